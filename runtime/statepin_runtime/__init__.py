@@ -1,0 +1,1 @@
+"""A small graph runtime whose checkpoints always carry the declared class's version."""
