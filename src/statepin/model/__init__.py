@@ -1,0 +1,1 @@
+"""Frozen values that describe graphs and findings, with no logic beyond queries."""

@@ -1,0 +1,89 @@
+"""What a node or a router does with the state."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from statepin.model.finding import Edit
+from statepin.model.location import Branches, Location
+
+
+@dataclass(frozen=True)
+class Read:
+    key: str
+    location: Location
+    guarded: bool
+    """Whether the code copes with the key's absence: `.get`, a test before it, or a `try` around it."""
+
+
+class Identity(StrEnum):
+    """Where the ids of written records come from."""
+
+    ABSENT = "absent"
+    """The records are seen to have none."""
+    FRESH = "fresh"
+    STABLE = "stable"
+    """Made only of constants and of the state keys in `Write.sources`."""
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Bulk:
+    """Something large that a written value holds."""
+
+    what: str
+    """In words: "a file's contents"."""
+    location: Location
+
+
+@dataclass(frozen=True)
+class Write:
+    key: str
+    location: Location
+    """The value in the update."""
+    key_location: Location
+    when: Branches = frozenset()
+    echoes: bool = False
+    """Whether the value holds all that the same key held already."""
+    new_items: Edit | None = None
+    """For an echo, the edit that leaves only what is new."""
+    overwrites: bool = False
+    """Whether it bypasses the reducer."""
+    to_parent: bool = False
+    removes_messages: bool = False
+    bulk: Bulk | None = None
+    identity: Identity = Identity.UNKNOWN
+    sources: frozenset[str] = frozenset()
+    """The state keys that the value (for records with ids, the id) is made from. `*` is the whole state."""
+
+
+@dataclass(frozen=True)
+class StateReturn:
+    """A return of the whole state, or of a copy."""
+
+    location: Location
+    replaced: frozenset[str]
+    """The keys that were given a new value or taken out first."""
+
+
+@dataclass(frozen=True)
+class Mutation:
+    key: str
+    location: Location
+    in_place: bool
+    """Whether it changes the key's value (`state[k].append(x)`), not the state (`state[k] = x`)."""
+    used_later: bool
+    """Whether the same call reads the key again, or hands the state on."""
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    reads: tuple[Read, ...] = ()
+    writes: tuple[Write, ...] = ()
+    state_returns: tuple[StateReturn, ...] = ()
+    mutations: tuple[Mutation, ...] = ()
+    reads_unknown: bool = False
+    """Whether it may read more than `reads`, since the state went where it couldn't be followed."""
+    writes_unknown: bool = False
+
+
+OPAQUE = Behaviour(reads_unknown=True, writes_unknown=True)

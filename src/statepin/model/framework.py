@@ -1,0 +1,16 @@
+"""What rules may ask about a framework."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str
+    """As it is imported. Rules show it, and never branch on it."""
+    title: str
+    builder: str
+    """The class that declares a graph."""
+    versioned: bool
+    """Whether checkpoints carry the declared class's `schema_version`, and migrations exist."""
+    resumes_with_extra_fields: bool
+    """Whether a run can resume after it was given an instance with more fields than the declared class."""

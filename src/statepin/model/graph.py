@@ -1,0 +1,188 @@
+"""A graph: its schemas, nodes, edges and stores, and the calls that run it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from statepin.model.behaviour import Behaviour
+from statepin.model.framework import Framework
+from statepin.model.location import Branches, Location
+from statepin.model.schema import Field, Schema, SchemaKind
+from statepin.model.types import Type
+
+START = "__start__"
+END = "__end__"
+
+
+class EdgeKind(StrEnum):
+    STATIC = "static"
+    JOIN = "join"
+    """The target waits for all the sources that were listed with this one."""
+    CHOICE = "choice"
+    """One of the targets that a router or a command may pick."""
+    SEND = "send"
+    """Runs the target with an input of its own."""
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str | None
+    """None if it couldn't be told."""
+    kind: EdgeKind
+    location: Location
+    when: Branches = frozenset()
+    batch: str = ""
+    """Not empty, and equal, for targets that one decision picks together."""
+    repeated: bool = False
+    """Whether one decision may send to the target more than once."""
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    graph: "Graph"
+    outputs: tuple[tuple[str, str], ...]
+    """What it hands back: each key of the outer graph, with the inner key that fills it."""
+    inputs: tuple[tuple[str, str], ...]
+    """What it is given: each key of the outer graph, with the inner key that it fills."""
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    location: Location
+    """The call that adds it."""
+    behaviour: Behaviour
+    view: Schema | None = None
+    """The schema that it is given the state as, where that isn't the graph's."""
+    subgraphs: tuple[Subgraph, ...] = ()
+    deferred: bool = False
+    when: Branches = frozenset()
+
+
+@dataclass(frozen=True)
+class Router:
+    source: str
+    name: str
+    location: Location
+    behaviour: Behaviour
+    view: Schema | None = None
+
+
+class Serializer(StrEnum):
+    MSGPACK = "msgpack"
+    JSON = "json"
+    PICKLE = "pickle"
+    MEMORY = "memory"
+    """Live objects, which end with the process."""
+    CUSTOM = "custom"
+
+
+@dataclass(frozen=True)
+class Checkpointer:
+    """Evidence that a graph is saved."""
+
+    name: str
+    """Its class, or what else stands for it: a parameter, `langgraph.json`, `assume-checkpointed`."""
+    location: Location | None
+    serializer: Serializer
+    """The framework's default, where the checkpointer couldn't be followed."""
+    resolved: bool = False
+    migrates: bool | None = None
+    """Whether it can run migrations. None if that can't be told."""
+    when: Branches = frozenset()
+
+
+@dataclass(frozen=True)
+class Migration:
+    source: str | None
+    """None if it couldn't be told, and so for the target."""
+    target: str | None
+    location: Location
+    when: Branches = frozenset()
+    function: Location | None = None
+    mentions: frozenset[str] | None = None
+    """The keys that its function names. None if the function couldn't be followed to its end."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    location: Location
+    """The input argument."""
+    instances: tuple[Schema, ...] = ()
+    """The project's classes that the input may be an instance of."""
+    keys: tuple[tuple[str, Location], ...] = ()
+    """The keys of an input that is a mapping."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    key: str
+    """Tells this graph from every other in one model. It changes when the file is edited."""
+    framework: Framework
+    location: Location
+    """The call that declares it."""
+    name: str
+    """The function, class or variable that it is declared in, such as `build` or `Agent.__init__`."""
+    state: Schema
+    fields: tuple[Field, ...]
+    """Every key of every schema of the graph, each as it is in force."""
+    schemas: tuple[Schema, ...] = ()
+    """All of its schemas, in the order that the framework meets them."""
+    input: Schema | None = None
+    output: Schema | None = None
+    classes: tuple[Schema, ...] = ()
+    """The project's classes that the fields' types name, at any depth."""
+    nodes: tuple[Node, ...] = ()
+    routers: tuple[Router, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    checkpointers: tuple[Checkpointer, ...] = ()
+    """A subgraph has those of the graphs around it too."""
+    migrations: tuple[Migration, ...] = ()
+    invocations: tuple[Invocation, ...] = ()
+    pauses_before: frozenset[str] = frozenset()
+    """Node names. `*` stands for all nodes, and `?` for names that couldn't be told."""
+    pauses_after: frozenset[str] = frozenset()
+    outermost: bool = True
+    """False if it is only ever used as a subgraph."""
+    all_keys_known: bool = True
+    all_nodes_known: bool = True
+    """False if the builder went where it couldn't be followed, or a node's name couldn't be told."""
+    prebuilt: bool = False
+    """Whether the framework makes its nodes and edges, as for an agent."""
+    fragment: bool = False
+    """Whether it is only a part that some unseen graph takes in, such as a middleware class."""
+
+    @property
+    def saved(self) -> bool:
+        return bool(self.checkpointers)
+
+    @property
+    def version(self) -> str | None:
+        return self.state.version.value if self.state.version else None
+
+    @property
+    def typed(self) -> bool:
+        return self.state.kind is not SchemaKind.UNTYPED
+
+    def field(self, name: str) -> Field | None:
+        return next((field for field in self.fields if field.name == name), None)
+
+    def class_of(self, annotation: Type) -> Schema | None:
+        return next((schema for schema in self.classes if schema.key == annotation.key), None)
+
+    def written_by(self, node: Node) -> set[str]:
+        """The keys of this graph that a node is seen to write."""
+        keys = {write.key for write in node.behaviour.writes if not write.to_parent}
+        keys.update(outer for subgraph in node.subgraphs for outer, _ in subgraph.outputs)
+        if node.behaviour.state_returns:
+            keys.update(field.name for field in (node.view or self.state).fields)
+        return keys
+
+    def writers(self, key: str) -> list[str]:
+        return list(dict.fromkeys(node.name for node in self.nodes if key in self.written_by(node)))
+
+    def readers(self, key: str) -> list[str]:
+        steps: tuple[Node | Router, ...] = (*self.nodes, *self.routers)
+        names = [step.name for step in steps if any(read.key == key for read in step.behaviour.reads)]
+        names += [node.name for node in self.nodes for inner in node.subgraphs if key in dict(inner.inputs)]
+        return list(dict.fromkeys(names))

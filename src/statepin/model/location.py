@@ -1,0 +1,33 @@
+"""Places in the source, and the branches that lead to them."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """A span of source. Lines and columns count from 1, columns in characters, and the end is exclusive."""
+
+    path: str
+    """Relative to the project root, with forward slashes."""
+    cell: int
+    """The notebook cell, counted from 1, or 0 in a plain file."""
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+Branches: TypeAlias = frozenset[tuple[str, int]]
+"""The choices that must be made to reach some code: for each branching statement, the arm taken."""
+
+
+def exclusive(one: Branches, other: Branches) -> bool:
+    """Whether no single run can reach both."""
+    arms = dict(one)
+    return any(arms.get(choice, arm) != arm for choice, arm in other)
+
+
+def together(one: Branches, other: Branches) -> bool:
+    """Whether reaching one of the two is sure to reach the other."""
+    return one <= other or other <= one

@@ -1,0 +1,30 @@
+"""All that statepin knows about one version of a project."""
+
+from dataclasses import dataclass
+
+from statepin.model.finding import Problem
+from statepin.model.graph import Graph
+from statepin.model.location import Location
+from statepin.model.schema import Schema
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    """A place that the resolver couldn't follow. No rule fires on it."""
+
+    location: Location
+    reason: str
+    hides_graph: bool = False
+    """Whether a whole graph is missing from the model because of it."""
+    name: str = ""
+    """For a hidden graph, what `Graph.name` would be."""
+
+
+@dataclass(frozen=True)
+class Model:
+    graphs: tuple[Graph, ...] = ()
+    """Subgraphs too, sorted by location."""
+    state_classes: tuple[Schema, ...] = ()
+    """Every subclass of a framework's `State`, whether or not a graph declares it."""
+    unresolved: tuple[Unresolved, ...] = ()
+    problems: tuple[Problem, ...] = ()

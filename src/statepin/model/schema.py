@@ -1,0 +1,168 @@
+"""State classes, the classes nested in them, and their fields."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from statepin.model.finding import Edit
+from statepin.model.location import Location
+from statepin.model.types import Type
+
+
+class ReducerKind(StrEnum):
+    ADDITIVE = "additive"
+    """Adds the update to what is there, so that the same update twice counts twice."""
+    MESSAGES = "messages"
+    """Merges messages by id, and understands `RemoveMessage`."""
+    MERGE = "merge"
+    """Merges mappings or sets."""
+    REPLACE = "replace"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Reducer:
+    name: str
+    """As a reader would write it: `operator.add`, `merge_findings`, `<lambda>`."""
+    identity: str
+    """Equal for two reducers that are the same object at run time. Empty if that can't be told."""
+    kind: ReducerKind
+    location: Location
+    """Where the field names it."""
+    doubling_mutation: Location | None = None
+    """Where it changes its first argument in a way that counts twice when it is applied twice."""
+
+
+class Inactivity(StrEnum):
+    IN_UNION = "in-union"
+    NOT_LAST = "not-last"
+    TYPE_ALIAS = "type-alias"
+    WRAPPED = "wrapped"
+    """Inside a qualifier that the framework doesn't look through."""
+    REDECLARED = "redeclared"
+    PLAIN_FUNCTION = "plain-function"
+
+
+@dataclass(frozen=True)
+class InactiveReducer:
+    """A reducer that was written for a field but is not in force."""
+
+    reducer: Reducer
+    cause: Inactivity
+    repair: Edit | None = None
+
+
+class Storage(StrEnum):
+    SAVED = "saved"
+    TRANSIENT = "transient"
+    """Kept for one step, and saved with it."""
+    UNSAVED = "unsaved"
+    MANAGED = "managed"
+    """Supplied by the framework at each step."""
+
+
+@dataclass(frozen=True)
+class Default:
+    text: str
+    location: Location
+    empty: bool | None
+    """Whether it is what calling the field's type gives (`[]`, `0`, `""`). None if that can't be told."""
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: Type
+    location: Location | None
+    """None for a field that the framework declares."""
+    owner: str
+    """The name of the class whose body declares it."""
+    required: bool = True
+    """False if it has a default, or is a TypedDict key that may be absent."""
+    default: Default | None = None
+    reducer: Reducer | None = None
+    inactive_reducer: InactiveReducer | None = None
+    storage: Storage = Storage.SAVED
+    alias: str | None = None
+    """The only name that validation accepts for it, where that isn't its own."""
+    in_constructor: bool = True
+    """False for a dataclass field with `init=False`."""
+    understood: bool = True
+    """False if the annotation couldn't be followed far enough to rule out a reducer."""
+
+
+class VersionFault(StrEnum):
+    FIELD = "field"
+    NOT_A_STRING = "not-a-string"
+
+
+@dataclass(frozen=True)
+class Version:
+    """A class's `schema_version`, its own or inherited."""
+
+    value: str | None
+    """Empty if no class sets one. None if it is at fault or couldn't be worked out."""
+    owner: str = ""
+    """The `Schema.key` of the class that sets it, which may be a mixin."""
+    location: Location | None = None
+    text: str = ""
+    """The value as written."""
+    fault: VersionFault | None = None
+    annotation: Location | None = None
+
+
+@dataclass(frozen=True)
+class Ancestor:
+    key: str
+    name: str
+    location: Location
+    version: Version | None
+
+
+class SchemaKind(StrEnum):
+    TYPED_DICT = "TypedDict"
+    PYDANTIC = "pydantic"
+    DATACLASS = "dataclass"
+    NAMED_TUPLE = "NamedTuple"
+    ENUM = "enum"
+    PLAIN = "plain"
+    """Any other class. `Schema.foreign_bases` says what it extends."""
+    UNTYPED = "untyped"
+    """A state with no declared keys, such as `dict`."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    key: str
+    """Tells this class from every other in one model. It changes when the file is edited."""
+    name: str
+    kind: SchemaKind
+    location: Location | None
+    """The class's name in its definition. None for a class of the framework."""
+    module: str = ""
+    qualified_name: str = ""
+    fields: tuple[Field, ...] = ()
+    """Inherited ones too."""
+    complete: bool = True
+    """False if a base couldn't be followed, so that there may be more fields."""
+    ancestors: tuple[Ancestor, ...] = ()
+    """The project's own classes, in method resolution order. Of a state class, only state classes."""
+    foreign_bases: tuple[str, ...] = ()
+    version: Version | None = None
+    """None where the framework has no versions."""
+    framework: str = ""
+    """The framework whose `State` class it extends, if any."""
+    members: tuple[tuple[str, str | None], ...] = ()
+    """An enum's members: each name, with the `repr` of its value if that is known."""
+    extra: str = "ignore"
+    """What a pydantic model does with keys that it doesn't declare."""
+    attributes: frozenset[str] = frozenset()
+    """Methods, properties and class variables, inherited ones too."""
+    validators: frozenset[str] = frozenset()
+    """The fields that a validator may rewrite before their type is checked. `*` stands for all."""
+
+    def field(self, name: str) -> Field | None:
+        return next((field for field in self.fields if field.name == name), None)
+
+    def extends(self, other: "Schema") -> bool:
+        """Whether this is a strict subclass of the other."""
+        return any(ancestor.key == other.key for ancestor in self.ancestors)

@@ -1,0 +1,1 @@
+"""Facts to what a name or an expression stands for, across modules."""

@@ -1,0 +1,1 @@
+"""The rules: a model goes in, and findings come out."""

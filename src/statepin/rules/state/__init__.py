@@ -1,0 +1,1 @@
+"""Rules about data that is dropped, doubled or bloated."""

@@ -1,0 +1,1 @@
+"""Rules about `schema_version` and migrations."""
