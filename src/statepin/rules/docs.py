@@ -1,0 +1,52 @@
+"""Makes the manual's rule pages from the rules: `python -m statepin.rules.docs docs/rules`."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from statepin.rules.catalogue import FAMILIES, RULES
+from statepin.rules.pages import read_page
+
+_NOTICE = "<!-- Made by `python -m statepin.rules.docs docs/rules`. Edit the page beside the rule. -->\n"
+_INTRODUCTION = """\
+# Rules
+
+`statepin explain RULE` prints any of these pages. A rule's name, or its family's, goes in `select` and `ignore`.
+The examples are the rules' tests: each reported program is run and must fail on the framework that it names, and
+each corrected one must pass.
+"""
+
+
+def family_summary(family: str) -> str:
+    return import_module(f"statepin.rules.{family}").__doc__ or ""
+
+
+def rule_summary(name: str) -> str:
+    return read_page(name).summary + ("" if RULES[name].on_by_default else " Off by default.")
+
+
+def manual() -> dict[str, str]:
+    """Each file's name and text."""
+    index = [_INTRODUCTION]
+    for family, names in FAMILIES.items():
+        index.append(f"## {family}\n\n{family_summary(family)}\n\n| rule | reports |\n|---|---|")
+        rows = [(f"[{name}]({name}.md)", rule_summary(name).replace("|", r"\|")) for name in names]
+        index.append("".join(f"| {link} | {summary} |\n" for link, summary in rows))
+    pages = {"README.md": "\n".join(index)} | {f"{name}.md": read_page(name).text for name in RULES}
+    return {file: f"{_NOTICE}\n{text}" for file, text in pages.items()}
+
+
+def write_manual(folder: Path) -> None:
+    files = manual()
+    folder.mkdir(parents=True, exist_ok=True)
+    for page in folder.glob("*.md"):
+        if page.name not in files and page.read_bytes().startswith(_NOTICE.encode()):
+            page.unlink()
+    for file, text in files.items():
+        (folder / file).write_text(text, encoding="utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Write the rule pages and their index.")
+    parser.add_argument("folder", type=Path)
+    write_manual(parser.parse_args().folder)
