@@ -84,6 +84,8 @@ class Behaviour:
     reads_unknown: bool = False
     """Whether it may read more than `reads`, since the state went where it couldn't be followed."""
     writes_unknown: bool = False
+    item_reads: tuple[Read, ...] | None = None
+    """Its reads by a constant subscript of values other than the state. None if they weren't looked for."""
 
 
 OPAQUE = Behaviour(reads_unknown=True, writes_unknown=True)

@@ -1,6 +1,8 @@
 """What rules may ask about a framework."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from statepin.model.resume import Resume
 
 
 @dataclass(frozen=True)
@@ -14,3 +16,4 @@ class Framework:
     """Whether checkpoints carry the declared class's `schema_version`, and migrations exist."""
     resumes_with_extra_fields: bool
     """Whether a run can resume after it was given an instance with more fields than the declared class."""
+    resume: Resume = field(default_factory=Resume)

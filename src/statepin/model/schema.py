@@ -88,6 +88,8 @@ class Field:
     """False for a dataclass field with `init=False`."""
     understood: bool = True
     """False if the annotation couldn't be followed far enough to rule out a reducer."""
+    other_names: frozenset[str] = frozenset()
+    """The names that validation accepts for it beside its own, as with `AliasChoices`."""
 
 
 class VersionFault(StrEnum):
