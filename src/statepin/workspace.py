@@ -1,0 +1,155 @@
+"""One project as the user asked about it: its root, settings, files and model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from statepin.config import Settings, as_pattern, find_settings, read_settings
+from statepin.errors import StatepinError
+from statepin.roots import group_by_root
+from statepin.source.discovery import DiskTree, is_under
+from statepin.source.ignores import Patterns
+from statepin.source.tree import SourceTree, is_wanted
+from statepin.source.walk import way_down
+
+if TYPE_CHECKING:
+    from statepin.model.project import Model
+
+PathLike: TypeAlias = str | os.PathLike[str]
+CACHE_NAME = ".statepin_cache"
+
+
+class Workspace:
+    def __init__(
+        self,
+        root: Path,
+        paths: Sequence[Path],
+        config: PathLike | None = None,
+        *,
+        exclude: Sequence[str] = (),
+        cache: bool = True,
+        cache_dir: PathLike | None = None,
+        overlays: Mapping[Path, bytes] | None = None,
+    ) -> None:
+        """All paths are absolute. `overlays` are unsaved bytes, which stand in for files on disk."""
+        self.root = root
+        self.within = tuple(sorted({self._relative(path) for path in paths}))
+        """The root-relative files and folders to report on. The root itself is the empty string."""
+        self.settings: Settings = find_settings(root) if config is None else read_settings(Path(config), root)
+        self.cache_dir = _cache_folder(root, cache_dir) if cache else None
+        self.tree = DiskTree(
+            root,
+            exclude=[
+                Patterns(self.settings.exclude, prefix=self.settings.prefix, final=True),
+                Patterns([*map(as_pattern, exclude)], prefix=way_down(Path.cwd(), root), final=True),
+            ],
+            named=self.within,
+            overlays={
+                self._relative(path): data
+                for path, data in (overlays or {}).items()
+                if path.is_relative_to(root)
+            },
+        )
+        self._model: Model | None = None
+        self._overlays = overlays or {}
+        self._options: dict[str, Any] = {
+            "config": config,
+            "exclude": exclude,
+            "cache": cache,
+            "cache_dir": cache_dir,
+        }
+
+    @classmethod
+    def open_all(
+        cls, paths: Sequence[PathLike], config: PathLike | None = None, **options: Any
+    ) -> list["Workspace"]:
+        """A workspace for each project that the paths lie in. No paths means the working directory."""
+        found = [_existing(path, options.get("overlays") or {}) for path in paths or ["."]]
+        return [cls(root, members, config, **options) for root, members in group_by_root(found).items()]
+
+    @classmethod
+    def open(cls, paths: Sequence[PathLike], config: PathLike | None = None, **options: Any) -> "Workspace":
+        """The workspace of paths that must lie in one project."""
+        first, *others = cls.open_all(paths, config, **options)
+        if others:
+            raise StatepinError(f"give paths in one project, not in both {first.root} and {others[0].root}")
+        return first
+
+    def with_text(self, files: Mapping[str, bytes]) -> "Workspace":
+        """The same project as it would be with other bytes in some root-relative files."""
+        overlays = {**self._overlays, **{self.root / path: data for path, data in files.items()}}
+        paths = [self.root / path for path in self.within]
+        return Workspace(self.root, paths, overlays=overlays, **self._options)
+
+    def subproject(self, folder: str) -> "Workspace":
+        root = self.root / folder
+        return Workspace(root, [root], overlays=self._overlays, **self._options)
+
+    def covers(self, path: str) -> bool:
+        """Whether the user asked about a root-relative path."""
+        return is_under(path, self.within)
+
+    def display(self, path: str) -> str:
+        """A root-relative path as it is printed: from the working directory, with forward slashes."""
+        return display_path(self.root / path)
+
+    def model(self) -> "Model":
+        """The model of the files as they are now. Its problems include folders that can't be listed."""
+        if self._model is None:
+            from dataclasses import replace
+
+            from statepin.model.finding import Problem
+
+            model = self.model_of(self.tree, self.cache_dir)
+            unlisted = [
+                Problem(folder.rstrip("/"), f"can't read the folder: {reason}")
+                for folder, reason in sorted(self.tree.walker.unreadable.items())
+                if self.covers(folder)
+            ]
+            self._model = replace(model, problems=(*model.problems, *unlisted))
+        return self._model
+
+    def model_of(self, tree: SourceTree, cache_dir: Path | None = None) -> "Model":
+        """The model of any version of the project, under today's settings."""
+        from statepin.analysis import build_model
+
+        return build_model(
+            tree,
+            source_roots=self.settings.source_roots,
+            assume_checkpointed=self.settings.assume_checkpointed,
+            cache_dir=cache_dir,
+            within=self.within,
+        )
+
+    def _relative(self, path: Path) -> str:
+        return "/".join(path.relative_to(self.root).parts)
+
+
+def display_path(path: Path) -> str:
+    try:
+        return os.path.relpath(path).replace(os.sep, "/")
+    except ValueError:
+        # Windows has no relative path to another drive.
+        return path.as_posix()
+
+
+def _existing(given: PathLike, overlays: Mapping[Path, bytes]) -> Path:
+    path = Path(os.path.abspath(given))
+    if path not in overlays:
+        try:
+            os.stat(given)
+        except OSError as error:
+            raise StatepinError(f"{os.fspath(given) or repr('')}: {error.strerror}") from error
+    if not os.path.isdir(path) and not is_wanted(path.name):
+        raise StatepinError(f"{os.fspath(given)}: not a folder, a .py file or a .ipynb notebook")
+    return path
+
+
+def _cache_folder(root: Path, chosen: PathLike | None) -> Path:
+    if chosen is None:
+        return root / CACHE_NAME
+    from zlib import crc32
+
+    # Projects that share one cache folder would otherwise overwrite each other's entries.
+    return Path(os.path.abspath(chosen), f"{root.name}-{crc32(os.fsencode(root)):08x}")
