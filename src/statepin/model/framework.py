@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from statepin.model.resume import Resume
+from statepin.model.saving import Saving
+from statepin.model.updating import Updating
 
 
 @dataclass(frozen=True)
@@ -17,3 +19,5 @@ class Framework:
     resumes_with_extra_fields: bool
     """Whether a run can resume after it was given an instance with more fields than the declared class."""
     resume: Resume = field(default_factory=Resume)
+    saving: Saving = field(default_factory=Saving)
+    updating: Updating = field(default_factory=Updating)

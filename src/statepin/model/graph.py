@@ -6,6 +6,7 @@ from enum import StrEnum
 from statepin.model.behaviour import Behaviour
 from statepin.model.framework import Framework
 from statepin.model.location import Branches, Location
+from statepin.model.saving import Serializer as Serializer
 from statepin.model.schema import Field, Schema, SchemaKind
 from statepin.model.types import Type
 
@@ -66,15 +67,6 @@ class Router:
     location: Location
     behaviour: Behaviour
     view: Schema | None = None
-
-
-class Serializer(StrEnum):
-    MSGPACK = "msgpack"
-    JSON = "json"
-    PICKLE = "pickle"
-    MEMORY = "memory"
-    """Live objects, which end with the process."""
-    CUSTOM = "custom"
 
 
 @dataclass(frozen=True)

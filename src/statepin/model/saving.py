@@ -1,0 +1,80 @@
+"""What a framework's serializers do to each shape of value."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Serializer(StrEnum):
+    MSGPACK = "msgpack"
+    JSON = "json"
+    PICKLE = "pickle"
+    MEMORY = "memory"
+    """Live objects, which end with the process."""
+    CUSTOM = "custom"
+
+
+class Shape(StrEnum):
+    """A kind of type that some serializer has trouble with. The value describes it to a reader."""
+
+    OBJECT = "an object with no saved form"
+    RESOURCE = "a live resource"
+    CALLABLE = "a function or a class"
+    ITERATOR = "an iterator"
+    CHAT_MODEL = "a chat model"
+    EXCEPTION = "an exception"
+    NESTED_CLASS = "a class defined inside a class"
+    LOCAL_CLASS = "a class defined inside a function"
+    PARAMETRISED_MODEL = "a parametrised model"
+    ROOT_MODEL = "a root model"
+    ALIASED_MODEL = "a model with a field that only its alias can set"
+    PARTIAL_DATACLASS = "a dataclass with an init=False field"
+    TUPLE_ENUM = "an enum whose values are tuples"
+    SET_OF_TUPLES = "a set of tuples"
+    TUPLE_KEYS = "a mapping with tuples as keys"
+    RICH_KEYS = "a mapping with dates or UUIDs as keys"
+    STANDARD_DICT = "a special kind of dict"
+    COLLECTION_SUBCLASS = "a subclass of dict or list"
+    SCALAR_SUBCLASS = "a subclass of str or a number"
+    TEXTUAL_VALUE = "a value that only pydantic can write out"
+    MESSAGE_BASE = "the base class of messages"
+    BYTES = "binary data"
+    ARRAY = "an array"
+    SECRET = "a secret"
+
+
+class Holder(StrEnum):
+    """What a value is loaded into, which decides whether anything mends it on the way."""
+
+    BARE = "bare"
+    """Nothing validates it: a TypedDict or dataclass state."""
+    STATE = "state"
+    """A pydantic state."""
+    MODEL = "model"
+    """A pydantic model inside the state."""
+
+
+class Outcome(StrEnum):
+    REFUSED = "refused"
+    """The save raises."""
+    UNLOADABLE = "unloadable"
+    """The save works, and the resume raises."""
+    CHANGED = "changed"
+
+
+@dataclass(frozen=True)
+class Loss:
+    shape: Shape
+    outcome: Outcome
+    detail: str = ""
+    """For a change, how the value comes back: "as a dict". Otherwise, any condition on the failure."""
+    holders: tuple[Holder, ...] = tuple(Holder)
+
+
+@dataclass(frozen=True)
+class Saving:
+    losses: tuple[tuple[Serializer, tuple[Loss, ...]], ...] = ()
+
+    def loss(self, serializer: Serializer, shape: Shape, holder: Holder) -> Loss | None:
+        """What a save does to such a value. None if it survives, or isn't known not to."""
+        rows = dict(self.losses).get(serializer, ())
+        return next((row for row in rows if row.shape is shape and holder in row.holders), None)
