@@ -161,6 +161,8 @@ class Schema:
     """Methods, properties and class variables, inherited ones too."""
     validators: frozenset[str] = frozenset()
     """The fields that a validator may rewrite before their type is checked. `*` stands for all."""
+    attribute_owners: frozenset[tuple[str, str]] = frozenset()
+    """Each of `attributes`, with the `key` of the class whose definition of it is in force."""
 
     def field(self, name: str) -> Field | None:
         return next((field for field in self.fields if field.name == name), None)
