@@ -1,0 +1,162 @@
+"""A store for tests and short runs. It holds any value, and nothing outlives the process."""
+
+import builtins
+import copy
+import dataclasses
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from ..errors import CheckpointRunClaimed
+from ..history import Snapshot
+from ..protocol import (
+    CheckpointFilter,
+    CheckpointRecord,
+    CheckpointSummary,
+    FanOutInternalSaveBatching,
+    NodePosition,
+)
+from .base import Store
+
+_Copies = dict[int, tuple[Any, Any]]
+_UNCHANGING = frozenset({str, int, float, bool, bytes, type(None), NodePosition})
+
+
+def _detach(value: Any, copies: _Copies) -> Any:
+    """Copy containers and models, so that a later change in place can't reach a saved record.
+
+    Other objects are shared: a copy of a client or a lock would not be equal to it.
+    """
+    kind = type(value)
+    if kind in _UNCHANGING:
+        return value
+    if id(value) in copies:
+        return copies[id(value)][1]
+    if kind is tuple:
+        return tuple(_detach(item, copies) for item in value)
+    is_record = isinstance(value, BaseModel) or (
+        dataclasses.is_dataclass(kind) and hasattr(value, "__dict__")
+    )
+    if not (is_record or isinstance(value, list | dict | set | deque | bytearray)):
+        return value
+    clone = copy.copy(value)
+    copies[id(value)] = value, clone
+    if isinstance(clone, list):
+        clone[:] = [_detach(item, copies) for item in clone]
+    elif is_record or isinstance(clone, dict):
+        members = vars(clone) if is_record else clone
+        for key, item in members.items():
+            members[key] = _detach(item, copies)
+    return clone
+
+
+@dataclass
+class _Run:
+    line_id: str
+    record: CheckpointRecord
+    state_copies: _Copies
+    superseded: bool = False
+
+
+class InMemoryCheckpointer(Store):
+    """Keeps live objects, so it can't migrate them to another schema version."""
+
+    def __init__(self, *, fan_out_internal_save_batching: FanOutInternalSaveBatching | None = None) -> None:
+        super().__init__(fan_out_internal_save_batching)
+        self._runs: dict[str, _Run] = {}
+        self._claims: dict[str, str] = {}
+
+    async def save(self, invocation_id: str, record: CheckpointRecord) -> None:
+        line_id = self._line_of(invocation_id, record.resumed_from)
+        if self._claims.get(line_id, invocation_id) != invocation_id:
+            raise CheckpointRunClaimed(invocation_id)
+        previous = self._runs.get(invocation_id)
+        # The engine makes a new state object at each step, so one seen before needs no second copy.
+        from_engine = isinstance(record.completed_positions, Snapshot)
+        copies = dict(previous.state_copies) if previous and from_engine else {}
+        detached = _detach(record, copies)
+        states = [record.state, *(frame.state for frame in (record.cursor.frames if record.cursor else ()))]
+        kept = {
+            id(state): copies[id(state)] for state in states if id(state) in copies and not record.finished
+        }
+        self._runs[invocation_id] = _Run(line_id, detached, kept)
+        if parent := self._runs.get(record.resumed_from or ""):
+            parent.superseded = True
+
+    async def load(self, invocation_id: str) -> CheckpointRecord | None:
+        if invocation_id not in self._runs:
+            return None
+        record = self._runs[invocation_id].record
+        whole = replace(
+            record,
+            completed_positions=tuple(record.completed_positions),
+            fan_out_progress=tuple(replace(f, instances=tuple(f.instances)) for f in record.fan_out_progress),
+        )
+        loaded: CheckpointRecord = _detach(whole, {})
+        return loaded
+
+    async def list(self, filter: CheckpointFilter | None = None) -> builtins.list[CheckpointSummary]:
+        wanted = filter or CheckpointFilter()
+        summaries = [
+            _summarise(invocation_id, run)
+            for invocation_id, run in self._runs.items()
+            if wanted.correlation_id in (None, run.record.correlation_id)
+        ]
+        return sorted(
+            (s for s in summaries if wanted.status in (None, s.status)), key=lambda s: s.last_saved_at
+        )
+
+    async def delete(self, invocation_id: str) -> None:
+        if invocation_id in self._runs:
+            if self._runs[invocation_id].line_id in self._claims:
+                raise CheckpointRunClaimed(invocation_id)
+            del self._runs[invocation_id]
+
+    @asynccontextmanager
+    async def claim_run(self, invocation_id: str, resumed_from: str | None = None) -> AsyncIterator[None]:
+        line_id = self._line_of(invocation_id, resumed_from)
+        if line_id in self._claims:
+            raise CheckpointRunClaimed(resumed_from or invocation_id)
+        self._claims[line_id] = invocation_id
+        try:
+            yield
+        finally:
+            del self._claims[line_id]
+
+    async def close(self) -> None:
+        """There is nothing to let go of: the records stay."""
+
+    async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
+        stored = self._runs.get(run.invocation_id)
+        if stored is None or stored.record.last_saved_at != run.last_saved_at:
+            return False
+        await self.delete(run.invocation_id)
+        return True
+
+    def _line_of(self, invocation_id: str, resumed_from: str | None) -> str:
+        known = self._runs.get(invocation_id) or self._runs.get(resumed_from or "")
+        return known.line_id if known else invocation_id
+
+
+def _summarise(invocation_id: str, run: _Run) -> CheckpointSummary:
+    record = run.record
+    size = 0
+    # An estimate, and none at all for a state that has no JSON form.
+    with suppress(ValueError):
+        size = len(to_json(record.state, serialize_unknown=True, bytes_mode="base64"))
+    return CheckpointSummary(
+        invocation_id,
+        record.correlation_id,
+        record.last_saved_at,
+        len(record.completed_positions),
+        record.schema_version,
+        "superseded" if run.superseded else "finished" if record.finished else "unfinished",
+        size,
+        record.cursor.next_node if record.cursor else None,
+        record.resumed_from,
+    )

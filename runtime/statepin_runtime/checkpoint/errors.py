@@ -1,0 +1,126 @@
+"""What can go wrong in saving and resuming. Each `category` is a stable identifier."""
+
+
+class CheckpointError(Exception):
+    category: str
+
+
+class CheckpointNotFound(CheckpointError):
+    category = "checkpoint_not_found"
+
+    def __init__(self, invocation_id: str, reason: str = "the store has no such run") -> None:
+        super().__init__(f"can't resume {invocation_id!r}: {reason}")
+        self.invocation_id = invocation_id
+
+
+class CheckpointSaveFailed(CheckpointError):
+    """Ends the run at once. The store's own error is the `__cause__`."""
+
+    category = "checkpoint_save_failed"
+
+    def __init__(self, invocation_id: str, cause: BaseException) -> None:
+        super().__init__(f"can't save run {invocation_id!r}: {cause}")
+        self.invocation_id = invocation_id
+        self.__cause__ = cause
+
+
+class CheckpointRecordInvalid(CheckpointError):
+    category = "checkpoint_record_invalid"
+
+    def __init__(self, invocation_id: str, message: str) -> None:
+        super().__init__(f"the record of run {invocation_id!r} can't be used: {message}")
+        self.invocation_id = invocation_id
+
+
+class CheckpointRecordCorrupt(CheckpointRecordInvalid):
+    """The stored bytes of one run are not the ones that were saved."""
+
+
+class CheckpointStateMigrationMissing(CheckpointError):
+    category = "checkpoint_state_migration_missing"
+
+    def __init__(
+        self,
+        *args: object,
+        from_version: str,
+        to_version: str,
+        registered_migrations_count: int,
+        registry_description: str,
+    ) -> None:
+        super().__init__(*args)
+        self.from_version = from_version
+        self.to_version = to_version
+        self.registered_migrations_count = registered_migrations_count
+        self.registry_description = registry_description
+
+
+class CheckpointStateMigrationChainAmbiguous(CheckpointError):
+    category = "checkpoint_state_migration_chain_ambiguous"
+
+    def __init__(self, *args: object, from_version: str | None = None, to_version: str | None = None) -> None:
+        super().__init__(*args)
+        self.from_version = from_version
+        self.to_version = to_version
+
+
+class CheckpointStateMigrationFailed(CheckpointError):
+    category = "checkpoint_state_migration_failed"
+
+    def __init__(self, *args: object, from_version: str, to_version: str) -> None:
+        super().__init__(*args)
+        self.from_version = from_version
+        self.to_version = to_version
+
+
+class CheckpointValueRefused(CheckpointError):
+    category = "checkpoint_value_refused"
+
+    def __init__(self, field_name: str, reason: str) -> None:
+        super().__init__(f"field {field_name!r} would not come back equal from JSON: {reason}")
+        self.field_name = field_name
+
+
+class CheckpointRunClaimed(CheckpointError):
+    category = "checkpoint_run_claimed"
+
+    def __init__(self, invocation_id: str) -> None:
+        super().__init__(f"run {invocation_id!r}, or a resume of it, is being run by someone else right now")
+        self.invocation_id = invocation_id
+
+
+class CheckpointClaimLost(CheckpointError):
+    category = "checkpoint_claim_lost"
+
+    def __init__(self, invocation_id: str, reason: str) -> None:
+        super().__init__(f"run {invocation_id!r} may no longer write: {reason}")
+        self.invocation_id = invocation_id
+
+
+class CheckpointStoreError(CheckpointError):
+    """The database as a whole failed. The subclasses name the usual causes."""
+
+    category = "checkpoint_store_error"
+
+
+class CheckpointStoreForeign(CheckpointStoreError):
+    category = "checkpoint_store_foreign"
+
+
+class CheckpointStoreTooNew(CheckpointStoreError):
+    category = "checkpoint_store_too_new"
+
+
+class CheckpointStoreCorrupt(CheckpointStoreError):
+    category = "checkpoint_store_corrupt"
+
+
+class CheckpointStoreFull(CheckpointStoreError):
+    category = "checkpoint_store_full"
+
+
+class CheckpointStoreReadOnly(CheckpointStoreError):
+    category = "checkpoint_store_read_only"
+
+
+class CheckpointStoreUnavailable(CheckpointStoreError):
+    category = "checkpoint_store_unavailable"

@@ -1,0 +1,149 @@
+"""Where a running node is: its invocation, the graphs around it, and its place in its own graph."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ..checkpoint.protocol import EnclosingFanOutInstance
+
+if TYPE_CHECKING:
+    from .compiled import CompiledGraph
+    from .dispatch import Dispatch
+    from .events import ObserverEvent
+    from .journal import Journal
+    from .observer import Delivery, SubscribedObserver
+    from .progress import InstanceTracker
+    from .state import State
+
+
+class RunAborted(BaseException):
+    """Carries a checkpoint error out of the graph. Like a cancellation, middleware can't swallow it."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(error)
+        self.error = error
+
+
+@dataclass(eq=False)
+class Frame:
+    """One graph's progress. `child` is the subgraph that `next_node` is running, if any."""
+
+    graph: CompiledGraph[Any]
+    state: State
+    next_node: str | None
+    child: Frame | None = None
+    steps: int = 0
+    restored: bool = False
+    """Whether the frame came from a record, and has yet to be entered."""
+
+
+@dataclass(eq=False)
+class Run:
+    invocation_id: str
+    correlation_id: str
+    metadata: Mapping[str, Any]
+    attached_observers: Mapping[CompiledGraph[Any], tuple[SubscribedObserver, ...]]
+    """Each nested graph's observers, as they were when the invocation began."""
+    own_observers: tuple[SubscribedObserver, ...]
+    delivery: Delivery | None = None
+    journal: Journal | None = None
+    next_step: int = 0
+    last_node: str = ""
+    yielded_at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The path from the outermost graph to the one that is running. The chains align with `namespace`."""
+
+    run: Run
+    observers: tuple[SubscribedObserver, ...]
+    namespace: tuple[str, ...] = ()
+    parent_states: tuple[State, ...] = ()
+    fan_out_index_chain: tuple[int | None, ...] = ()
+    branch_name_chain: tuple[str | None, ...] = ()
+    subgraph_identities: tuple[str | None, ...] = ()
+    fan_out_index: int | None = None
+    branch_name: str | None = None
+    instance: InstanceTracker | None = None
+    """The innermost fan-out instance, if its progress is being recorded."""
+    visit: tuple[int, ...] = ()
+
+    @property
+    def concurrent(self) -> bool:
+        return self.fan_out_index is not None or self.branch_name is not None
+
+    @property
+    def journal(self) -> Journal | None:
+        """Nothing inside a parallel branch is recorded: an unfinished branches node restarts whole."""
+        return self.run.journal if self.branch_name is None else None
+
+    @property
+    def lineage(self) -> tuple[EnclosingFanOutInstance, ...]:
+        return tuple(
+            EnclosingFanOutInstance(self.namespace[:depth], self.namespace[depth], index)
+            for depth, index in enumerate(self.fan_out_index_chain)
+            if index is not None
+        )
+
+    def visit_at(self, frame: Frame) -> tuple[int, ...]:
+        return () if self.fan_out_index is None else (*self.visit, frame.steps)
+
+    def descend(
+        self,
+        frame: Frame,
+        node_name: str,
+        graph: CompiledGraph[Any],
+        *,
+        fan_out_index: int | None = None,
+        branch_name: str | None = None,
+        identity: str | None = None,
+        instance: InstanceTracker | None = None,
+    ) -> Scope:
+        return Scope(
+            self.run,
+            self.observers + self.run.attached_observers[graph],
+            (*self.namespace, node_name),
+            (*self.parent_states, frame.state),
+            (*self.fan_out_index_chain, fan_out_index),
+            (*self.branch_name_chain, branch_name),
+            (*self.subgraph_identities, identity),
+            self.fan_out_index if fan_out_index is None else fan_out_index,
+            branch_name or self.branch_name,
+            instance or self.instance,
+            self.visit_at(frame),
+        )
+
+    def in_call_branch(self, branch_name: str) -> Scope:
+        return replace(self, branch_name=branch_name)
+
+    def emit(self, event: ObserverEvent) -> None:
+        if self.run.delivery is not None:
+            self.run.delivery.emit(event, self.observers + self.run.own_observers)
+
+
+current_scope: ContextVar[Scope | None] = ContextVar("statepin_scope", default=None)
+current_attempt: ContextVar[int] = ContextVar("statepin_attempt", default=0)
+current_dispatch: ContextVar[Dispatch | None] = ContextVar("statepin_dispatch", default=None)
+
+
+def current_invocation_id() -> str | None:
+    """The id of the run that this node, middleware or observer belongs to."""
+    return scope.run.invocation_id if (scope := current_scope.get()) else None
+
+
+def current_correlation_id() -> str | None:
+    return scope.run.correlation_id if (scope := current_scope.get()) else None
+
+
+def current_fan_out_index() -> int | None:
+    """The index of the innermost fan-out instance that this node runs in."""
+    return scope.fan_out_index if (scope := current_scope.get()) else None
+
+
+def current_attempt_index() -> int:
+    """The innermost RetryMiddleware's attempt, from 0."""
+    return current_attempt.get()

@@ -1,0 +1,196 @@
+"""A node that runs one subgraph many times, side by side, and collects the results in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Union, get_args, get_origin
+
+from .cause_chain import category_of
+from .concurrency import run_each
+from .context import Frame, Scope, current_scope
+from .dispatch import Dispatch, InnerDispatch, Update
+from .engine import run_frame
+from .errors import (
+    FanOutCountModeAmbiguous,
+    FanOutDegradedUpdateMissingCollectField,
+    FanOutEmpty,
+    FanOutFieldNotList,
+    FanOutInvalidConcurrency,
+    FanOutInvalidCount,
+    MappingReferencesUndeclaredField,
+    NodeException,
+)
+from .events import FanOutEventConfig
+from .fan_out_results import Outcome, ResultCodec
+from .middleware._core import Middleware
+from .middleware.failure_isolation import FailureIsolationMiddleware
+from .nodes import Node
+from .progress import InstanceTracker
+from .projection import ChildT, FieldMapping, ParentT, require_fields
+from .state import State, validated
+
+if TYPE_CHECKING:
+    from .compiled import CompiledGraph
+
+CountResolver = Callable[[Any], int]
+ConcurrencyResolver = Callable[[Any], int | None]
+
+
+@dataclass(frozen=True)
+class FanOutConfig:
+    subgraph: CompiledGraph[Any]
+    collect_field: str
+    target_field: str
+    items_field: str | None = None
+    item_field: str | None = None
+    count: int | CountResolver | None = None
+    concurrency: int | ConcurrencyResolver | None = 10
+    error_policy: Literal["fail_fast", "collect"] = "fail_fast"
+    on_empty: Literal["raise", "noop"] = "raise"
+    count_field: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    extra_outputs: Mapping[str, str] = field(default_factory=dict)
+    instance_middleware: tuple[Middleware, ...] = ()
+    errors_field: str | None = None
+    subgraph_identity: str | None = None
+
+
+@dataclass(frozen=True)
+class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
+    name: str
+    config: FanOutConfig
+    middleware: tuple[Middleware, ...] = ()
+
+    @cached_property
+    def results(self) -> ResultCodec:
+        config = self.config
+        return ResultCodec(config.subgraph.state_cls, config.collect_field, config.extra_outputs.values())
+
+    def subgraphs(self) -> Iterable[CompiledGraph[Any]]:
+        return (self.config.subgraph,)
+
+    def count_in(self, state: State) -> int:
+        config = self.config
+        if config.items_field is not None:
+            return len(getattr(state, config.items_field) or ())
+        count = config.count(state) if callable(config.count) else config.count
+        if not isinstance(count, int) or count < 0:
+            raise FanOutInvalidCount(self.name, count, state)
+        return count
+
+    async def execute(self, dispatch: Dispatch, frame: Frame, state: ParentT) -> Update:
+        config = self.config
+        count = self.count_in(state)
+        limit = config.concurrency(state) if callable(config.concurrency) else config.concurrency
+        if limit is not None and not (isinstance(limit, int) and limit > 0):
+            raise FanOutInvalidConcurrency(self.name, limit, state)
+        resolved = FanOutEventConfig(count, limit, config.error_policy, self.name)
+        body = partial(self._run_instances, dispatch.scope, frame, resolved)
+        return await dispatch.attempt(body, state, fan_out_config=resolved)
+
+    async def _run_instances(
+        self, scope: Scope, frame: Frame, resolved: FanOutEventConfig, state: State
+    ) -> Update:
+        config, count, journal = self.config, resolved.item_count, scope.journal
+        progress = journal.fan_outs.enter(scope, self.name, scope.visit_at(frame), count) if journal else None
+        if count == 0 and config.on_empty == "raise":
+            raise FanOutEmpty(self.name, state)
+        outcomes = dict(progress.restored_outcomes) if progress else {}
+
+        async def run_instance(index: int) -> None:
+            tracker = InstanceTracker(progress, index) if progress else None
+            inner = scope.descend(
+                frame,
+                self.name,
+                config.subgraph,
+                fan_out_index=index,
+                identity=config.subgraph_identity,
+                instance=tracker,
+            )
+            current_scope.set(inner)
+            try:
+                outcomes[index] = await self._run_instance(inner, state, index)
+            except Exception as error:
+                if config.error_policy == "fail_fast":
+                    raise NodeException(self.name, error, state) from error
+                category = category_of(error) or NodeException.category
+                outcomes[index] = Outcome({}, error={"fan_out_index": str(index), "category": category})
+            if journal and tracker:
+                await journal.instance_completed(inner, tracker, outcomes[index], self.results)
+
+        await run_each(run_instance, [i for i in range(count) if i not in outcomes], resolved.concurrency)
+        return self._fan_in([outcomes[index] for index in range(count)])
+
+    async def _run_instance(self, scope: Scope, state: State, index: int) -> Outcome:
+        config, graph = self.config, self.config.subgraph
+        produced: dict[str, Any] = {}
+
+        async def run_subgraph(first_state: State) -> Update:
+            if scope.instance and scope.journal:
+                scope.journal.instance_started(scope.instance)
+            final = await run_frame(Frame(graph, first_state, graph.entry), scope)
+            produced.update({name: getattr(final, name) for name in self.results.fields})
+            return dict(produced)
+
+        values = {inner: getattr(state, outer) for inner, outer in config.inputs.items()}
+        if config.items_field is not None and config.item_field is not None:
+            values[config.item_field] = getattr(state, config.items_field)[index]
+        first_state = validated(graph.state_cls, values, f"instance {index} of fan-out {self.name!r}")
+        update = await InnerDispatch(scope).through(config.instance_middleware, run_subgraph, first_state)
+        result = {name: update.get(name) for name in self.results.fields}
+        replaced = tuple(
+            name for name in result if name not in produced or result[name] is not produced[name]
+        )
+        return Outcome(result, replaced_fields=replaced)
+
+    def _fan_in(self, outcomes: Sequence[Outcome]) -> Update:
+        config = self.config
+        successes = [outcome.values for outcome in outcomes if outcome.error is None]
+        outputs = {config.target_field: config.collect_field, **config.extra_outputs}
+        update: dict[str, Any] = {
+            outer: [values[inner] for values in successes] for outer, inner in outputs.items()
+        }
+        if config.errors_field is not None:
+            update[config.errors_field] = [outcome.error for outcome in outcomes if outcome.error is not None]
+        if config.count_field is not None:
+            update[config.count_field] = len(outcomes)
+        return update
+
+    def check(self, parent: type[State]) -> Iterable[str]:
+        config, child = self.config, self.config.subgraph.state_cls
+        if (config.items_field is None) == (config.count is None):
+            raise FanOutCountModeAmbiguous(self.name, "give exactly one of items_field and count")
+        if (config.items_field is None) != (config.item_field is None):
+            raise FanOutCountModeAmbiguous(self.name, "items_field and item_field go together")
+        for option in ("items_field", "target_field", "count_field", "errors_field"):
+            require_fields(parent, [getattr(config, option)], direction=f"fan_out.{option}", side="parent")
+        if config.items_field and not _may_be(parent.model_fields[config.items_field].annotation, list):
+            raise FanOutFieldNotList(self.name, config.items_field)
+        for option in ("item_field", "collect_field"):
+            require_fields(child, [getattr(config, option)], direction=f"fan_out.{option}", side="subgraph")
+        if config.count_field and not _may_be(parent.model_fields[config.count_field].annotation, int):
+            raise MappingReferencesUndeclaredField(
+                direction="fan_out.count_field", side="parent", field_name=config.count_field, kind="an int"
+            )
+        for layer in config.instance_middleware:
+            degraded = layer.degraded_update if isinstance(layer, FailureIsolationMiddleware) else None
+            if isinstance(degraded, Mapping) and config.collect_field not in degraded:
+                raise FanOutDegradedUpdateMissingCollectField(self.name, config.collect_field)
+
+        extras = FieldMapping[Any, Any](config.inputs, config.extra_outputs)
+        extras.validate(parent, child)
+        seeds = {config.inputs.get(config.collect_field)}
+        if config.item_field == config.collect_field:
+            seeds.add(config.items_field)
+        return extras.round_tripped_parent_fields() | ({config.target_field} & seeds)
+
+
+def _may_be(annotation: Any, kind: type) -> bool:
+    annotation = getattr(annotation, "__value__", annotation)
+    origin = get_origin(annotation) or annotation
+    if origin in (Union, UnionType, Annotated):
+        return any(_may_be(member, kind) for member in get_args(annotation))
+    return origin is Any or (isinstance(origin, type) and (issubclass(origin, kind) or origin is Sequence))
