@@ -1,0 +1,1 @@
+"""One reader for each way that checkpoints are laid out in tables."""

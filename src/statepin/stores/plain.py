@@ -1,0 +1,30 @@
+"""States that are stored as JSON."""
+
+import json
+from typing import Any
+
+from statepin.stores.records import Obstacle, UnreadableRecord
+
+_KINDS = {b"{": "dict", b"[": "list", b'"': "str", b"t": "bool", b"f": "bool", b"n": "None"}
+
+
+def as_state(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UnreadableRecord(Obstacle.CORRUPT)
+    return value
+
+
+def fields_of(state: object) -> dict[str, bytes]:
+    return {name: json.dumps(value).encode() for name, value in as_state(state).items()}
+
+
+class JsonEncoding:
+    def type_name(self, data: bytes) -> str:
+        kind = _KINDS.get(data[:1]) or ("int" if data.lstrip(b"-").isdigit() else "float")
+        if kind == "list" and (item := _KINDS.get(data[1:2])):
+            return f"list[{item}]"
+        return kind
+
+    def carried(self, old: bytes, new: bytes) -> int:
+        content = memoryview(old)[:-1]
+        return len(content) - 1 if old[:1] in b'{["' and new.startswith(content) else 0

@@ -1,0 +1,130 @@
+"""A stored thread, in a form that is the same for every kind of store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Obstacle(StrEnum):
+    """Why a record can't be read."""
+
+    PICKLED = "pickled"
+    ENCRYPTED = "encrypted"
+    CORRUPT = "corrupt"
+    FOREIGN = "custom-serialized"
+
+
+class UnreadableRecord(Exception):
+    def __init__(self, obstacle: Obstacle) -> None:
+        super().__init__(obstacle)
+        self.obstacle = obstacle
+
+
+class Form(StrEnum):
+    """How a class is rebuilt from what was stored for it."""
+
+    MODEL = "model"
+    """A pydantic model: validated if it can be, and otherwise filled in unchecked."""
+    KEYWORDS = "keywords"
+    ARGUMENTS = "arguments"
+    ARGUMENT = "argument"
+    PARSED = "parsed"
+    """From text, by a method of the class."""
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """An object that was stored with the name of its class. The class is never imported."""
+
+    module: str
+    name: str
+    form: Form
+    payload: object
+
+
+class Opaque:
+    """A value that is there, but whose content isn't known."""
+
+
+OPAQUE = Opaque()
+
+
+class Status(StrEnum):
+    FINISHED = "finished"
+    UNFINISHED = "unfinished"
+    UNKNOWN = "unknown"
+    """The store doesn't record the end of a run. Only the graph can tell."""
+    SUPERSEDED = "superseded"
+    """A later run took over from it."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A node that will run when the thread is resumed."""
+
+    node: str
+    sent: bool = False
+    """Whether it has an input of its own, in place of the state."""
+    input: object = None
+    done: bool = False
+    """Whether it ran, and what it wrote waits for the rest of its step."""
+
+
+@dataclass(frozen=True)
+class Signal:
+    """What the store holds to start a node."""
+
+    name: str
+    node: str
+    sources: str = ""
+    """For a join, the nodes that it waits for, as the store spells them."""
+    raised: bool = False
+    """Whether it holds anything now."""
+    deferred: bool = False
+    """Whether what it holds has the form used for a deferred node."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The state of one graph: the outermost, or a subgraph that the thread stopped inside."""
+
+    path: tuple[str, ...] | None = ()
+    """The nodes that lead to the subgraph. None if the store doesn't say."""
+    values: Mapping[str, object] = field(default_factory=dict)
+    updates: tuple[tuple[str, object], ...] = ()
+    """What nodes wrote in a step that didn't end."""
+    tasks: tuple[Task, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    written: frozenset[str] = frozenset()
+    """Every key that was ever given a value, whether or not it still has one."""
+    unseen: frozenset[str] = frozenset()
+    """The keys and signals that changed since the thread was last resumed."""
+
+
+@dataclass(frozen=True)
+class Thread:
+    """The latest checkpoint of a thread or a run."""
+
+    id: str
+    status: Status = Status.UNKNOWN
+    saved_at: float | None = None
+    version: str | None = None
+    """None where the framework has no schema versions."""
+    frames: tuple[Frame, ...] = ()
+    """The outermost first. Their values are filled in only on request."""
+    completed: tuple[tuple[str, ...], ...] = ()
+    """The paths of the nodes that have run, in order, where the store resumes by them."""
+    obstacle: Obstacle | None = None
+
+    @property
+    def waiting_at(self) -> tuple[str, ...]:
+        """The nodes that run next, each with the subgraph nodes around it."""
+        paths = {
+            (*(frame.path or ()), task.node) for frame in self.frames for task in frame.tasks if not task.done
+        }
+        around = {path[:length] for path in paths for length in range(1, len(path))}
+        return tuple("/".join(path) for path in sorted(paths - around))
+
+    @property
+    def stopped_after(self) -> str | None:
+        return "/".join(self.completed[-1]) if self.completed else None
