@@ -11,9 +11,9 @@ _NOTICE = "<!-- Made by `python -m statepin.rules.docs docs/rules`. Edit the pag
 _INTRODUCTION = """\
 # Rules
 
-`statepin explain RULE` prints any of these pages. A rule's name, or its family's, goes in `select` and `ignore`.
-The examples are the rules' tests: each reported program is run and must fail on the framework that it names, and
-each corrected one must pass.
+`statepin explain RULE` prints any of these pages. A rule's name, or its family's, goes in `select` and
+`ignore`. The examples are the rules' tests: each reported program is run and must fail on the framework that
+it names, and each corrected one must pass.
 """
 
 

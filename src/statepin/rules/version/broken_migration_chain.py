@@ -1,0 +1,126 @@
+"""Migrations that lead nowhere, are registered twice, or tie."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.graph import Graph, Migration
+from statepin.model.location import Branches, exclusive, together
+from statepin.model.project import Model
+from statepin.rules.rule import Rule
+from statepin.rules.version.verdicts import listed
+
+NAME = "broken-migration-chain"
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        yield from _duplicates(graph)
+        # A builder that went out of sight may have been given the migration that mends a chain.
+        if graph.version is not None and graph.all_nodes_known:
+            yield from _dead_ends(graph, graph.version)
+            yield from _ties(graph, graph.version)
+
+
+def _duplicates(graph: Graph) -> Iterator[Finding]:
+    for first, second in combinations(filter(_known, graph.migrations), 2):
+        if (first.source, first.target) == (second.source, second.target) and together(
+            first.when, second.when
+        ):
+            yield _finding(
+                second,
+                f"{_named(second)} is registered twice, so building the graph will fail",
+                "keep one of them, or join their functions into one",
+                [Related(first.location, "it is first registered")],
+            )
+
+
+def _dead_ends(graph: Graph, version: str) -> Iterator[Finding]:
+    dead = []
+    for migration in graph.migrations:
+        possible = _possible(graph, migration.when)
+        if all(map(_known, possible)) and migration.target not in _distances(possible, version):
+            dead.append(migration)
+    # One gap strands all that lead up to it, so the last of a chain speaks for the others.
+    sources = {migration.source for migration in dead}
+    dead.sort(key=lambda migration: migration.target in sources)
+    while dead:
+        last, *others = dead
+        feeding = _distances([each for each in dead if not exclusive(each.when, last.when)], last.target)
+        chain = [each for each in others if each.target in feeding and not exclusive(each.when, last.when)]
+        dead = [each for each in others if each not in chain]
+        yield _dead_end(graph, version, last, chain)
+
+
+def _dead_end(graph: Graph, version: str, last: Migration, chain: list[Migration]) -> Finding:
+    state = graph.state.name
+    related = [Related(each.location, f"{_named(each)} leads to the same dead end") for each in chain]
+    versions = {end for each in (last, *chain) for end in (each.source, each.target)}
+    if version in versions or not version:
+        has = f'still has schema_version "{version}"' if version else "has no schema_version"
+        message = f"{_named(last)} will never run, because {state} {has}"
+        return _finding(last, message, f'set schema_version = "{last.target}" on {state}', related)
+    stranded = versions - _distances(_possible(graph, last.when), version).keys()
+    return _finding(
+        last,
+        f'{_named(last)} can\'t reach the schema_version "{version}" of {state}, '
+        f"so checkpoints saved as {_quoted(stranded)} won't resume",
+        f'register a migration from "{last.target}" to "{version}", or to a version that leads there',
+        related,
+    )
+
+
+def _ties(graph: Graph, version: str) -> Iterator[Finding]:
+    for when in dict.fromkeys(migration.when for migration in graph.migrations):
+        possible = _possible(graph, when)
+        if not all(map(_known, possible)):
+            continue
+        certain = [each for each in possible if each.when <= when]
+        distances, shortest = _distances(certain, version), _distances(possible, version)
+        for source, distance in distances.items():
+            steps = [each for each in certain if each.source == source]
+            best = {each.target: each for each in steps if distances.get(each.target) == distance - 1}
+            if len(best) > 1 and distance == shortest[source]:
+                *others, last = best.values()
+                yield _finding(
+                    last,
+                    f'the chains from "{source}" to "{version}" through {_quoted(best)} are equally short, '
+                    f'so checkpoints saved as "{source}" won\'t resume',
+                    f'remove one of them, or register a migration straight from "{source}" to "{version}"',
+                    [Related(each.location, f"{_named(each)} starts another chain") for each in others],
+                )
+
+
+def _possible(graph: Graph, when: Branches) -> list[Migration]:
+    return [migration for migration in graph.migrations if not exclusive(migration.when, when)]
+
+
+def _distances(migrations: Sequence[Migration], goal: str | None) -> dict[str | None, int]:
+    """How many migrations each version is from the goal, for those that can reach it."""
+    distances = {goal: 0}
+    reached = [goal]
+    for version in reached:
+        for migration in migrations:
+            if migration.target == version and migration.source not in distances:
+                distances[migration.source] = distances[version] + 1
+                reached.append(migration.source)
+    return distances
+
+
+def _known(migration: Migration) -> bool:
+    return migration.source is not None and migration.target is not None
+
+
+def _named(migration: Migration) -> str:
+    return f'the migration from "{migration.source}" to "{migration.target}"'
+
+
+def _quoted(versions: Iterable[str | None]) -> str:
+    return listed(sorted(f'"{version}"' for version in versions))
+
+
+def _finding(migration: Migration, message: str, help_: str, related: list[Related]) -> Finding:
+    return Finding(NAME, Severity.ERROR, migration.location, message, help_, tuple(related))
+
+
+RULE = Rule(NAME, check)

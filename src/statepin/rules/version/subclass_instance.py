@@ -1,0 +1,55 @@
+"""An invocation that passes an instance of a subclass of the declared class."""
+
+from collections.abc import Iterator
+
+from statepin.model.finding import Finding
+from statepin.model.graph import Graph
+from statepin.model.project import Model
+from statepin.model.schema import Schema, SchemaKind
+from statepin.rules.rule import Rule
+from statepin.rules.version.classes import declared_by, finding, state_class
+from statepin.rules.version.verdicts import (
+    SUBCLASS_INSTANCE,
+    Additions,
+    Verdict,
+    rebuilt_subclass_instance,
+    saved_subclass_instance,
+)
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        for invocation in graph.invocations:
+            for instance in invocation.instances:
+                if instance.extends(graph.state) and (verdict := _verdict(graph, instance)):
+                    yield finding(SUBCLASS_INSTANCE, invocation.location, verdict, [declared_by(graph)])
+
+
+def _verdict(graph: Graph, instance: Schema) -> Verdict | None:
+    framework = graph.framework
+    classes = state_class(instance), state_class(graph.state)
+    additions = _additions(graph, instance)
+    if framework.versioned:
+        resumable = framework.resumes_with_extra_fields
+        return saved_subclass_instance(*classes, additions, builder=framework.builder, resumable=resumable)
+    if instance.kind not in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS):
+        return None
+    if any(schema.key == instance.key for schema in graph.schemas):
+        # The nodes that need the subclass's behaviour ask for it by their annotation.
+        additions = additions._replace(attributes=())
+    return rebuilt_subclass_instance(*classes, additions, builder=framework.builder)
+
+
+def _additions(graph: Graph, instance: Schema) -> Additions:
+    declared = graph.state
+    accepted = [declared, graph.input or declared]
+    fields = [
+        field.name
+        for field in instance.fields
+        if not any(schema.field(field.name) or not schema.complete for schema in accepted)
+        and not (graph.framework.versioned and field.name == "schema_version")
+    ]
+    return Additions(fields, {name for name, _ in instance.attribute_owners - declared.attribute_owners})
+
+
+RULE = Rule(SUBCLASS_INSTANCE, check)

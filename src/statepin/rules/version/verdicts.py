@@ -1,0 +1,170 @@
+"""The decisions and wording that the linter and the mypy plugin share.
+
+It imports nothing of the model, whose import alone would cost more than the plugin may add to a mypy run.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+SHADOWED = "shadowed-schema-version"
+SUBCLASS_INSTANCE = "subclass-instance"
+INVALID = "invalid-schema-version"
+
+
+class StateClass(NamedTuple):
+    key: str
+    name: str
+    version: str | None
+    """None if it is unknown or at fault, or the framework has no versions."""
+    ancestors: frozenset[str]
+    """Their keys."""
+
+
+class Declarations(NamedTuple):
+    """The classes that graphs declare."""
+
+    outermost: Collection[StateClass]
+    nested: Collection[StateClass]
+    """Those of graphs that are used only as subgraphs."""
+
+
+class Additions(NamedTuple):
+    """What a subclass has that the declared class lacks."""
+
+    fields: Sequence[str]
+    attributes: Collection[str]
+    """New and overriding methods, properties and class variables."""
+
+
+class Verdict(NamedTuple):
+    message: str
+    help: str
+    is_error: bool
+
+
+def shadowed_ancestor(
+    subclass: StateClass, ancestors: Sequence[StateClass], declarations: Declarations
+) -> StateClass | None:
+    """The ancestor whose version the subclass shadows, preferring one that a graph declares."""
+    if subclass.version is None or any(
+        each.version in (subclass.version, None) and subclass.key in (each.key, *each.ancestors)
+        for each in declarations.outermost
+    ):
+        return None
+    outermost = {each.key for each in declarations.outermost}
+    declared = outermost | {each.key for each in declarations.nested}
+    # A difference that the subclass only inherits is its parent's to answer for.
+    inherited = {key for each in ancestors if each.version == subclass.version for key in each.ancestors}
+    shadowed = [
+        each
+        for each in ancestors
+        if each.version not in (subclass.version, None)
+        and (each.version or each.key in declared)
+        and each.key not in inherited
+    ]
+    return min(shadowed, key=lambda each: each.key not in outermost, default=None)
+
+
+def shadowing(subclass: StateClass, ancestor: StateClass, declarations: Declarations) -> Verdict:
+    has = f'{subclass.name} has schema_version "{subclass.version}"'
+    saves = f'a graph that declares {ancestor.name} saves it as "{ancestor.version}"'
+    if any(each.key == subclass.key for each in declarations.nested):
+        return Verdict(
+            f"{has}, but a subgraph's version is never saved, and {saves}",
+            f"remove schema_version from {subclass.name}, and version the outermost graph's class instead",
+            is_error=True,
+        )
+    return Verdict(
+        f"{has}, but {saves}",
+        f"remove schema_version from {subclass.name}, or {_declare('GraphBuilder', subclass, ancestor)}",
+        is_error=any(each.key == ancestor.key for each in declarations.outermost),
+    )
+
+
+def saved_subclass_instance(
+    subclass: StateClass, declared: StateClass, additions: Additions, *, builder: str, resumable: bool
+) -> Verdict:
+    """For a framework that runs the instance as it is, and saves it as the declared class."""
+    help_ = f"pass {_a(declared.name)}, or {_declare(builder, subclass, declared)}"
+    if resumable:
+        fate = f"a resume will drop {_them(additions.fields)}"
+    else:
+        fate = f"its checkpoints can't be resumed as {declared.name}"
+    if _changes_version(subclass, declared):
+        message = (
+            f'{subclass.name} has schema_version "{subclass.version}", '
+            f'but its checkpoints will be saved as "{declared.version}"'
+        )
+        if additions.fields:
+            return Verdict(f"{message}; it also adds {_fields(additions.fields)}, so {fate}", help_, True)
+        return Verdict(f"{message} and resumed as {declared.name}", help_, True)
+    if additions.fields:
+        adds = f"{subclass.name} adds {_fields(additions.fields)} to {declared.name}"
+        return Verdict(f"{adds}, so {fate}", help_, True)
+    rebuilt = f"a resume rebuilds the state as {_a(declared.name)}"
+    if behaviour := _behaviour(additions):
+        adds = f"{subclass.name} only adds behaviour ({listed(behaviour)})"
+        return Verdict(f"{adds}, which is gone once {rebuilt}", help_, False)
+    return Verdict(f"{subclass.name} adds no field, but {rebuilt}, not {_a(subclass.name)}", help_, False)
+
+
+def rebuilt_subclass_instance(
+    subclass: StateClass, declared: StateClass, additions: Additions, *, builder: str
+) -> Verdict | None:
+    """For a framework that reads the declared fields from the instance, and discards it."""
+    help_ = f"pass {_a(declared.name)}, or {_declare(builder, subclass, declared)}"
+    if additions.fields:
+        adds = f"{subclass.name} adds {_fields(additions.fields)} to {declared.name}"
+        fate = f"the graph will drop {_them(additions.fields)} before any node runs or anything is saved"
+        return Verdict(f"{adds}, so {fate}", help_, True)
+    if behaviour := _behaviour(additions):
+        adds = f"{subclass.name} only adds behaviour ({listed(behaviour)})"
+        return Verdict(f"{adds}, which is gone because nodes are given {_a(declared.name)}", help_, False)
+    return None
+
+
+def version_is_a_field(name: str) -> Verdict:
+    return Verdict(
+        f"{name} declares schema_version as a field, so it will never be saved as a checkpoint's version",
+        "annotate it as ClassVar[str], or not at all",
+        is_error=True,
+    )
+
+
+def version_is_not_a_string(name: str) -> Verdict:
+    return Verdict(
+        f"the schema_version of {name} is not a string, so no run can be resumed from a database",
+        'write it as a string, such as schema_version = "1"',
+        is_error=True,
+    )
+
+
+def listed(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+
+
+def _changes_version(subclass: StateClass, declared: StateClass) -> bool:
+    return None not in (subclass.version, declared.version) and subclass.version != declared.version
+
+
+def _declare(builder: str, subclass: StateClass, ancestor: StateClass) -> str:
+    advice = f"declare {builder}({subclass.name})"
+    if _changes_version(subclass, ancestor) and subclass.version:
+        return f'{advice} and register a migration from "{ancestor.version}" to "{subclass.version}"'
+    return advice
+
+
+def _behaviour(additions: Additions) -> list[str]:
+    return sorted(set(additions.attributes) - {"schema_version", "model_config"})
+
+
+def _fields(names: Sequence[str]) -> str:
+    return f"the {'fields' if len(names) > 1 else 'field'} {listed(sorted(names))}"
+
+
+def _them(names: Sequence[str]) -> str:
+    return "them" if len(names) > 1 else "it"
+
+
+def _a(name: str) -> str:
+    return f"{'an' if name.upper().startswith(('A', 'E', 'I', 'O', 'UP', 'UR')) else 'a'} {name}"
