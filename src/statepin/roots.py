@@ -9,23 +9,27 @@ from statepin.source.walk import LOCK_NAME
 _MARKS = ("pyproject.toml", LOCK_NAME, ".git")
 
 
-def group_by_root(paths: Sequence[Path]) -> dict[Path, list[Path]]:
-    """Each project root, with those of some absolute paths that belong to it."""
+def group_by_root(paths: Sequence[Path], workplaces: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Each project root, with those of some absolute paths that belong to it.
+
+    A path in no marked project belongs to a workplace that holds it: the working directory, or a folder that
+    is open in an editor.
+    """
+    given = set(paths)
+    # A path inside another is checked with it, or its graphs would be counted twice.
+    tops = {path: next(each for each in (*reversed(path.parents), path) if each in given) for path in paths}
+    folders = {top: top if os.path.isdir(top) else top.parent for top in tops.values()}
+    roots = {top: _marked_root(folder) or _holder(folder, workplaces) for top, folder in folders.items()}
+    common = _common_folder([folders[top] for top, root in roots.items() if root is None])
     groups: dict[Path, list[Path]] = {}
-    strays: dict[Path, Path] = {}
-    here = Path.cwd()
-    for path in paths:
-        folder = path if os.path.isdir(path) else path.parent
-        if root := _marked_root(folder):
-            groups.setdefault(root, []).append(path)
-        elif folder.is_relative_to(here) and here != here.parent:
-            groups.setdefault(_above_packages(here), []).append(path)
-        else:
-            strays[path] = folder
-    common = _common_folder(list(strays.values()))
-    for path, folder in strays.items():
-        groups.setdefault(_above_packages(common or folder), []).append(path)
+    for path, top in tops.items():
+        groups.setdefault(roots[top] or _above_packages(common or folders[top]), []).append(path)
     return groups
+
+
+def _holder(folder: Path, workplaces: Sequence[Path]) -> Path | None:
+    holders = [each for each in workplaces if folder.is_relative_to(each) and each != each.parent]
+    return _above_packages(holders[0]) if holders else None
 
 
 def _marked_root(folder: Path) -> Path | None:

@@ -1,17 +1,18 @@
 """One project as the user asked about it: its root, settings, files and model."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from statepin.config import Settings, as_pattern, find_settings, read_settings
+from statepin.config import Settings, as_pattern, find_settings, read_settings, statepin_table
 from statepin.errors import StatepinError
 from statepin.roots import group_by_root
 from statepin.source.discovery import DiskTree, is_under
 from statepin.source.ignores import Patterns
 from statepin.source.tree import SourceTree, is_wanted
-from statepin.source.walk import way_down
+from statepin.source.walk import LOCK_NAME, parent_of, way_down
 
 if TYPE_CHECKING:
     from statepin.model.project import Model
@@ -66,7 +67,8 @@ class Workspace:
     ) -> list["Workspace"]:
         """A workspace for each project that the paths lie in. No paths means the working directory."""
         found = [_existing(path, options.get("overlays") or {}) for path in paths or ["."]]
-        return [cls(root, members, config, **options) for root, members in group_by_root(found).items()]
+        groups = group_by_root(found, [Path.cwd()])
+        return [cls(root, members, config, **options) for root, members in groups.items()]
 
     @classmethod
     def open(cls, paths: Sequence[PathLike], config: PathLike | None = None, **options: Any) -> "Workspace":
@@ -82,13 +84,20 @@ class Workspace:
         paths = [self.root / path for path in self.within]
         return Workspace(self.root, paths, overlays=overlays, **self._options)
 
-    def subproject(self, folder: str) -> "Workspace":
-        root = self.root / folder
-        return Workspace(root, [root], overlays=self._overlays, **self._options)
+    def subprojects(self) -> list["Workspace"]:
+        found = []
+        for folder in self._subproject_folders:
+            paths = [self.root / path for path in (folder, *self.within) if is_under(path, [folder])]
+            found.append(Workspace(self.root / folder, paths, overlays=self._overlays, **self._options))
+        return found
 
     def covers(self, path: str) -> bool:
         """Whether the user asked about a root-relative path."""
         return is_under(path, self.within)
+
+    def owns(self, path: str) -> bool:
+        """Whether the user asked about a path, and it isn't a subproject's to report on."""
+        return self.covers(path) and not is_under(path, self._subproject_folders)
 
     def display(self, path: str) -> str:
         """A root-relative path as it is printed: from the working directory, with forward slashes."""
@@ -122,8 +131,30 @@ class Workspace:
             within=self.within,
         )
 
+    @cached_property
+    def _subproject_folders(self) -> list[str]:
+        """The outermost folders below the given paths that have settings or a lock of their own."""
+        manifests = [path for path in self.tree.paths if path.endswith("/pyproject.toml")]
+        listings = self.tree.walker.listings
+        folders = {folder for folder, listing in listings.items() if folder and LOCK_NAME in listing.marks}
+        if self._options["config"] is None:
+            folders.update(
+                parent_of(path)
+                for path in manifests
+                if self.covers(path) and statepin_table(self.root / path) is not None
+            )
+        names = [folder[:-1] for folder in sorted(folders) if self.covers(folder)]
+        return [name for index, name in enumerate(names) if not is_under(name, names[:index])]
+
     def _relative(self, path: Path) -> str:
         return "/".join(path.relative_to(self.root).parts)
+
+
+def with_subprojects(workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
+    """Each project, with the projects inside it, so that a run from the top honours their settings."""
+    for workspace in workspaces:
+        yield workspace
+        yield from with_subprojects(workspace.subprojects())
 
 
 def display_path(path: Path) -> str:

@@ -34,8 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    words = list(sys.argv[1:] if argv is None else argv)
     try:
-        status = _run(list(sys.argv[1:] if argv is None else argv))
+        status = _run(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -43,13 +44,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_output()
         return FAILED
     except StatepinError as error:
-        return _fail(str(error))
+        return _fail(str(error), words)
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), words)
     except Exception as error:
         if os.environ.get("STATEPIN_TRACEBACK"):
             raise
-        return _fail(f"internal error, {type(error).__name__}: {error} (STATEPIN_TRACEBACK=1 shows where)")
+        cause = f"{type(error).__name__}: {error}"
+        return _fail(f"internal error, {cause} (STATEPIN_TRACEBACK=1 shows where)", words)
     return status
 
 
@@ -100,7 +102,10 @@ def _overview() -> argparse.ArgumentParser:
     return parser
 
 
-def _fail(message: str) -> int:
+def _fail(message: str, words: Sequence[str]) -> int:
+    from statepin.stores.address import without_passwords
+
+    message = without_passwords(message, words)
     try:
         sys.stdout.flush()
     except OSError:

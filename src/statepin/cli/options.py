@@ -21,7 +21,7 @@ def add_project_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--cache-dir", metavar="DIR", help="keep the cache here (default: .statepin_cache)")
 
 
-def add_output_format(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+def add_output_format(parser: argparse._ActionsContainer, formats: Sequence[str]) -> None:
     """The first format is the default."""
     parser.add_argument(
         "--output-format",

@@ -1,0 +1,98 @@
+"""The library's interface. It is a promise to programs, so it shares no class with the inner model."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from statepin.linting.request import Request
+from statepin.linting.runs import check_workspaces
+from statepin.report.json_format import public_fields
+from statepin.report.outcome import Entry
+from statepin.workspace import Workspace
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Related:
+    """Another place that matters to a finding."""
+
+    path: str
+    cell: int | None
+    line: int
+    column: int
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The same fields as in `statepin check --output-format json`."""
+
+    rule: str
+    severity: Literal["error", "warning"]
+    message: str
+    help: str
+    path: str
+    cell: int | None
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    related: tuple[Related, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """A file or folder that couldn't be checked."""
+
+    path: str
+    cell: int | None
+    line: int | None
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    findings: tuple[Finding, ...]
+    problems: tuple[Problem, ...]
+    graphs: int
+    """How many were checked."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether everything could be checked, and nothing was found."""
+        return not self.findings and not self.problems
+
+
+def check(
+    paths: _Path | Iterable[_Path] = ".",
+    *,
+    select: Iterable[str] | None = None,
+    extend_select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    against: str | None = None,
+    config: _Path | None = None,
+    cache: bool = True,
+) -> Result:
+    """Does what `statepin check` does, and prints nothing. Raises `StatepinError` if it can't start."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    request = Request(
+        None if select is None else _names(select), _names(extend_select), _names(ignore), against
+    )
+    outcome = check_workspaces(Workspace.open_all(given, config, cache=cache) if given else [], request)
+    return Result(
+        findings=tuple(map(_finding, outcome["findings"])),
+        problems=tuple(Problem(**failure) for failure in outcome["problems"]),
+        graphs=outcome["graphs"],
+    )
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _finding(entry: Entry) -> Finding:
+    fields = public_fields(entry)
+    fields["related"] = tuple(Related(**note) for note in entry["related"])
+    return Finding(**fields)

@@ -1,0 +1,22 @@
+"""`statepin server`."""
+
+import argparse
+from importlib.util import find_spec
+
+from statepin.cli import options
+from statepin.errors import StatepinError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # Some editors always pass this, though there is no other transport.
+    parser.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
+    options.add_project_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if find_spec("pygls") is None:
+        raise StatepinError("the language server needs pygls: install statepin with its extra, statepin[lsp]")
+    from statepin.server.handlers import make_server
+
+    make_server(options.workspace_options(args)).start_io()
+    return 0

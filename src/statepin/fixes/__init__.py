@@ -1,0 +1,1 @@
+"""Changes users' files, keeping every byte that a change doesn't touch."""

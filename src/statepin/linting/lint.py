@@ -1,0 +1,88 @@
+"""Runs the selected rules over one project, and keeps the findings that the user wants to hear of."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from statepin.linting.request import Request
+from statepin.linting.selection import Selection
+from statepin.linting.sources import Sources
+from statepin.linting.suppressions import UNUSED, Suppressions, may_hold_suppression
+from statepin.model.finding import Finding
+from statepin.model.project import Model
+from statepin.rules.catalogue import FAMILIES, RULES, check_model, merge_repeats
+from statepin.source.tree import SOURCE_SUFFIXES
+from statepin.source.walk import LOCK_NAME
+from statepin.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Lint:
+    workspace: Workspace
+    model: Model
+    findings: list[Finding]
+    notes: list[str]
+    sources: Sources
+    commented: list[str]
+    """The files that may hold suppression comments."""
+
+
+def lint(workspace: Workspace, request: Request) -> Lint:
+    selection = Selection(workspace.settings, request)
+    model = workspace.model()
+    found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
+    notes: list[str] = []
+    ran = selection.names
+    if request.against is not None or os.path.lexists(workspace.root / LOCK_NAME):
+        changes, notes = _changes(workspace, model, request.against, selection.names)
+        found += changes
+    else:
+        ran = ran.difference(FAMILIES["evolution"])
+    if model.problems:
+        # A finding may be missing only because a file that it depends on is broken.
+        ran = frozenset()
+    by_path: dict[str, list[Finding]] = defaultdict(list)
+    for finding in found:
+        by_path[finding.location.path].append(finding)
+    sources = Sources(workspace.tree)
+    commented = [path for path in workspace.tree.paths if _is_commented(workspace, path)]
+    kept: list[Finding] = []
+    for path in {*by_path, *commented}:
+        names = selection.names_for(path)
+        findings = [finding for finding in by_path[path] if finding.rule in names]
+        if path in commented and (layout := sources.layout(path)):
+            reports_stale = UNUSED in names and workspace.owns(path)
+            findings = _unsuppressed(findings, Suppressions(layout), ran & names, reports_stale)
+        kept += findings
+    return Lint(workspace, model, merge_repeats(kept), notes, sources, commented)
+
+
+def _changes(
+    workspace: Workspace, model: Model, against: str | None, names: Collection[str]
+) -> tuple[list[Finding], list[str]]:
+    from statepin.baseline import evolution_findings
+
+    findings, notes = evolution_findings(workspace, model, against, names)
+    # A subproject makes the same comparison with a revision itself, but can't see this project's lock.
+    wanted = workspace.covers if against is None else workspace.owns
+    return [finding for finding in findings if wanted(finding.location.path)], list(notes)
+
+
+def _is_commented(workspace: Workspace, path: str) -> bool:
+    if not (path.endswith(SOURCE_SUFFIXES) and workspace.covers(path)):
+        return False
+    try:
+        return may_hold_suppression(workspace.tree.read(path))
+    except OSError:
+        return False
+
+
+def _unsuppressed(
+    findings: Iterable[Finding], suppressions: Suppressions, ran: Collection[str], reports_stale: bool
+) -> list[Finding]:
+    kept = [finding for finding in findings if not suppressions.silence(finding)]
+    if reports_stale:
+        stale = list(RULES[UNUSED].check(suppressions.stale(ran)))
+        kept += [finding for finding in stale if not suppressions.silence(finding)]
+    return kept

@@ -1,0 +1,44 @@
+"""Turns the result of a lint into the plain data that is printed and cached."""
+
+from statepin.fixes.plan import can_fix
+from statepin.linting.lint import Lint
+from statepin.model.finding import Finding, Problem
+from statepin.report.outcome import Entry, Failure, Note, Outcome
+from statepin.report.schema_json import place
+from statepin.workspace import Workspace
+
+
+def outcome_of(result: Lint) -> Outcome:
+    workspace, model = result.workspace, result.model
+    graphs = [graph for graph in model.graphs if not graph.fragment]
+    hidden = [site for site in model.unresolved if site.hides_graph]
+    return Outcome(
+        findings=[_entry(finding, result) for finding in result.findings],
+        problems=[failure_of(problem, workspace) for problem in model.problems],
+        graphs=sum(workspace.owns(graph.location.path) for graph in graphs),
+        hidden_graphs=sum(workspace.owns(site.location.path) for site in hidden),
+        notes=result.notes,
+    )
+
+
+def failure_of(problem: Problem, workspace: Workspace) -> Failure:
+    path = workspace.display(problem.path)
+    return Failure(path=path, cell=problem.cell or None, line=problem.line or None, message=problem.message)
+
+
+def _entry(finding: Finding, result: Lint) -> Entry:
+    at, display = finding.location, result.workspace.display
+    source = result.sources.text(at.path)
+    fix = finding.fix if finding.fix and can_fix(finding.fix, result) else None
+    return Entry(
+        **place(at, display),
+        rule=finding.rule,
+        severity=finding.severity.value,
+        message=finding.message,
+        help=finding.help,
+        end_line=at.end_line,
+        end_column=at.end_column,
+        related=[Note(**place(each.location, display), message=each.message) for each in finding.related],
+        source=source.line(at.cell, at.line) if source else None,
+        fix=None if fix is None else "safe" if fix.safe else "unsafe",
+    )

@@ -1,0 +1,39 @@
+"""Findings as GitHub Actions workflow commands, which become annotations."""
+
+from statepin.report.checkout import from_checkout
+from statepin.report.outcome import Entry, Failure, Outcome, explanation, in_cell
+from statepin.report.terminal import printable
+
+
+def render(outcome: Outcome) -> str:
+    return "".join([*map(_finding, outcome["findings"]), *map(_problem, outcome["problems"])])
+
+
+def _finding(entry: Entry) -> str:
+    properties: dict[str, object] = {"title": f"statepin ({entry['rule']})"}
+    # A line within a cell is no line of the notebook's file, and GitHub takes columns on one line only.
+    if not entry["cell"]:
+        properties |= {"line": entry["line"], "endLine": entry["end_line"]}
+        if entry["line"] == entry["end_line"]:
+            properties |= {"col": entry["column"], "endColumn": entry["end_column"]}
+    return _command(entry["severity"], entry["path"], properties, explanation(entry))
+
+
+def _problem(failure: Failure) -> str:
+    properties: dict[str, object] = {"title": "statepin could not check this"}
+    if failure["line"] and not failure["cell"]:
+        properties["line"] = failure["line"]
+    return _command("error", failure["path"], properties, failure["message"] + in_cell(failure))
+
+
+def _command(level: str, path: str, properties: dict[str, object], message: str) -> str:
+    named = {"file": from_checkout(path, "GITHUB_WORKSPACE"), **properties}
+    pairs = [
+        f"{name}={_escape(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in named.items()
+    ]
+    return f"::{level} {','.join(pairs)}::{_escape(message)}\n"
+
+
+def _escape(text: str) -> str:
+    return "%0A".join(map(printable, text.replace("%", "%25").split("\n")))

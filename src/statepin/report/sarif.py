@@ -1,0 +1,73 @@
+"""Findings as a SARIF 2.1.0 log."""
+
+import os
+from typing import Any
+from urllib.parse import quote
+
+from statepin import __version__
+from statepin.report.checkout import from_checkout
+from statepin.report.json_format import document
+from statepin.report.outcome import Entry, Failure, Note, Outcome, in_cell
+from statepin.rules.catalogue import FAMILY_OF
+from statepin.rules.pages import read_page
+
+
+def render(outcome: Outcome) -> str:
+    rules = sorted({entry["rule"] for entry in outcome["findings"]})
+    invocation = {
+        "executionSuccessful": not outcome["problems"],
+        "toolExecutionNotifications": [_notification(failure) for failure in outcome["problems"]],
+    }
+    run = {
+        "tool": {"driver": {"name": "statepin", "version": __version__, "rules": [*map(_rule, rules)]}},
+        "invocations": [invocation],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(entry, rules.index(entry["rule"])) for entry in outcome["findings"]],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return document({"$schema": schema, "version": "2.1.0", "runs": [run]})
+
+
+def _rule(name: str) -> dict[str, Any]:
+    page = read_page(name)
+    return {
+        "id": name,
+        "shortDescription": {"text": page.summary},
+        "help": {"text": page.text, "markdown": page.text},
+        "properties": {"tags": [FAMILY_OF[name]]},
+    }
+
+
+def _result(entry: Entry, rule_index: int) -> dict[str, Any]:
+    span = {"startColumn": entry["column"], "endLine": entry["end_line"], "endColumn": entry["end_column"]}
+    return {
+        "ruleId": entry["rule"],
+        "ruleIndex": rule_index,
+        "level": entry["severity"],
+        "message": _message(f"{entry['message']}{in_cell(entry)}\nhelp: {entry['help']}"),
+        "locations": [_location(entry, span)],
+        "relatedLocations": [
+            {"id": number, **_location(note, {"startColumn": note["column"]}), "message": _said(note)}
+            for number, note in enumerate(entry["related"], 1)
+        ],
+    }
+
+
+def _notification(failure: Failure) -> dict[str, Any]:
+    return {"level": "error", "message": _said(failure), "locations": [_location(failure, {})]}
+
+
+def _location(place: Note | Failure, span: dict[str, int]) -> dict[str, Any]:
+    uri = quote(os.fsencode(from_checkout(place["path"], "GITHUB_WORKSPACE")))
+    # SARIF has no cells, and code scanning wants a region, so a notebook's findings point at its top.
+    region = {"startLine": 1} if place["cell"] or not place["line"] else {"startLine": place["line"], **span}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+
+
+def _said(place: Note | Failure) -> dict[str, str]:
+    return _message(place["message"] + in_cell(place))
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a SARIF message `{0}` is a placeholder and `[text](target)` a link."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")}

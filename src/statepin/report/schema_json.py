@@ -1,0 +1,63 @@
+"""Graphs and unresolved sites as plain data: what `show` prints as JSON, and draws its other formats from."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from statepin.model.graph import Graph
+from statepin.model.location import Location
+from statepin.model.project import Unresolved
+from statepin.model.schema import Field
+from statepin.report.outcome import Place
+
+Display: TypeAlias = Callable[[str], str]
+"""Turns a root-relative path into the one to print."""
+Data: TypeAlias = dict[str, Any]
+
+
+def place(location: Location, display: Display) -> Place:
+    return Place(
+        path=display(location.path), cell=location.cell or None, line=location.line, column=location.column
+    )
+
+
+def describe_graph(graph: Graph, display: Display) -> Data:
+    edges = dict.fromkeys((edge.source, edge.target, edge.kind.value) for edge in graph.edges)
+    writes: dict[str, set[str]] = {}
+    for node in graph.nodes:
+        writes.setdefault(node.name, set()).update(graph.written_by(node))
+    return {
+        **place(graph.location, display),
+        "name": graph.name,
+        "framework": graph.framework.name,
+        "state": graph.state.name,
+        "state_kind": graph.state.kind.value,
+        "schema_version": graph.version or None,
+        "input": graph.input.name if graph.input else None,
+        "output": graph.output.name if graph.output else None,
+        "subgraph": not graph.outermost,
+        "fragment": graph.fragment,
+        "all_fields_known": graph.all_keys_known,
+        "all_nodes_known": graph.all_nodes_known,
+        "fields": [_field(field, graph) for field in graph.fields],
+        "migrations": [{"from": each.source, "to": each.target} for each in graph.migrations],
+        "checkpointers": list(dict.fromkeys(checkpointer.name for checkpointer in graph.checkpointers)),
+        "nodes": [{"name": name, "writes": sorted(keys)} for name, keys in writes.items()],
+        "edges": [{"source": source, "target": target, "kind": kind} for source, target, kind in edges],
+    }
+
+
+def describe_unresolved(site: Unresolved, display: Display) -> Data:
+    return {**place(site.location, display), "reason": site.reason}
+
+
+def _field(field: Field, graph: Graph) -> Data:
+    return {
+        "name": field.name,
+        "type": str(field.type),
+        "reducer": field.reducer.name if field.reducer else None,
+        "required": field.required,
+        "default": field.default.text if field.default else None,
+        "storage": field.storage.value,
+        "readers": graph.readers(field.name),
+        "writers": graph.writers(field.name),
+    }

@@ -1,0 +1,79 @@
+"""The editor's unsaved text, and its way of counting positions."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from lsprotocol import types
+from pygls.workspace import PositionCodec
+
+from statepin.model.location import Location
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """pygls's own documents also break lines at form feeds, which no editor does."""
+
+    uri: str
+    text: str
+    version: int | None
+    codec: PositionCodec
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return _LINE.findall(self.text)
+
+    def changed(self, change: types.TextDocumentContentChangeEvent, version: int) -> "Buffer":
+        text = change.text
+        if isinstance(change, types.TextDocumentContentChangePartial):
+            start, end = self._offset(change.range.start), self._offset(change.range.end)
+            text = self.text[:start] + text + self.text[end:]
+        return Buffer(self.uri, text, version, self.codec)
+
+    def range_of(self, location: Location) -> types.Range:
+        start = self._position(location.line, location.column)
+        return types.Range(start, self._position(location.end_line, location.end_column))
+
+    def whole_line(self, line: int) -> types.Range:
+        return types.Range(self._position(line, 1), self._position(line, len(self.text) + 1))
+
+    def with_line_ends(self, text: str) -> str:
+        return text.replace("\n", self.lines[0][len(self.lines[0].rstrip("\r\n")) :] or "\n")
+
+    def _position(self, line: int, column: int) -> types.Position:
+        index = max(0, min(line, len(self.lines)) - 1)
+        text = self.lines[index].rstrip("\r\n")
+        before = text[: column - 1 + (index == 0 and text.startswith(_BOM))]
+        return types.Position(index, self.codec.client_num_units(before))
+
+    def _offset(self, position: types.Position) -> int:
+        offset, units = sum(map(len, self.lines[: position.line])), 0
+        for character in "".join(self.lines[position.line : position.line + 1]).rstrip("\r\n"):
+            if units >= position.character:
+                break
+            offset, units = offset + 1, units + self.codec.client_num_units(character)
+        return offset
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """A Python file, which is one buffer, or a notebook, which is one for each code cell."""
+
+    buffers: tuple[Buffer, ...]
+    is_notebook: bool = False
+
+    def buffer(self, cell: int) -> Buffer:
+        return self.buffers[max(0, min(cell, len(self.buffers)) - 1)]
+
+    def as_bytes(self) -> bytes:
+        if self.is_notebook:
+            cells = [{"cell_type": "code", "source": buffer.text} for buffer in self.buffers]
+            return json.dumps({"cells": cells}).encode()
+        buffer = self.buffers[0]
+        # The editor has decoded the file already, and a BOM overrules a coding line.
+        overrule = "coding" in "".join(buffer.lines[:2]) and not buffer.text.startswith(_BOM)
+        return (_BOM * overrule + buffer.text).encode(errors="replace")

@@ -1,0 +1,93 @@
+"""Routes the protocol's messages to the server."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lsprotocol import types
+
+from statepin.server.app import Server
+from statepin.server.review import FIX_ALL
+from statepin.source.tree import MANIFEST_NAMES
+from statepin.source.walk import LOCK_NAME
+
+_WATCHED = ("*.py", "*.ipynb", ".gitignore", LOCK_NAME, *MANIFEST_NAMES)
+
+
+def make_server(options: Mapping[str, Any]) -> Server:
+    """`options` are keywords for a `Workspace`."""
+    server = Server(options)
+    for method, handler in (
+        (types.INITIALIZED, _watch_files),
+        (types.TEXT_DOCUMENT_DID_OPEN, _opened),
+        (types.TEXT_DOCUMENT_DID_CHANGE, _changed),
+        (types.TEXT_DOCUMENT_DID_CLOSE, _closed),
+        (types.TEXT_DOCUMENT_DID_SAVE, _disk_changed),
+        (types.WORKSPACE_DID_CHANGE_WATCHED_FILES, _disk_changed),
+        (types.NOTEBOOK_DOCUMENT_DID_OPEN, _notebook_opened),
+        (types.NOTEBOOK_DOCUMENT_DID_CHANGE, _notebook_changed),
+        (types.NOTEBOOK_DOCUMENT_DID_CLOSE, _notebook_closed),
+    ):
+        server.feature(method)(handler)
+    kinds = types.CodeActionOptions([types.CodeActionKind.QuickFix, FIX_ALL])
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(_code_actions)
+    return server
+
+
+def _watch_files(server: Server, _: types.InitializedParams) -> None:
+    workspace = server.client_capabilities.workspace
+    if (
+        workspace
+        and workspace.did_change_watched_files
+        and workspace.did_change_watched_files.dynamic_registration
+    ):
+        watchers = [types.FileSystemWatcher(f"**/{name}") for name in _WATCHED]
+        options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
+        registration = types.Registration("statepin-files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+        server.client_register_capability(types.RegistrationParams([registration]))
+
+
+def _opened(server: Server, params: types.DidOpenTextDocumentParams) -> None:
+    server.open([params.text_document])
+
+
+def _changed(server: Server, params: types.DidChangeTextDocumentParams) -> None:
+    server.change(params.text_document, params.content_changes)
+
+
+def _closed(server: Server, params: types.DidCloseTextDocumentParams) -> None:
+    server.close([params.text_document])
+
+
+def _disk_changed(server: Server, _: object) -> None:
+    server.refresh()
+
+
+def _notebook_opened(server: Server, params: types.DidOpenNotebookDocumentParams) -> None:
+    server.open(params.cell_text_documents)
+
+
+def _notebook_changed(server: Server, params: types.DidChangeNotebookDocumentParams) -> None:
+    if cells := params.change.cells:
+        if cells.structure:
+            server.close(cells.structure.did_close or ())
+            server.open(cells.structure.did_open or ())
+        for text in cells.text_content or ():
+            server.change(text.document, text.changes)
+
+
+def _notebook_closed(server: Server, params: types.DidCloseNotebookDocumentParams) -> None:
+    server.close(params.cell_text_documents)
+
+
+async def _code_actions(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    projects = (await server.current_review()).projects
+    actions = [
+        each for project in projects for each in project.actions(params.text_document.uri, params.range)
+    ]
+    kinds = params.context.only
+    return [each for each in actions if not kinds or any(_is_of_kind(each, kind) for kind in kinds)]
+
+
+def _is_of_kind(action: types.CodeAction, kind: str) -> bool:
+    """Kinds nest: `source.fixAll` takes in `source.fixAll.statepin`."""
+    return (action.kind or "").startswith(kind)
