@@ -1,0 +1,39 @@
+"""Offsets for libcst nodes, found by following the text as the nodes are met in order.
+
+libcst's own position provider makes parsing about seven times slower, and recurses along chains.
+"""
+
+
+class Cursor:
+    def __init__(self, text: str, at: int = 0) -> None:
+        self.text = text
+        self.at = at
+
+    def take(self, token: str) -> int:
+        """Move past the next such token, and give its start. Every string before it must have been taken."""
+        text, at = self.text, self.at
+        found = text.find(token, at)
+        while found > at and (comment := text.find("#", at, found)) >= 0:
+            at = text.find("\n", comment)
+            found = text.find(token, at)
+        if found < 0:
+            return self.at
+        self.at = found + len(token)
+        return found
+
+    def take_word(self, word: str) -> int:
+        """As `take`, but passing over keywords that hold the word."""
+        text = self.text
+        while True:
+            before = self.at
+            start = self.take(word)
+            inside = (start > before and text[start - 1].isalpha()) or text[self.at : self.at + 1].isalpha()
+            if not inside or self.at == before:
+                return start
+            while text[self.at : self.at + 1].isalpha():
+                self.at += 1
+
+    def close(self, bracket: str) -> int:
+        """Move past a closing bracket, and give its end."""
+        self.take(bracket)
+        return self.at

@@ -1,0 +1,244 @@
+"""A small form of Python that keeps what resolving needs. `start` and `end` are offsets in the text.
+
+Long chains of calls, operators and `elif`s are flat here, so that nothing recurses along them.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+
+class Name(NamedTuple):
+    start: int
+    end: int
+    name: str
+
+
+class Constant(NamedTuple):
+    start: int
+    end: int
+    value: str | int | float | bool | None
+
+
+class Argument(NamedTuple):
+    value: "Expression"
+    keyword: str = ""
+    """Or `*` or `**` for an argument that is unpacked."""
+    keyword_start: int = 0
+
+
+class AttributeStep(NamedTuple):
+    end: int
+    name: str
+
+
+class CallStep(NamedTuple):
+    end: int
+    arguments: tuple[Argument, ...]
+
+
+class IndexStep(NamedTuple):
+    end: int
+    key: "Expression"
+
+
+class Chain(NamedTuple):
+    start: int
+    end: int
+    base: "Expression"
+    steps: tuple[AttributeStep | CallStep | IndexStep, ...]
+
+
+class Display(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    """`list`, `tuple` or `set`."""
+    items: tuple["Expression", ...]
+
+
+class DictDisplay(NamedTuple):
+    start: int
+    end: int
+    pairs: tuple[tuple["Expression | None", "Expression"], ...]
+    """A pair with no key is unpacked."""
+
+
+class Operation(NamedTuple):
+    start: int
+    end: int
+    operator: str
+    """An operator as written, or one of `format`, `slice`, `star`, `yield`, `bytes`, `text`, `other`."""
+    operands: tuple["Expression", ...]
+
+
+class Conditional(NamedTuple):
+    start: int
+    end: int
+    test: "Expression"
+    then: "Expression"
+    otherwise: "Expression"
+
+
+class Clause(NamedTuple):
+    target: "Expression"
+    iterable: "Expression"
+    tests: tuple["Expression", ...]
+
+
+class Comprehension(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    """`list` (a generator too), `set` or `dict`."""
+    key: "Expression | None"
+    element: "Expression"
+    clauses: tuple[Clause, ...]
+
+
+class Walrus(NamedTuple):
+    start: int
+    end: int
+    name: str
+    value: "Expression"
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str
+    """Empty if it can be given by position, or `keyword`, `*` or `**`."""
+    annotation: "Expression | None"
+    default: "Expression | None"
+
+
+class Function(NamedTuple):
+    """A `def`, or a lambda, whose name is `<lambda>`."""
+
+    start: int
+    end: int
+    name: str
+    name_start: int
+    parameters: tuple[Parameter, ...]
+    returns: "Expression | None"
+    decorators: tuple["Expression", ...]
+    body: tuple["Statement", ...]
+
+
+class Deferred(NamedTuple):
+    """A `def` that is parsed only when something needs it."""
+
+    start: int
+    end: int
+    name: str
+
+
+class Class(NamedTuple):
+    start: int
+    end: int
+    name: str
+    name_start: int
+    arguments: tuple[Argument, ...]
+    decorators: tuple["Expression", ...]
+    body: tuple["Statement", ...]
+    type_parameters: tuple[str, ...]
+
+
+class Import(NamedTuple):
+    module: str
+    """With a leading dot for each level of a relative import."""
+    name: str
+    """What is taken from the module. Empty for the module itself."""
+    alias: str
+
+
+class Assign(NamedTuple):
+    start: int
+    end: int
+    targets: tuple["Expression", ...]
+    value: "Expression | None"
+    annotation: "Expression | None" = None
+
+
+class Augment(NamedTuple):
+    start: int
+    end: int
+    target: "Expression"
+    operator: str
+    value: "Expression"
+
+
+class Alias(NamedTuple):
+    """A `type` statement."""
+
+    name: str
+    value: "Expression"
+    type_parameters: tuple[str, ...]
+
+
+class Leave(NamedTuple):
+    kind: str
+    """`return`, `raise`, `break` or `continue`."""
+    value: "Expression | None" = None
+
+
+class Delete(NamedTuple):
+    target: "Expression"
+
+
+class Declare(NamedTuple):
+    kind: str
+    """`global` or `nonlocal`."""
+    names: tuple[str, ...]
+
+
+class Branch(NamedTuple):
+    start: int
+    arms: tuple[tuple["Expression | None", tuple["Statement", ...]], ...]
+    """Each test with its body. The `else` has no test."""
+
+
+class Loop(NamedTuple):
+    start: int
+    end: int
+    target: "Expression | None"
+    """None for a `while`, whose test is the subject."""
+    subject: "Expression"
+    body: tuple["Statement", ...]
+
+
+class Try(NamedTuple):
+    start: int
+    body: tuple["Statement", ...]
+    caught: tuple[str, ...]
+    """The last word of each exception's name. A bare `except` is `BaseException`."""
+    handlers: tuple[tuple["Statement", ...], ...]
+    otherwise: tuple["Statement", ...]
+    final: tuple["Statement", ...]
+
+
+Expression: TypeAlias = (
+    Name
+    | Constant
+    | Chain
+    | Display
+    | DictDisplay
+    | Operation
+    | Conditional
+    | Comprehension
+    | Walrus
+    | Function
+)
+Statement: TypeAlias = (
+    Function
+    | Deferred
+    | Class
+    | Import
+    | Assign
+    | Augment
+    | Alias
+    | Leave
+    | Delete
+    | Declare
+    | Branch
+    | Loop
+    | Try
+)
+"""An expression statement is an `Assign` with no targets."""

@@ -1,0 +1,152 @@
+"""Source files whose facts are extracted on demand, and kept between runs."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from statepin import codec
+from statepin.model.finding import Problem
+from statepin.model.location import Location
+from statepin.source import facts
+from statepin.source.cache import Cache
+from statepin.source.errors import SourceError
+from statepin.source.index import digest_of
+from statepin.source.text import SourceText, decode
+from statepin.source.tree import SourceTree
+
+_MOST_BROKEN_CELLS = 20
+
+
+class SourceFile:
+    """One that can't be read is empty, and says why in `problems`."""
+
+    def __init__(self, path: str, tree: SourceTree, cache: Cache) -> None:
+        self.path = path
+        self.problems: list[Problem] = []
+        self.source = SourceText(path, "", "utf-8")
+        self._cache = cache
+        self._digest = ""
+        self._changed = False
+        try:
+            data = tree.read(path)
+            self._digest = digest_of(data)
+            self.source = decode(path, data)
+        except OSError as error:
+            self.problems.append(Problem(path, f"it can't be read: {error.strerror or error}"))
+        except SourceError as error:
+            self.problems.append(Problem(path, error.message, error.line, error.cell))
+
+    @property
+    def text(self) -> str:
+        return self.source.text
+
+    @cached_property
+    def statements(self) -> tuple[facts.Statement, ...]:
+        statements: tuple[facts.Statement, ...] = self._piece("module", self._extract_module) or ()
+        return statements
+
+    def function(self, deferred: facts.Deferred) -> facts.Function | None:
+        def extract() -> facts.Function:
+            from statepin.source.extract import extract_function
+
+            return extract_function(self.source, deferred)
+
+        function: facts.Function | None = self._piece(f"def {deferred.start}", extract)
+        return function
+
+    def quoted(self, annotation: str, start: int) -> facts.Expression | None:
+        def extract() -> facts.Expression | None:
+            from statepin.source.extract import extract_quoted
+
+            return extract_quoted(self.source, annotation, start)
+
+        expression: facts.Expression | None = self._piece(f"quoted {start}", extract)
+        return expression
+
+    def save(self) -> None:
+        if self._changed and not self.problems and self._cache.folder is not None:
+            try:
+                pieces = [f"{key}\t{self._encoded(key)}" for key in {*self._stored, *self._pieces}]
+            except RecursionError:
+                return
+            self._cache.put(f"facts {self.path}", "\n".join([self._digest, *pieces]))
+            self._changed = False
+
+    @cached_property
+    def _pieces(self) -> dict[str, Any]:
+        return {}
+
+    @cached_property
+    def _stored(self) -> dict[str, str]:
+        """Each piece is decoded only when it is asked for."""
+        digest, *lines = (self._cache.get(f"facts {self.path}") or "").split("\n")
+        return dict(line.partition("\t")[::2] for line in lines) if digest == self._digest else {}
+
+    def _encoded(self, key: str) -> str:
+        return self._stored.get(key) or codec.dumps(self._pieces[key])
+
+    def _piece(self, key: str, extract: Callable[[], object]) -> Any:
+        if key not in self._pieces:
+            try:
+                self._pieces[key] = codec.loads(self._stored[key])
+            except (KeyError, ValueError):
+                self._stored.pop(key, None)
+                self._changed = True
+                try:
+                    self._pieces[key] = extract()
+                except SourceError as error:
+                    self._note(error)
+                    self._pieces[key] = None
+        return self._pieces[key]
+
+    def _note(self, error: SourceError) -> int:
+        cell, line = self.source.cell_and_line(error.line)
+        self.problems.append(Problem(self.path, error.message, line, cell))
+        return cell
+
+    def _extract_module(self) -> tuple[facts.Statement, ...]:
+        """A notebook's broken cell is named, and the other cells are still checked."""
+        from statepin.source.extract import extract_module
+
+        while self.source.cells and len(self.problems) < _MOST_BROKEN_CELLS:
+            try:
+                return extract_module(self.source)
+            except SourceError as error:
+                self.source = self.source.without_cell(self._note(error))
+        return extract_module(self.source)
+
+
+class Site(NamedTuple):
+    """A span of a file's text."""
+
+    file: SourceFile
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.file.text[self.start : self.end]
+
+    @property
+    def key(self) -> str:
+        return f"{self.file.path}:{self.start}"
+
+    @property
+    def location(self) -> Location:
+        return self.file.source.location(self.start, self.end)
+
+
+class SourceFiles:
+    def __init__(self, tree: SourceTree, cache: Cache) -> None:
+        self._tree = tree
+        self._cache = cache
+        self._open: dict[str, SourceFile] = {}
+
+    def get(self, path: str) -> SourceFile:
+        if path not in self._open:
+            self._open[path] = SourceFile(path, self._tree, self._cache)
+        return self._open[path]
+
+    def save(self) -> None:
+        for file in self._open.values():
+            file.save()

@@ -1,0 +1,100 @@
+"""What can be told of every file from its bytes alone: enough to choose the few worth parsing.
+
+A warm run imports this before anything else, so it keeps to modules that load at once.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from hashlib import blake2b
+
+from statepin.source.cache import Cache
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
+
+    from statepin.source.tree import SourceTree
+
+_IMPORT = (
+    rb"from[ \t]+([.\w\x80-\xff]+)[ \t]+import\b[ \t]*(\((?:[^)#]|#.*)*+\)|(?:\\\r?\n|[^\n\r#;])*+)"
+    rb"|import[ \t]+((?:\\\r?\n|[^\n\r#;])*+)"
+)
+
+
+def digest_of(data: bytes) -> str:
+    return blake2b(data, digest_size=12).hexdigest()
+
+
+class FileIndex:
+    """For each file: a stamp, a digest, which of the needles it holds, and what it may import."""
+
+    def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
+        stored = json.loads(cache.get("index") or "{}")
+        self._entries: dict[str, list[str]] = {}
+        for path in tree.paths:
+            stamp = tree.stamp(path) or ""
+            entry = stored.get(path)
+            if not (stamp and entry and entry[0] == stamp):
+                entry = [stamp, *_describe(tree, path, needles, entry)]
+            self._entries[path] = entry
+        if self._entries != stored:
+            cache.put("index", json.dumps(self._entries))
+
+    def digest(self, path: str) -> str:
+        """Empty for a file that is missing or can't be read."""
+        return self._entries[path][1] if path in self._entries else ""
+
+    def needles(self, path: str) -> list[str]:
+        return self._entries[path][2].split()
+
+    def importers(self, word: str) -> Iterator[tuple[str, str, list[str]]]:
+        """Each file, module and imported names, for the imports in which the word stands."""
+        for path, entry in self._entries.items():
+            if word in entry[3]:
+                for line in entry[3].split("\n"):
+                    if word in line:
+                        module, *names = line.split(" ")
+                        yield path, module, names
+
+    def fingerprint(self, consulted: Collection[str]) -> str:
+        """Stays the same while an analysis that consulted these files would give the same result."""
+        parts = [
+            f"{path}\0{digest if path in consulted or not digest else ''}\0{needles}\0{imports}"
+            for path, (_, digest, needles, imports) in self._entries.items()
+        ]
+        return digest_of("\0".join(parts).encode("utf-8", "surrogatepass"))
+
+
+def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: list[str] | None) -> list[str]:
+    try:
+        data = tree.read(path)
+    except OSError:
+        return ["", "", ""]
+    digest = digest_of(data)
+    if earlier and earlier[1] == digest:
+        return earlier[1:]
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        # Python can't run UTF-16, but a graph in such a file must not pass unnoticed.
+        data = data.replace(b"\0", b"")
+    held = " ".join(needle for needle in needles if needle.encode() in data)
+    if path.endswith(".ipynb"):
+        data = re.sub(rb'\\n",\s*"|\\n|",?\r?\n', b"\n", data)
+    return [digest, held, "\n".join(dict.fromkeys(_imports(data)))]
+
+
+def _imports(data: bytes) -> Iterator[str]:
+    """It may list too much, such as an import in a string, which only costs time."""
+    pattern = re.compile(_IMPORT)
+    at = data.find(b"import")
+    while at >= 0:
+        line_start = max(data.rfind(b"\n", max(0, at - 300), at), data.rfind(b"\r", max(0, at - 300), at), 0)
+        opening = data.rfind(b"from", line_start, at)
+        found = (opening >= 0 and pattern.match(data, opening)) or pattern.match(data, at)
+        if found:
+            module, names, plain = (part.decode("utf-8", "replace") for part in found.groups(b""))
+            listed = re.sub(r"#.*|[()\\]", "", names or plain).split(",")
+            words = [item.split()[0] for item in listed if item.strip()]
+            yield from [" ".join([module, *words])] if module else words
+        at = data.find(b"import", max(at + 6, found.end() if found else 0))

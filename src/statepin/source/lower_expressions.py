@@ -1,0 +1,297 @@
+"""libcst expressions to facts. Every method meets its node's parts in source order, for the cursor."""
+
+import ast
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import libcst as cst
+
+from statepin.source import facts
+from statepin.source.cursor import Cursor
+
+_LONGEST_KEPT_STRING = 300
+_KEYWORD_CONSTANTS = {"None": None, "True": True, "False": False}
+_OPERATORS = {
+    "Add": "+", "Subtract": "-", "Multiply": "*", "Modulo": "%", "BitOr": "|", "And": "and", "Or": "or",
+    "Not": "not", "Minus": "negative", "In": "in", "NotIn": "not in", "Is": "is", "IsNot": "is not",
+    "Equal": "==", "NotEqual": "!=",
+}  # fmt: skip
+_DISPLAYS = {
+    "List": ("list", "[]"), "Set": ("set", "{}"), "Tuple": ("tuple", ""),
+    "ListComp": ("list", "[]"), "SetComp": ("set", "{}"), "GeneratorExp": ("list", ""),
+    "DictComp": ("dict", "{}"), "StarredDictComp": ("dict", "{}"),
+}  # fmt: skip
+
+
+def operator_of(node: cst.CSTNode) -> str:
+    return _OPERATORS.get(type(node).__name__.removesuffix("Assign"), "other")
+
+
+class ExpressionLowering:
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+
+    def expression(self, node: Any) -> facts.Expression:
+        lower = _LOWERINGS.get(type(node).__name__, ExpressionLowering._other)
+        if not node.lpar:
+            return lower(self, node)
+        start = min([self.cursor.take("(") for _ in node.lpar])
+        inner = lower(self, node)
+        return inner._replace(start=start, end=max([self.cursor.close(")") for _ in node.rpar]))
+
+    def optional(self, node: Any) -> facts.Expression | None:
+        return None if node is None else self.expression(node)
+
+    def annotation(self, node: cst.Annotation | None) -> facts.Expression | None:
+        return None if node is None else self.expression(node.annotation)
+
+    def within(self, node: cst.CSTNode) -> list[facts.Expression]:
+        """The outermost expressions inside a node whose own shape doesn't matter."""
+        found = []
+        for child in node.children:
+            found += [self.expression(child)] if isinstance(child, cst.BaseExpression) else self.within(child)
+        return found
+
+    def arguments(self, nodes: Sequence[cst.Arg]) -> tuple[facts.Argument, ...]:
+        found = []
+        for node in nodes:
+            keyword = node.keyword.value if node.keyword else node.star
+            start = self.cursor.take(keyword) if keyword else 0
+            found.append(facts.Argument(self.expression(node.value), keyword, start))
+        return tuple(found)
+
+    def parameters(self, node: cst.Parameters) -> tuple[facts.Parameter, ...]:
+        kinds = [(each, "") for each in (*node.posonly_params, *node.params)]
+        kinds += [(node.star_arg, "*")] if isinstance(node.star_arg, cst.Param) else []
+        kinds += [(each, "keyword") for each in node.kwonly_params]
+        kinds += [(node.star_kwarg, "**")] if node.star_kwarg else []
+        found = []
+        for each, kind in kinds:
+            self.cursor.take_word(each.name.value)
+            annotation = self.annotation(each.annotation)
+            found.append(facts.Parameter(each.name.value, kind, annotation, self.optional(each.default)))
+        return tuple(found)
+
+    def _operation(self, start: int, operator: str, operands: Sequence[facts.Expression]) -> facts.Operation:
+        return facts.Operation(start, self.cursor.at, operator, tuple(operands))
+
+    def _other(self, node: cst.BaseExpression) -> facts.Expression:
+        start = self.cursor.at
+        return self._operation(start, "other", self.within(node))
+
+    def _name(self, node: cst.Name) -> facts.Expression:
+        start = self.cursor.take_word(node.value)
+        if node.value in _KEYWORD_CONSTANTS:
+            return facts.Constant(start, self.cursor.at, _KEYWORD_CONSTANTS[node.value])
+        return facts.Name(start, self.cursor.at, node.value)
+
+    def _ellipsis(self, node: cst.Ellipsis) -> facts.Expression:
+        return facts.Name(self.cursor.take("..."), self.cursor.at, "Ellipsis")
+
+    def _literal(self, node: cst.SimpleString | cst.Integer | cst.Float | cst.Imaginary) -> facts.Expression:
+        written = node.value
+        start = self.cursor.take(written)
+        if isinstance(node, cst.SimpleString):
+            if "b" in node.prefix:
+                return self._operation(start, "bytes", ())
+            if len(written) > _LONGEST_KEPT_STRING:
+                return self._operation(start, "text", ())
+            if "\\" not in written:
+                return facts.Constant(start, self.cursor.at, node.raw_value)
+        elif isinstance(node, cst.Imaginary) or len(written) > _LONGEST_KEPT_STRING:
+            return self._operation(start, "other", ())
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return facts.Constant(start, self.cursor.at, ast.literal_eval(written))
+        except (SyntaxError, ValueError):
+            return self._operation(start, "other", ())
+
+    def _concatenated(self, node: cst.ConcatenatedString) -> facts.Expression:
+        parts = []
+        rest: cst.BaseExpression = node
+        while isinstance(rest, cst.ConcatenatedString):
+            parts.append(self.expression(rest.left))
+            rest = rest.right
+        return self._operation(parts[0].start, "format", [*parts, self.expression(rest)])
+
+    def _formatted(self, node: cst.FormattedString) -> facts.Expression:
+        start = self.cursor.take(node.start)
+        parts = self._format_parts(node.parts)
+        self.cursor.take(node.end)
+        return self._operation(start, "format", parts)
+
+    def _format_parts(self, nodes: Sequence[Any]) -> list[facts.Expression]:
+        parts: list[facts.Expression] = []
+        for node in nodes:
+            if not hasattr(node, "expression"):
+                start = self.cursor.take(node.value)
+                if len(node.value) > _LONGEST_KEPT_STRING or any(mark in node.value for mark in "\\{}"):
+                    parts.append(self._operation(start, "text", ()))
+                else:
+                    parts.append(facts.Constant(start, self.cursor.at, node.value))
+                continue
+            start = self.cursor.take("{")
+            inner = [self.expression(node.expression)]
+            if node.conversion:
+                self.cursor.take(node.conversion)
+            if node.format_spec is not None:
+                self.cursor.take(":")
+                inner += self._format_parts(node.format_spec)
+            self.cursor.take("}")
+            plain = not (node.conversion or node.format_spec or node.equal)
+            parts.append(inner[0] if plain else self._operation(start, "other", inner))
+        return parts
+
+    def _chain(self, node: cst.Attribute | cst.Call | cst.Subscript) -> facts.Expression:
+        links = [node]
+        while True:
+            base = links[-1].func if isinstance(links[-1], cst.Call) else links[-1].value
+            if not isinstance(base, cst.Attribute | cst.Call | cst.Subscript) or base.lpar:
+                break
+            links.append(base)
+        first = self.expression(base)
+        steps = tuple([self._step(link) for link in reversed(links)])
+        return facts.Chain(first.start, self.cursor.at, first, steps)
+
+    def _step(
+        self, node: cst.Attribute | cst.Call | cst.Subscript
+    ) -> facts.AttributeStep | facts.CallStep | facts.IndexStep:
+        if isinstance(node, cst.Attribute):
+            self.cursor.take(node.attr.value)
+            return facts.AttributeStep(self.cursor.at, node.attr.value)
+        if isinstance(node, cst.Call):
+            self.cursor.take("(")
+            arguments = self.arguments(node.args)
+            return facts.CallStep(self.cursor.close(")"), arguments)
+        start = self.cursor.take("[") + 1
+        keys = [self._subscript(element.slice) for element in node.slice]
+        key = keys[0] if len(keys) == 1 else facts.Display(start, self.cursor.at, "tuple", tuple(keys))
+        return facts.IndexStep(self.cursor.close("]"), key)
+
+    def _subscript(self, node: cst.BaseSlice) -> facts.Expression:
+        if isinstance(node, cst.Index):
+            return self.expression(node.value)
+        start = self.cursor.at
+        return self._operation(start, "slice", self.within(node))
+
+    def _display(self, node: cst.List | cst.Set | cst.Tuple) -> facts.Expression:
+        kind, brackets = _DISPLAYS[type(node).__name__]
+        start = self.cursor.take(brackets[0]) if brackets else self.cursor.at
+        items = tuple(
+            self.expression(each if isinstance(each, cst.StarredElement) else each.value)
+            for each in node.elements
+        )
+        if brackets:
+            return facts.Display(start, self.cursor.close(brackets[1]), kind, items)
+        return facts.Display(items[0].start if items else start, self.cursor.at, kind, items)
+
+    def _starred(self, node: cst.StarredElement) -> facts.Expression:
+        start = self.cursor.take("*")
+        return self._operation(start, "star", [self.expression(node.value)])
+
+    def _dict(self, node: cst.Dict) -> facts.Expression:
+        start = self.cursor.take("{")
+        pairs = [
+            (self.optional(getattr(each, "key", None)), self.expression(each.value)) for each in node.elements
+        ]
+        return facts.DictDisplay(start, self.cursor.close("}"), tuple(pairs))
+
+    def _comprehension(self, node: Any) -> facts.Expression:
+        kind, brackets = _DISPLAYS[type(node).__name__]
+        start = self.cursor.take(brackets[0]) if brackets else None
+        key = self.optional(getattr(node, "key", None))
+        element = self.expression(node.value if kind == "dict" else node.elt)
+        clauses = []
+        clause = node.for_in
+        while clause is not None:
+            target, iterable = self.expression(clause.target), self.expression(clause.iter)
+            clauses.append(
+                facts.Clause(target, iterable, tuple([self.expression(each.test) for each in clause.ifs]))
+            )
+            clause = clause.inner_for_in
+        end = self.cursor.close(brackets[1]) if brackets else self.cursor.at
+        return facts.Comprehension(
+            element.start if start is None else start, end, kind, key, element, tuple(clauses)
+        )
+
+    def _binary(self, node: cst.BinaryOperation | cst.BooleanOperation) -> facts.Expression:
+        operator = operator_of(node.operator)
+        rights = [node.right]
+        left = node.left
+        while (
+            isinstance(left, cst.BinaryOperation | cst.BooleanOperation)
+            and operator_of(left.operator) == operator
+            and not left.lpar
+        ):
+            rights.append(left.right)
+            left = left.left
+        operands = [self.expression(each) for each in (left, *reversed(rights))]
+        return self._operation(operands[0].start, operator, operands)
+
+    def _unary(self, node: cst.UnaryOperation) -> facts.Expression:
+        signs = {"Not": "not", "Minus": "-", "Plus": "+", "BitInvert": "~"}
+        start = self.cursor.take(signs[type(node.operator).__name__])
+        operand = self.expression(node.expression)
+        operator = operator_of(node.operator)
+        if (
+            operator == "negative"
+            and isinstance(operand, facts.Constant)
+            and isinstance(operand.value, int | float)
+        ):
+            return facts.Constant(start, operand.end, -operand.value)
+        return self._operation(start, operator, [operand])
+
+    def _comparison(self, node: cst.Comparison) -> facts.Expression:
+        operands = [
+            self.expression(each) for each in (node.left, *[each.comparator for each in node.comparisons])
+        ]
+        operator = operator_of(node.comparisons[0].operator) if len(operands) == 2 else "other"
+        return self._operation(operands[0].start, operator, operands)
+
+    def _conditional(self, node: cst.IfExp) -> facts.Expression:
+        then, test, otherwise = [self.expression(each) for each in (node.body, node.test, node.orelse)]
+        return facts.Conditional(then.start, otherwise.end, test, then, otherwise)
+
+    def _lambda(self, node: cst.Lambda) -> facts.Expression:
+        start = self.cursor.take("lambda")
+        parameters = self.parameters(node.params)
+        body = (facts.Leave("return", self.expression(node.body)),)
+        return facts.Function(start, self.cursor.at, "<lambda>", start, parameters, None, (), body)
+
+    def _await(self, node: cst.Await) -> facts.Expression:
+        start = self.cursor.take("await")
+        return self.expression(node.expression)._replace(start=start)
+
+    def _yield(self, node: cst.Yield) -> facts.Expression:
+        start = self.cursor.take("yield")
+        if isinstance(node.value, cst.From):
+            return self._operation(start, "other", [self.expression(node.value.item)])
+        return self._operation(start, "yield", [] if node.value is None else [self.expression(node.value)])
+
+    def _walrus(self, node: cst.NamedExpr) -> facts.Expression:
+        target, value = self.expression(node.target), self.expression(node.value)
+        return facts.Walrus(target.start, value.end, getattr(target, "name", ""), value)
+
+
+_GROUPS: dict[str, Callable[[ExpressionLowering, Any], facts.Expression]] = {
+    "Name": ExpressionLowering._name,
+    "Ellipsis": ExpressionLowering._ellipsis,
+    "SimpleString Integer Float Imaginary": ExpressionLowering._literal,
+    "ConcatenatedString": ExpressionLowering._concatenated,
+    "FormattedString TemplatedString": ExpressionLowering._formatted,
+    "Attribute Call Subscript": ExpressionLowering._chain,
+    "List Set Tuple": ExpressionLowering._display,
+    "StarredElement": ExpressionLowering._starred,
+    "Dict": ExpressionLowering._dict,
+    "ListComp SetComp GeneratorExp DictComp StarredDictComp": ExpressionLowering._comprehension,
+    "BinaryOperation BooleanOperation": ExpressionLowering._binary,
+    "UnaryOperation": ExpressionLowering._unary,
+    "Comparison": ExpressionLowering._comparison,
+    "IfExp": ExpressionLowering._conditional,
+    "Lambda": ExpressionLowering._lambda,
+    "Await": ExpressionLowering._await,
+    "Yield": ExpressionLowering._yield,
+    "NamedExpr": ExpressionLowering._walrus,
+}
+_LOWERINGS = {name: lower for names, lower in _GROUPS.items() for name in names.split()}

@@ -1,0 +1,245 @@
+"""libcst statements to facts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import libcst as cst
+
+from statepin.source import facts
+from statepin.source.cursor import Cursor
+from statepin.source.lower_expressions import ExpressionLowering, operator_of
+
+Statements = Iterator[facts.Statement]
+
+
+class StatementLowering(ExpressionLowering):
+    def __init__(self, cursor: Cursor, placeholders: Mapping[str, facts.Deferred]) -> None:
+        super().__init__(cursor)
+        self._placeholders = placeholders
+
+    def block(self, nodes: Sequence[Any]) -> tuple[facts.Statement, ...]:
+        found: list[facts.Statement] = []
+        for node in nodes:
+            found += _LOWERINGS.get(type(node).__name__, StatementLowering._evaluated)(self, node)
+        return tuple(found)
+
+    def _suite(self, owner: Any) -> tuple[facts.Statement, ...]:
+        return () if owner is None else self.block(owner.body.body)
+
+    def _line(self, node: cst.SimpleStatementLine) -> Statements:
+        yield from self.block(node.body)
+
+    def _evaluated(self, node: cst.CSTNode) -> Statements:
+        for value in self.within(node):
+            yield facts.Assign(value.start, value.end, (), value)
+
+    def _expression(self, node: cst.Expr) -> Statements:
+        if isinstance(node.value, cst.Name) and node.value.value in self._placeholders:
+            deferred = self._placeholders[node.value.value]
+            self.cursor.at = deferred.end
+            yield deferred
+        elif isinstance(node.value, cst.SimpleString):
+            self.cursor.take(node.value.value)
+        else:
+            value = self.expression(node.value)
+            yield facts.Assign(value.start, value.end, (), value)
+
+    def _assign(self, node: cst.Assign) -> Statements:
+        targets = tuple([self.expression(each.target) for each in node.targets])
+        value = self.expression(node.value)
+        yield facts.Assign(targets[0].start, value.end, targets, value)
+
+    def _annotated(self, node: cst.AnnAssign) -> Statements:
+        target, annotation = self.expression(node.target), self.annotation(node.annotation)
+        value = self.optional(node.value)
+        yield facts.Assign(target.start, self.cursor.at, (target,), value, annotation)
+
+    def _augment(self, node: cst.AugAssign) -> Statements:
+        target, value = self.expression(node.target), self.expression(node.value)
+        yield facts.Augment(target.start, value.end, target, operator_of(node.operator), value)
+
+    def _alias(self, node: cst.TypeAlias) -> Statements:
+        self.cursor.take("type")
+        self.cursor.take(node.name.value)
+        type_parameters = self._type_parameters(node.type_parameters)
+        yield facts.Alias(node.name.value, self.expression(node.value), type_parameters)
+
+    def _return(self, node: cst.Return) -> Statements:
+        self.cursor.take("return")
+        yield facts.Leave("return", self.optional(node.value))
+
+    def _leave(self, node: cst.Raise | cst.Break | cst.Continue) -> Statements:
+        yield from self._evaluated(node)
+        yield facts.Leave(type(node).__name__.lower())
+
+    def _delete(self, node: cst.Del) -> Statements:
+        target = self.expression(node.target)
+        yield from map(facts.Delete, target.items if isinstance(target, facts.Display) else [target])
+
+    def _declare(self, node: cst.Global | cst.Nonlocal) -> Statements:
+        yield facts.Declare(
+            type(node).__name__.lower(), tuple([self._dotted(each.name) for each in node.names])
+        )
+
+    def _dotted(self, node: Any) -> str:
+        if node is None:
+            return ""
+        if isinstance(node, cst.Attribute):
+            return f"{self._dotted(node.value)}.{self._dotted(node.attr)}"
+        self.cursor.take_word(node.value)
+        return str(node.value)
+
+    def _import(self, node: cst.Import) -> Statements:
+        self.cursor.take_word("import")
+        for each in node.names:
+            yield facts.Import(self._dotted(each.name), "", self._dotted(each.asname and each.asname.name))
+
+    def _import_from(self, node: cst.ImportFrom) -> Statements:
+        self.cursor.take_word("from")
+        for _ in node.relative:
+            self.cursor.take(".")
+        module = "." * len(node.relative) + self._dotted(node.module)
+        if isinstance(node.names, cst.ImportStar):
+            self.cursor.take("*")
+            yield facts.Import(module, "*", "")
+            return
+        for each in node.names:
+            yield facts.Import(
+                module, self._dotted(each.name), self._dotted(each.asname and each.asname.name)
+            )
+        if node.rpar:
+            self.cursor.take(")")
+
+    def _if(self, node: cst.If) -> Statements:
+        start = self.cursor.take_word("if")
+        arms: list[tuple[facts.Expression | None, tuple[facts.Statement, ...]]] = []
+        arm: cst.If | cst.Else | None = node
+        while arm is not None:
+            arms.append((self.expression(arm.test) if isinstance(arm, cst.If) else None, self._suite(arm)))
+            arm = arm.orelse if isinstance(arm, cst.If) else None
+        yield facts.Branch(start, tuple(arms))
+
+    def _match(self, node: cst.Match) -> Statements:
+        start = self.cursor.take_word("match")
+        subject = self.expression(node.subject)
+        arms: list[tuple[facts.Expression | None, tuple[facts.Statement, ...]]] = []
+        for case in node.cases:
+            at = self.cursor.take_word("case")
+            self.within(case.pattern)
+            guard = self.optional(case.guard)
+            test = facts.Operation(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
+            captured = tuple(facts.Name(at, at, name) for name in _captures(case.pattern))
+            body = (facts.Assign(at, at, captured, test), *self._suite(case))
+            catches_all = isinstance(case.pattern, cst.MatchAs) and not case.pattern.pattern and not guard
+            arms.append((None if catches_all else test, body))
+        yield facts.Branch(start, tuple(arms))
+
+    def _loop(self, node: cst.For | cst.While) -> Statements:
+        start = self.cursor.take_word(type(node).__name__.lower())
+        target = self.expression(node.target) if isinstance(node, cst.For) else None
+        subject = self.expression(node.iter if isinstance(node, cst.For) else node.test)
+        body = self._suite(node)
+        yield facts.Loop(start, self.cursor.at, target, subject, body)
+        end = self.cursor.at
+        if otherwise := self._suite(node.orelse):
+            yield facts.Branch(end, ((facts.Operation(end, end, "other", ()), otherwise),))
+
+    def _try(self, node: cst.Try | cst.TryStar) -> Statements:
+        start = self.cursor.take_word("try")
+        body = self._suite(node)
+        caught: list[str] = []
+        handlers = []
+        for handler in node.handlers:
+            kinds = self.optional(handler.type)
+            caught += _last_words(kinds) if kinds else ["BaseException"]
+            named = (self.expression(handler.name.name),) if handler.name else ()
+            error = facts.Assign(start, start, named, facts.Operation(start, start, "other", ()))
+            handlers.append((error, *self._suite(handler)))
+        otherwise = self._suite(node.orelse)
+        yield facts.Try(start, body, tuple(caught), tuple(handlers), otherwise, self._suite(node.finalbody))
+
+    def _with(self, node: cst.With) -> Statements:
+        start = self.cursor.take_word("with")
+        suppressed: list[str] = []
+        for item in node.items:
+            value = self.expression(item.item)
+            targets = (self.expression(item.asname.name),) if item.asname else ()
+            yield facts.Assign(value.start, value.end, targets, value)
+            if isinstance(value, facts.Chain) and isinstance(call := value.steps[-1], facts.CallStep):
+                callee = value._replace(steps=value.steps[:-1]) if len(value.steps) > 1 else value.base
+                if _last_words(callee) in (["suppress"], ["raises"]):
+                    suppressed += [word for each in call.arguments for word in _last_words(each.value)]
+        body = self._suite(node)
+        yield from [facts.Try(start, body, tuple(suppressed), ((),), (), ())] if suppressed else body
+
+    def _type_parameters(self, node: cst.TypeParameters | None) -> tuple[str, ...]:
+        if node is None:
+            return ()
+        self.within(node)
+        self.cursor.take("]")
+        return tuple(each.param.name.value for each in node.params)
+
+    def _heading(self, node: cst.FunctionDef | cst.ClassDef, keyword: str) -> tuple[int, int, Any]:
+        decorators = tuple([self.expression(each.decorator) for each in node.decorators])
+        start = self.cursor.take_word(keyword)
+        return decorators[0].start if decorators else start, self.cursor.take(node.name.value), decorators
+
+    def _function(self, node: cst.FunctionDef) -> Statements:
+        start, name_start, decorators = self._heading(node, "def")
+        self._type_parameters(node.type_parameters)
+        self.cursor.take("(")
+        parameters = self.parameters(node.params)
+        self.cursor.take(")")
+        returns, body = self.annotation(node.returns), self._suite(node)
+        yield facts.Function(
+            start, self.cursor.at, node.name.value, name_start, parameters, returns, decorators, body
+        )
+
+    def _class(self, node: cst.ClassDef) -> Statements:
+        start, name_start, decorators = self._heading(node, "class")
+        type_parameters = self._type_parameters(node.type_parameters)
+        arguments, body = self.arguments([*node.bases, *node.keywords]), self._suite(node)
+        name = node.name.value
+        yield facts.Class(
+            start, self.cursor.at, name, name_start, arguments, decorators, body, type_parameters
+        )
+
+
+def _captures(pattern: cst.CSTNode) -> Iterator[str]:
+    if isinstance(pattern, cst.MatchAs | cst.MatchStar) and pattern.name:
+        yield pattern.name.value
+    if isinstance(pattern, cst.MatchMapping) and pattern.rest:
+        yield pattern.rest.value
+    for child in pattern.children:
+        yield from _captures(child)
+
+
+def _last_words(expression: facts.Expression) -> list[str]:
+    if isinstance(expression, facts.Display):
+        return [word for item in expression.items for word in _last_words(item)]
+    last = expression.steps[-1] if isinstance(expression, facts.Chain) else expression
+    return [last.name] if isinstance(last, facts.Name | facts.AttributeStep) else []
+
+
+_GROUPS: dict[str, Callable[[StatementLowering, Any], Statements]] = {
+    "SimpleStatementLine": StatementLowering._line,
+    "Expr": StatementLowering._expression,
+    "Assign": StatementLowering._assign,
+    "AnnAssign": StatementLowering._annotated,
+    "AugAssign": StatementLowering._augment,
+    "TypeAlias": StatementLowering._alias,
+    "Return": StatementLowering._return,
+    "Raise Break Continue": StatementLowering._leave,
+    "Del": StatementLowering._delete,
+    "Global Nonlocal": StatementLowering._declare,
+    "Import LazyImport": StatementLowering._import,
+    "ImportFrom LazyImportFrom": StatementLowering._import_from,
+    "If": StatementLowering._if,
+    "Match": StatementLowering._match,
+    "For While": StatementLowering._loop,
+    "Try TryStar": StatementLowering._try,
+    "With": StatementLowering._with,
+    "FunctionDef": StatementLowering._function,
+    "ClassDef": StatementLowering._class,
+}
+_LOWERINGS = {name: lower for names, lower in _GROUPS.items() for name in names.split()}
