@@ -54,6 +54,8 @@ class Write:
     identity: Identity = Identity.UNKNOWN
     sources: frozenset[str] = frozenset()
     """The state keys that the value (for records with ids, the id) is made from. `*` is the whole state."""
+    conditions: frozenset[str] = frozenset()
+    """The state keys that the tests on the way to it depend on."""
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Edge:
     """Not empty, and equal, for targets that one decision picks together."""
     repeated: bool = False
     """Whether one decision may send to the target more than once."""
+    forwards: frozenset[str] = frozenset()
+    """The state keys that a send hands on as they are. `*` is the whole state."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Node:
     subgraphs: tuple[Subgraph, ...] = ()
     deferred: bool = False
     when: Branches = frozenset()
+    parallel: bool = False
+    """Whether its subgraphs run side by side. If not, it is one of them."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from statepin.model.saving import Loss, Outcome, Saving, Serializer, Shape
 _BY_THE_ENGINE = (
     Loss(Shape.ALIASED_MODEL, Outcome.CHANGED, "without that field's value"),
     Loss(Shape.MESSAGE_BASE, Outcome.CHANGED, "as a bare BaseMessage, with no tool calls"),
+    Loss(Shape.CHAT_MODEL, Outcome.REFUSED),
+    Loss(Shape.PARTIAL_DATACLASS, Outcome.REFUSED),
+    Loss(Shape.COLLECTION_SUBCLASS, Outcome.REFUSED),
 )
 
 _JSON = (
@@ -16,6 +19,7 @@ _JSON = (
     Loss(Shape.EXCEPTION, Outcome.REFUSED),
     Loss(Shape.ARRAY, Outcome.REFUSED),
     Loss(Shape.BYTES, Outcome.REFUSED, "unless it is valid UTF-8"),
+    Loss(Shape.ITERATOR, Outcome.CHANGED, "empty"),
     Loss(Shape.SECRET, Outcome.CHANGED, "as asterisks"),
     Loss(Shape.TUPLE_ENUM, Outcome.UNLOADABLE),
     Loss(Shape.TUPLE_KEYS, Outcome.UNLOADABLE),
@@ -27,6 +31,7 @@ _PICKLE = (
     Loss(Shape.RESOURCE, Outcome.REFUSED),
     Loss(Shape.ITERATOR, Outcome.REFUSED),
     Loss(Shape.LOCAL_CLASS, Outcome.REFUSED),
+    Loss(Shape.PARAMETRISED_MODEL, Outcome.REFUSED),
 )
 
 SAVING = Saving(((Serializer.JSON, _JSON), (Serializer.PICKLE, _PICKLE)))

@@ -9,6 +9,6 @@ UPDATING = Updating(
     reducers_may_run_twice=False,
     frozen=True,
     keeps_changes_in_place=True,
-    rebuilds_by_alias=True,
+    rebuilds_by_alias=False,
     append_reducer="append",
 )

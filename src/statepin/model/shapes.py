@@ -1,0 +1,180 @@
+"""Sorts a field's type, at any depth, into the shapes that serializers have trouble with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from statepin.model.graph import Graph
+from statepin.model.saving import Holder, Shape
+from statepin.model.schema import Field, Schema, SchemaKind
+from statepin.model.types import Type, TypeKind
+
+_CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
+    Shape.OBJECT: {
+        "asyncio": "Lock Event Queue Semaphore Condition",
+        "collections": "ChainMap UserDict UserList",
+        "httpx": "Response",
+        "io": "BytesIO StringIO",
+        "langchain": "VectorStore InMemoryVectorStore FAISS Chroma",
+        "logging": "Logger",
+        "pandas": "DataFrame Series",
+        "PIL": "Image",
+        "range": "range",
+        "requests": "Session Response",
+        "types": "SimpleNamespace",
+    },
+    Shape.RESOURCE: {
+        "aiohttp": "ClientSession",
+        "aiosqlite": "Connection",
+        "anthropic": "Anthropic AsyncAnthropic",
+        "asyncio": "Task Future",
+        "asyncpg": "Connection Pool",
+        "concurrent": "Future Executor ThreadPoolExecutor ProcessPoolExecutor",
+        "httpx": "Client AsyncClient",
+        "io": "TextIOWrapper BufferedReader BufferedWriter",
+        "openai": "OpenAI AsyncOpenAI AzureOpenAI AsyncAzureOpenAI",
+        "playwright": "Page Browser BrowserContext",
+        "psycopg": "Connection AsyncConnection",
+        "pymongo": "MongoClient",
+        "queue": "Queue SimpleQueue LifoQueue PriorityQueue",
+        "redis": "Redis",
+        "socket": "socket",
+        "sqlalchemy": "Engine Connection Session AsyncEngine AsyncSession",
+        "sqlite3": "Connection Cursor",
+        "subprocess": "Popen",
+        "threading": "Lock RLock Event Condition Semaphore Thread",
+        "typing": "TextIO",
+    },
+    Shape.CALLABLE: {
+        "collections": "Callable",
+        "functools": "partial",
+        "langchain": "RunnableLambda StructuredTool Tool",
+        "type": "type",
+    },
+    Shape.ITERATOR: {"collections": "Generator AsyncGenerator Coroutine"},
+    Shape.CHAT_MODEL: {"langchain": "BaseChatModel ChatOpenAI AzureChatOpenAI ChatAnthropic ChatOllama"},
+    Shape.EXCEPTION: {name: name for name in ("BaseException", "Exception", "ValueError", "RuntimeError")},
+    Shape.STANDARD_DICT: {"collections": "defaultdict OrderedDict Counter"},
+    Shape.TEXTUAL_VALUE: {
+        "complex": "complex",
+        "pathlib": "PurePath PurePosixPath PureWindowsPath",
+        "pydantic": "AnyUrl AnyHttpUrl HttpUrl",
+    },
+    Shape.MESSAGE_BASE: {"langchain": "BaseMessage"},
+    Shape.BYTES: {"bytes": "bytes", "bytearray": "bytearray"},
+    Shape.ARRAY: {"numpy": "ndarray NDArray"},
+    Shape.SECRET: {"pydantic": "SecretStr SecretBytes"},
+}
+
+FOREIGN_SHAPES = {
+    (package, name): shape
+    for shape, packages in _CLASSES_BY_PACKAGE.items()
+    for package, names in packages.items()
+    for name in names.split()
+}
+
+_SETS = {"set", "frozenset", "collections.abc.Set", "collections.abc.MutableSet"}
+_MAPPINGS = {"dict", "collections.abc.Mapping", "collections.abc.MutableMapping"}
+_SEQUENCES = {"list", "tuple", "collections.abc.Sequence", "collections.abc.MutableSequence"}
+_CONTAINERS = {*_SETS, *_MAPPINGS, *_SEQUENCES, "collections.deque", "collections.abc.Iterable"}
+_RICH_KEYS = {"uuid.UUID", "datetime.date", "datetime.datetime"}
+_INERT_BASES = {"object", "Generic"}
+_SELF_SAVING = {"model_dump", "get_secret_value", "_asdict", "__get_pydantic_core_schema__"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A type that a field holds, with the way to it."""
+
+    type: Type
+    holder: Holder
+    members: tuple[Field, ...] = ()
+    """The fields of nested classes that lead to it, outermost first."""
+
+
+def short_name(dotted: str) -> tuple[str, str]:
+    """A foreign class's package and own name, which stay the same however it was imported."""
+    package = dotted.partition(".")[0]
+    return "langchain" if package.startswith("langchain") else package, dotted.rpartition(".")[2]
+
+
+def parts_of(graph: Graph, field: Field) -> Iterator[Part]:
+    """The field's type and all that it holds, outermost first."""
+    holder = Holder.STATE if graph.state.kind is SchemaKind.PYDANTIC else Holder.BARE
+    pending = [Part(field.type, holder)]
+    entered: set[tuple[str, Holder]] = set()
+    for part in pending:
+        yield part
+        if part.type.kind is TypeKind.UNION or _is_container(part.type):
+            pending += [Part(argument, part.holder, part.members) for argument in part.type.args]
+        elif (schema := graph.class_of(part.type)) and (schema.key, part.holder) not in entered:
+            entered.add((schema.key, part.holder))
+            inner = _holder_inside(schema, part.holder)
+            pending += [Part(member.type, inner, (*part.members, member)) for member in schema.fields]
+
+
+def shapes_of(graph: Graph, annotation: Type) -> list[Shape]:
+    """The troublesome shapes that a type has itself, apart from what it holds."""
+    if schema := graph.class_of(annotation):
+        return list(_class_shapes(schema, annotation))
+    if annotation.kind is not TypeKind.NAMED:
+        return []
+    first = {member.name for member in annotation.args[0].members} if annotation.args else set()
+    if annotation.name in _SETS and "tuple" in first:
+        return [Shape.SET_OF_TUPLES]
+    if annotation.name in _MAPPINGS and "tuple" in first:
+        return [Shape.TUPLE_KEYS]
+    if annotation.name in _MAPPINGS and first & _RICH_KEYS:
+        return [Shape.RICH_KEYS]
+    shape = FOREIGN_SHAPES.get(short_name(annotation.name))
+    return [shape] if shape else []
+
+
+def _is_container(annotation: Type) -> bool:
+    special = FOREIGN_SHAPES.get(short_name(annotation.name)) is Shape.STANDARD_DICT
+    return annotation.kind is TypeKind.NAMED and (annotation.name in _CONTAINERS or special)
+
+
+def _holder_inside(schema: Schema, outside: Holder) -> Holder:
+    if schema.kind is SchemaKind.PYDANTIC:
+        return Holder.MODEL
+    # Pydantic takes a dataclass instance as it is, so only a dumped one is validated.
+    if schema.kind is SchemaKind.DATACLASS and outside is Holder.STATE:
+        return Holder.BARE
+    return outside
+
+
+def _class_shapes(schema: Schema, annotation: Type) -> Iterator[Shape]:
+    if schema.kind is SchemaKind.TYPED_DICT or not schema.complete:
+        return
+    bases = {base.rpartition(".")[2] for base in schema.foreign_bases} - _INERT_BASES
+    if schema.kind is SchemaKind.PLAIN:
+        if schema.attributes & _SELF_SAVING or bases & {"Protocol", "ABC"}:
+            return
+        yield from _plain_shapes(schema, bases)
+    if "<locals>" in schema.qualified_name:
+        yield Shape.LOCAL_CLASS
+    elif "." in schema.qualified_name:
+        yield Shape.NESTED_CLASS
+    if schema.kind is SchemaKind.PYDANTIC:
+        if annotation.args:
+            yield Shape.PARAMETRISED_MODEL
+        if "RootModel" in bases:
+            yield Shape.ROOT_MODEL
+        if any(field.alias for field in schema.fields) and "*" not in schema.validators:
+            yield Shape.ALIASED_MODEL
+    if any(not field.in_constructor for field in schema.fields):
+        yield Shape.PARTIAL_DATACLASS
+    if any(value and value.startswith("(") for _, value in schema.members):
+        yield Shape.TUPLE_ENUM
+
+
+def _plain_shapes(schema: Schema, bases: set[str]) -> Iterator[Shape]:
+    inherited = {FOREIGN_SHAPES.get(short_name(base)) for base in schema.foreign_bases}
+    if not bases:
+        yield Shape.OBJECT
+    elif bases & {"dict", "list", "Dict", "List"} or Shape.STANDARD_DICT in inherited:
+        yield Shape.COLLECTION_SUBCLASS
+    elif bases & {"str", "int", "float"}:
+        yield Shape.SCALAR_SUBCLASS
+    else:
+        yield from (shape for shape in (Shape.EXCEPTION, Shape.RESOURCE, Shape.OBJECT) if shape in inherited)

@@ -1,0 +1,42 @@
+"""A pydantic alias hides a field's value from the nodes."""
+
+from collections.abc import Iterator
+
+from statepin.model.finding import Finding, Severity
+from statepin.model.graph import Graph, Node, Router
+from statepin.model.project import Model
+from statepin.model.schema import Field, Schema
+from statepin.rules.rule import Rule
+from statepin.rules.state.updates import writers
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        if not graph.framework.updating.rebuilds_by_alias:
+            continue
+        steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
+        views = {step.view.key: step.view for step in steps if step.view}
+        for schema in {graph.state.key: graph.state, **views}.values():
+            if "*" in schema.validators or not schema.complete:
+                continue
+            for field in schema.fields:
+                if field.alias and field.alias != field.name:
+                    yield _finding(graph, schema, field)
+
+
+def _finding(graph: Graph, schema: Schema, field: Field) -> Finding:
+    fails = field.required or schema.extra == "forbid"
+    consequence = "the run will fail" if fails else "nodes will only ever see its default"
+    return Finding(
+        RULE.name,
+        Severity.ERROR,
+        field.location or graph.location,
+        f'`{field.name}` can only be set as "{field.alias}", but the state is rebuilt by field name, '
+        f"so {consequence}",
+        f"set `model_config = ConfigDict(populate_by_name=True)` in {field.owner}, "
+        "or use serialization_alias",
+        tuple(writers(graph, field.name)),
+    )
+
+
+RULE = Rule("aliased-field", check)

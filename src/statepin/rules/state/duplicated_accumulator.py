@@ -1,0 +1,107 @@
+"""A field whose reducer adds is handed its own contents back."""
+
+from collections.abc import Iterator
+
+from statepin.model.behaviour import StateReturn, Write
+from statepin.model.finding import Finding, Fix, Related, Severity
+from statepin.model.graph import Graph, Node, Subgraph
+from statepin.model.location import Location
+from statepin.model.project import Model
+from statepin.model.schema import Field, ReducerKind
+from statepin.rules.rule import Rule
+from statepin.rules.state.topology import Topology
+from statepin.rules.state.updates import declaration, has_reducer, listed, reducer_name, writes_to
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        additive = [field for field in graph.fields if has_reducer(field, ReducerKind.ADDITIVE)]
+        if not additive:
+            continue
+        topology = Topology(graph)
+        for node in graph.nodes:
+            given = [field for field in additive if topology.is_given(node.name, field.name)]
+            for field, write in _echoes(node, given):
+                yield _echo(field, write)
+            seen = [field for field in given if (node.view or graph.state).field(field.name)]
+            for returned in node.behaviour.state_returns:
+                if kept := [field for field in seen if field.name not in returned.replaced]:
+                    yield _whole_state(returned, kept)
+            filled = [field for field in given if _may_be_filled(graph, topology, node, field)]
+            for subgraph in node.subgraphs:
+                if shared := [field for field in filled if _round_trips(subgraph, field.name)]:
+                    yield _shared(node, subgraph, shared)
+                yield from (_echo(field, write) for field, write in _echoes_to_parent(subgraph, filled))
+
+
+def _echoes(node: Node, fields: list[Field], to_parent: bool = False) -> list[tuple[Field, Write]]:
+    writes = [write for write in node.behaviour.writes if write.echoes and not write.overwrites]
+    writes = [write for write in writes if write.to_parent == to_parent]
+    return [(field, write) for field in fields for write in writes if write.key == field.name]
+
+
+def _echoes_to_parent(subgraph: Subgraph, fields: list[Field]) -> list[tuple[Field, Write]]:
+    given = [field for field in fields if (field.name, field.name) in subgraph.inputs]
+    return [echo for node in subgraph.graph.nodes for echo in _echoes(node, given, to_parent=True)]
+
+
+def _may_be_filled(graph: Graph, topology: Topology, node: Node, field: Field) -> bool:
+    if graph.saved or graph.input is None or graph.input.field(field.name):
+        return True
+    return not topology.before(node.name).isdisjoint(graph.writers(field.name))
+
+
+def _round_trips(subgraph: Subgraph, key: str) -> bool:
+    """Whether what the subgraph is given for a key is still there when it hands the key back."""
+    inner = subgraph.graph
+    for outer_key, inner_key in set(subgraph.inputs) & set(subgraph.outputs):
+        field = inner.field(inner_key)
+        if outer_key != key or field is None or not field.understood:
+            continue
+        writes = [write for _, write in writes_to(inner, inner_key)]
+        if has_reducer(field, ReducerKind.ADDITIVE) or has_reducer(field, ReducerKind.MESSAGES):
+            return not any(write.overwrites or write.removes_messages for write in writes)
+        followed = inner.all_nodes_known and not any(node.behaviour.writes_unknown for node in inner.nodes)
+        return followed and not inner.prebuilt and all(write.echoes for write in writes)
+    return False
+
+
+def _echo(field: Field, write: Write) -> Finding:
+    fix = Fix("Return only what is new", (write.new_items,), safe=False) if write.new_items else None
+    return _finding(
+        write.location,
+        f"this update holds all of `{field.name}`",
+        [field],
+        f"return only what is new, or leave `{field.name}` out if nothing is",
+        fix=fix,
+    )
+
+
+def _whole_state(returned: StateReturn, fields: list[Field]) -> Finding:
+    cause = f"returning the whole state hands back {_names(fields)}"
+    return _finding(returned.location, cause, fields, "return only the keys that the node changes")
+
+
+def _shared(node: Node, subgraph: Subgraph, fields: list[Field]) -> Finding:
+    return _finding(
+        node.location,
+        f"the subgraph {node.name} is given {_names(fields)} and hands it all back",
+        fields,
+        f"leave {_names(fields)} out of the subgraph's input, or use a reducer that merges by id",
+        Related(subgraph.graph.location, "the subgraph is declared here"),
+    )
+
+
+def _names(fields: list[Field]) -> str:
+    return listed([f"`{field.name}`" for field in fields])
+
+
+def _finding(
+    location: Location, cause: str, fields: list[Field], advice: str, *notes: Related, fix: Fix | None = None
+) -> Finding:
+    message = f"{cause}, so {reducer_name(fields[0])} will add what is already there a second time"
+    related = (*(note for field in fields for note in declaration(field)), *notes)
+    return Finding(RULE.name, Severity.ERROR, location, message, advice, related, fix)
+
+
+RULE = Rule("duplicated-accumulator", check)

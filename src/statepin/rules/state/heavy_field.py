@@ -1,0 +1,81 @@
+"""Bulk is kept in saved state."""
+
+import re
+from collections.abc import Iterator
+
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.graph import Graph
+from statepin.model.project import Model
+from statepin.model.schema import Field, ReducerKind, Storage
+from statepin.model.shapes import Part, parts_of, short_name
+from statepin.model.types import TypeKind
+from statepin.rules.rule import Rule
+from statepin.rules.state.saved import evidence, known_checkpointers, path_to, way_to, worst_damage
+from statepin.rules.state.updates import has_reducer, writers, writes_to
+
+_BINARY = "binary data"
+_HEAVY_TYPES = {
+    ("bytes", "bytes"): _BINARY,
+    ("bytearray", "bytearray"): _BINARY,
+    ("io", "BytesIO"): _BINARY,
+    ("pydantic", "Base64Bytes"): _BINARY,
+    ("numpy", "ndarray"): "an array",
+    ("numpy", "NDArray"): "an array",
+    ("torch", "Tensor"): "a tensor",
+    ("pandas", "DataFrame"): "a data frame",
+    ("pandas", "Series"): "a column of data",
+    ("polars", "DataFrame"): "a data frame",
+    ("pyarrow", "Table"): "a data frame",
+    ("PIL", "Image"): "an image",
+    ("langchain", "Document"): "whole documents",
+}
+_SHORT_BINARY = re.compile(
+    r"(^|_)(digest|hash|sha\d*|md5|checksum|salt|nonce|iv|key|token|signature|id|cursor)s?$"
+)
+_EMBEDDING = re.compile(r"embedding|(^|_)(vectors?|embeds?)$")
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        if not known_checkpointers(graph):
+            continue
+        for field in graph.fields:
+            # What can't be saved at all is another rule's finding, and a conversation has to be kept.
+            skipped = has_reducer(field, ReducerKind.MESSAGES) or field.name == "messages"
+            if field.storage is Storage.SAVED and not skipped and not worst_damage(graph, field):
+                yield from _check_field(graph, field)
+
+
+def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
+    for part in parts_of(graph, field):
+        if what := _weight_of(part, (field, *part.members)[-1].name):
+            yield _finding(graph, field, f"`{path_to(field, part)}` holds {what}", way_to(part))
+            return
+    stored = [write.bulk for _, write in writes_to(graph, field.name) if write.bulk]
+    if stored:
+        notes = [Related(bulk.location, f"this is {bulk.what}") for bulk in stored]
+        yield _finding(graph, field, f"`{field.name}` is given {stored[0].what}", notes)
+
+
+def _weight_of(part: Part, name: str) -> str | None:
+    if part.type.kind is not TypeKind.NAMED:
+        return None
+    if _EMBEDDING.search(name.lower()) and [each.name for each in part.type.args] == ["float"]:
+        return "embeddings"
+    what = _HEAVY_TYPES.get(short_name(part.type.name))
+    return None if what == _BINARY and _SHORT_BINARY.search(name.lower()) else what
+
+
+def _finding(graph: Graph, field: Field, cause: str, notes: list[Related]) -> Finding:
+    related = (*notes, *writers(graph, field.name), *evidence(known_checkpointers(graph)[0]))
+    return Finding(
+        RULE.name,
+        Severity.WARNING,
+        field.location or (related[0].location if related else graph.location),
+        f"{cause}, which will be saved with the checkpoints",
+        "keep an id or a path in the state, and fetch the data in the node that needs it",
+        related,
+    )
+
+
+RULE = Rule("heavy-field", check)

@@ -1,0 +1,64 @@
+"""A field has a default that never applies."""
+
+from collections.abc import Iterator
+
+from statepin.model.finding import Finding, Severity
+from statepin.model.graph import Graph
+from statepin.model.project import Model
+from statepin.model.schema import Default, Field, Schema, SchemaKind
+from statepin.model.types import TypeKind
+from statepin.rules.rule import Rule
+
+_EMPTY_VALUES = {
+    "int": "0",
+    "float": "0.0",
+    "bool": "False",
+    "str": '""',
+    "list": "[]",
+    "tuple": "()",
+    "dict": "{}",
+    "set": "set()",
+    "collections.abc.Sequence": "[]",
+    "collections.abc.Mapping": "{}",
+}
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        for schema in graph.schemas or (graph.state,):
+            for field in schema.fields:
+                if field.default and field.location and field.understood:
+                    yield from _check_field(graph, schema, field, field.default)
+
+
+def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -> Iterator[Finding]:
+    reduced = (graph.field(field.name) or field).reducer is not None
+    if reduced and not graph.framework.updating.reducers_start_from_default:
+        empty = _EMPTY_VALUES.get(field.type.name) if field.type.kind is TypeKind.NAMED else None
+        if default.empty is not False or default.text == "None":
+            return
+        if empty and not _always_given_instances(graph, schema):
+            yield _finding(field, default, f"a field with a reducer starts as {empty}", "")
+            return
+    if schema.kind is SchemaKind.TYPED_DICT:
+        reading = f'read it with `.get("{field.name}", ...)`, '
+        yield _finding(field, default, "a TypedDict has no defaults, and the key starts absent", reading)
+
+
+def _always_given_instances(graph: Graph, schema: Schema) -> bool:
+    """An instance that is passed as the input carries its defaults in as updates."""
+    calls = graph.invocations
+    return schema.kind is not SchemaKind.TYPED_DICT and bool(calls) and all(call.instances for call in calls)
+
+
+def _finding(field: Field, default: Default, cause: str, alternative: str) -> Finding:
+    return Finding(
+        RULE.name,
+        Severity.WARNING,
+        field.location or default.location,
+        f"the default of `{field.name}` never applies: {cause}",
+        f"{alternative}pass it in the input, or write it in the first node",
+    )
+
+
+RULE = Rule("ignored-default", check)

@@ -1,0 +1,40 @@
+"""A reducer changes the value that it is given."""
+
+from collections.abc import Iterator
+
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.location import Location
+from statepin.model.project import Model
+from statepin.rules.rule import Rule
+from statepin.rules.state.updates import declaration
+
+
+def check(model: Model) -> Iterator[Finding]:
+    uses: dict[tuple[Location, str], list[Related]] = {}
+    routed: set[Location] = set()
+    for graph in model.graphs:
+        if not graph.framework.updating.reducers_may_run_twice:
+            continue
+        for field in graph.fields:
+            if field.reducer and (mutation := field.reducer.doubling_mutation):
+                notes = uses.setdefault((mutation, field.reducer.name), [])
+                notes += declaration(field)
+                writers = graph.writers(field.name)
+                for router in graph.routers:
+                    if router.source in writers:
+                        routed.add(mutation)
+                        note = f"`{field.name}` is reduced once more for this router"
+                        notes.append(Related(router.location, note))
+    for (mutation, name), notes in uses.items():
+        yield Finding(
+            RULE.name,
+            Severity.ERROR if mutation in routed else Severity.WARNING,
+            mutation,
+            f"{name} changes its first argument, so an update that a conditional edge follows "
+            "will be counted twice",
+            "build and return a new value, such as `[*old, *new]`",
+            tuple(dict.fromkeys(notes)),
+        )
+
+
+RULE = Rule("mutating-reducer", check)

@@ -1,0 +1,166 @@
+"""Tasks of one step write a key that has no reducer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.graph import Edge, Graph, Node, Subgraph
+from statepin.model.location import Branches, Location, exclusive
+from statepin.model.project import Model
+from statepin.model.schema import Field, SchemaKind, Storage
+from statepin.rules.rule import Rule
+from statepin.rules.state.topology import Topology, passes
+from statepin.rules.state.updates import listed, writes_of
+
+
+@dataclass(frozen=True)
+class Writer:
+    name: str
+    notes: tuple[Related, ...]
+    when: Branches = frozenset()
+    conditions: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Clash:
+    one: Writer
+    other: Writer
+    sure: bool
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        fields = [field for field in graph.fields if _takes_one_value(field)]
+        clashes: dict[Field, list[Clash]] = defaultdict(list)
+        for field, clash in (*_in_one_step(graph, fields), *_in_one_node(graph, fields)):
+            # Writers that test the same key may be taking turns.
+            if not clash.one.conditions & clash.other.conditions:
+                clashes[field].append(clash)
+        yield from _findings(graph, clashes)
+
+
+def _takes_one_value(field: Field) -> bool:
+    plain = field.understood and field.reducer is None and field.inactive_reducer is None
+    return plain and field.storage is Storage.SAVED
+
+
+def _in_one_step(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
+    topology = Topology(graph)
+    for pair in topology.pairs():
+        nodes = (
+            [node for node in graph.nodes if node.name == edge.target] for edge in (pair.one, pair.other)
+        )
+        for one, other in product(*nodes):
+            if exclusive(one.when, other.when):
+                continue
+            for field in fields:
+                ones = _writers(graph, topology, one, pair.one, field)
+                for first, second in product(ones, _writers(graph, topology, other, pair.other, field)):
+                    sure = not (any(pair.chosen) or first.when or second.when)
+                    yield field, Clash(first, second, sure)
+
+
+def _in_one_node(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
+    """The branches of a node that runs several subgraphs at once."""
+    for node in graph.nodes:
+        for field in fields if len(node.subgraphs) > 1 and node.parallel else ():
+            inner = [
+                _subgraph_writer(node, each, field)
+                for each in node.subgraphs
+                if field.name in dict(each.outputs)
+            ]
+            yield from ((field, Clash(one, other, sure=False)) for one, other in combinations(inner, 2))
+
+
+def _writers(graph: Graph, topology: Topology, node: Node, edge: Edge, field: Field) -> list[Writer]:
+    key = field.name
+    found = [
+        Writer(
+            node.name, (Related(write.location, f"{node.name} writes `{key}`"),), write.when, write.conditions
+        )
+        for write in writes_of(node)
+        if write.key == key
+    ]
+    if not (node.subgraphs or node.behaviour.state_returns):
+        return found
+    given = passes(edge, key) and _holds_value(graph, topology, node, field)
+    if given and (node.view or graph.state).field(key):
+        note = f"{node.name} returns the whole state"
+        returns = [each for each in node.behaviour.state_returns if key not in each.replaced]
+        found += [Writer(node.name, (Related(each.location, note),)) for each in returns]
+    for subgraph in node.subgraphs:
+        inner_key = dict(subgraph.outputs).get(key)
+        if inner_key and ((given and key in dict(subgraph.inputs)) or _fills(subgraph.graph, inner_key)):
+            found.append(_subgraph_writer(node, subgraph, field))
+    return found
+
+
+def _subgraph_writer(node: Node, subgraph: Subgraph, field: Field) -> Writer:
+    notes = (
+        Related(node.location, f"the subgraph {node.name} hands back `{field.name}`"),
+        Related(subgraph.graph.location, f"{node.name} is declared here"),
+    )
+    return Writer(node.name, notes)
+
+
+def _fills(graph: Graph, key: str) -> bool:
+    """Whether a node gives the key a value, and doesn't only hand back what it got."""
+    field = graph.field(key)
+    return bool(field and field.reducer) or any(_node_fills(node, key) for node in graph.nodes)
+
+
+def _node_fills(node: Node, key: str) -> bool:
+    inner = [(each.graph, dict(each.outputs).get(key)) for each in node.subgraphs]
+    written = any(write.key == key for write in writes_of(node))
+    return written or any(_fills(graph, inner_key) for graph, inner_key in inner if inner_key)
+
+
+def _holds_value(graph: Graph, topology: Topology, node: Node, field: Field) -> bool:
+    """Whether the key has a value by the time that the node runs."""
+    if graph.state.kind is not SchemaKind.TYPED_DICT and field.default and field.default.text != "None":
+        return True
+    fillers = {each.name for each in graph.nodes if _node_fills(each, field.name)}
+    if fillers & topology.before(node.name):
+        return True
+    if any(field.name in dict(invocation.keys) for invocation in graph.invocations):
+        return True
+    return field.required and not fillers and not any(invocation.keys for invocation in graph.invocations)
+
+
+def _findings(graph: Graph, clashes: dict[Field, list[Clash]]) -> Iterator[Finding]:
+    """Keys that clash at the same places have one cause, as when two subgraphs hand back the whole state."""
+    causes: dict[frozenset[Location], list[Field]] = defaultdict(list)
+    for field, found in clashes.items():
+        causes[frozenset(note.location for note in _notes(found))].append(field)
+    for fields in causes.values():
+        yield _finding(graph, fields, clashes[fields[0]])
+
+
+def _notes(clashes: list[Clash]) -> list[Related]:
+    return list(dict.fromkeys(note for clash in clashes for note in (*clash.one.notes, *clash.other.notes)))
+
+
+def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding:
+    names = sorted({writer.name for clash in clashes for writer in (clash.one, clash.other)})
+    who = listed(names) if len(names) > 1 else f"several tasks of {names[0]}"
+    keys = listed([f"`{field.name}`" for field in fields])
+    sure = any(clash.sure for clash in clashes)
+    updating = graph.framework.updating
+    fate = "the run will fail" if updating.rejects_parallel_writes else "only the last value will be kept"
+    notes = _notes(clashes)
+    others = [
+        Related(field.location, f"`{field.name}` has no reducer") for field in fields[1:] if field.location
+    ]
+    return Finding(
+        RULE.name,
+        Severity.ERROR if sure else Severity.WARNING,
+        fields[0].location or notes[0].location,
+        f"{who} {'write' if sure else 'can write'} {keys} in one step, and with no reducer {fate}",
+        f"let each writer return only keys of its own, or add a reducer such as `{updating.append_reducer}`",
+        (*others, *notes),
+    )
+
+
+RULE = Rule("parallel-write", check)

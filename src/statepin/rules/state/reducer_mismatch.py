@@ -1,0 +1,81 @@
+"""A key's reducer disagrees with another schema's, or with what is written to it."""
+
+from collections.abc import Iterator
+
+from statepin.model.finding import Finding, Severity
+from statepin.model.graph import Graph
+from statepin.model.project import Model
+from statepin.model.schema import Field, ReducerKind, Schema
+from statepin.rules.rule import Rule
+from statepin.rules.state.updates import declaration, has_reducer, reducer_name, writes_to
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        for field in graph.fields:
+            declared = [(schema, own) for schema in graph.schemas if (own := schema.field(field.name))]
+            if len(declared) > 1:
+                yield from _overridden(declared) if graph.prebuilt else _refused(declared)
+            if has_reducer(field, ReducerKind.ADDITIVE):
+                yield from _removals(graph, field)
+
+
+def _differ(one: Field, other: Field) -> bool:
+    if one.reducer is None or other.reducer is None:
+        return False
+    # A lambda is taken to be equal to any reducer.
+    if "<lambda>" in (one.reducer.name, other.reducer.name):
+        return False
+    identities = {one.reducer.identity, other.reducer.identity}
+    return len(identities) == 2 and "" not in identities
+
+
+def _refused(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
+    """The first declaration is in force, and a later one may leave the reducer out but not change it."""
+    (first_schema, first), *later = declared
+    bare = first.reducer is None and first.understood and first.inactive_reducer is None
+    for schema, field in later:
+        location = field.location or first.location
+        if location and field.reducer and (bare or _differ(first, field)):
+            yield Finding(
+                RULE.name,
+                Severity.ERROR,
+                location,
+                f"`{field.name}` has {reducer_name(field)} in {schema.name} but {reducer_name(first)} "
+                f"in {first_schema.name}, so building the graph will raise ValueError",
+                "declare the field once, in a class that both schemas extend",
+                tuple(declaration(first)),
+            )
+
+
+def _overridden(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
+    """An agent merges its schemas, and the last declaration wins."""
+    *earlier, (last_schema, last) = declared
+    for schema, field in earlier:
+        deliberate = last_schema.extends(schema)
+        if field.location and not deliberate and _differ(field, last):
+            yield Finding(
+                RULE.name,
+                Severity.WARNING,
+                field.location,
+                f"`{field.name}` has {reducer_name(field)} in {schema.name}, but the agent will use "
+                f"{reducer_name(last)} from {last_schema.name}",
+                "give the field the same reducer in both schemas",
+                tuple(declaration(last)),
+            )
+
+
+def _removals(graph: Graph, field: Field) -> Iterator[Finding]:
+    for _, write in writes_to(graph, field.name):
+        if write.removes_messages and not write.overwrites:
+            yield Finding(
+                RULE.name,
+                Severity.ERROR,
+                write.location,
+                f"{reducer_name(field)} will append RemoveMessage to `{field.name}`, and remove nothing",
+                f"give `{field.name}` the add_messages reducer",
+                tuple(declaration(field)),
+            )
+
+
+RULE = Rule("reducer-mismatch", check)

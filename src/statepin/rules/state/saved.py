@@ -1,0 +1,55 @@
+"""What the two rules about saving have in common."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from statepin.model.finding import Related
+from statepin.model.graph import Checkpointer, Graph
+from statepin.model.saving import Loss, Outcome, Serializer
+from statepin.model.schema import Field, Storage
+from statepin.model.shapes import Part, parts_of, shapes_of
+
+
+@dataclass(frozen=True)
+class Damage:
+    part: Part
+    loss: Loss
+    checkpointer: Checkpointer
+
+
+def known_checkpointers(graph: Graph) -> list[Checkpointer]:
+    """Those whose serializer is known. A custom one is taken to be what any unresolved one stands for."""
+    custom = any(each.serializer is Serializer.CUSTOM for each in graph.checkpointers)
+    usual = [each for each in graph.checkpointers if each.serializer is not Serializer.CUSTOM]
+    return [each for each in usual if each.resolved or not custom]
+
+
+def worst_damage(graph: Graph, field: Field) -> Damage | None:
+    if field.storage not in (Storage.SAVED, Storage.TRANSIENT):
+        return None
+    order = list(Outcome)
+    return min(_damages(graph, field), key=lambda damage: order.index(damage.loss.outcome), default=None)
+
+
+def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
+    for checkpointer in known_checkpointers(graph):
+        for part in parts_of(graph, field):
+            for shape in shapes_of(graph, part.type):
+                if loss := graph.framework.saving.loss(checkpointer.serializer, shape, part.holder):
+                    yield Damage(part, loss, checkpointer)
+
+
+def evidence(checkpointer: Checkpointer) -> list[Related]:
+    note = f"the graph is saved by {checkpointer.name}"
+    return [Related(checkpointer.location, note)] if checkpointer.location else []
+
+
+def path_to(field: Field, part: Part) -> str:
+    return ".".join(each.name for each in (field, *part.members))
+
+
+def way_to(part: Part) -> list[Related]:
+    members = [(member, member.location) for member in part.members if member.location]
+    return [
+        Related(location, f"{member.owner}.{member.name} is {member.type}") for member, location in members
+    ]

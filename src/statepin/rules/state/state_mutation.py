@@ -1,0 +1,55 @@
+"""The state is changed where the change doesn't count as an update."""
+
+from collections.abc import Iterator
+
+from statepin.model.behaviour import Mutation
+from statepin.model.finding import Finding, Severity
+from statepin.model.graph import Graph, Node, Router
+from statepin.model.project import Model
+from statepin.rules.rule import Rule
+from statepin.rules.state.updates import declaration
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
+        for step in steps:
+            for mutation in step.behaviour.mutations:
+                if _is_lost(graph, step, mutation):
+                    yield _finding(graph, step, mutation)
+
+
+def _is_lost(graph: Graph, step: Node | Router, mutation: Mutation) -> bool:
+    updating = graph.framework.updating
+    if mutation.in_place and updating.keeps_changes_in_place:
+        return False
+    if isinstance(step, Router) or updating.frozen:
+        return True
+    behaviour = step.behaviour
+    returned = behaviour.state_returns or any(write.key == mutation.key for write in behaviour.writes)
+    return not (returned or behaviour.writes_unknown or mutation.used_later)
+
+
+def _finding(graph: Graph, step: Node | Router, mutation: Mutation) -> Finding:
+    key = f"`{mutation.key}`"
+    if graph.framework.updating.frozen:
+        message = f"the state is frozen, so assigning to {key} will raise"
+    else:
+        cause = (
+            f"a router changes {key}" if isinstance(step, Router) else f"{key} is changed but not returned"
+        )
+        fate = "may be missing after a resume" if mutation.in_place else "will be lost"
+        message = f"{cause}, so the change {fate}"
+    where = "from a node: a router can only choose the way" if isinstance(step, Router) else "in the update"
+    field = graph.field(mutation.key)
+    return Finding(
+        RULE.name,
+        Severity.WARNING if mutation.in_place else Severity.ERROR,
+        mutation.location,
+        message,
+        f"return {key} {where}",
+        tuple(declaration(field)) if field else (),
+    )
+
+
+RULE = Rule("state-mutation", check)

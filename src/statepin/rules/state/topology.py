@@ -1,0 +1,107 @@
+"""Which nodes may follow each other, repeat, or share a step."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from statepin.model.graph import END, Edge, EdgeKind, Graph
+from statepin.model.location import Branches, exclusive, together
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two tasks of one step, each given by the edge that starts it."""
+
+    one: Edge
+    other: Edge
+    chosen: tuple[bool, bool]
+    """For each, whether it took a decision that the other didn't share."""
+
+
+class Topology:
+    def __init__(self, graph: Graph) -> None:
+        self._deferred = {node.name for node in graph.nodes if node.deferred}
+        self._leaving: dict[str, list[Edge]] = defaultdict(list)
+        self._entering: dict[str, list[Edge]] = defaultdict(list)
+        for edge in graph.edges:
+            if edge.target not in (None, END):
+                self._leaving[edge.source].append(edge)
+                self._entering[edge.target or ""].append(edge)
+
+    def before(self, name: str) -> set[str]:
+        """The nodes that may run earlier, which include the node itself if it is on a cycle."""
+        found: set[str] = set()
+        pending = [name]
+        for current in pending:
+            sources = {edge.source for edge in self._entering[current]} - found
+            found |= sources
+            pending += sources
+        return found
+
+    def cycle_through(self, name: str, when: Branches) -> set[str]:
+        """The nodes that may run between two passes of one, given the branches that it takes."""
+        earlier = self.before(name)
+        found: set[str] = set()
+        pending = [edge for edge in self._leaving[name] if not exclusive(edge.when, when)]
+        for edge in pending:
+            if edge.target in earlier and edge.target not in found:
+                found.add(edge.target)
+                pending += self._leaving[edge.target]
+        return found if name in found else set()
+
+    def is_sent_to(self, name: str) -> bool:
+        return any(edge.kind is EdgeKind.SEND for edge in self._entering[name])
+
+    def is_given(self, name: str, key: str) -> bool:
+        """Whether the node may get the graph's own value of a key, and not only inputs made for it."""
+        entering = self._entering[name]
+        return not entering or any(passes(edge, key) for edge in entering)
+
+    def pairs(self) -> Iterator[Pair]:
+        """The tasks that may share a step.
+
+        Two decisions may be tied in ways that can't be seen, so only one side of a pair may take any.
+        """
+        pending = [pair for edges in list(self._leaving.values()) for pair in _forks(edges)]
+        seen: set[tuple[object, ...]] = set()
+        for pair in pending:
+            mark = (pair.one, pair.other, pair.chosen)
+            if mark in seen or not self._is_possible(pair):
+                continue
+            seen.add(mark)
+            yield pair
+            onward = (self._leaving[edge.target or ""] for edge in (pair.one, pair.other))
+            for one, other in product(*onward):
+                shared = one is other
+                chosen = (pair.chosen[0] or _is_chosen(one), pair.chosen[1] or _is_chosen(other))
+                pending.append(Pair(one, other, pair.chosen if shared else chosen))
+
+    def _is_possible(self, pair: Pair) -> bool:
+        edges = (pair.one, pair.other)
+        merged = pair.one.target == pair.other.target and all(e.kind is not EdgeKind.SEND for e in edges)
+        waits = any(e.kind is EdgeKind.JOIN or (e.target in self._deferred and _is_plain(e)) for e in edges)
+        return not (merged or waits or all(pair.chosen) or exclusive(pair.one.when, pair.other.when))
+
+
+def passes(edge: Edge, key: str) -> bool:
+    """Whether the edge's target gets the graph's own value of a key."""
+    return _is_plain(edge) or bool(edge.forwards & {key, "*"})
+
+
+def _is_plain(edge: Edge) -> bool:
+    return edge.kind is not EdgeKind.SEND
+
+
+def _is_chosen(edge: Edge) -> bool:
+    return edge.kind in (EdgeKind.CHOICE, EdgeKind.SEND)
+
+
+def _forks(edges: Iterable[Edge]) -> Iterator[Pair]:
+    edges = list(edges)
+    yield from (Pair(edge, edge, (False, False)) for edge in edges if edge.repeated)
+    for one, other in combinations(edges, 2):
+        if one.batch and one.batch == other.batch:
+            yield Pair(one, other, (False, False))
+        elif together(one.when, other.when):
+            yield Pair(one, other, (_is_chosen(one), _is_chosen(other)))

@@ -1,0 +1,116 @@
+"""A key is written, passed or read that no schema of the graph has."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from enum import IntEnum
+
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.graph import Graph, Node, Router
+from statepin.model.location import Location
+from statepin.model.project import Model
+from statepin.rules.rule import Rule
+from statepin.rules.state.topology import Topology
+from statepin.rules.state.updates import writes_of
+
+
+class Access(IntEnum):
+    """In the order in which they are to blame."""
+
+    WRITE = 1
+    INPUT = 2
+    READ = 3
+    GUARDED_READ = 4
+
+
+@dataclass(frozen=True, order=True)
+class Use:
+    access: Access
+    location: Location
+    key: str
+    step: str = ""
+
+
+def check(model: Model) -> Iterator[Finding]:
+    uses = [(graph, list(_uses(graph))) for graph in model.graphs]
+    # Code that serves several graphs may offer a key to those that want it.
+    wanted = {(use.location, use.key) for graph, own in uses for use in own if _may_have(graph, use.key)}
+    for graph, own in uses:
+        unknown = defaultdict(list)
+        for use in sorted(set(own)):
+            if not _may_have(graph, use.key):
+                unknown[use.key].append(use)
+        for group in unknown.values():
+            if any(_raises(graph, use) or (use.location, use.key) not in wanted for use in group):
+                yield _finding(graph, group)
+
+
+def _may_have(graph: Graph, key: str) -> bool:
+    closed = graph.typed and graph.all_keys_known and not graph.fragment
+    if graph.framework.updating.rejects_unknown_keys:
+        closed = closed and graph.state.extra == "forbid"
+    else:
+        closed = closed and (graph.all_nodes_known or graph.prebuilt)
+    return not closed or graph.field(key) is not None
+
+
+def _uses(graph: Graph) -> Iterator[Use]:
+    topology = Topology(graph)
+    for invocation in graph.invocations:
+        yield from (Use(Access.INPUT, location, key) for key, location in invocation.keys)
+    for node in graph.nodes:
+        yield from (Use(Access.WRITE, write.key_location, write.key, node.name) for write in writes_of(node))
+        if not topology.is_sent_to(node.name):
+            yield from _reads(graph, node)
+    for router in graph.routers:
+        yield from _reads(graph, router)
+
+
+def _reads(graph: Graph, step: Node | Router) -> Iterator[Use]:
+    own = {mutation.key for mutation in step.behaviour.mutations if not mutation.in_place}
+    own |= (step.view or graph.state).attributes
+    for read in step.behaviour.reads:
+        if read.key not in own:
+            yield Use(
+                Access.GUARDED_READ if read.guarded else Access.READ, read.location, read.key, step.name
+            )
+
+
+def _raises(graph: Graph, use: Use) -> bool:
+    rejected = use.access < Access.READ and graph.framework.updating.rejects_unknown_keys
+    return rejected or use.access is Access.READ
+
+
+def _finding(graph: Graph, group: list[Use]) -> Finding:
+    first, *rest = group
+    lost = "the run will fail" if _raises(graph, first) else "it will be dropped"
+    consequence = {
+        Access.WRITE: f"written here, so {lost}",
+        Access.INPUT: f"passed here, so {lost}",
+        Access.READ: "read here, so the run will fail",
+        Access.GUARDED_READ: "read here, so it will never be found",
+    }[first.access]
+    advice = f"declare `{first.key}` in {graph.state.name}"
+    if nearest := get_close_matches(first.key, [field.name for field in graph.fields], 1, 0.75):
+        advice = f"did you mean `{nearest[0]}`? If not, {advice}"
+    related = [Related(use.location, _describe(use)) for use in rest if use.location != first.location]
+    if graph.state.location:
+        related.append(Related(graph.state.location, f"{graph.state.name} is defined here"))
+    return Finding(
+        RULE.name,
+        Severity.WARNING if first.access is Access.GUARDED_READ else Severity.ERROR,
+        first.location,
+        f"{graph.state.name} has no key `{first.key}`, which is {consequence}",
+        advice,
+        tuple(related),
+    )
+
+
+def _describe(use: Use) -> str:
+    if use.access is Access.INPUT:
+        return f"the input has `{use.key}`"
+    return f"{use.step} {'writes' if use.access is Access.WRITE else 'reads'} `{use.key}`"
+
+
+RULE = Rule("unknown-key", check)

@@ -1,0 +1,73 @@
+"""A saved field's type can't be saved, or comes back as something else."""
+
+from collections.abc import Iterator
+
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.graph import Graph
+from statepin.model.project import Model
+from statepin.model.saving import Outcome, Shape
+from statepin.model.schema import Field
+from statepin.rules.rule import Rule
+from statepin.rules.state.saved import Damage, evidence, path_to, way_to, worst_damage
+from statepin.rules.state.updates import writers
+
+_OUTSIDE = "keep it outside the state, and store only what is needed to get it again"
+_MODULE_LEVEL = "define the class at the top level of its module"
+_PLAIN = "store the plain value, and convert it in the node"
+
+_HELP = {
+    Shape.OBJECT: "store its data in a dataclass or a pydantic model, or keep it outside the state",
+    Shape.RESOURCE: _OUTSIDE,
+    Shape.CHAT_MODEL: "store the model's name, and make the model in the node; its API key is saved too",
+    Shape.CALLABLE: "store a name, and look the function up in the node",
+    Shape.ITERATOR: "store a list",
+    Shape.EXCEPTION: "store the error's message, and its name if you need it",
+    Shape.NESTED_CLASS: _MODULE_LEVEL,
+    Shape.LOCAL_CLASS: _MODULE_LEVEL,
+    Shape.PARAMETRISED_MODEL: "give it a name of its own: `class IntPage(Page[int]): ...`",
+    Shape.ALIASED_MODEL: "set `model_config = ConfigDict(populate_by_name=True)` in the model",
+    Shape.PARTIAL_DATACLASS: "let the constructor take the field, or make it a property",
+    Shape.TUPLE_ENUM: "give the members strings or numbers as values",
+    Shape.SET_OF_TUPLES: "store a list, or a set of strings",
+    Shape.TUPLE_KEYS: "use strings as keys",
+    Shape.RICH_KEYS: "use strings as keys",
+    Shape.MESSAGE_BASE: "annotate it as AnyMessage, which keeps each message's class",
+    Shape.BYTES: "keep an id, and fetch the data in the node",
+    Shape.ARRAY: "keep an id, and fetch the data in the node",
+    Shape.SECRET: _OUTSIDE,
+}
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for graph in model.graphs:
+        for field in graph.fields if graph.saved else ():
+            if field.location and (damage := worst_damage(graph, field)):
+                yield _finding(graph, field, damage)
+
+
+def _finding(graph: Graph, field: Field, damage: Damage) -> Finding:
+    part, loss = damage.part, damage.loss
+    consequence = {
+        Outcome.REFUSED: "so saving it will fail",
+        Outcome.UNLOADABLE: "so a resume will fail",
+        Outcome.CHANGED: "which a resume will bring back",
+    }[loss.outcome]
+    related = way_to(part)
+    if (schema := graph.class_of(part.type)) and schema.location:
+        related.append(Related(schema.location, f"{schema.name} is defined here"))
+        culprits = [each for each in schema.fields if each.alias or not each.in_constructor]
+        related += [
+            Related(each.location, f"`{each.name}` can't be restored") for each in culprits if each.location
+        ]
+    unsure = loss.shape is Shape.CHAT_MODEL or (loss.outcome is not Outcome.CHANGED and loss.detail)
+    return Finding(
+        RULE.name,
+        Severity.WARNING if unsure else Severity.ERROR,
+        field.location or graph.location,
+        f"`{path_to(field, part)}` holds {part.type}, {loss.shape}, {consequence} {loss.detail}".rstrip(),
+        _HELP.get(loss.shape, _PLAIN),
+        (*related, *writers(graph, field.name), *evidence(damage.checkpointer)),
+    )
+
+
+RULE = Rule("unrestorable-field", check)
