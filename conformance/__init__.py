@@ -1,0 +1,1 @@
+"""Runs OpenArmature conformance fixtures on statepin_runtime."""

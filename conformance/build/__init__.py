@@ -1,0 +1,1 @@
+"""Turns directives into real state classes, nodes, middleware, stores and graphs."""

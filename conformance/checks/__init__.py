@@ -1,0 +1,1 @@
+"""Compares what the engine did with what a fixture expects."""

@@ -1,0 +1,17 @@
+"""Named invariants. Importing a module registers those in it."""
+
+from conformance.checks.invariants import branches, drains, events, fan_outs, isolation, resumes, saves
+from conformance.checks.invariants.registry import INVARIANTS, check_invariants, find_invariant
+
+__all__ = [
+    "INVARIANTS",
+    "branches",
+    "check_invariants",
+    "drains",
+    "events",
+    "fan_outs",
+    "find_invariant",
+    "isolation",
+    "resumes",
+    "saves",
+]
