@@ -6,6 +6,8 @@ from .checkpoint import (
     CheckpointFilter,
     CheckpointRecord,
     InMemoryCheckpointer,
+    PostgresCheckpointer,
+    SQLiteCheckpointer,
     StateMigration,
 )
 from .graph import (
@@ -50,9 +52,11 @@ __all__ = [
     "InMemoryCheckpointer",
     "NodeEvent",
     "NodeException",
+    "PostgresCheckpointer",
     "Reducer",
     "RetryConfig",
     "RetryMiddleware",
+    "SQLiteCheckpointer",
     "State",
     "StateMigration",
     "TimingMiddleware",

@@ -1,6 +1,6 @@
 """Records, stores, migrations and their errors."""
 
-from .backends import InMemoryCheckpointer
+from .backends import InMemoryCheckpointer, PostgresCheckpointer, SerializationMode, SQLiteCheckpointer
 from .errors import (
     CheckpointClaimLost,
     CheckpointError,
@@ -68,7 +68,10 @@ __all__ = [
     "InMemoryCheckpointer",
     "MigrationRegistry",
     "NodePosition",
+    "PostgresCheckpointer",
     "RunStatus",
+    "SQLiteCheckpointer",
+    "SerializationMode",
     "StateMigration",
     "SubgraphFrame",
 ]

@@ -1,8 +1,22 @@
 """What can go wrong in saving and resuming. Each `category` is a stable identifier."""
 
+from typing import Any
 
-class CheckpointError(Exception):
+
+class CategorisedError(Exception):
     category: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default a copy is made by calling __init__ with the message, which the subclasses don't take.
+        return _restore, (type(self), self.args), self.__dict__
+
+
+def _restore(cls: type[CategorisedError], args: tuple[Any, ...]) -> CategorisedError:
+    return cls.__new__(cls, *args)
+
+
+class CheckpointError(CategorisedError):
+    """The base of every error in this module."""
 
 
 class CheckpointNotFound(CheckpointError):

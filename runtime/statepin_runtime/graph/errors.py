@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from ..checkpoint.errors import CategorisedError
 
-class GraphError(Exception):
-    category: str
+
+class GraphError(CategorisedError):
+    """The base of every error in this module."""
 
 
 class CompileError(GraphError):

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from types import UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Generic, Literal, get_origin
 
 from .cause_chain import category_of
 from .concurrency import run_each
@@ -25,6 +24,7 @@ from .errors import (
 )
 from .events import FanOutEventConfig
 from .fan_out_results import Outcome, ResultCodec
+from .merging import alternatives
 from .middleware._core import Middleware
 from .middleware.failure_isolation import FailureIsolationMiddleware
 from .nodes import Node
@@ -189,8 +189,8 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
 
 
 def _may_be(annotation: Any, kind: type) -> bool:
-    annotation = getattr(annotation, "__value__", annotation)
-    origin = get_origin(annotation) or annotation
-    if origin in (Union, UnionType, Annotated):
-        return any(_may_be(member, kind) for member in get_args(annotation))
-    return origin is Any or (isinstance(origin, type) and (issubclass(origin, kind) or origin is Sequence))
+    origins = [get_origin(member) or member for member, _ in alternatives(annotation)]
+    return any(
+        origin in (Any, Sequence) or (isinstance(origin, type) and issubclass(origin, kind))
+        for origin in origins
+    )

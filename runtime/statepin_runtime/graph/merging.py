@@ -2,18 +2,34 @@
 
 import inspect
 import operator
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, get_origin
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, is_dataclass
+from functools import lru_cache
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from ..checkpoint.codec import fields_of
 from .errors import ConflictingReducers, ReducerConfigurationInvalid, ReducerError
-from .reducers import FunctionReducer, Reducer, bounded_append, dedupe_append, last_write_wins, merge_by_key
+from .reducers import (
+    FunctionReducer,
+    Reducer,
+    append,
+    bounded_append,
+    concat_flatten,
+    dedupe_append,
+    last_write_wins,
+    merge,
+    merge_all,
+    merge_by_key,
+)
 from .state import State, StateT, validated
 
 _FACTORIES = (bounded_append, dedupe_append, merge_by_key)
+_BLIND_TO_ITEMS = (last_write_wins, append, merge, concat_flatten, merge_all)
 _ADDITIVE = (operator.add, operator.iadd, operator.concat, operator.iconcat)
 
 
@@ -22,6 +38,12 @@ class Contributions:
     """The values that several parallel branches gave for one field, to be reduced in order."""
 
     values: tuple[Any, ...]
+
+
+class _CustomReducer(FunctionReducer):
+    def __call__(self, prior: Any, update: Any) -> Any:
+        # It may extend `prior` in place, and earlier states, events and records still refer to that.
+        return super().__call__(prior.copy() if type(prior) in (list, dict, set) else prior, update)
 
 
 def reducers_of(cls: type[State]) -> dict[str, Reducer]:
@@ -36,28 +58,45 @@ def reducers_of(cls: type[State]) -> dict[str, Reducer]:
     return reducers
 
 
+def alternatives(annotation: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """The types that an annotation allows, through aliases and unions, each with its metadata."""
+    annotation = getattr(annotation, "__value__", annotation)
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        for index, (inner, metadata) in enumerate(alternatives(arguments[0])):
+            yield inner, metadata + (() if index else arguments[1:])
+    elif origin in (Union, UnionType):
+        for member in arguments:
+            yield from alternatives(member)
+    else:
+        yield annotation, ()
+
+
 def _declared_reducers(name: str, field: FieldInfo) -> list[Reducer]:
-    metadata = list(field.metadata)
-    # Pydantic leaves the metadata of a `type X = Annotated[...]` alias inside the alias.
-    aliased = getattr(field.annotation, "__value__", None)
-    if get_origin(aliased) is Annotated:
-        metadata.extend(getattr(aliased, "__metadata__", ()))
-    return [reducer for item in metadata if (reducer := _as_reducer(name, item)) is not None]
+    # Pydantic lifts only the outermost metadata: not that of an alias, nor of `Annotated[...] | None`.
+    nested = [item for _, metadata in alternatives(field.annotation) for item in metadata]
+    return [
+        reducer for item in (*field.metadata, *nested) if (reducer := _as_reducer(name, item)) is not None
+    ]
 
 
 def _as_reducer(field_name: str, item: Any) -> Reducer | None:
     if isinstance(item, Reducer):
         return item
     name = getattr(item, "__name__", type(item).__name__)
-    if any(item is factory for factory in _FACTORIES) or (
-        isinstance(item, type) and issubclass(item, Reducer)
-    ):
-        raise ReducerConfigurationInvalid(f"field {field_name!r}: {name} makes a reducer; write {name}(...)")
-    if isinstance(item, type) or not callable(item) or not _takes_two_arguments(item):
+    if any(item is f for f in _FACTORIES) or (isinstance(item, type) and issubclass(item, Reducer)):
+        problem = f"{name} makes a reducer; write {name}(...)"
+    elif isinstance(item, type) or not callable(item):
         return None
-    if inspect.iscoroutinefunction(item):
-        raise ReducerConfigurationInvalid(f"field {field_name!r}: the reducer {name} can't be async")
-    return FunctionReducer(item, name, False if item in _ADDITIVE else None)
+    elif inspect.iscoroutinefunction(item):
+        problem = f"the reducer {name} can't be async"
+    elif _takes_two_arguments(item):
+        return _CustomReducer(item, name, False if item in _ADDITIVE else None)
+    elif inspect.isroutine(item):
+        problem = f"the reducer {name} must take two arguments, prior and update"
+    else:
+        return None
+    raise ReducerConfigurationInvalid(f"field {field_name!r}: {problem}")
 
 
 def _takes_two_arguments(function: Any) -> bool:
@@ -79,10 +118,31 @@ def merge_update(
         reducer = reducers.get(name) or _undeclared_reducer(type(state), name)
         try:
             for contribution in value.values if type(value) is Contributions else (value,):
+                if reducer not in _BLIND_TO_ITEMS:
+                    contribution = _with_typed_items(type(state), name, contribution)
                 values[name] = reducer(values.get(name), contribution)
         except Exception as error:
             raise ReducerError(name, reducer.name, node_name, error, state) from error
     return validated(type(state), values, f"the state after node {node_name!r}")
+
+
+def _with_typed_items(cls: type[State], name: str, update: Any) -> Any:
+    """A node may write a collection's models as dicts, but a reducer that looks at items expects models."""
+    items = update.values() if type(update) is dict else update if type(update) is list else ()
+    if any(type(item) is dict for item in items) and (adapter := _collection_adapter(cls, name)):
+        with suppress(ValidationError):
+            return adapter.validate_python(update, by_name=True)
+    return update
+
+
+@lru_cache(maxsize=1024)
+def _collection_adapter(cls: type[State], name: str) -> TypeAdapter[Any] | None:
+    for annotation, _ in alternatives(cls.model_fields[name].annotation):
+        if get_origin(annotation) in (list, dict, Sequence, Mapping) and get_args(annotation):
+            kinds = [kind for kind, _ in alternatives(get_args(annotation)[-1]) if isinstance(kind, type)]
+            if any(issubclass(kind, BaseModel) or is_dataclass(kind) for kind in kinds):
+                return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+    return None
 
 
 def _undeclared_reducer(cls: type[State], name: str) -> Reducer:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -43,4 +44,12 @@ class FunctionNode(Node[StateT]):
     runs_graphs: ClassVar[bool] = False
 
     def execute(self, dispatch: Dispatch, frame: Frame, state: StateT) -> Awaitable[Update]:
-        return dispatch.attempt(self.fn, state)
+        return dispatch.attempt(self._call, state)
+
+    def _call(self, state: StateT) -> Awaitable[Update]:
+        result = self.fn(state)
+        if not inspect.isawaitable(result):
+            raise TypeError(
+                f"a node must be an async function, but this one returned {type(result).__name__}"
+            )
+        return result

@@ -108,7 +108,9 @@ class Resumption:
     def _frame(self, graph: CompiledGraph[Any], saved: Any, next_node: str | None) -> Frame:
         cls: type[State] = graph.state_cls
         try:
-            if isinstance(saved, BaseModel):
+            if type(saved) is cls:
+                state = saved
+            elif isinstance(saved, BaseModel):
                 state = cls.model_validate(fields_of(saved), by_name=True)
             else:
                 state = decode(cls, saved)

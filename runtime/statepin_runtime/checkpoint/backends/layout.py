@@ -1,0 +1,209 @@
+"""A record as a small header and named JSON texts, grouped in sections; and the way back."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json
+
+from ..codec import dumps, encode, to_tree, untag
+from ..errors import CheckpointValueRefused
+from ..history import Snapshot, writes_between
+from ..protocol import (
+    CheckpointRecord,
+    Cursor,
+    EnclosingFanOutInstance,
+    FanOutInstanceProgress,
+    FanOutProgress,
+    NodePosition,
+    SubgraphFrame,
+)
+
+
+@dataclass(frozen=True)
+class SectionChange:
+    texts: Mapping[str, bytes]
+    whole: bool
+    """Whether `texts` is all that the section holds now, or only what was written since the last save."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """A section that is not listed no longer exists."""
+
+    header: dict[str, Any]
+    sections: Mapping[str, SectionChange]
+
+    @property
+    def whole(self) -> bool:
+        """Whether the change stands alone, rather than building on the save before it."""
+        return all(section.whole for section in self.sections.values())
+
+
+_UNCHANGED = SectionChange({}, whole=False)
+
+
+def change_between(previous: CheckpointRecord | None, record: CheckpointRecord) -> Change:
+    """Encode what may differ from `previous`. This reads live objects, so no node may run meanwhile."""
+    # Only the engine promises that a state object, once saved, is replaced rather than changed.
+    if not isinstance(record.completed_positions, Snapshot):
+        previous = None
+    states, parent_sections = _state_sections(record)
+    known_states = _state_sections(previous)[0] if previous else {}
+    sections = {
+        section: _UNCHANGED
+        if known_states.get(section) is state
+        else SectionChange(encode(state), whole=True)
+        for section, state in states.items()
+    }
+    positions, whole = _writes(previous.completed_positions if previous else None, record.completed_positions)
+    sections["positions"] = SectionChange({_item_name(i): dumps(_position(p)) for i, p in positions}, whole)
+
+    known_instances = (
+        {_fan_out_section(f): f.instances for f in previous.fan_out_progress} if previous else {}
+    )
+    fan_outs = []
+    for fan_out in record.fan_out_progress:
+        section = _fan_out_section(fan_out)
+        instances, whole = _writes(known_instances.get(section), fan_out.instances)
+        texts = {
+            _item_name(index): _instance_text(fan_out, instance)
+            for index, instance in dict(instances).items()
+            if instance.state != "not_started"
+        }
+        sections[section] = SectionChange(texts, whole)
+        fan_outs.append({"section": section, "length": len(fan_out.instances), **_fan_out_header(fan_out)})
+    return Change({**_header(record), "parent_states": parent_sections, "fan_outs": fan_outs}, sections)
+
+
+def _state_sections(record: CheckpointRecord) -> tuple[dict[str, Any], list[str]]:
+    """Each distinct state by its section, and the sections of the parent states, which are mostly repeats."""
+    states = {"state": record.state}
+    for depth, frame in enumerate(record.cursor.frames if record.cursor else ()):
+        states[f"frame:{depth}"] = frame.state
+    parents = []
+    for depth, parent in enumerate(record.parent_states):
+        section = next((name for name, state in states.items() if state is parent), f"parent:{depth}")
+        states[section] = parent
+        parents.append(section)
+    return states, parents
+
+
+def _writes(old: Sequence[Any] | None, new: Sequence[Any]) -> tuple[Iterable[tuple[int, Any]], bool]:
+    writes = writes_between(old, new)
+    return (enumerate(new), True) if writes is None else (writes, False)
+
+
+def _item_name(index: int) -> str:
+    return f"{index:010d}"
+
+
+def _header(record: CheckpointRecord) -> dict[str, Any]:
+    cursor = record.cursor
+    frames = (
+        [{"next_node": f.next_node, "schema_version": f.schema_version} for f in cursor.frames]
+        if cursor
+        else []
+    )
+    return {
+        "invocation_id": record.invocation_id,
+        "correlation_id": record.correlation_id,
+        "resumed_from": record.resumed_from,
+        "schema_version": record.schema_version,
+        "saved_at": float(record.last_saved_at),
+        "completed_node_count": len(record.completed_positions),
+        "cursor": cursor and {"next_node": cursor.next_node, "frames": frames},
+    }
+
+
+def _position(position: NodePosition) -> list[Any]:
+    return [
+        position.namespace,
+        position.node_name,
+        position.step,
+        position.attempt_index,
+        position.fan_out_index,
+    ]
+
+
+def _fan_out_header(fan_out: FanOutProgress) -> dict[str, Any]:
+    lineage = fan_out.enclosing_fan_out_lineage
+    return {
+        "namespace": fan_out.namespace,
+        "node_name": fan_out.fan_out_node_name,
+        "lineage": [[outer.namespace, outer.fan_out_node_name, outer.fan_out_index] for outer in lineage],
+        "visit": fan_out.visit,
+        "instance_count": fan_out.instance_count,
+    }
+
+
+def _fan_out_section(fan_out: FanOutProgress) -> str:
+    return "fan_out:" + hashlib.sha256(dumps(_fan_out_header(fan_out))).hexdigest()[:16]
+
+
+def _instance_text(fan_out: FanOutProgress, instance: FanOutInstanceProgress) -> bytes:
+    """The positions come last, so that a new one only extends the text."""
+    status = {
+        "state": instance.state,
+        "result": instance.result,
+        "result_is_error": instance.result_is_error,
+        "extra_outputs": instance.extra_outputs,
+        "untyped_fields": instance.untyped_fields,
+    }
+    try:
+        return dumps([to_tree(status), *map(_position, instance.completed_inner_positions)])
+    except ValueError as error:
+        raise CheckpointValueRefused(f"a result of {fan_out.fan_out_node_name}", str(error)) from error
+
+
+def assemble(header: Mapping[str, Any], sections: Mapping[str, Mapping[str, bytes]]) -> CheckpointRecord:
+    states: dict[str, Any] = {}
+
+    def state_in(section: str) -> Any:
+        if section not in states:
+            states[section] = {
+                name: untag(from_json(text)) for name, text in sections.get(section, {}).items()
+            }
+        return states[section]
+
+    cursor = header["cursor"]
+    frames = tuple(
+        SubgraphFrame(frame["next_node"], state_in(f"frame:{depth}"), frame["schema_version"])
+        for depth, frame in enumerate(cursor["frames"] if cursor else ())
+    )
+    positions = sorted(sections.get("positions", {}).items())
+    return CheckpointRecord(
+        invocation_id=header["invocation_id"],
+        correlation_id=header["correlation_id"],
+        state=state_in("state"),
+        completed_positions=tuple(_read_position(from_json(text)) for _, text in positions),
+        parent_states=tuple(map(state_in, header["parent_states"])),
+        last_saved_at=header["saved_at"],
+        schema_version=header["schema_version"],
+        fan_out_progress=tuple(_read_fan_out(f, sections.get(f["section"], {})) for f in header["fan_outs"]),
+        cursor=Cursor(cursor["next_node"], frames) if cursor else None,
+        resumed_from=header["resumed_from"],
+    )
+
+
+def _read_position(fields: list[Any]) -> NodePosition:
+    return NodePosition(tuple(fields[0]), *fields[1:])
+
+
+def _read_fan_out(header: Mapping[str, Any], texts: Mapping[str, bytes]) -> FanOutProgress:
+    instances = [FanOutInstanceProgress("not_started")] * header["length"]
+    for name, text in texts.items():
+        status, *positions = from_json(text)
+        status["untyped_fields"] = tuple(status["untyped_fields"])
+        inner_positions = tuple(map(_read_position, positions))
+        instances[int(name)] = FanOutInstanceProgress(**status, completed_inner_positions=inner_positions)
+    lineage = tuple(EnclosingFanOutInstance(tuple(outer), name, i) for outer, name, i in header["lineage"])
+    return FanOutProgress(
+        header["node_name"],
+        tuple(header["namespace"]),
+        header["instance_count"],
+        tuple(instances),
+        lineage,
+        tuple(header["visit"]),
+    )

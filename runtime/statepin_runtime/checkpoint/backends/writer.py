@@ -1,0 +1,92 @@
+"""The right to write one run: the lock on its line, its fencing token, and what it has stored so far."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import CheckpointClaimLost, CheckpointRecordCorrupt, CheckpointRunClaimed
+from . import tables
+from .database import Database
+from .layout import Change
+from .parts import Ledger, Writes
+
+
+@dataclass(frozen=True)
+class _Plan:
+    header: dict[str, Any]
+    writes: Writes
+    first: bool
+    replaces_damaged_run: bool
+
+
+class Writer:
+    """Its methods run on the store's worker thread."""
+
+    def __init__(self, invocation_id: str, resumed_from: str | None = None) -> None:
+        self.invocation_id = invocation_id
+        self.line_id = invocation_id
+        self._resumed_from = resumed_from
+        self._token = secrets.randbits(63)
+        self._ledger: Ledger | None = None
+
+    def lock(self, database: Database) -> None:
+        with database.transaction(write=False):
+            self.line_id = tables.line_of(database, self.invocation_id, self._resumed_from) or self.line_id
+            if not database.lock(self.line_id, self):
+                raise CheckpointRunClaimed(self._resumed_from or self.invocation_id)
+
+    def fence(self, database: Database) -> None:
+        """From this commit on, no earlier holder of the line can write."""
+        tables.set_token(database, self.line_id, self._token)
+
+    def unlock(self, database: Database) -> None:
+        try:
+            if self._ledger is None and database.holders.get(self.line_id) is self:
+                with database.transaction(write=True):
+                    tables.drop_line_if_empty(database, self.line_id)
+        finally:
+            database.unlock(self.line_id, self)
+
+    def forget_what_is_stored(self) -> None:
+        """After a failed save, the ledger is ahead of the database."""
+        self._ledger = None
+
+    def saving(self, change: Change) -> Callable[[Database], None]:
+        """The work of one save. It may be run again, if the commit that it shared was rolled back."""
+        plan: _Plan | None = None
+
+        def save(database: Database) -> None:
+            nonlocal plan
+            if database.holders.get(self.line_id) is not self:
+                raise CheckpointClaimLost(self.invocation_id, "the connection that held its claim was lost")
+            if not tables.has_token(database, self.line_id, self._token):
+                raise CheckpointClaimLost(self.invocation_id, "another runner has claimed it since")
+            if self._ledger is None and (plan is not None or not change.whole):
+                raise CheckpointClaimLost(self.invocation_id, "an earlier save failed")
+            plan = plan or self._plan(database, change)
+            if plan.replaces_damaged_run:
+                tables.delete_run(database, self.invocation_id)
+            tables.write_run(database, self.invocation_id, plan.header, plan.writes, first=plan.first)
+
+        return save
+
+    def _plan(self, database: Database, change: Change) -> _Plan:
+        donor, damaged = None, False
+        if self._ledger is None:
+            try:
+                stored = tables.read_run(database, self.invocation_id)
+            except CheckpointRecordCorrupt:
+                stored, damaged = None, True
+            donor = None if stored else self._parent(database)
+            self._ledger = stored[1] if stored else Ledger(self.line_id)
+        writes = self._ledger.apply(change, donor)
+        totals = {"size": self._ledger.size, "parts_checksum": self._ledger.parts_checksum}
+        return _Plan({**change.header, "line_id": self.line_id, **totals}, writes, change.whole, damaged)
+
+    def _parent(self, database: Database) -> Ledger | None:
+        with suppress(CheckpointRecordCorrupt):
+            if self._resumed_from and (stored := tables.read_run(database, self._resumed_from)):
+                return stored[1] if stored[0]["line_id"] == self.line_id else None
+        return None
