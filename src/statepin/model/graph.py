@@ -47,6 +47,8 @@ class Subgraph:
     """What it hands back: each key of the outer graph, with the inner key that fills it."""
     inputs: tuple[tuple[str, str], ...]
     """What it is given: each key of the outer graph, with the inner key that it fills."""
+    restarts: bool = False
+    """Whether a resume runs it again from its start, as for a fan-out's instance, loading nothing."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+"""Gets the baselines and the facts that a comparison needs, from the disk and from git."""
+
+import os
+from pathlib import Path
+
+from statepin.baseline.comparison import compare, lookups, with_imports
+from statepin.baseline.history import advance
+from statepin.errors import StatepinError
+from statepin.lock import reader
+from statepin.lock.capture import capture
+from statepin.lock.snapshot import Snapshot, import_name
+from statepin.model.project import Model
+from statepin.rules.evolution.change import Comparison
+from statepin.source.revision import RevisionTree, find_commit
+from statepin.source.tree import SourceTree
+from statepin.source.walk import LOCK_NAME
+from statepin.workspace import Workspace
+
+
+def read_lock(workspace: Workspace) -> Snapshot | None:
+    path, name = workspace.root / LOCK_NAME, workspace.display(LOCK_NAME)
+    if not os.path.lexists(path):
+        return None
+    if not os.path.isfile(path):
+        raise StatepinError(f"{name} is not a regular file")
+    try:
+        with open(path, "rb") as stream:
+            return reader.loads(stream.read(reader.LARGEST + 1), name)
+    except OSError as error:
+        raise StatepinError(f"{name} can't be read: {error.strerror}") from error
+
+
+def whole_model(workspace: Workspace) -> Model:
+    """A graph may have moved in or out of the paths that were asked about, so they limit no comparison."""
+    if "" in workspace.within:
+        return workspace.model()
+    return _model(workspace, workspace.tree, workspace.cache_dir)
+
+
+def read_revision(workspace: Workspace, revision: str) -> tuple[Snapshot, Snapshot, list[str]]:
+    """What `statepin lock` would have written at a revision, the lock that is there, and any notes."""
+    commit = find_commit(workspace.root, revision)
+    # In a folder of its own, the old version doesn't push today's files out of the cache.
+    cache_dir = workspace.cache_dir and workspace.cache_dir / "revision"
+    with RevisionTree(workspace.root, commit, workspace.tree.excludes) as tree:
+        model = _model(workspace, tree, cache_dir)
+        notes = [
+            f"{workspace.display(problem.path)} could not be read at {revision}, so it was not compared"
+            for problem in model.problems
+        ]
+        try:
+            lock = reader.loads(tree.read(LOCK_NAME), LOCK_NAME) if LOCK_NAME in tree else None
+        except (StatepinError, OSError):
+            # History can't be mended, and the source alone still makes a baseline.
+            lock = None
+            notes.append(f"{LOCK_NAME} could not be read at {revision}, so what it remembers was not used")
+        if lock is None:
+            return capture(model), Snapshot(), notes
+        snapshot = advance(compare_in(workspace, tree, cache_dir, lock, model), model, ())
+    return snapshot, lock, notes
+
+
+def compare_in(
+    workspace: Workspace, tree: SourceTree, cache_dir: Path | None, snapshot: Snapshot, model: Model
+) -> Comparison:
+    """The comparison, told what each old class name imports in the model's tree."""
+    from statepin.analysis import find_class
+
+    comparison = compare(snapshot, model)
+    roots = workspace.settings.source_roots
+    imports = {
+        (path, name): find_class(tree, path, *import_name(name), source_roots=roots, cache_dir=cache_dir)
+        for path, name in sorted(lookups(comparison))
+    }
+    return with_imports(comparison, imports)
+
+
+def _model(workspace: Workspace, tree: SourceTree, cache_dir: Path | None) -> Model:
+    from statepin.analysis import build_model
+
+    settings = workspace.settings
+    return build_model(
+        tree,
+        source_roots=settings.source_roots,
+        assume_checkpointed=settings.assume_checkpointed,
+        cache_dir=cache_dir,
+    )

@@ -1,0 +1,149 @@
+"""`statepin lock`: writes the baseline, unless that would hide a break."""
+
+import argparse
+import sys
+from dataclasses import replace
+
+from statepin.baseline import unsaved_note
+from statepin.baseline.accepting import Cause, accepted_since, causes
+from statepin.baseline.comparison import breaks
+from statepin.baseline.history import advance
+from statepin.baseline.reading import compare_in, read_lock, read_revision
+from statepin.cli.options import add_project_options, open_workspace, workspace_options
+from statepin.errors import StatepinError
+from statepin.linting.request import Request
+from statepin.linting.selection import Selection
+from statepin.lock.capture import graph_ids
+from statepin.lock.snapshot import Acceptance, Snapshot
+from statepin.lock.writer import dumps
+from statepin.model.project import Model
+from statepin.report.outcome import where
+from statepin.report.terminal import count, printable
+from statepin.rules.evolution.change import Comparison
+from statepin.source.atomic import write_atomically
+from statepin.source.walk import LOCK_NAME
+from statepin.workspace import Workspace
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", nargs="?", default=".", metavar="PATH", help="any path in the project (default: .)"
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing, and fail if the lock is out of date"
+    )
+    parser.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="record that a break is meant (may be repeated)",
+    )
+    parser.add_argument("--reason", metavar="TEXT", help="why the accepted break does no harm")
+    parser.add_argument(
+        "--against", metavar="REV", help="look for the break to accept since this git revision too"
+    )
+    add_project_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    _validate(args)
+    root = open_workspace(args, [args.path]).root
+    workspace = Workspace(root, [root], **workspace_options(args))
+    name, lock = workspace.display(LOCK_NAME), read_lock(workspace)
+    model = _sound_model(workspace)
+    before = lock or Snapshot()
+    comparison = compare_in(workspace, workspace.tree, workspace.cache_dir, before, model)
+    found = _selected(workspace, comparison, model, [each for each in before.accepted if each.pending])
+    accepted = [*before.accepted, *_accept(args, workspace, model, before, found)]
+    if left := [cause for cause in found if cause.id not in args.accept]:
+        if args.accept:
+            _write(workspace, replace(before, accepted=tuple(accepted)))
+        _refuse(workspace, left, "is out of date" if args.check else "keeps its baseline")
+        return 1
+    after = advance(comparison, model, accepted)
+    current = lock is not None and dumps(after) == dumps(lock)
+    if args.check and not current:
+        _say(f"{name} {'is out of date' if lock else 'does not exist'}: run `statepin lock`")
+        return 1
+    if not args.check:
+        _write(workspace, after)
+    if skipped := sum(not graph.saved for graph in model.graphs):
+        _say(f"note: {unsaved_note(skipped)}")
+    if after.unresolved:
+        _say(f"note: {count(len(after.unresolved), 'graph')} could not be followed; `statepin show` says why")
+    graphs = count(len(after.graphs), "graph")
+    _say(f"{name} is up to date, with {graphs}." if current else f"Wrote {name}, with {graphs}.")
+    return 0
+
+
+def _validate(args: argparse.Namespace) -> None:
+    if args.accept and args.check:
+        raise StatepinError("--check writes nothing, so it can't go with --accept")
+    if args.accept and not (args.reason or "").strip():
+        raise StatepinError('--accept needs --reason, such as --reason "old threads have drained"')
+    for flag, value in (("--reason", args.reason), ("--against", args.against)):
+        if value is not None and not args.accept:
+            raise StatepinError(f"{flag} goes with --accept ID")
+
+
+def _sound_model(workspace: Workspace) -> Model:
+    model = workspace.model()
+    if model.problems:
+        first = model.problems[0]
+        at = workspace.display(first.path) + f":{first.line}" * bool(first.line)
+        more = f" (and {count(len(model.problems) - 1, 'other path')})" * (len(model.problems) > 1)
+        raise StatepinError(f"{at}: {first.message}{more}; a lock can't be made without every file")
+    return model
+
+
+def _selected(
+    workspace: Workspace, comparison: Comparison, model: Model, accepted: list[Acceptance]
+) -> list[Cause]:
+    selection = Selection(workspace.settings, Request())
+    found = [each for each in breaks(comparison) if each.rule in selection.names_for(each.location.path)]
+    return causes(found, graph_ids(model), accepted)
+
+
+def _accept(
+    args: argparse.Namespace, workspace: Workspace, model: Model, lock: Snapshot, found: list[Cause]
+) -> list[Acceptance]:
+    known = {cause.id: cause for cause in found}
+    if args.against is not None:
+        snapshot, earlier, _ = read_revision(workspace, args.against)
+        comparison = compare_in(workspace, workspace.tree, workspace.cache_dir, snapshot, model)
+        since = _selected(workspace, comparison, model, accepted_since(earlier.accepted, lock.accepted))
+        known |= {cause.id: cause for cause in since}
+    done = {each.id for each in lock.accepted}
+    for name in args.accept:
+        if name not in known and name not in done:
+            hint = f"the breaks are {', '.join(known)}" if known else f"nothing breaks {LOCK_NAME}"
+            hint += "; for one that `check --against REV` found, add --against REV" * (args.against is None)
+            raise StatepinError(f'no break has the id "{name}": {hint}')
+    chosen = [known[name] for name in dict.fromkeys(args.accept) if name in known]
+    return [each for cause in chosen for each in cause.accepted(args.reason.strip())]
+
+
+def _refuse(workspace: Workspace, left: list[Cause], verdict: str) -> None:
+    for cause in left:
+        finding, place = cause.finding, cause.finding.location
+        at = where(
+            {"path": workspace.display(place.path), "cell": place.cell, "line": place.line, "column": 0}
+        )
+        _say(f"{at}: {finding.severity}[{finding.rule}]: {finding.message}")
+        _say(f"   = help: {finding.help}")
+    _say(f"{workspace.display(LOCK_NAME)} {verdict}: mend or accept {count(len(left), 'break')} first.")
+
+
+def _write(workspace: Workspace, snapshot: Snapshot) -> None:
+    path, data = workspace.root / LOCK_NAME, dumps(snapshot)
+    try:
+        # A checkout on Windows may have changed the line ends, which is no reason to touch the file.
+        if not path.exists() or path.read_bytes().replace(b"\r\n", b"\n") != data:
+            write_atomically(path, data)
+    except OSError as error:
+        raise StatepinError(f"{workspace.display(LOCK_NAME)} can't be written: {error.strerror}") from error
+
+
+def _say(line: str) -> None:
+    sys.stdout.write(f"{printable(line)}\n")

@@ -1,0 +1,121 @@
+"""What is kept of one version of a project: all that shapes its checkpoints, and no place in its source.
+
+In a snapshot's types, a project class's `key` is its stored name, `module:qualified.name`.
+"""
+
+from dataclasses import dataclass
+
+from statepin.model.schema import ReducerKind, SchemaKind
+from statepin.model.types import Type
+
+
+@dataclass(frozen=True)
+class StoredField:
+    name: str
+    type: Type
+    required: bool = True
+    reducer: ReducerKind | None = None
+    saved: bool = True
+    """False if checkpoints hold its name at most."""
+
+
+@dataclass(frozen=True)
+class StoredClass:
+    name: str
+    """`module:qualified.name`, and then `#2` and so on where one graph has several of that name."""
+    kind: SchemaKind
+    fields: tuple[StoredField, ...] = ()
+    """Sorted, but for a named tuple's."""
+    retired: tuple[StoredField, ...] = ()
+    """Those that it once had."""
+    values: tuple[str, ...] = ()
+    """An enum's, each as a literal."""
+    bases: tuple[str, ...] = ()
+    """Short names."""
+    former_names: tuple[str, ...] = ()
+    """Those that it was once stored under, and that an alias keeps working."""
+    complete: bool = True
+    """False if it may have had more fields or values."""
+
+    @property
+    def title(self) -> str:
+        return short_name(self.name)
+
+    def field(self, name: str) -> StoredField | None:
+        return next((field for field in self.fields if field.name == name), None)
+
+
+@dataclass(frozen=True)
+class StoredNode:
+    name: str
+    deferred: bool = False
+    subgraphs: tuple[str, ...] = ()
+    """Their ids."""
+
+
+@dataclass(frozen=True)
+class StoredGraph:
+    id: str
+    """`path:name`, and then `#2` and so on where there are several."""
+    framework: str
+    state: StoredClass
+    """With the fields of all of the graph's schemas."""
+    classes: tuple[StoredClass, ...] = ()
+    nodes: tuple[StoredNode, ...] = ()
+    all_nodes_known: bool = True
+    pickled: bool = False
+    version: str | None = None
+    """None if the framework has no versions, or this one couldn't be told."""
+    earlier_versions: tuple[str, ...] = ()
+    migrations: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def place(self) -> str:
+        return unnumbered(self.id)
+
+    @property
+    def path(self) -> str:
+        return self.place.rpartition(":")[0]
+
+    @property
+    def name(self) -> str:
+        return self.place.rpartition(":")[2]
+
+    def class_of(self, annotation: Type) -> StoredClass | None:
+        return next((each for each in self.classes if each.name == annotation.key), None)
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """A break that someone chose to make."""
+
+    id: str
+    graph: str
+    change: str
+    reason: str
+    pending: bool = False
+    """Whether the snapshot beside it is still from before the break."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    graphs: tuple[StoredGraph, ...] = ()
+    """Those that are saved, sorted by id."""
+    unresolved: tuple[str, ...] = ()
+    """The `path:name` of each graph that couldn't be resolved."""
+    accepted: tuple[Acceptance, ...] = ()
+
+
+def unnumbered(name: str) -> str:
+    stem, mark, number = name.rpartition("#")
+    return stem if mark and number.isdigit() else name
+
+
+def import_name(stored_name: str) -> tuple[str, str]:
+    """A class's module and qualified name."""
+    module, _, qualified_name = unnumbered(stored_name).rpartition(":")
+    return module, qualified_name
+
+
+def short_name(stored_name: str) -> str:
+    return import_name(stored_name)[1].rpartition(".")[2]

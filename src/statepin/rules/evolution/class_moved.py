@@ -1,0 +1,79 @@
+"""A stored class that its old name no longer imports."""
+
+from collections.abc import Iterator
+
+from statepin.lock.snapshot import StoredClass, import_name
+from statepin.model.finding import Related
+from statepin.model.graph import Serializer
+from statepin.model.resume import Encoding
+from statepin.model.schema import Schema, SchemaKind
+from statepin.rules.evolution.change import Break, Change, Comparison, Effect
+from statepin.rules.rule import Rule
+
+NAME = "class-moved"
+
+
+def check(comparison: Comparison) -> Iterator[Break]:
+    for change in comparison.changes:
+        serializers = {each.serializer for each in change.new.checkpointers}
+        if change.old.pickled:
+            yield from _unpickled(change)
+        elif serializers != {Serializer.CUSTOM}:
+            yield from _not_rebuilt(change)
+
+
+def _unpickled(change: Change) -> Iterator[Break]:
+    """A pickle needs every class that it holds, even that of a field which is gone."""
+    sites = {site.stored.name: site for site in change.differences.sites}
+    fate = "an old thread's pickle will fail to load"
+    for stored in (change.old.state, *change.old.classes):
+        site = sites.get(stored.name)
+        schema = change.new.state if stored is change.old.state else site.schema if site else None
+        if stored.kind is not SchemaKind.TYPED_DICT:
+            yield from _moved(change, stored, schema, Effect.FAILS, fate, change.holder(site) if site else [])
+
+
+def _not_rebuilt(change: Change) -> Iterator[Break]:
+    for site in change.differences.sites:
+        around, kind = site.around, site.stored.kind
+        if around is None or around.encoding is not Encoding.TAGGED or around.validated:
+            continue
+        if around.names(kind) and site.schema.kind is not SchemaKind.TYPED_DICT:
+            data = "its bare value" if kind is SchemaKind.ENUM else "a dict"
+            fate = f"an old thread will get each one back as {data}"
+            yield from _moved(change, site.stored, site.schema, Effect.MISREADS, fate, change.holder(site))
+
+
+def _moved(
+    change: Change,
+    stored: StoredClass,
+    schema: Schema | None,
+    effect: Effect,
+    fate: str,
+    related: list[Related],
+) -> Iterator[Break]:
+    for name in (stored.name, *stored.former_names):
+        module, qualified_name = import_name(name)
+        # Such a class could never be found by its stored name.
+        unreachable = "<locals>" in qualified_name or ("." in qualified_name and not change.old.pickled)
+        if unreachable or not module or change.fitter.imported(name) is not None:
+            continue
+        old = f"{module}.{qualified_name}"
+        if schema is None:
+            cause = f"{old} is gone"
+            advice = f"keep {qualified_name} in {module} until old threads have drained"
+        else:
+            cause = f"{schema.name} was stored as {old}, which can no longer be imported"
+            advice = f"leave an alias in {module}: `{_alias(name, schema)}`"
+        location = (schema and schema.location) or change.new.state.location or change.new.location
+        yield change.broken(NAME, old, effect, location, f"{cause}, so {fate}", advice, related)
+
+
+def _alias(name: str, schema: Schema) -> str:
+    module, qualified_name = import_name(name)
+    if module == schema.module:
+        return f"{qualified_name} = {schema.qualified_name}"
+    return f"from {schema.module} import {schema.name} as {qualified_name}"
+
+
+RULE = Rule(NAME, check)

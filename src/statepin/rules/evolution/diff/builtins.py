@@ -1,0 +1,60 @@
+"""What is known of the types from outside the project."""
+
+from statepin.model.types import Type, TypeKind
+
+_STANDARD = ("collections", "datetime", "decimal", "pathlib", "typing", "typing_extensions", "uuid")
+
+TEXTUAL = frozenset({"date", "datetime", "time", "timedelta", "Decimal", "Path", "UUID"})
+"""JSON holds them as strings."""
+SCALARS = frozenset({"None", "bool", "int", "float", "complex", "str", "bytes"}) | TEXTUAL
+SEQUENCES = frozenset({"list", "tuple", "set", "frozenset", "deque"})
+MAPPINGS = frozenset({"dict", "defaultdict", "OrderedDict"})
+ABSTRACT = {
+    "Sequence": ("list", "tuple", "deque"),
+    "MutableSequence": ("list", "deque"),
+    "Collection": ("list", "tuple", "deque", "set", "frozenset"),
+    "Iterable": ("list", "tuple", "deque", "set", "frozenset"),
+    "Set": ("set", "frozenset"),
+    "AbstractSet": ("set", "frozenset"),
+    "MutableSet": ("set",),
+    "Mapping": ("dict", "defaultdict", "OrderedDict"),
+    "MutableMapping": ("dict", "defaultdict", "OrderedDict"),
+}
+"""What each admits, and first what such a field holds in practice."""
+WIDER = {"bool": ("int", "float", "complex"), "int": ("float", "complex"), "float": ("complex",)}
+
+_KNOWN = SCALARS | SEQUENCES | MAPPINGS | ABSTRACT.keys()
+_NOT_CALLABLE_BARE = {"None", "date", "datetime", "UUID", "Collection", "Iterable"}
+
+
+def declared_name(annotation: Type) -> str | None:
+    """The short name of a standard type, or None for any other."""
+    module, _, name = annotation.name.rpartition(".")
+    standard = not module or module.partition(".")[0] in _STANDARD
+    return name if annotation.kind is TypeKind.NAMED and standard and name in _KNOWN else None
+
+
+def held_name(annotation: Type) -> str | None:
+    """The short name of the standard class that values of a type have."""
+    if annotation.kind is TypeKind.LITERAL:
+        return class_of_literal(annotation.name)
+    name = declared_name(annotation)
+    return ABSTRACT[name][0] if name in ABSTRACT else name
+
+
+def class_of_literal(text: str) -> str | None:
+    if text.startswith(("'", '"')):
+        return "str"
+    if text.startswith(("b'", 'b"')):
+        return "bytes"
+    if text.removeprefix("-").replace(".", "", 1).isdigit():
+        return "float" if "." in text else "int"
+    return {"True": "bool", "False": "bool", "None": "None"}.get(text)
+
+
+def has_empty_value(annotation: Type) -> bool | None:
+    """Whether calling a type from outside the project gives a value. None if that can't be told."""
+    if annotation.kind in (TypeKind.UNION, TypeKind.LITERAL, TypeKind.ANY):
+        return False
+    name = declared_name(annotation)
+    return None if name is None else name not in _NOT_CALLABLE_BARE

@@ -1,0 +1,71 @@
+"""How a stored value is loaded, which depends on the framework and on every class around the value."""
+
+from dataclasses import dataclass, replace
+
+from statepin.model.graph import Graph
+from statepin.model.resume import Encoding
+from statepin.model.schema import Schema, SchemaKind
+
+INSTANCE_KINDS = (SchemaKind.PYDANTIC, SchemaKind.DATACLASS, SchemaKind.NAMED_TUPLE)
+"""Those whose values are made by calling the class with their fields."""
+
+
+@dataclass(frozen=True)
+class Loading:
+    encoding: Encoding
+    validated: bool
+    """Whether pydantic will see the value, and so convert or refuse it."""
+    named: bool
+    """Whether an instance here is stored with the name of its class."""
+    forgiven: bool = False
+    """Whether a refusal raises nothing, and leaves the model around the value unvalidated."""
+    forbids_extra: bool = False
+
+    @property
+    def raises(self) -> bool:
+        """Whether a value that doesn't fit stops the run."""
+        return self.validated and not self.forgiven
+
+    def names(self, kind: SchemaKind) -> bool:
+        """Whether a value of this kind of class is stored with the class's name."""
+        if self.encoding is Encoding.OBJECTS:
+            return kind is not SchemaKind.TYPED_DICT
+        if kind is SchemaKind.ENUM:
+            # A model's dump makes plain data of every other class.
+            return self.encoding is Encoding.TAGGED
+        return self.named and kind in INSTANCE_KINDS
+
+    def by_position(self, kind: SchemaKind) -> bool:
+        """Whether a value of this kind of class is stored without the names of its fields."""
+        return kind is SchemaKind.NAMED_TUPLE and not (self.named and self.encoding is Encoding.TAGGED)
+
+    def inside(self, stored: SchemaKind, schema: Schema, called: bool) -> "Loading":
+        """For the fields of a class. `called` says whether the serializer calls it by its stored name."""
+        if self.encoding is Encoding.OBJECTS:
+            return self
+        inner = replace(self, named=self.named and stored is not SchemaKind.PYDANTIC)
+        if schema.kind is SchemaKind.PYDANTIC:
+            inner = replace(inner, forbids_extra=schema.extra == "forbid")
+            return replace(inner, validated=True, forgiven=True) if called else inner
+        # pydantic takes an instance of a dataclass as it is.
+        return replace(inner, validated=False) if called and schema.kind is SchemaKind.DATACLASS else inner
+
+
+def encoding_of(graph: Graph, pickled: bool) -> Encoding:
+    return Encoding.OBJECTS if pickled else graph.framework.resume.encoding
+
+
+def schema_with(graph: Graph, name: str) -> Schema:
+    """The schema that declares one of a graph's fields, or its state if none does."""
+    return next((schema for schema in (graph.state, *graph.schemas) if schema.field(name)), graph.state)
+
+
+def state_loading(graph: Graph, schema: Schema, pickled: bool) -> Loading:
+    """For the fields of one of a graph's schemas."""
+    encoding = encoding_of(graph, pickled)
+    return Loading(
+        encoding,
+        validated=schema.kind is SchemaKind.PYDANTIC and encoding is not Encoding.OBJECTS,
+        named=encoding is not Encoding.PLAIN,
+        forbids_extra=schema.extra == "forbid" and not graph.framework.resume.stores_fields_apart,
+    )

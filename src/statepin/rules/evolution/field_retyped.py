@@ -1,0 +1,143 @@
+"""A type, an enum or a reducer that no longer fits what old checkpoints hold."""
+
+from collections.abc import Iterator
+
+from statepin.lock.capture import capture_type, class_names
+from statepin.lock.spelling import spell
+from statepin.model.resume import Encoding
+from statepin.model.schema import ReducerKind, SchemaKind
+from statepin.model.types import Type, TypeKind, union
+from statepin.rules.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.rules.evolution.diff.builtins import MAPPINGS, SCALARS, SEQUENCES, held_name
+from statepin.rules.evolution.diff.differences import Kept, Site, lost_values
+from statepin.rules.evolution.wording import converting, refusal, skeleton, with_migration
+from statepin.rules.rule import Rule
+
+NAME = "field-retyped"
+
+_CANNOT_REDUCE = {
+    ReducerKind.ADDITIVE: MAPPINGS | {"set", "frozenset"},
+    ReducerKind.MERGE: {"list", "tuple", "deque", "str", "float"},
+    ReducerKind.MESSAGES: {"set", "frozenset"} | (SCALARS - {"None", "str"}),
+}
+
+
+def check(comparison: Comparison) -> Iterator[Break]:
+    for change in comparison.changes:
+        if change.migrations is None:
+            for kept in change.differences.kept:
+                yield from _retyped(change, kept) if kept.lost else _reducer(change, kept)
+            for site in change.differences.sites:
+                yield from _enum(change, site)
+                yield from _reordered(change, site)
+
+
+def _retyped(change: Change, kept: Kept) -> Iterator[Break]:
+    site, old, new = kept.site, kept.stored.type, kept.field.type
+    name, label = kept.field.name, kept.site.label(kept.field.name)
+    narrowed = len(kept.lost) < len(old.members)
+    spelled = spell(capture_type(new, class_names(change.new)))
+    before, after = (spell(old), spelled) if str(old) == str(new) else (old, new)
+    if kept.returned:
+        cause = f"{label} was removed as {before} and is back as {after}"
+        advice = "give the new field a name that was never used"
+    else:
+        cause = f"{label} {'was narrowed' if narrowed else 'changed'} from {before} to {after}"
+        advice = f"keep {_values(kept.lost)} in the type until old threads have drained"
+        if not narrowed:
+            advice = f"give the new type a new name, and keep {name} until old threads have drained"
+    effect, fate = refusal(site.loading, _values(kept.lost) if narrowed else "the old type")
+    yield change.broken(
+        NAME,
+        f"{subject(site, name)}: {new}",
+        effect,
+        change.place(site, name),
+        f"{cause}, so {fate}",
+        with_migration(change, advice, skeleton(values=[converting(site, name)])),
+        change.holder(site),
+        sure=effect is Effect.FAILS or not narrowed,
+    )
+
+
+def _values(members: tuple[Type, ...]) -> str:
+    if all(member.kind is TypeKind.LITERAL for member in members):
+        return " or ".join(member.name for member in members)
+    return str(union(list(members)))
+
+
+def _reducer(change: Change, kept: Kept) -> Iterator[Break]:
+    site, stored, reducer = kept.site, kept.stored, kept.field.reducer
+    if site.path or reducer is None or reducer.kind is stored.reducer or reducer.kind not in _CANNOT_REDUCE:
+        return
+    refused = set(_CANNOT_REDUCE[reducer.kind])
+    # A reducer of the project's own may well allow for None, or for what the field held before.
+    if not _is_an_operator(reducer.name, reducer.identity):
+        refused = refused if reducer.kind is ReducerKind.MESSAGES else set()
+    else:
+        refused.add("None")
+    held = [member for member in stored.type.members if held_name(member) in refused]
+    swapped = {stored.reducer, reducer.kind} == {ReducerKind.ADDITIVE, ReducerKind.MERGE}
+    untold = not any(held_name(member) in SEQUENCES | MAPPINGS | SCALARS for member in stored.type.members)
+    if held or (swapped and untold and refused):
+        name = kept.field.name
+        value = _values(tuple(held)) if held else "a value of the old reducer"
+        yield change.broken(
+            NAME,
+            f"{name}: {reducer.kind} reducer",
+            Effect.FAILS,
+            reducer.location,
+            f"{site.label(name)} now has the reducer {reducer.name}, "
+            f"so an old thread that holds {value} will fail at the field's next update",
+            with_migration(
+                change,
+                "use a reducer that also takes the old values",
+                skeleton(values=[converting(site, name)]),
+            ),
+            sure=len(held) == len(stored.type.members),
+        )
+
+
+def _is_an_operator(*names: str) -> bool:
+    return any(name.startswith(("operator.", "_operator.")) for name in names)
+
+
+def _enum(change: Change, site: Site) -> Iterator[Break]:
+    values = lost_values(site) if site.schema.kind is SchemaKind.ENUM else []
+    if not values or site.around is None:
+        return
+    listed, it = " or ".join(values), "it" if len(values) == 1 else "one"
+    effect, fate = refusal(site.around, it)
+    if site.around.encoding is Encoding.OBJECTS:
+        fate = f"an old thread that holds {it} will raise ValueError on resume"
+    advice = "keep the member until old threads have drained, or map its value in _missing_"
+    yield change.broken(
+        NAME,
+        [f"{site.schema.name}: no {value}" for value in values],
+        effect,
+        change.place(site),
+        f"{site.schema.name} no longer has the value {listed}, so {fate}",
+        with_migration(change, advice, skeleton(values=[converting(site, "")])),
+        change.holder(site),
+        sure=effect is Effect.FAILS,
+    )
+
+
+def _reordered(change: Change, site: Site) -> Iterator[Break]:
+    if site.around is None or not site.around.by_position(site.stored.kind):
+        return
+    places = {field.name: place for place, field in enumerate(site.schema.fields)}
+    moved = [old.name for place, old in enumerate(site.stored.fields) if places.get(old.name, place) != place]
+    if moved and site.schema.kind is SchemaKind.NAMED_TUPLE:
+        yield change.broken(
+            NAME,
+            f"{site.schema.name}: order {', '.join(places)}",
+            Effect.MISREADS,
+            change.place(site, moved[0]),
+            f"{site.label(moved[0])} has moved, and a named tuple is stored by position, "
+            "so an old thread will read its values under the wrong names",
+            "keep the order of the fields, and add new ones at the end",
+            change.holder(site),
+        )
+
+
+RULE = Rule(NAME, check)

@@ -1,0 +1,100 @@
+"""A version that old checkpoints have no way to reach, or a migration that no new version calls for."""
+
+from collections.abc import Iterator
+
+from statepin.lock.capture import saved_version
+from statepin.model.finding import Related
+from statepin.model.location import Location
+from statepin.rules.evolution.change import Break, Change, Comparison, Effect
+from statepin.rules.evolution.diff.differences import lost_values
+from statepin.rules.evolution.diff.versions import can_migrate, chain, may_hide_migrations
+from statepin.rules.evolution.wording import converting, registration, skeleton
+from statepin.rules.rule import Rule
+from statepin.rules.version.verdicts import listed
+
+NAME = "missing-migration"
+
+
+def check(comparison: Comparison) -> Iterator[Break]:
+    for change in comparison.changes:
+        old, new = change.old.version, saved_version(change.new)
+        if change.owns_version and old is not None and new is not None:
+            yield from _stranded(change, old, new)
+            if old == new:
+                yield from _idle(change, new)
+
+
+def _stranded(change: Change, old: str, new: str) -> Iterator[Break]:
+    graph, state = change.new, change.new.state.name
+    stored = [version for version in (old, *change.old.earlier_versions) if version != new]
+    stranded = [version for version in stored if chain(graph, version, new) is None]
+    if may_hide_migrations(graph):
+        stranded = []
+    if change.old.pickled and old != new and (stranded or can_migrate(graph)):
+        stranded, why = [old], "a pickle can't be migrated"
+        advice = f"keep {_version(old)} until old threads have drained"
+    elif stranded:
+        quoted = listed([f'"{version}"' for version in stranded])
+        why = f"no chain of migrations leads there from {quoted}"
+        advice = f"keep the migrations from {quoted} until their threads have drained"
+        if old in stranded:
+            advice = f"add {registration(old, new, _skeleton(change))}"
+    else:
+        return
+    yield change.broken(
+        NAME,
+        [f'from "{version}"' for version in stranded],
+        Effect.FAILS,
+        _place(change),
+        f"{state} has {_version(new)} and {why}, so an old thread will fail to resume",
+        advice,
+        [Related(graph.location, "the graph is declared")],
+    )
+
+
+def _idle(change: Change, version: str) -> Iterator[Break]:
+    for step in change.new.migrations:
+        is_new = (step.source, step.target) not in change.old.migrations
+        if is_new and step.source == version and step.target not in (None, version):
+            state = change.new.state.name
+            yield change.broken(
+                NAME,
+                f'to "{step.target}"',
+                Effect.MISREADS,
+                step.location,
+                f'the migration to "{step.target}" is new but {state} still has {_version(version)}, '
+                "so an old thread will be loaded without it",
+                f'set schema_version: ClassVar[str] = "{step.target}" on {state}',
+                [Related(_place(change), "the version is the same")],
+            )
+
+
+def _skeleton(change: Change) -> str:
+    """A migration's body that names every key which needs its care."""
+    found = change.differences
+    dropped, values = [], []
+    for removed in found.removed:
+        name = removed.stored.name
+        if removed.site.path:
+            values.append(converting(removed.site, name))
+        else:
+            dropped.append(name)
+            values += [(removed.successor.name, f'old["{name}"]')] if removed.successor else []
+    for added in found.added:
+        if added.field.required and not added.was_optional:
+            values.append(converting(added.site, "") if added.site.path else (added.field.name, "..."))
+    values += [converting(kept.site, kept.field.name) for kept in found.kept if kept.lost]
+    values += [converting(site, "") for site in found.sites if lost_values(site)]
+    return skeleton(dropped, values)
+
+
+def _version(version: str) -> str:
+    return f'schema_version "{version}"' if version else "no schema_version"
+
+
+def _place(change: Change) -> Location:
+    state = change.new.state
+    return (state.version and state.version.location) or state.location or change.new.location
+
+
+RULE = Rule(NAME, check)

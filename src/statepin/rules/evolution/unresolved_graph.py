@@ -1,0 +1,46 @@
+"""A saved graph that could be compared before, and now can't."""
+
+from collections.abc import Iterator
+
+from statepin.model.finding import Severity
+from statepin.model.schema import SchemaKind
+from statepin.rules.evolution.change import Break, Change, Comparison, Effect
+from statepin.rules.rule import Rule
+from statepin.rules.version.verdicts import listed
+
+NAME = "unresolved-graph"
+
+_FATE = "so a change that breaks its old threads would go unseen"
+_ADVICE = "write it so that it can be followed without running it (`statepin show` says what can't be)"
+
+
+def check(comparison: Comparison) -> Iterator[Break]:
+    for hidden in comparison.hidden:
+        old = hidden.old
+        message = f"the graph of {old.state.title} can no longer be resolved ({hidden.reason}), {_FATE}"
+        yield Break(NAME, Severity.WARNING, hidden.location, message, _ADVICE, graph=old.id, changes=(NAME,))
+    for change in comparison.changes:
+        yield from _out_of_sight(change)
+
+
+def _out_of_sight(change: Change) -> Iterator[Break]:
+    old, new = change.old, change.new
+    unseen = []
+    if not (new.all_keys_known and new.state.complete):
+        unseen += [f"field {field.name}" for field in old.state.fields if not new.field(field.name)]
+    if not new.all_nodes_known:
+        names = {node.name for node in new.nodes}
+        unseen += [f'node "{node.name}"' for node in old.nodes if node.name not in names]
+    for site in change.differences.sites:
+        if not site.schema.complete and site.schema.kind is not SchemaKind.PLAIN:
+            gone = [field.name for field in site.stored.fields if not site.schema.field(field.name)]
+            unseen += [f"field {site.label(name)}" for name in gone]
+    if unseen := list(dict.fromkeys(unseen)):
+        parts = listed(
+            [f"the {part}" for part in unseen[:3]] + [f"{len(unseen) - 3} more"] * (len(unseen) > 3)
+        )
+        message = f"{parts} can no longer be found in the part of the graph that can be resolved, {_FATE}"
+        yield change.broken(NAME, unseen, Effect.UNKNOWN, new.location, message, _ADVICE, sure=False)
+
+
+RULE = Rule(NAME, check)

@@ -1,0 +1,162 @@
+"""A new field that old checkpoints lack, and that the new code can't do without."""
+
+from collections.abc import Iterator
+
+from statepin.model.behaviour import Read
+from statepin.model.finding import Related
+from statepin.model.graph import Graph, Node, Router
+from statepin.model.resume import Encoding
+from statepin.model.schema import SchemaKind
+from statepin.rules.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.rules.evolution.diff.differences import Added
+from statepin.rules.evolution.diff.needs import (
+    How,
+    Need,
+    has_class_default,
+    unmet_needs,
+    written_from_the_start,
+)
+from statepin.rules.evolution.wording import converting, skeleton, unbuildable, with_migration
+from statepin.rules.rule import Rule
+
+NAME = "unsafe-field-added"
+
+
+def check(comparison: Comparison) -> Iterator[Break]:
+    for change in comparison.changes:
+        for added in change.differences.added:
+            if not _is_supplied(change, added):
+                yield from (_in_nested_class if added.site.path else _in_state)(change, added)
+
+
+def _is_supplied(change: Change, added: Added) -> bool:
+    site = added.site
+    if site.rewrites("*"):
+        return True
+    if added.was_optional:
+        # Only a mapping, or a state whose fields are stored apart, leaves out a field that has a default.
+        apart = not site.path and change.new.framework.resume.stores_fields_apart
+        if not apart and site.stored.kind is not SchemaKind.TYPED_DICT:
+            return True
+    if change.migrations is None:
+        return False
+    names = {added.field.name, *site.path}
+    return not change.migrations or any(
+        step.mentions is None or names & step.mentions for step in change.migrations
+    )
+
+
+def _in_state(change: Change, added: Added) -> Iterator[Break]:
+    site, field, graph = added.site, added.field, change.new
+    needs = unmet_needs(graph, field, change.next_nodes, change.old.pickled)
+    if added.was_optional:
+        needs = [need for need in needs if not written_from_the_start(graph, field.name, need.step)]
+    if not needs:
+        return
+    declared = change.place(site, field.name)
+    first = min(needs, key=lambda need: need.how is not How.LOADS)
+    related = [Related(need.location, _use(need)) for need in needs if need.location]
+    if first.how is How.LOADS:
+        error = "TypeError" if first.schema.kind is SchemaKind.DATACLASS else "a validation error"
+        location = declared
+        message = f"{_cause(change, added)}, so resuming an old thread that lacks it will raise {error}"
+        advice = f"give {field.name} a default"
+    else:
+        error = "KeyError" if first.how is How.REDUCES or not change.old.pickled else "AttributeError"
+        location = first.location or declared
+        lack = "may lack" if added.was_optional else "lack"
+        verb = "reads it" if first.how is How.READS else "updates it"
+        message = f'old threads {lack} "{field.name}", so they will raise {error} when {first.step} {verb}'
+        related.insert(0, Related(declared, _cause(change, added)))
+        advice = f'declare it NotRequired, and read it with .get("{field.name}", DEFAULT)'
+    if change.old.pickled:
+        advice = _PICKLE_ADVICE
+    yield change.broken(
+        NAME,
+        subject(site, field.name),
+        Effect.FAILS,
+        location,
+        message,
+        _or_migrate(change, added, advice),
+        related,
+        sure=not added.was_optional and change.migrations is None,
+    )
+
+
+_PICKLE_ADVICE = (
+    "a pickle is restored without defaults: fill the field in __setstate__, or let old threads drain"
+)
+
+
+def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
+    site, field = added.site, added.field
+    location, related = change.place(site, field.name), change.holder(site)
+    advice = f"give {field.name} a default"
+    sure = not added.was_optional and change.migrations is None
+    is_mapping = site.schema.kind is SchemaKind.TYPED_DICT
+    if is_mapping:
+        advice = f'declare it NotRequired, and read it with .get("{field.name}", DEFAULT)'
+    if is_mapping and not (site.loading.validated and field.required):
+        reads = None if added.was_optional else _item_reads(change.new, site.path[0], field.name)
+        if reads == [] or (reads is None and (added.was_optional or not field.required)):
+            return
+        effect, fate = Effect.FAILS, "reading it from an old thread's value will raise KeyError"
+        if reads:
+            related = [Related(location, f"{site.label(field.name)} is new"), *related]
+            related += [Related(read.location, "it is read with no guard") for read in reads]
+            location = reads[0].location
+        sure = False
+    elif site.loading.encoding is Encoding.OBJECTS:
+        if has_class_default(site.schema, field) or (
+            site.schema.kind is SchemaKind.NAMED_TUPLE and not field.required
+        ):
+            return
+        effect, fate = Effect.FAILS, "reading it from an old thread's value will raise AttributeError"
+        advice, sure = _PICKLE_ADVICE, field.required
+    elif not field.required or not field.in_constructor:
+        return
+    else:
+        effect, fate = unbuildable(site)
+        if site.called and site.schema.kind is SchemaKind.PYDANTIC:
+            effect, fate = Effect.FAILS, f"{fate}, and reading {field.name} will raise AttributeError"
+    message = f"{_cause(change, added)}, so {fate}"
+    advice = _or_migrate(change, added, advice)
+    yield change.broken(
+        NAME, subject(site, field.name), effect, location, message, advice, related, sure=sure
+    )
+
+
+def _item_reads(graph: Graph, holder: str, key: str) -> list[Read] | None:
+    """The unguarded subscripts by a key, in the steps that read the field that holds it."""
+    steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
+    readers = [step.behaviour for step in steps if any(read.key == holder for read in step.behaviour.reads)]
+    if any(each.item_reads is None for each in readers):
+        return None
+    return [
+        read for each in readers for read in each.item_reads or () if read.key == key and not read.guarded
+    ]
+
+
+def _cause(change: Change, added: Added) -> str:
+    label = added.site.label(added.field.name)
+    if added.was_optional:
+        return f"{label} was optional and is now required"
+    if change.migrations:
+        return f"{label} is new and no migration sets it"
+    has_default = not added.field.required or added.site.schema.kind is SchemaKind.TYPED_DICT
+    return f"{label} is new" + " and has no default" * (not has_default)
+
+
+def _use(need: Need) -> str:
+    return f"{need.step} reads it with no guard" if need.how is How.READS else f"{need.step} updates it"
+
+
+def _or_migrate(change: Change, added: Added, advice: str) -> str:
+    name = added.field.name
+    if change.migrations:
+        return f"{advice}, or set it in the migration"
+    value = converting(added.site, name) if added.site.path else (name, "...")
+    return with_migration(change, advice, skeleton(values=[value]))
+
+
+RULE = Rule(NAME, check)

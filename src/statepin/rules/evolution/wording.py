@@ -1,0 +1,93 @@
+"""The sentences that several evolution rules share."""
+
+import re
+from collections.abc import Iterable
+
+from statepin.model.graph import Graph
+from statepin.model.resume import Encoding
+from statepin.model.schema import SchemaKind
+from statepin.rules.evolution.change import Change, Effect
+from statepin.rules.evolution.diff.differences import Site
+from statepin.rules.evolution.diff.loading import Loading
+
+
+def refusal(loading: Loading, value: str) -> tuple[Effect, str]:
+    """What an old thread will do with a value that doesn't fit its type."""
+    if loading.raises:
+        return Effect.FAILS, f"an old thread that holds {value} will fail validation on resume"
+    if loading.validated:
+        return Effect.MISREADS, f"an old thread that holds {value} will get its model back unvalidated"
+    if loading.encoding is Encoding.OBJECTS:
+        return Effect.FAILS, f"an old thread that holds {value} will hand it to a node, or fail validation"
+    return Effect.MISREADS, f"an old thread that holds {value} will hand it to the nodes unconverted"
+
+
+def unbuildable(site: Site) -> tuple[Effect, str]:
+    """What an old thread will do with a nested value whose fields its class no longer takes."""
+    name = site.schema.name
+    if (
+        site.called
+        and site.schema.kind is not SchemaKind.PYDANTIC
+        and site.around
+        and not site.around.validated
+    ):
+        return Effect.MISREADS, f"an old thread will get each {name} back as a dict"
+    if site.loading.raises or (
+        site.schema.kind is not SchemaKind.PYDANTIC and site.around and site.around.raises
+    ):
+        return Effect.FAILS, f"an old thread that holds one {name} or more will fail validation on resume"
+    if site.called and site.schema.kind is SchemaKind.PYDANTIC:
+        return Effect.MISREADS, f"an old thread will get each {name} back unvalidated"
+    return Effect.MISREADS, f"an old thread will get each {name} back as a dict, in an unvalidated model"
+
+
+def with_migration(change: Change, advice: str, skeleton: str) -> str:
+    """Some advice, and where the framework has migrations, the one that would do instead."""
+    saver = change.outermost or change
+    if not change.can_be_migrated or change.old.pickled or saver.old.version is None:
+        if change.new.framework.versioned and not change.owns_version:
+            return f"{advice}; no version or migration covers this subgraph's state"
+        return advice
+    source, target = saver.old.version, saver.new.version
+    if target is None or target == source:
+        target = next_version(source)
+        step = f'set schema_version = "{target}" on {saver.new.state.name} and add'
+    else:
+        step = "add"
+    return f"{advice}; or {step} {registration(source, target, skeleton)}"
+
+
+def registration(source: str, target: str, skeleton: str) -> str:
+    return f'.with_state_migration("{source}", "{target}", lambda old: {skeleton})'
+
+
+def next_version(version: str) -> str:
+    number = re.search(r"[0-9]{1,9}(?=[^0-9]*$)", version)
+    if number is None:
+        return f"{version}2" if version else "1"
+    return f"{version[: number.start()]}{int(number[0]) + 1}{version[number.end() :]}"
+
+
+def skeleton(dropped: Iterable[str] = (), values: Iterable[tuple[str, str]] = ()) -> str:
+    """The body of a migration, given the keys that it drops and each key that it sets, with the value."""
+    names = [f'"{name}"' for name in dropped]
+    kept = "old"
+    if names:
+        test = f"!= {names[0]}" if len(names) == 1 else f"not in ({', '.join(names)})"
+        kept = f"{{key: value for key, value in old.items() if key {test}}}"
+    settings = "".join(f', "{name}": {value}' for name, value in dict(values).items())
+    return f"{{**{kept}{settings}}}" if settings else kept
+
+
+def converting(site: Site, name: str) -> tuple[str, str]:
+    """The key of the state that a migration must convert for a field at any depth, with its new value."""
+    top = site.path[0] if site.path else name
+    return top, f'convert(old["{top}"])'
+
+
+def stuck(graph: Graph) -> str:
+    """What a thread that holds a name which the graph has lost will do at a pause. Empty if nothing."""
+    if not graph.framework.resume.stale_names_stick or not graph.pauses_before:
+        return ""
+    names = sorted(f'"{name}"' for name in graph.pauses_before - {"*", "?"})
+    return f"never get past the pause before {' or '.join(names) or 'a node'}, however often it is resumed"
