@@ -1,0 +1,87 @@
+"""The mypy plugin: `plugins = ["statepin.mypy"]`. This module only routes hooks.
+
+What the hooks need is imported when one first runs, so a run that mypy answers from its cache pays nothing.
+"""
+
+from collections.abc import Callable
+
+from mypy.errorcodes import ErrorCode
+from mypy.nodes import AssignmentStmt, NameExpr, TypeInfo
+from mypy.plugin import ClassDefContext, MethodSigContext, Plugin
+from mypy.types import FunctionLike
+
+from statepin import __version__ as __version__  # mypy drops its cache when a plugin's version changes.
+
+# They must exist once the plugin is loaded, when mypy checks the codes that were disabled.
+CODES = {
+    name: ErrorCode(name, description, "statepin")
+    for name, description in [
+        ("shadowed-schema-version", "Check that a subclass's schema_version can be saved"),
+        ("subclass-instance", "Check that a graph is given an instance of the class that it declares"),
+        ("invalid-schema-version", "Check that schema_version is a string and a class variable"),
+    ]
+}
+
+VERSION = "schema_version"
+VERSIONED_PACKAGES = ("openarmature.", "statepin_runtime.")
+RUN_METHODS = (".invoke", ".ainvoke", ".stream", ".astream")
+
+
+def is_framework_state(info: TypeInfo) -> bool:
+    return info.name == "State" and info.fullname.startswith(VERSIONED_PACKAGES)
+
+
+def is_state_class(info: TypeInfo) -> bool:
+    """Whether it is a strict subclass of a framework's `State`."""
+    return any(map(is_framework_state, info.mro[1:]))
+
+
+def version_assignment(info: TypeInfo) -> AssignmentStmt | None:
+    for statement in reversed(info.defn.defs.body):
+        if type(statement) is AssignmentStmt:
+            for target in statement.lvalues:
+                if type(target) is NameExpr and target.name == VERSION:
+                    return statement
+    return None
+
+
+def graph_base(info: TypeInfo) -> TypeInfo | None:
+    """The framework's class of compiled graphs that this class is or extends."""
+    for base in info.mro:
+        if base.name == "CompiledGraph" and base.fullname.startswith(VERSIONED_PACKAGES):
+            return base
+        if base.fullname == "langgraph.graph.state.CompiledStateGraph":
+            return base
+    return None
+
+
+class StatepinPlugin(Plugin):
+    """mypy gives a hook to the first plugin that asks, so this one asks only where it has work."""
+
+    def get_customize_class_mro_hook(self, fullname: str) -> Callable[[ClassDefContext], None] | None:
+        # pydantic's plugin needs the base class hook of these same classes.
+        info = self._class(fullname)
+        if info is None or is_framework_state(info) or not (is_state_class(info) or version_assignment(info)):
+            return None
+        from statepin.mypy.definitions import check_definition
+
+        return check_definition
+
+    def get_method_signature_hook(self, fullname: str) -> Callable[[MethodSigContext], FunctionLike] | None:
+        # A report from the method hook would make an overloaded `invoke` fail to match.
+        if not fullname.endswith(RUN_METHODS):
+            return None
+        info = self._class(fullname.rpartition(".")[0])
+        if info is None or graph_base(info) is None:
+            return None
+        from statepin.mypy.invocations import check_invocation
+
+        return check_invocation
+
+    def _class(self, fullname: str) -> TypeInfo | None:
+        symbol = self.lookup_fully_qualified(fullname)
+        return symbol.node if symbol and isinstance(symbol.node, TypeInfo) else None
+
+
+def plugin(version: str) -> type[Plugin]:
+    return StatepinPlugin

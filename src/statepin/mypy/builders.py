@@ -1,0 +1,143 @@
+"""Follows graphs back to their builders, within one module.
+
+Types can't do this: in `GraphBuilder[State](Order)` it is the argument that is declared.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from mypy import nodes
+from mypy.nodes import CallExpr, Expression, MemberExpr, MypyFile, RefExpr, Statement, TypeInfo
+from mypy.server.subexpr import get_subexpressions
+from mypy.traverser import all_return_statements
+from mypy.types import Instance, get_proper_type
+
+from statepin.mypy import VERSIONED_PACKAGES
+
+_CHAINED = ("add_", "set_", "with_", "compile")
+_NESTING = ("add_subgraph_node", "add_fan_out_node", "BranchSpec", "SubgraphNode")
+
+
+class Builders:
+    def __init__(self, module: MypyFile) -> None:
+        self._module = module
+        self._values: dict[Hashable, list[Expression]] = defaultdict(list)
+        for statement in _statements(module.defs):
+            if isinstance(statement, nodes.AssignmentStmt):
+                for target in statement.lvalues:
+                    self._values[_holder(target)].append(statement.rvalue)
+            elif isinstance(statement, nodes.FuncDef):
+                returned = [each.expr for each in all_return_statements(statement) if each.expr]
+                self._values[f".{statement.name}" if statement.info else statement.fullname] += returned
+        self._values.pop(None, None)
+
+    def values_of(self, name: Expression) -> list[Expression]:
+        """All that this module assigns to a name, or returns from a function."""
+        return self._values.get(_holder(name), [])
+
+    def declared_by(self, graph: Expression) -> list[TypeInfo]:
+        return list(self._origins([graph]).values())
+
+    def declarations(self) -> tuple[list[TypeInfo], list[TypeInfo]]:
+        """The classes that outermost graphs declare, and those of graphs that are only ever nested."""
+        calls = [each for each in get_subexpressions(self._module) if isinstance(each, CallExpr)]
+        nested = self._origins([each for call in calls if _name(call) in _NESTING for each in call.args])
+        methods = [call.callee for call in calls if isinstance(call.callee, MemberExpr)]
+        run = self._origins([method.expr for method in methods if method.name == "invoke"])
+        outermost = [call for call in calls if call not in nested or call in run]
+        return (
+            [declared for call in outermost if (declared := _declared(call))],
+            [declared for call, declared in nested.items() if call not in run],
+        )
+
+    def _origins(self, graphs: list[Expression]) -> dict[CallExpr, TypeInfo]:
+        """Each builder call that the graphs may come from, with the class that it declares."""
+        origins = {}
+        pending, seen = list(graphs), set()
+        while pending:
+            expression = pending.pop()
+            if expression in seen:
+                continue
+            seen.add(expression)
+            if isinstance(expression, nodes.ConditionalExpr):
+                pending += [expression.if_expr, expression.else_expr]
+            elif isinstance(expression, nodes.AwaitExpr):
+                pending.append(expression.expr)
+            elif not isinstance(expression, CallExpr):
+                pending += self.values_of(expression)
+            elif declared := _declared(expression):
+                origins[expression] = declared
+            elif isinstance(expression.callee, MemberExpr) and expression.callee.name.startswith(_CHAINED):
+                pending.append(expression.callee.expr)
+            else:
+                pending.append(expression.callee)
+        return origins
+
+
+def named_class(expression: Expression) -> TypeInfo | None:
+    if isinstance(expression, nodes.IndexExpr):
+        expression = expression.base
+    node = expression.node if isinstance(expression, RefExpr) else None
+    if isinstance(node, nodes.TypeAlias):
+        target = get_proper_type(node.target)
+        return target.type if isinstance(target, Instance) else None
+    return node if isinstance(node, TypeInfo) else None
+
+
+def _declared(call: CallExpr) -> TypeInfo | None:
+    builder = named_class(call.callee)
+    if builder is None or not any(map(_is_builder, builder.mro)):
+        return None
+    for name, argument in zip(call.arg_names, call.args, strict=True):
+        if name in (None, "state_cls", "state_schema"):
+            return named_class(argument)
+    return None
+
+
+def _is_builder(info: TypeInfo) -> bool:
+    if info.name == "GraphBuilder":
+        return info.fullname.startswith(VERSIONED_PACKAGES)
+    return info.fullname == "langgraph.graph.state.StateGraph"
+
+
+def _name(call: CallExpr) -> str:
+    if called := named_class(call.callee):
+        return called.name
+    return call.callee.name if isinstance(call.callee, MemberExpr) else ""
+
+
+def _holder(expression: Expression) -> Hashable:
+    """What stands for a variable, attribute or function, wherever it is named."""
+    if not isinstance(expression, RefExpr):
+        return None
+    if isinstance(expression, MemberExpr) and expression.kind != nodes.GDEF:
+        return f".{expression.name}"
+    # dmypy makes a module's variables anew while functions still refer to the old ones.
+    if expression.kind == nodes.LDEF and isinstance(expression.node, nodes.Var):
+        return expression.node
+    return expression.fullname or None
+
+
+def _statements(body: Sequence[Statement]) -> Iterator[Statement]:
+    pending: list[Statement | None] = list(body)
+    while pending:
+        statement = pending.pop()
+        if statement is None:
+            continue
+        yield statement
+        if isinstance(statement, nodes.Block):
+            pending += () if statement.is_unreachable else statement.body
+        elif isinstance(statement, nodes.FuncDef | nodes.WithStmt):
+            pending.append(statement.body)
+        elif isinstance(statement, nodes.Decorator):
+            pending.append(statement.func)
+        elif isinstance(statement, nodes.ClassDef):
+            pending.append(statement.defs)
+        elif isinstance(statement, nodes.IfStmt):
+            pending += [*statement.body, statement.else_body]
+        elif isinstance(statement, nodes.ForStmt | nodes.WhileStmt):
+            pending += [statement.body, statement.else_body]
+        elif isinstance(statement, nodes.TryStmt):
+            pending += [statement.body, *statement.handlers, statement.else_body, statement.finally_body]
+        elif isinstance(statement, nodes.MatchStmt):
+            pending += statement.bodies

@@ -1,0 +1,115 @@
+"""Checks class definitions: `invalid-schema-version` and `shadowed-schema-version`."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cached_property
+
+from mypy.nodes import Context, MypyFile, TypeInfo
+from mypy.plugin import ClassDefContext
+from mypy.semanal import SemanticAnalyzer
+
+from statepin.mypy import CODES, is_state_class, version_assignment
+from statepin.mypy.builders import Builders
+from statepin.mypy.memory import Facts, recall, remember, setting_in_force, state_class, triggers
+from statepin.mypy.settings import read_setting
+from statepin.rules.version import verdicts
+from statepin.rules.version.verdicts import INVALID, SHADOWED, Declarations, StateClass, Verdict
+
+# Late among mypy's own patches. All the classes of an import cycle are read before any is judged.
+_READ, _JUDGE = 100, 101
+
+
+class _Module:
+    """The graphs of one module, worked out once for all its classes."""
+
+    def __init__(self, analyzer: SemanticAnalyzer) -> None:
+        self.tree = analyzer.cur_mod_node
+
+    @cached_property
+    def builders(self) -> Builders:
+        return Builders(self.tree)
+
+    @cached_property
+    def declarations(self) -> tuple[list[TypeInfo], list[TypeInfo]]:
+        return self.builders.declarations()
+
+
+# The modules that wait for their patches. mypy runs every hook of an import cycle before the first patch.
+_waiting: dict[MypyFile, _Module] = {}
+
+
+def check_definition(ctx: ClassDefContext) -> None:
+    """The hook runs before the class's body is analysed, so the work waits until the whole module is."""
+    analyzer, info = ctx.api, ctx.cls.info
+    # A hidden variable would become a member of an enum or a protocol.
+    if not isinstance(analyzer, SemanticAnalyzer) or info.has_base("enum.Enum"):
+        return
+    module = _waiting.setdefault(analyzer.cur_mod_node, _Module(analyzer))
+    options, (_, outer_class, function) = analyzer.options, analyzer.scope.save()
+    for trigger in triggers(info)[1:]:
+        analyzer.add_plugin_dependency(trigger)
+
+    def later(priority: int, work: Callable[[SemanticAnalyzer, TypeInfo, _Module], None]) -> None:
+        def patch() -> None:
+            _waiting.clear()
+            # dmypy keeps a report for as long as the function or module that was in scope is unchanged.
+            with (
+                analyzer.file_context(module.tree, options),
+                analyzer.scope.class_scope(outer_class) if outer_class else nullcontext(),
+                analyzer.scope.function_scope(function) if function else nullcontext(),
+            ):
+                work(analyzer, info, module)
+
+        analyzer.schedule_patch(priority, patch)
+
+    later(_READ, _read)
+    if is_state_class(info):
+        later(_JUDGE, _judge)
+
+
+def _read(analyzer: SemanticAnalyzer, info: TypeInfo, module: _Module) -> None:
+    if info.is_protocol:
+        return
+    facts = Facts(read_setting(info, module.builders))
+    if is_state_class(info):
+        outermost, nested = ({each.fullname for each in classes} for classes in module.declarations)
+        if info.fullname in outermost | nested:
+            facts = Facts(facts.setting, "outermost" if info.fullname in outermost else "nested")
+    remember(info, facts, analyzer.named_type("builtins.str"))
+
+
+def _judge(analyzer: SemanticAnalyzer, info: TypeInfo, module: _Module) -> None:
+    ancestors = [base for base in info.mro[1:] if is_state_class(base)]
+    owner, setting = setting_in_force(info)
+    statement = version_assignment(info) if owner is info else None
+    place: Context = statement or info.defn
+
+    def report(rule: str, verdict: Verdict, *notes: str) -> None:
+        analyzer.fail(verdict.message, place, code=CODES[rule])
+        for note in (verdict.help, *notes):
+            analyzer.note(note, place, code=CODES[rule])
+
+    if setting.kind in ("field", "not-a-string"):
+        if all(setting_in_force(base)[0] is not owner for base in ancestors):
+            fault = (
+                verdicts.version_is_a_field if setting.kind == "field" else verdicts.version_is_not_a_string
+            )
+            report(INVALID, fault(info.name))
+        return
+    subclass, declarations = state_class(info), _declarations(module, ancestors)
+    if ancestor := verdicts.shadowed_ancestor(subclass, list(map(state_class, ancestors)), declarations):
+        silence = (
+            f"mypy can't see a graph in another module that declares {info.name}; "
+            f'if there is one, add "# type: ignore[{SHADOWED}]"'
+        )
+        report(SHADOWED, verdicts.shadowing(subclass, ancestor, declarations), silence)
+
+
+def _declarations(module: _Module, ancestors: list[TypeInfo]) -> Declarations:
+    """Only this module's graphs and the ancestors' own count, so the order of checking changes nothing."""
+
+    def classes(here: list[TypeInfo], role: str) -> set[StateClass]:
+        return set(map(state_class, here + [base for base in ancestors if recall(base).declared == role]))
+
+    outermost, nested = module.declarations
+    return Declarations(classes(outermost, "outermost"), classes(nested, "nested"))
