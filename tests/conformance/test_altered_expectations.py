@@ -7,6 +7,9 @@ from conformance.errors import CaseFailure, Mismatch
 from conformance.runner import run_case
 from tests.conformance.corpus import CASES, assertions_of
 
+OF_COMPILING = {"expected_compile_error", "expected_compile_warning", "expected_chain_ambiguity_error"}
+ONLY_COMPILED = [label for label, case in CASES.items() if OF_COMPILING & case.keys()]
+
 
 def alterations(value, key=None):
     """Each copy of the value that is wrong in one place."""
@@ -31,7 +34,7 @@ def alterations(value, key=None):
         yield f"not {value}"
 
 
-@pytest.mark.parametrize("label", [label for label in CASES if "compil" not in label])
+@pytest.mark.parametrize("label", [label for label in CASES if label not in ONLY_COMPILED])
 def test_every_expected_value_is_checked(label):
     assert assertions_of(label)
     for evidence, name, value in assertions_of(label):
@@ -46,9 +49,9 @@ def test_the_fixtures_use_every_assertion():
     assert {name for label in CASES for _, name, _ in assertions_of(label)} == set(ASSERTIONS)
 
 
-@pytest.mark.parametrize("label", [label for label in CASES if "compil" in label])
+@pytest.mark.parametrize("label", ONLY_COMPILED)
 def test_what_is_expected_of_compiling_is_checked(label):
-    [key] = [key for key in CASES[label] if key.startswith("expected")]
+    [key] = OF_COMPILING & CASES[label].keys()
     for altered in alterations(CASES[label][key]):
         with pytest.raises(Mismatch):
             run_case({**CASES[label], key: altered})
