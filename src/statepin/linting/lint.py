@@ -64,9 +64,8 @@ def _changes(
     from statepin.baseline import evolution_findings
 
     findings, notes = evolution_findings(workspace, model, against, names)
-    # A subproject makes the same comparison with a revision itself, but can't see this project's lock.
-    wanted = workspace.covers if against is None else workspace.owns
-    return [finding for finding in findings if wanted(finding.location.path)], list(notes)
+    # Those inside a subproject count too, since it can't see this project's baseline.
+    return [finding for finding in findings if workspace.covers(finding.location.path)], list(notes)
 
 
 def _is_commented(workspace: Workspace, path: str) -> bool:

@@ -29,21 +29,20 @@ class DiskTree:
     ) -> None:
         self.root = root
         self.overlays = overlays or {}
-        self.walker = Walker(root, exclude)
         self._prefix = os.path.join(root, "")
-        self._folders = ["", *(f"{path}/" for path in named if path and os.path.isdir(root / path))]
-        self._files = {path for path in named if path and f"{path}/" not in self._folders}
+        folders = ["", *(f"{path}/" for path in named if path and os.path.isdir(root / path))]
+        self.walker = Walker(root, exclude, folders)
+        self._files = {path for path in named if path and f"{path}/" not in folders}
         self._stamps: dict[str, str | None] = {}
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        found = {path for folder in self._folders for path in self.walker.files(folder)} | self._files
+        found = {*self.walker.files(), *self._files}
         return sorted(found | {path for path in self.overlays.keys() - found if not self.excludes(path)})
 
     def excludes(self, path: str) -> bool:
         """Whether a file of this path would be left out, so that another version's tree can do the same."""
-        starts = [folder for folder in self._folders if path.startswith(folder)]
-        return path not in self._files and all(self.walker.skips(path, start) for start in starts)
+        return path not in self._files and self.walker.skips(path)
 
     def read(self, path: str) -> bytes:
         if path in self.overlays:

@@ -8,6 +8,8 @@ from zlib import crc32
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+_END = "\x01"
+
 
 class Patterns(NamedTuple):
     """Lines in .gitignore syntax, and how a root-relative path looks from where they were written."""
@@ -38,21 +40,22 @@ def compile_patterns(lines: Sequence[str]) -> "GitIgnoreSpec":
 
 
 class Ignores:
-    """The patterns in force in one folder that is being entered. They are compiled on first use."""
+    """The patterns in force in one folder. They are compiled on first use."""
 
-    def __init__(self, folder: str, added: Sequence[Patterns], outer: "Ignores | None" = None) -> None:
-        self._folder = folder
+    def __init__(self, added: Sequence[Patterns], outer: "Ignores | None", named: str | None) -> None:
+        """`named` is the folder, if the user asked for it by name."""
         self._added = [patterns for patterns in added if patterns.lines]
         self._outer = outer
-        inherited = outer.checksum if outer else 0
-        self.checksum: int = crc32(ascii(self._added).encode(), inherited) if self._added else inherited
+        self._named = named
+        self.checksum: int = crc32(ascii((self._added, named)).encode(), outer.checksum if outer else 0)
         """Changes when any of the patterns do."""
 
     def match(self, path: str) -> bool:
         """Whether an entry of the folder is left out. A folder's path ends in a slash."""
+        marked = f"{path}{_END}d" if path.endswith("/") else f"{path}/{_END}f"
         ignored = False
         for patterns, spec in self._layers:
-            verdict = spec.check_file(patterns.seen(path)).include
+            verdict = spec.check_file(patterns.seen(marked)).include
             if verdict and patterns.final:
                 return True
             if verdict is not None and not patterns.final:
@@ -61,13 +64,25 @@ class Ignores:
 
     @cached_property
     def _layers(self) -> list[tuple[Patterns, "GitIgnoreSpec"]]:
-        inherited = self._outer._layers if self._outer else []
-        layers = inherited + [(patterns, compile_patterns(patterns.lines)) for patterns in self._added]
-        return [(patterns, _sparing(spec, patterns.seen(self._folder))) for patterns, spec in layers]
+        layers = [*self._outer._layers] if self._outer else []
+        layers += [(patterns, compile_patterns([*map(_exact, patterns.lines)])) for patterns in self._added]
+        if self._named is None:
+            return layers
+        return [(patterns, _sparing(spec, patterns.seen(self._named))) for patterns, spec in layers]
+
+
+def _exact(line: str) -> str:
+    """pathspec lets a pattern match all below a folder too, and git doesn't. A mark on the end prevents it."""
+    line = line if line.endswith("\\ ") else line.rstrip(" ")
+    body = line.removeprefix("!").removesuffix("/")
+    if not body or line.startswith("#"):
+        return ""
+    anywhere = "" if "/" in body else "**/"
+    below = "/*" if body.endswith("/**") else ""
+    return f"{'!' * line.startswith('!')}{anywhere}{body}{below}/{_END}{'d' if line.endswith('/') else '?'}"
 
 
 def _sparing(spec: "GitIgnoreSpec", folder: str) -> "GitIgnoreSpec":
-    """A pattern for a folder matches all below it too, so it must go when the folder is entered anyway."""
-    if not folder or not spec.match_file(folder):
-        return spec
-    return type(spec)([pattern for pattern in spec.patterns if not pattern.match_file(folder)])
+    """Without the patterns from above a folder that would leave out all that is in it."""
+    anything = f"{folder}{_END}/{_END}d"
+    return type(spec)([each for each in spec.patterns if not (folder and each.match_file(anything))])

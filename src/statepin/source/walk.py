@@ -53,7 +53,9 @@ def way_down(folder: Path, root: Path) -> str:
 
 
 class Walker:
-    def __init__(self, root: Path, exclude: Sequence[Patterns]) -> None:
+    def __init__(self, root: Path, exclude: Sequence[Patterns], starts: Sequence[str]) -> None:
+        """The `starts` are folders to enter even if they would be skipped."""
+        self._starts = starts
         self._root = os.path.join(root, "")
         self._ignores: dict[str, Ignores] = {}
         self._outermost = [*exclude, *_patterns_above(root)]
@@ -62,29 +64,29 @@ class Walker:
         self.unreadable: dict[str, str] = {}
         """Each folder that couldn't be listed, with the reason."""
 
-    def files(self, start: str) -> Iterator[str]:
-        """The wanted files below a folder, which is entered even if it would be skipped."""
-        pending = [start]
+    def files(self) -> Iterator[str]:
+        pending = [*self._starts]
         while pending:
-            folder = pending.pop()
+            if (folder := pending.pop()) in self.listings:
+                continue
             try:
-                listing = self.listings[folder] = self.listings.get(folder) or self._list(folder)
+                listing = self.listings[folder] = self._list(folder)
             except FileNotFoundError:
                 continue
             except OSError as error:
                 self.unreadable[folder] = error.strerror or str(error)
                 continue
-            if folder == start or not any(mark in listing.marks for mark in _ENVIRONMENT_MARKS):
+            if folder in self._starts or not any(mark in listing.marks for mark in _ENVIRONMENT_MARKS):
                 for name in listing.kept:
                     if name[-1] == "/":
                         pending.append(folder + name)
                     else:
                         yield folder + name
 
-    def skips(self, path: str, start: str) -> bool:
-        """Whether a walk from the start would pass over a file, which need not exist."""
+    def skips(self, path: str) -> bool:
+        """Whether the walk would pass over a file, which need not exist."""
         steps = [path]
-        while (folder := parent_of(steps[-1])) != start:
+        while (folder := parent_of(steps[-1])) not in self._starts:
             steps.append(folder)
             name = folder[len(parent_of(folder)) : -1]
             marked = any(os.path.exists(self._root + folder + mark) for mark in _ENVIRONMENT_MARKS)
@@ -109,10 +111,9 @@ class Walker:
     def _ignores_in(self, folder: str, may_have_file: bool = True) -> Ignores:
         if folder not in self._ignores:
             own = [Patterns(_lines(f"{self._root}{folder}.gitignore"), folder)] if may_have_file else []
-            if folder:
-                self._ignores[folder] = Ignores(folder, own, self._ignores_in(parent_of(folder)))
-            else:
-                self._ignores[folder] = Ignores(folder, self._outermost + own)
+            outer = self._ignores_in(parent_of(folder)) if folder else None
+            named = folder if folder in self._starts else None
+            self._ignores[folder] = Ignores(own if folder else self._outermost + own, outer, named)
         return self._ignores[folder]
 
 
