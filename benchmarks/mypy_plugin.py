@@ -11,7 +11,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+
+from mypy import api
 
 MODULES = 60
 MODULE = """\
@@ -96,6 +101,37 @@ def measure(scratch: Path, project: Path, rounds: int, *, cold: bool) -> str:
     )
 
 
+def share_inside_plugin(scratch: Path, project: Path) -> str:
+    """Times the plugin's import and entry points within one cold run, which noise hardly touches."""
+    start = time.perf_counter()
+    # These are mypy's to import, and must not count as the plugin's.
+    import_module("mypy.build")
+    before = time.perf_counter()
+    plugin, definitions, invocations = (
+        import_module(f"statepin.mypy{name}") for name in ("", ".definitions", ".invocations")
+    )
+    spent = [time.perf_counter() - before]
+
+    def timed(function: Callable[..., object]) -> Callable[..., object]:
+        def call(*arguments: object) -> object:
+            entered = time.perf_counter()
+            result = function(*arguments)
+            spent.append(time.perf_counter() - entered)
+            return result
+
+        return call
+
+    for owner, names in [
+        (plugin.StatepinPlugin, ["get_customize_class_mro_hook", "get_method_signature_hook"]),
+        (definitions, ["check_definition", "_read", "_judge"]),
+        (invocations, ["check_invocation"]),
+    ]:
+        for name in names:
+            setattr(owner, name, timed(getattr(owner, name)))
+    api.run(["--config-file", str(scratch / "with.ini"), "--cache-dir", str(scratch / "timed"), str(project)])
+    return f"cold: {sum(spent) / (time.perf_counter() - start):.1%} of the run is inside the plugin"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
@@ -110,6 +146,7 @@ def main() -> None:
             make_project(project)
         for setup, plugins in SETUPS.items():
             (scratch / f"{setup}.ini").write_text(f"[mypy]\nplugins = {plugins}\n")
+        print(share_inside_plugin(scratch, project), flush=True)
         print(measure(scratch, project, args.rounds, cold=True), flush=True)
         print(measure(scratch, project, args.rounds * 5, cold=False))
 

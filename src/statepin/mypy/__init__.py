@@ -24,16 +24,17 @@ CODES = {
 
 VERSION = "schema_version"
 VERSIONED_PACKAGES = ("openarmature.", "statepin_runtime.")
+_STATES = tuple(f"{package}graph.state.State" for package in VERSIONED_PACKAGES)
 RUN_METHODS = (".invoke", ".ainvoke", ".stream", ".astream")
 
 
 def is_framework_state(info: TypeInfo) -> bool:
-    return info.name == "State" and info.fullname.startswith(VERSIONED_PACKAGES)
+    return info.fullname in _STATES
 
 
 def is_state_class(info: TypeInfo) -> bool:
     """Whether it is a strict subclass of a framework's `State`."""
-    return any(map(is_framework_state, info.mro[1:]))
+    return not is_framework_state(info) and any(map(info.has_base, _STATES))
 
 
 def version_assignment(info: TypeInfo) -> AssignmentStmt | None:
@@ -60,7 +61,9 @@ class StatepinPlugin(Plugin):
 
     def get_customize_class_mro_hook(self, fullname: str) -> Callable[[ClassDefContext], None] | None:
         # pydantic's plugin needs the base class hook of these same classes.
-        info = self._class(fullname)
+        module = self._modules.get(fullname.rpartition(".")[0]) if self._modules else None
+        # Most classes that mypy meets are in stubs, which don't tell a version's value.
+        info = None if module and module.is_stub else self._class(fullname)
         if info is None or is_framework_state(info) or not (is_state_class(info) or version_assignment(info)):
             return None
         from statepin.mypy.definitions import check_definition

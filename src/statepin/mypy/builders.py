@@ -5,6 +5,7 @@ Types can't do this: in `GraphBuilder[State](Order)` it is the argument that is 
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
 from mypy import nodes
 from mypy.nodes import CallExpr, Expression, MemberExpr, MypyFile, RefExpr, Statement, TypeInfo
@@ -15,21 +16,26 @@ from mypy.types import Instance, get_proper_type
 from statepin.mypy import VERSIONED_PACKAGES
 
 _CHAINED = ("add_", "set_", "with_", "compile")
-_NESTING = ("add_subgraph_node", "add_fan_out_node", "BranchSpec", "SubgraphNode")
+_NESTING_METHODS = ("add_subgraph_node", "add_fan_out_node")
+_NESTING_CLASSES = ("BranchSpec", "SubgraphNode")
 
 
 class Builders:
     def __init__(self, module: MypyFile) -> None:
         self._module = module
-        self._values: dict[Hashable, list[Expression]] = defaultdict(list)
-        for statement in _statements(module.defs):
+
+    @cached_property
+    def _values(self) -> dict[Hashable, list[Expression]]:
+        values = defaultdict(list)
+        for statement in _statements(self._module.defs):
             if isinstance(statement, nodes.AssignmentStmt):
                 for target in statement.lvalues:
-                    self._values[_holder(target)].append(statement.rvalue)
+                    values[_holder(target)].append(statement.rvalue)
             elif isinstance(statement, nodes.FuncDef):
                 returned = [each.expr for each in all_return_statements(statement) if each.expr]
-                self._values[f".{statement.name}" if statement.info else statement.fullname] += returned
-        self._values.pop(None, None)
+                values[f".{statement.name}" if statement.info else statement.fullname] += returned
+        values.pop(None, None)
+        return values
 
     def values_of(self, name: Expression) -> list[Expression]:
         """All that this module assigns to a name, or returns from a function."""
@@ -40,14 +46,24 @@ class Builders:
 
     def declarations(self) -> tuple[list[TypeInfo], list[TypeInfo]]:
         """The classes that outermost graphs declare, and those of graphs that are only ever nested."""
-        calls = [each for each in get_subexpressions(self._module) if isinstance(each, CallExpr)]
-        nested = self._origins([each for call in calls if _name(call) in _NESTING for each in call.args])
-        methods = [call.callee for call in calls if isinstance(call.callee, MemberExpr)]
-        run = self._origins([method.expr for method in methods if method.name == "invoke"])
-        outermost = [call for call in calls if call not in nested or call in run]
+        builders: dict[CallExpr, TypeInfo] = {}
+        nesting: list[Expression] = []
+        running: list[Expression] = []
+        for call in [each for each in get_subexpressions(self._module) if type(each) is CallExpr]:
+            callee = call.callee
+            if type(callee) is MemberExpr and callee.node is None:
+                if callee.name in _NESTING_METHODS:
+                    nesting += call.args
+                elif callee.name == "invoke":
+                    running.append(callee.expr)
+            elif declared := _declared(call):
+                builders[call] = declared
+            elif (called := named_class(callee)) and called.name in _NESTING_CLASSES:
+                nesting += call.args
+        nested = self._origins(nesting).keys() - self._origins(running).keys() if nesting else set()
         return (
-            [declared for call in outermost if (declared := _declared(call))],
-            [declared for call, declared in nested.items() if call not in run],
+            [declared for call, declared in builders.items() if call not in nested],
+            [declared for call, declared in builders.items() if call in nested],
         )
 
     def _origins(self, graphs: list[Expression]) -> dict[CallExpr, TypeInfo]:
@@ -98,12 +114,6 @@ def _is_builder(info: TypeInfo) -> bool:
     if info.name == "GraphBuilder":
         return info.fullname.startswith(VERSIONED_PACKAGES)
     return info.fullname == "langgraph.graph.state.StateGraph"
-
-
-def _name(call: CallExpr) -> str:
-    if called := named_class(call.callee):
-        return called.name
-    return call.callee.name if isinstance(call.callee, MemberExpr) else ""
 
 
 def _holder(expression: Expression) -> Hashable:

@@ -24,10 +24,7 @@ class _Module:
 
     def __init__(self, analyzer: SemanticAnalyzer) -> None:
         self.tree = analyzer.cur_mod_node
-
-    @cached_property
-    def builders(self) -> Builders:
-        return Builders(self.tree)
+        self.builders = Builders(self.tree)
 
     @cached_property
     def declarations(self) -> tuple[list[TypeInfo], list[TypeInfo]]:

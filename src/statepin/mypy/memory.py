@@ -5,6 +5,7 @@ sees it change, which it doesn't for `TypeInfo.metadata`.
 """
 
 import json
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from mypy.nodes import MDEF, SymbolTableNode, TypeInfo, Var
@@ -44,13 +45,17 @@ def remember(info: TypeInfo, facts: Facts, string: Instance) -> None:
 
 def recall(info: TypeInfo) -> Facts:
     symbol = info.names.get(HIDDEN)
-    literal = get_proper_type(symbol.type) if symbol else None
-    if isinstance(literal, LiteralType):
-        setting, declared = json.loads(str(literal.value))[0]
-        return Facts(Setting(*setting), declared)
+    if symbol and isinstance(literal := get_proper_type(symbol.type), LiteralType):
+        return _parse(str(literal.value))
     if is_framework_state(info):
         return Facts(Setting("class-variable", ""))
     return Facts(Setting("class-variable" if VERSION in info.names else "inherited"))
+
+
+@lru_cache
+def _parse(text: str) -> Facts:
+    setting, declared = json.loads(text)[0]
+    return Facts(Setting(*setting), declared)
 
 
 def triggers(info: TypeInfo) -> list[str]:

@@ -1,0 +1,96 @@
+"""The version rules on whole projects, from source to findings."""
+
+from pathlib import Path
+
+import pytest
+
+from statepin.analysis import build_model
+from statepin.model.finding import Severity
+from statepin.rules.catalogue import FAMILIES, check_model
+from statepin.source.tree import MemoryTree
+from tests.rules.version.cases import VERSIONED, assert_as_marked, read_cases
+
+HERE = Path(__file__).parent
+
+
+def lint(files):
+    model = build_model(MemoryTree(files))
+    assert model.problems == ()
+    return check_model(model, FAMILIES["version"])
+
+
+def assert_case(case, framework):
+    findings = lint(case.sources(framework))
+    found = [(each.location.path, each.location.line, each.rule, each.message) for each in findings]
+    assert_as_marked(found, case.expected())
+
+
+@pytest.mark.parametrize("framework", VERSIONED)
+@pytest.mark.parametrize("case", read_cases(HERE / "spellings.cases"), ids=lambda case: case.title)
+def test_spelling(case, framework):
+    assert_case(case, framework)
+
+
+@pytest.mark.parametrize("case", read_cases(HERE / "migrations.cases"), ids=lambda case: case.title)
+def test_migrations(case):
+    assert_case(case, "openarmature")
+
+
+def lint_order(code):
+    start = "from openarmature.graph import *\nclass Order(State):\n    schema_version = 'v1'\n"
+    return lint({"app.py": start + code})
+
+
+@pytest.mark.parametrize(
+    ("body", "severity"),
+    [
+        ("schema_version = 'v2'", Severity.ERROR),
+        ("note: str = ''", Severity.ERROR),
+        ("def days(self): ...", Severity.WARNING),
+        ("schema_version = 'v1'", Severity.WARNING),
+    ],
+)
+def test_a_subclass_instance_is_an_error_when_data_is_at_stake(body, severity):
+    findings = lint_order(
+        f"class Sub(Order):\n    {body}\ng = GraphBuilder(Order).compile()\ng.invoke(Sub())\n"
+    )
+    (finding,) = [each for each in findings if each.rule == "subclass-instance"]
+    assert finding.severity is severity
+    assert (finding.location.line, finding.location.column, finding.location.end_column) == (7, 10, 15)
+    assert [(each.location.line, each.message) for each in finding.related] == [
+        (6, "the graph declares Order")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("graphs", "severity"), [(0, Severity.WARNING), (1, Severity.ERROR), (2, Severity.ERROR)]
+)
+def test_shadowing_is_one_finding_that_points_at_each_graph(graphs, severity):
+    (finding,) = lint_order(
+        "class Sub(Order):\n    schema_version = 'v2'\n" + "GraphBuilder(Order)\n" * graphs
+    )
+    assert finding.severity is severity
+    assert sorted(each.location.line for each in finding.related) == [3, *range(6, 6 + graphs)]
+    assert finding.help.endswith('declare GraphBuilder(Sub) and register a migration from "v1" to "v2"')
+
+
+@pytest.mark.parametrize(
+    ("rest", "fixable"),
+    [
+        (": str = 'v2'", True),
+        (": str = CURRENT", True),
+        (": str", False),
+        (": str = Field(default='v2')", False),
+        (": str | None = None", False),
+        (": int = 2", False),
+        (" = 2", False),
+    ],
+)
+def test_only_a_string_is_made_a_class_variable(rest, fixable):
+    (finding,) = lint_order(f"CURRENT = 'v2'\nclass Other(State):\n    schema_version{rest}\n")
+    assert finding.rule == "invalid-schema-version"
+    assert (finding.fix is not None) == fixable
+    if fixable:
+        (edit,) = finding.fix.edits
+        assert (edit.location.column, edit.location.end_column, edit.text) == (21, 24, "ClassVar[str]")
+        assert not finding.fix.safe
