@@ -1,5 +1,6 @@
 """Compares a project with its lock or with a git revision."""
 
+import shlex
 from collections.abc import Collection
 
 from statepin.baseline.accepting import accepted_since, causes
@@ -33,7 +34,7 @@ def evolution_findings(
     if against is not None:
         comparison = _without_subprojects(workspace, comparison)
     found, ids = breaks(comparison, names), graph_ids(model)
-    left = causes(found, ids, accepted)
+    left = causes(found, ids, accepted, "" if against is None else f" --against {shlex.quote(against)}")
     notes += _notes(workspace, model, comparison, LOCK_NAME if against is None else against)
     if number := len(causes(found, ids)) - len(left):
         notes.append(f"{count(number, 'break')} accepted in {LOCK_NAME}")

@@ -19,7 +19,11 @@ LARGEST = 32 * 1024 * 1024
 _RESTORE = "restore it from version control"
 _CONFLICT = re.compile(r"^(<{7}|>{7}|={7}$|\|{7})", re.MULTILINE)
 _FORMAT = re.compile(r"^format *= *([0-9]{1,9}) *(#.*)?$", re.MULTILINE)
-_LONG_KEY = re.compile(r"^[ \t\[]*(?:[\w\"' \t-]*+\.){200}", re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"*|"(?:[^"\\\n]|\\.)*+"?|#.*'''
+    r"""|'''(?:[^']|'(?!''))*+'*|'[^'\n]*+'?"""
+)
+_MOST_KEY_PARTS = 20
 _WORDS = {str: "a string", bool: "true or false", list: "a list", dict: "a table"}
 
 Held = TypeVar("Held")
@@ -68,7 +72,7 @@ def _parse(text: str) -> dict[str, Any]:
         raise _DamagedError("it is empty")
     try:
         # The parser's time and memory grow with the square of a key's parts.
-        if _LONG_KEY.search(text):
+        if any(line.count(".") > _MOST_KEY_PARTS for line in _STRING_OR_COMMENT.sub("", text).split("\n")):
             raise RecursionError
         return tomllib.loads(text)
     except ValueError as error:

@@ -22,10 +22,13 @@ def dumps(snapshot: Snapshot) -> bytes:
     for graph in snapshot.graphs:
         tables += _graph(graph)
     for each in sorted(snapshot.accepted, key=astuple):
-        about: dict[str, Value] = {"id": each.id, "graph": each.graph, "change": each.change}
-        tables.append(
-            "[[accepted]]\n" + _lines({**about, **_present(reason=each.reason, pending=each.pending)})
-        )
+        about: dict[str, Value] = {
+            "id": each.id,
+            "graph": each.graph,
+            "change": each.change,
+            "reason": each.reason,
+        }
+        tables.append("[[accepted]]\n" + _lines(about | _present(pending=each.pending)))
     # A file's name need not be Unicode, but TOML must be.
     return "\n".join(tables).encode(errors="replace")
 

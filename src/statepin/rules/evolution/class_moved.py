@@ -73,7 +73,8 @@ def _alias(name: str, schema: Schema) -> str:
     module, qualified_name = import_name(name)
     if module == schema.module:
         return f"{qualified_name} = {schema.qualified_name}"
-    return f"from {schema.module} import {schema.name} as {qualified_name}"
+    renamed = f" as {qualified_name}" * (qualified_name != schema.name)
+    return f"from {schema.module} import {schema.name}{renamed}"
 
 
 RULE = Rule(NAME, check)

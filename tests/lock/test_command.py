@@ -1,0 +1,209 @@
+"""`statepin lock`, and `statepin check` with either baseline."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from statepin.cli import main
+from tests.evolution.repository import Repository
+from tests.evolution.support import langgraph
+
+LOCK = Path("statepin.lock")
+OLD = langgraph("x: int", "y: int")
+ONE_BREAK, TWO_BREAKS = langgraph("x: str", "y: int"), langgraph("x: str", "y: str")
+
+
+class Project(Repository):
+    def __init__(self, root, capsys):
+        super().__init__(root)
+        self._capsys = capsys
+
+    def run(self, *words):
+        status = main([*words, "--no-cache"])
+        self.output = "".join(self._capsys.readouterr())
+        return status
+
+    def check(self, *words):
+        status = self.run("check", "--output-format", "json", *words)
+        found, _ = json.JSONDecoder().raw_decode(self.output)
+        assert status == bool(found)
+        return found
+
+    def ids(self, *words):
+        return [re.search(r"--accept (\w+)", each["help"])[1] for each in self.check(*words)]
+
+    def accept(self, name, *words):
+        return self.run("lock", "--accept", name, "--reason", "threads drained", *words)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    project = Project(tmp_path, capsys)
+    project.write({"app.py": OLD})
+    assert project.run("lock") == 0
+    project.commit({})
+    return project
+
+
+def test_both_baselines_give_the_same_findings(project):
+    project.write({"app.py": TWO_BREAKS})
+    assert len(project.check()) == 2
+    with_git = [
+        {**each, "help": each["help"].replace(" --against HEAD", "")}
+        for each in project.check("--against", "HEAD")
+    ]
+    assert project.check() == with_git
+    assert project.git("status", "--porcelain") == "M app.py"
+
+
+def test_the_lock_needs_no_git(project, monkeypatch):
+    project.write({"app.py": ONE_BREAK})
+    monkeypatch.setenv("PATH", "")
+    assert [each["rule"] for each in project.check()] == ["field-retyped"]
+
+
+def test_check_fails_when_the_lock_is_missing_or_out_of_date(project):
+    assert project.run("lock", "--check") == 0
+    before = LOCK.read_bytes()
+    project.write({"app.py": langgraph("x: int", "y: int", "z: int")})
+    assert (project.run("lock", "--check"), LOCK.read_bytes()) == (1, before)
+    assert project.run("lock") == project.run("lock", "--check") == 0
+    assert set(LOCK.read_bytes().splitlines()) - set(before.splitlines()) == {b'z = "int"'}
+    LOCK.unlink()
+    assert (project.run("lock", "--check"), LOCK.exists()) == (1, False)
+
+
+def test_a_lock_with_windows_line_ends_is_up_to_date(project):
+    LOCK.write_bytes(LOCK.read_bytes().replace(b"\n", b"\r\n"))
+    assert project.run("lock", "--check") == 0
+
+
+def test_a_break_is_never_written_over(project):
+    before = LOCK.read_bytes()
+    project.write({"app.py": ONE_BREAK})
+    assert (project.run("lock"), LOCK.read_bytes()) == (1, before)
+    assert "changed from int to str" in project.output and "--accept" in project.output
+
+
+def test_each_break_is_accepted_alone(project):
+    project.write({"app.py": TWO_BREAKS})
+    first, second = project.ids()
+    assert project.accept(first) == 1
+    assert project.ids() == project.ids("--against", "HEAD") == [second]
+    assert project.accept(second) == 0
+    assert project.ids() == project.ids("--against", "HEAD") == []
+    assert LOCK.read_text().count('reason = "threads drained"') == 2
+    assert project.run("lock", "--check") == 0
+
+
+def test_an_acceptance_excuses_no_repeat(project):
+    for source in (ONE_BREAK, OLD):
+        project.write({"app.py": source})
+        assert project.accept(*project.ids()) == 0
+    project.commit({})
+    project.write({"app.py": ONE_BREAK})
+    [name] = project.ids()
+    assert project.ids("--against", "HEAD") == [name]
+    assert project.accept(name) == 0
+    assert project.ids("--against", "HEAD") == []
+
+
+def test_an_acceptance_follows_its_graph(project):
+    project.write({"app.py": ONE_BREAK})
+    assert project.accept(*project.ids()) == 0
+    Path("app.py").rename("graph.py")
+    assert project.run("lock") == 0
+    assert project.ids("--against", "HEAD") == []
+
+
+def test_a_break_can_be_accepted_before_there_is_a_lock(project):
+    LOCK.unlink()
+    project.commit({})
+    project.write({"app.py": ONE_BREAK})
+    [finding] = project.check("--against", "HEAD")
+    words = re.search(r"`statepin (lock .*)`", finding["help"])[1].split()
+    assert project.run(*words) == 0
+    assert project.ids("--against", "HEAD") == []
+
+
+def test_a_revision_remembers_what_its_lock_did(project):
+    project.write({"app.py": langgraph("x: int")})
+    assert project.run("lock") == 0
+    project.commit({})
+    project.write({"app.py": langgraph("x: int", "y: str")})
+    [finding] = project.check("--against", "HEAD")
+    assert "is back as str" in finding["message"]
+
+
+def test_a_path_limits_only_what_is_reported(project):
+    Path("app.py").unlink()
+    project.write({"new/app.py": ONE_BREAK, "other/empty.py": ""})
+    for flags in ([], ["--against", "HEAD"]):
+        assert (len(project.check("new", *flags)), project.check("other", *flags)) == (1, [])
+
+
+def test_a_graph_is_followed_into_a_subproject(project):
+    Path("app.py").unlink()
+    project.write({"sub/app.py": ONE_BREAK, "sub/pyproject.toml": "[tool.statepin]\n"})
+    assert [each["path"] for each in project.check("--against", "HEAD")] == ["sub/app.py"]
+
+
+def test_skipped_graphs_are_counted_with_the_setting_that_includes_them(project):
+    project.commit({"bare.py": OLD.replace("checkpointer=saver, ", "")})
+    project.write({"bare.py": ONE_BREAK.replace("checkpointer=saver, ", "")})
+    assert project.run("check", "--against", "HEAD") == 0
+    assert "1 graph skipped" in project.output and "assume-checkpointed" in project.output
+    project.write({"pyproject.toml": "[tool.statepin]\nassume-checkpointed = true\n"})
+    assert len(project.check("--against", "HEAD")) == 1
+
+
+def test_an_ignored_rule_does_not_hold_up_the_lock(project):
+    project.write({"app.py": ONE_BREAK, "pyproject.toml": '[tool.statepin]\nignore = ["field-retyped"]\n'})
+    assert project.run("lock") == 0
+
+
+def test_a_file_that_does_not_parse_leaves_the_lock_alone(project):
+    before = LOCK.read_bytes()
+    project.write({"app.py": OLD + "def ("})
+    assert (project.run("lock"), LOCK.read_bytes()) == (2, before)
+    assert "app.py:" in project.output
+    assert project.run("check") == 2
+
+
+@pytest.mark.parametrize("command", ["lock", "check"])
+def test_a_conflict_stops_both_commands(project, command):
+    LOCK.write_text(text := LOCK.read_text() + "<<<<<<< HEAD\n")
+    assert (project.run(command), LOCK.read_text()) == (2, text)
+    assert "merge conflict" in project.output
+
+
+def test_two_branches_that_each_add_a_field_merge_cleanly(project):
+    def add(field):
+        project.write({"app.py": langgraph(*sorted(["x: int", "y: int", field]))})
+        assert project.run("lock") == 0
+        project.commit({})
+
+    project.git("branch", "other")
+    add("a: int")
+    project.git("switch", "-q", "other")
+    add("z: int")
+    project.git("merge", "-q", "--no-edit", "main")
+    assert project.run("lock", "--check") == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["lock", "--accept", "abc"], "needs --reason"),
+        (["lock", "--reason", "why"], "goes with --accept"),
+        (["lock", "--accept", "abc", "--reason", "why"], 'no break has the id "abc"'),
+        (["lock", "--accept", "abc", "--reason", "why", "--check"], "writes nothing"),
+        (["check", "--against", "nope"], "git fetch"),
+    ],
+)
+def test_a_bad_command_names_its_cause(project, words, cause):
+    assert project.run(*words) == 2
+    assert cause in project.output
