@@ -18,6 +18,10 @@ class Unresolved:
     """Whether a whole graph is missing from the model because of it."""
     name: str = ""
     """For a hidden graph, what `Graph.name` would be."""
+    graph: Location | None = None
+    """The declaration of the graph that it belongs to."""
+    awaits_caller: bool = False
+    """Whether it is a parameter, which a caller elsewhere may fill."""
 
 
 @dataclass(frozen=True)
@@ -28,3 +32,5 @@ class Model:
     """Every subclass of a framework's `State`, whether or not a graph declares it."""
     unresolved: tuple[Unresolved, ...] = ()
     problems: tuple[Problem, ...] = ()
+    consulted: frozenset[str] = frozenset()
+    """The files whose text had a bearing on it."""

@@ -1,5 +1,6 @@
 """Source files whose facts are extracted on demand, and kept between runs."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from statepin.source import facts
 from statepin.source.cache import Cache
 from statepin.source.errors import SourceError
 from statepin.source.index import digest_of
+from statepin.source.outline import is_sound
 from statepin.source.text import SourceText, decode
 from statepin.source.tree import SourceTree
 
@@ -25,11 +27,11 @@ class SourceFile:
         self.problems: list[Problem] = []
         self.source = SourceText(path, "", "utf-8")
         self._cache = cache
-        self._digest = ""
+        self.digest = ""
         self._changed = False
         try:
             data = tree.read(path)
-            self._digest = digest_of(data)
+            self.digest = digest_of(data)
             self.source = decode(path, data)
         except OSError as error:
             self.problems.append(Problem(path, f"it can't be read: {error.strerror or error}"))
@@ -44,6 +46,12 @@ class SourceFile:
     def statements(self) -> tuple[facts.Statement, ...]:
         statements: tuple[facts.Statement, ...] = self._piece("module", self._extract_module) or ()
         return statements
+
+    @cached_property
+    def declared_globals(self) -> frozenset[str]:
+        """The names in `global` statements, found without parsing the functions that hold them."""
+        lines = re.findall(r"global[ \t]+([\w, \t]+)(?:[#;\n]|$)", self.text)
+        return frozenset(name.strip() for line in lines for name in line.split(","))
 
     def function(self, deferred: facts.Deferred) -> facts.Function | None:
         def extract() -> facts.Function:
@@ -63,13 +71,19 @@ class SourceFile:
         expression: facts.Expression | None = self._piece(f"quoted {start}", extract)
         return expression
 
+    def checked(self) -> list[Problem]:
+        """Its problems, with no facts extracted unless Python's own parser can't vouch for it."""
+        if not is_sound(self.text):
+            _ = self.statements
+        return self.problems
+
     def save(self) -> None:
         if self._changed and not self.problems and self._cache.folder is not None:
             try:
                 pieces = [f"{key}\t{self._encoded(key)}" for key in {*self._stored, *self._pieces}]
             except RecursionError:
                 return
-            self._cache.put(f"facts {self.path}", "\n".join([self._digest, *pieces]))
+            self._cache.put(f"facts {self.path}", "\n".join([self.digest, *pieces]))
             self._changed = False
 
     @cached_property
@@ -80,7 +94,7 @@ class SourceFile:
     def _stored(self) -> dict[str, str]:
         """Each piece is decoded only when it is asked for."""
         digest, *lines = (self._cache.get(f"facts {self.path}") or "").split("\n")
-        return dict(line.partition("\t")[::2] for line in lines) if digest == self._digest else {}
+        return dict(line.partition("\t")[::2] for line in lines) if digest == self.digest else {}
 
     def _encoded(self, key: str) -> str:
         return self._stored.get(key) or codec.dumps(self._pieces[key])

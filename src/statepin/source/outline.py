@@ -22,6 +22,10 @@ def parse_natively(text: str) -> ast.Module | SyntaxError | None:
         return None
 
 
+def is_sound(text: str) -> bool:
+    return isinstance(parse_natively(text), ast.Module)
+
+
 def outermost_functions(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Deferred]:
     text, starts = source.text, source.line_starts
     for node in nodes:

@@ -1,0 +1,179 @@
+"""Many files' sightings of graphs as one model."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from statepin.analysis.results import Sighting, Survey
+from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
+from statepin.model.project import Model
+
+Conditional = TypeVar("Conditional", Node, Edge, Migration, Checkpointer)
+Part = TypeVar("Part")
+
+
+def merge(surveys: Sequence[Survey], *, assume_checkpointed: bool) -> Model:
+    by_key: dict[str, list[Sighting]] = defaultdict(list)
+    absorbed = {key for survey in surveys for key in survey.absorbed}
+    for survey in surveys:
+        for sighting in survey.sightings:
+            if sighting.graph.key not in absorbed:
+                by_key[sighting.graph.key].append(sighting)
+    graphs = _with_annotated_uses([_one_graph(each) for each in by_key.values()])
+    graphs = _linked(graphs, assume_checkpointed)
+    declared = {graph.location for graph in graphs}
+    settled = {each.graph.location for group in by_key.values() for each in group if not each.provisional}
+    unresolved = {
+        each.location: each
+        for survey in surveys
+        for each in survey.unresolved
+        if not (
+            each.awaits_caller and (each.graph in declared if each.hides_graph else each.graph in settled)
+        )
+    }
+    state_classes = _unique(schema for survey in surveys for schema in survey.state_classes)
+    return Model(
+        graphs=tuple(sorted(graphs, key=lambda graph: (graph.location, graph.key))),
+        state_classes=tuple(sorted(state_classes, key=lambda schema: schema.key)),
+        unresolved=tuple(unresolved[location] for location in sorted(unresolved)),
+    )
+
+
+def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """Compares only parts with the same location, which is far cheaper than hashing them whole."""
+    kept: dict[object, list[Part]] = defaultdict(list)
+    ordered = []
+    for part in parts:
+        alike = kept[
+            getattr(part, "location", None), getattr(part, "name", None), getattr(part, "target", None)
+        ]
+        if part not in alike:
+            alike.append(part)
+            ordered.append(part)
+    return tuple(ordered)
+
+
+def _one_graph(sightings: list[Sighting]) -> Graph:
+    every = [each.graph for each in sightings]
+    settled = [each.graph for each in sightings if not each.provisional] or every
+    fullest = max(settled, key=lambda graph: (len(graph.nodes), len(graph.fields), graph.name != "<module>"))
+    if any(each.resolved for graph in every for each in graph.checkpointers):
+        # A parameter says nothing once a caller is seen to fill it.
+        every = [
+            replace(graph, checkpointers=tuple(each for each in graph.checkpointers if each.resolved))
+            for graph in every
+        ]
+    fields = {
+        field.name: field
+        for graph in (fullest, *settled)
+        for field in graph.fields
+        if not fullest.field(field.name)
+    }
+    setups = _distinct(
+        [
+            (_unique(graph.migrations), _unique(graph.checkpointers))
+            for graph in every
+            if graph.migrations or graph.checkpointers
+        ]
+    )
+    shapes = _distinct([(_unique(graph.nodes), _unique(graph.edges)) for graph in settled])
+    unfilled = (
+        {each for one in sightings if one.provisional for each in one.graph.migrations}
+        if settled is not every
+        else set()
+    )
+    unfilled -= {each for graph in settled for each in graph.migrations}
+    return replace(
+        fullest,
+        fields=(*fullest.fields, *fields.values()),
+        schemas=_unique(schema for graph in (fullest, *settled) for schema in graph.schemas),
+        classes=_unique(schema for graph in (fullest, *settled) for schema in graph.classes),
+        nodes=_combined(fullest.key, [nodes for nodes, _ in shapes]),
+        edges=_combined(fullest.key, [edges for _, edges in shapes]),
+        routers=_unique(router for graph in settled for router in graph.routers),
+        migrations=_combined(
+            f"{fullest.key} store", [tuple(one for one in each if one not in unfilled) for each, _ in setups]
+        ),
+        checkpointers=_combined(f"{fullest.key} store", [each for _, each in setups]),
+        invocations=_unique(each for graph in every for each in graph.invocations),
+        pauses_before=frozenset(name for graph in every for name in graph.pauses_before),
+        pauses_after=frozenset(name for graph in every for name in graph.pauses_after),
+        all_keys_known=all(graph.all_keys_known for graph in settled),
+        all_nodes_known=all(graph.all_nodes_known for graph in settled),
+    )
+
+
+def _distinct(
+    variants: list[tuple[tuple[Conditional, ...], tuple[Part, ...]]],
+) -> list[tuple[tuple[Conditional, ...], tuple[Part, ...]]]:
+    """Leaves out each variant that another includes, such as a builder seen before its last steps."""
+    kept: list[tuple[tuple[Conditional, ...], tuple[Part, ...]]] = []
+    for variant in sorted(variants, key=lambda each: -len(each[0]) - len(each[1])):
+        if not any(_includes(other[0], variant[0]) and _includes(other[1], variant[1]) for other in kept):
+            kept.append(variant)
+    return kept
+
+
+def _includes(whole: tuple[Part, ...], some: tuple[Part, ...]) -> bool:
+    return whole == some or len(_unique((*whole, *some))) == len(whole)
+
+
+def _combined(choice: str, variants: list[tuple[Conditional, ...]]) -> tuple[Conditional, ...]:
+    """A part that only some variants have is marked with its variant, as if that were one more branch."""
+    if len(variants) < 2:
+        return variants[0] if variants else ()
+    parts = []
+    for arm, variant in enumerate(variants):
+        for part in variant:
+            is_shared = all(part in other for other in variants)
+            parts.append(part if is_shared else replace(part, when=part.when | {(choice, arm)}))
+    return _unique(parts)
+
+
+def _with_annotated_uses(graphs: list[Graph]) -> list[Graph]:
+    """A graph that is known only from an annotation gives its invocations to a real one with its state."""
+    real = {graph.state.key: graph for graph in reversed(graphs) if not graph.fragment}
+    merged = {graph.key: graph for graph in graphs if not graph.fragment or graph.prebuilt}
+    for graph in graphs:
+        if graph.key not in merged and (graph.invocations or graph.checkpointers):
+            host = merged.get(real.setdefault(graph.state.key, graph).key, graph)
+            seen = {
+                each.location for other in merged.values() for each in other.invocations if each.instances
+            }
+            fresh = [each for each in graph.invocations if each.location not in seen]
+            merged[host.key] = replace(host, invocations=_unique([*host.invocations, *fresh]))
+    return list(merged.values())
+
+
+def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:
+    """Gives subgraphs the stores of the graphs around them, and each node its subgraphs as merged."""
+    by_key = {graph.key: graph for graph in graphs}
+    parents: dict[str, list[str]] = defaultdict(list)
+    for graph in graphs:
+        for subgraph in (each for node in graph.nodes for each in node.subgraphs):
+            parents[subgraph.graph.key].append(graph.key)
+    linked: dict[str, Graph] = {}
+
+    def link(graph: Graph) -> Graph:
+        if graph.key not in linked:
+            linked[graph.key] = graph = by_key.get(graph.key, graph)
+            around = [graph.key]
+            for key in around:
+                around += [parent for parent in dict.fromkeys(parents[key]) if parent not in around]
+            stores = _unique(each for key in around if key in by_key for each in by_key[key].checkpointers)
+            if assume_checkpointed and not stores:
+                stores = (Checkpointer("assume-checkpointed", None, graph.framework.default_serializer),)
+            nodes = [
+                replace(
+                    node, subgraphs=tuple(replace(each, graph=link(each.graph)) for each in node.subgraphs)
+                )
+                if node.subgraphs
+                else node
+                for node in graph.nodes
+            ]
+            outermost = len(around) == 1 or bool(graph.invocations)
+            linked[graph.key] = replace(graph, nodes=tuple(nodes), checkpointers=stores, outermost=outermost)
+        return linked[graph.key]
+
+    return [link(graph) for graph in graphs]

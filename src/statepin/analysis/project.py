@@ -1,0 +1,186 @@
+"""Chooses the files that matter, surveys them, and merges what they hold."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from statepin import codec
+from statepin.analysis.merge import merge
+from statepin.analysis.results import Survey
+from statepin.frameworks import FOREIGN_PACKAGES, FRAMEWORK_PACKAGES, SEEDS
+from statepin.model.finding import Problem
+from statepin.model.project import Model
+from statepin.resolve.imports import ImportRoots, folder_of
+from statepin.source.cache import Cache
+from statepin.source.files import SourceFiles
+from statepin.source.index import FileIndex, digest_of
+from statepin.source.limits import with_deep_stack
+from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
+
+MOST_SYNTAX_CHECKS = 200
+"""With more files than this to check, those that have no bearing on a graph aren't parsed."""
+
+_FRAMEWORKS = {
+    package.__name__: import_module(f"{package.__name__}.description").FRAMEWORK
+    for package in FRAMEWORK_PACKAGES
+}
+_MANIFESTS = {name for package in FRAMEWORK_PACKAGES for name in getattr(package, "MANIFESTS", ())}
+
+
+def build_model(
+    tree: SourceTree,
+    *,
+    source_roots: Sequence[str] = (),
+    assume_checkpointed: bool = False,
+    cache_dir: Path | None = None,
+    within: Sequence[str] = ("",),
+) -> Model:
+    """`within` holds the files and folders that the user asked about. Names resolve across the whole tree."""
+
+    def build() -> Model:
+        analysis = Analysis(tree, source_roots, Cache(cache_dir))
+        surveys = analysis.surveys()
+        problems = {problem for survey in surveys for problem in survey.problems}
+        problems.update(analysis.other_problems(within))
+        analysis.files.save()
+        ordered = sorted(problems, key=lambda each: (each.path, each.cell, each.line, each.message))
+        model = merge(surveys, assume_checkpointed=assume_checkpointed)
+        return replace(model, problems=tuple(ordered), consulted=frozenset(analysis.consulted))
+
+    return with_deep_stack(build)
+
+
+def find_class(
+    tree: SourceTree,
+    near_path: str,
+    module: str,
+    qualified_name: str,
+    *,
+    source_roots: Sequence[str] = (),
+    cache_dir: Path | None = None,
+) -> str | None:
+    """The `Schema.key` of the class that a dotted name imports, as seen from a file."""
+    from statepin.analysis.survey import new_resolver
+    from statepin.resolve.values import Call, Class, Imported, Value
+    from statepin.source.files import Site
+
+    def find() -> str | None:
+        roots = _import_roots(tree, tuple(source_roots))
+        resolver, _ = new_resolver(SourceFiles(tree, Cache(cache_dir)), roots, near_path)
+        value: Value = Imported(near_path, module or "?")
+        for name in qualified_name.split("."):
+            value = resolver.attribute(value, name, Site(resolver.file(near_path), 0, 0))
+        found = resolver.only(value)
+        return found.site.key if isinstance(found, Class | Call) else None
+
+    return with_deep_stack(find)
+
+
+def _import_roots(tree: SourceTree, source_roots: Sequence[str]) -> ImportRoots:
+    return ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
+
+
+class Analysis:
+    def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache) -> None:
+        self.files = SourceFiles(tree, cache)
+        self.consulted: set[str] = set()
+        self._tree = tree
+        self._cache = cache
+        self._index = FileIndex(tree, cache, SEEDS)
+        self._roots = _import_roots(tree, source_roots)
+        self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
+        self._parsed: set[str] = set()
+
+    def surveys(self) -> list[Survey]:
+        """Starts from the files that name a framework, and follows what each exports to its users."""
+        names: dict[str, set[str]] = {}
+        for path in self._tree.paths:
+            seeds = {name for needle in self._index.needles(path) for name in SEEDS[needle]}
+            if (seeds and path.endswith(SOURCE_SUFFIXES)) or path.rpartition("/")[2] in _MANIFESTS:
+                names[path] = seeds
+        done: dict[str, Survey] = {}
+        waiting = set(names)
+        while waiting:
+            batch, waiting = sorted(waiting), set()
+            done.update({path: self._survey(path, sorted(names[path])) for path in batch})
+            for path in batch:
+                for user, used in self._users(path, done[path]):
+                    if not used <= names.setdefault(user, set()):
+                        names[user] |= used
+                        waiting.add(user)
+        self._parsed = {path for survey in done.values() for path, _ in survey.digests}
+        self.consulted |= self._parsed
+        return [done[path] for path in sorted(done)]
+
+    def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
+        """Faults in the files that no survey opened."""
+        folders = tuple(f"{each}/" if each else "" for each in within)
+        asked = [path for path in self._tree.paths if path.startswith(folders) or path in within]
+        asked = [path for path in asked if path.endswith(SOURCE_SUFFIXES) and path not in self._parsed]
+        for path in asked:
+            is_cheap = len(asked) <= MOST_SYNTAX_CHECKS and path.endswith(".py")
+            if is_cheap or path in within or not self._index.digest(path):
+                self.consulted.add(path)
+                yield from self._syntax_problems(path)
+
+    def _syntax_problems(self, path: str) -> list[Problem]:
+        digest = self._index.digest(path)
+        if self._cache.get(f"sound {path}") == digest:
+            return []
+        problems = self.files.get(path).checked()
+        if not problems:
+            self._cache.put(f"sound {path}", digest)
+        return problems
+
+    def _survey(self, path: str, names: list[str]) -> Survey:
+        label = f"survey {path} {' '.join(names)}"
+        layout, _, stored = (self._cache.get(label) or "").partition("\n")
+        try:
+            survey: Survey | None = codec.loads(stored, _FRAMEWORKS) if layout == self._layout else None
+        except ValueError:
+            survey = None
+        if survey and all(
+            digest and self._index.digest(opened) == digest for opened, digest in survey.digests
+        ):
+            return survey
+        from statepin.analysis.survey import Surveyor
+
+        survey = Surveyor(self.files, self._roots, path, names).survey()
+        if self._cache.folder is not None:
+            self._cache.put(label, f"{self._layout}\n{codec.dumps(survey, _FRAMEWORKS)}")
+        return survey
+
+    def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, set[str]]]:
+        """Each file that may import one of a file's exports, with the names of them that it holds."""
+        if not survey.exports or not path.endswith(".py"):
+            return
+        found: dict[str, set[str]] = {}
+        module = folder_of(path) or path.removesuffix(".py")
+        for word in {module.rpartition("/")[2], *survey.exports, "*"}:
+            for user, imported, taken in self._index.importers(word):
+                target = self._roots.find(user, imported)
+                if target == path:
+                    whole = not taken or "*" in taken
+                    found.setdefault(user, set()).update(
+                        survey.exports if whole else survey.exports.intersection(taken)
+                    )
+                elif target is not None and any(self._roots.child(target, name) == path for name in taken):
+                    found.setdefault(user, set()).update(survey.exports)
+        for user, names in found.items():
+            if names and user != path:
+                self.consulted.add(user)
+                text = self.files.get(user).text
+                passes_on = re.search(r"import[ \t]*\*", text)
+                used = {name for name in names if passes_on or name in text}
+                if used:
+                    yield (
+                        user,
+                        used
+                        | {
+                            name
+                            for name in survey.methods
+                            if passes_on or user.endswith("__init__.py") or f".{name}" in text
+                        },
+                    )

@@ -1,0 +1,202 @@
+"""Runs the parts of one file that hold a name in play, and reads the graphs that they build or use.
+
+Each file gets a resolver of its own, so its survey depends only on the files that it opens.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+
+from statepin.analysis.results import Sighting, Survey
+from statepin.frameworks.registry import Registry
+from statepin.model.project import Unresolved
+from statepin.resolve import calls, modules, objects
+from statepin.resolve.imports import ImportRoots
+from statepin.resolve.resolver import Resolver
+from statepin.resolve.values import (
+    Attribute,
+    Class,
+    Definition,
+    Global,
+    Hinted,
+    Subscript,
+    Value,
+    alternatives,
+    followed_natives,
+)
+from statepin.source.files import Site, SourceFiles
+
+_WORD = re.compile(r"\w+")
+_MOST_BUILDERS = 5_000
+
+
+def new_resolver(files: SourceFiles, roots: ImportRoots, path: str) -> tuple[Resolver, Registry]:
+    resolver = Resolver(files, roots, path)
+    resolver.frameworks = registry = Registry(resolver)
+    return resolver, registry
+
+
+class Surveyor:
+    def __init__(self, files: SourceFiles, roots: ImportRoots, path: str, names: Collection[str]) -> None:
+        self._resolver, self._registry = new_resolver(files, roots, path)
+        self._names = self._resolver.names_in_play
+        self._names.update(names)
+        self._file = self._resolver.file(path)
+        self._words: dict[int, frozenset[str]] = {}
+        self._visited: set[object] = set()
+        self._results: list[tuple[Value, tuple[str, ...]]] = []
+        """What each function gave, with the names that are in play if it is a graph."""
+        self._methods: set[str] = set()
+        self._gave_up: list[Unresolved] = []
+
+    def survey(self) -> Survey:
+        name = self._file.path.rpartition("/")[2]
+        if name.endswith((".py", ".ipynb")):
+            modules.module_scope(self._resolver, self._file.path)
+        else:
+            for adapter in self._registry.all_adapters():
+                if adapter.manifest == name:
+                    adapter.read_manifest(self._file)
+        while True:
+            before = (len(self._names), len(self._visited))
+            self._spread()
+            if before != (len(self._names), len(self._visited)):
+                continue
+            sightings = tuple(self._sightings())
+            self._open_functions()
+            if before == (len(self._names), len(self._visited)):
+                return self._result(sightings)
+
+    def _spread(self) -> None:
+        resolver = self._resolver
+        scope = resolver.scopes.get(self._file.path)
+        for name in sorted(self._names & resolver.put_off.keys()):
+            for call in resolver.put_off.pop(name):
+                resolver.begin_task()
+                resolver.options(call)
+        self._names.update(
+            [name for name, value in scope.names.items() if self._leads_to_graph(value)] if scope else ()
+        )
+        for each in resolver.definitions:
+            if isinstance(each, Class):
+                self._visit_class(each)
+            elif each.scope.owner is None:
+                self._visit_function(each)
+        for result, names in self._results:
+            if self._leads_to_graph(result):
+                self._put_in_play(*names)
+
+    def _leads_to_graph(self, value: Value) -> bool:
+        for option in alternatives(value):
+            inner = (
+                option.value
+                if isinstance(option, Hinted)
+                else option.base
+                if isinstance(option, Subscript)
+                else None
+            )
+            if isinstance(option, Attribute | Global) and option.name in self._names:
+                return True
+            if inner and self._leads_to_graph(inner):
+                return True
+        if isinstance(value, Attribute) and value.name in self._names:
+            return True
+        named = (
+            value.statement if isinstance(value, Definition) else value if isinstance(value, Class) else None
+        )
+        return bool(followed_natives(value)) or (named is not None and named.name in self._names)
+
+    def _put_in_play(self, *names: str) -> None:
+        """A function's name, or a class's and its method's."""
+        self._names.update(name for name in names if not name.startswith("__"))
+        self._methods.update(name for name in names[1:] if not name.startswith("__"))
+
+    def _mentions(self, site: Site, *, verbs: bool) -> bool:
+        key = hash((site.file.path, site.start, site.end))
+        if key not in self._words:
+            self._words[key] = frozenset(_WORD.findall(site.text))
+        words = self._words[key]
+        return not words.isdisjoint(self._names) or (verbs and not words.isdisjoint(self._registry.verbs))
+
+    def _visit_function(self, definition: Definition) -> None:
+        is_nested = definition.scope.parent is not None
+        if definition.site.key in self._visited or not self._mentions(definition.site, verbs=is_nested):
+            return
+        self._visited.add(definition.site.key)
+        function = calls.undecorated(self._resolver, definition)
+        was_run = function is not None and function.site.key in self._resolver.entered
+        if not (was_run and self._file.source.cells):
+            self._run(definition, None)
+
+    def _visit_class(self, cls: Class) -> None:
+        resolver = self._resolver
+        if not self._mentions(Site(self._file, cls.definition.start, cls.definition.end), verbs=False):
+            return
+        if cls not in self._visited:
+            self._visited.add(cls)
+            resolver.begin_task()
+            if any([adapter.examine(cls) for adapter in self._registry.adapters_of(cls)]):
+                self._names.add(cls.name)
+        for name, method in objects.methods_of(resolver, cls).items():
+            key = (cls.site.key, name)
+            if key not in self._visited and self._mentions(method.site, verbs=cls.name in self._names):
+                self._visited.add(key)
+                self._run(method, cls)
+        if cls.specimen and followed_natives(cls.specimen):
+            self._names.add(cls.name)
+
+    def _run(self, definition: Definition, cls: Class | None) -> None:
+        resolver, name = self._resolver, definition.statement.name
+        resolver.begin_task()
+        if cls and name == "__init__":
+            objects.initialise(resolver, objects.specimen(cls))
+        else:
+            result = calls.run_alone(resolver, definition, objects.specimen(cls) if cls else None)
+            self._results.append((result, (cls.name, name) if cls else (name,)))
+        if resolver.exhausted:
+            self._gave_up.append(
+                Unresolved(definition.site.location, f"{name} takes too many steps to follow")
+            )
+
+    def _open_functions(self) -> None:
+        for function in self._registry.findings.open_functions:
+            owner = function.scope.owner
+            if function.scope.file is self._file or owner:
+                self._put_in_play(*([owner.name] if owner else []), function.definition.name)
+
+    def _sightings(self) -> Iterator[Sighting]:
+        builders = self._registry.findings.builders
+        # Reading a graph runs its nodes, which may build or invoke more graphs.
+        for position, builder in enumerate(builders):
+            for count in {each.step_count for each in builder.compiled} or {len(builder.steps)}:
+                if position < _MOST_BUILDERS:
+                    self._resolver.begin_task()
+                    builder.adapter.structure(builder, count)
+        for builder in builders[:_MOST_BUILDERS]:
+            adapter = builder.adapter
+            for compiled in list(builder.compiled) or [None]:
+                self._resolver.begin_task()
+                graph = adapter.structure(builder, compiled.step_count if compiled else len(builder.steps))
+                if graph:
+                    yield Sighting(
+                        adapter.read_uses(graph, builder, compiled), builder in adapter.provisional
+                    )
+        for call in list(self._registry.misses):
+            for adapter in self._registry.adapters_in_use():
+                adapter.missed(call)
+
+    def _result(self, sightings: tuple[Sighting, ...]) -> Survey:
+        findings, opened = self._registry.findings, self._resolver.opened
+        scope = self._resolver.scopes.get(self._file.path)
+        passes_on = (
+            self._names if scope and scope.stars else self._names.intersection(scope.names if scope else ())
+        )
+        return Survey(
+            digests=tuple((path, file.digest) for path, file in opened.items()),
+            exports=frozenset(passes_on),
+            methods=frozenset(self._methods),
+            sightings=sightings,
+            state_classes=tuple(findings.state_classes.values()),
+            unresolved=tuple(dict.fromkeys([*findings.unresolved, *self._gave_up])),
+            absorbed=frozenset(findings.absorbed),
+            problems=tuple(problem for file in opened.values() for problem in file.problems),
+        )

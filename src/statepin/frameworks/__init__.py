@@ -1,0 +1,29 @@
+"""One package for each framework, which finds its graphs and holds all that we know of its behaviour.
+
+A warm run imports this and each package's `__init__`, so they hold only these constants:
+
+- `PACKAGES`: the top-level packages that the framework's names come from.
+- `SEEDS`: for each word that makes a file worth parsing, the names that it puts in play.
+- `MANIFESTS`, if there are any: the names of files that list graphs for a server to run.
+- `VERBS`: methods whose receiver must be worked out, since it may be a graph.
+
+Each package also has `description.FRAMEWORK` and `adapter.ADAPTER`.
+"""
+
+import os
+from importlib import import_module
+
+_HERE = os.path.dirname(__file__)
+FRAMEWORK_PACKAGES = [
+    import_module(f"{__name__}.{name}")
+    for name in sorted(os.listdir(_HERE))
+    if os.path.exists(os.path.join(_HERE, name, "description.py"))
+]
+
+SEEDS: dict[str, tuple[str, ...]] = {}
+for _package in FRAMEWORK_PACKAGES:
+    for _needle, _names in _package.SEEDS.items():
+        SEEDS[_needle] = (*SEEDS.get(_needle, ()), *_names)
+
+FOREIGN_PACKAGES: frozenset[str] = frozenset(name for each in FRAMEWORK_PACKAGES for name in each.PACKAGES)
+VERBS: frozenset[str] = frozenset(verb for each in FRAMEWORK_PACKAGES for verb in each.VERBS)

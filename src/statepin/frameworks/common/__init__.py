@@ -1,0 +1,1 @@
+"""The parts that every framework's adapter is built from."""

@@ -1,0 +1,232 @@
+"""Stand-ins for the state and for its fields' values, which note what a function does with them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from statepin.resolve import containers, objects
+from statepin.resolve.resolver import Resolver
+from statepin.resolve.scope import Context
+from statepin.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Class,
+    Const,
+    Entry,
+    Function,
+    Mapping,
+    Native,
+    Partial,
+    Placed,
+    Subscript,
+    Value,
+    either,
+)
+from statepin.source.files import Site
+
+GROWING = ("append", "extend", "insert", "appendleft", "extendleft", "+=")
+_CHANGING = (*GROWING, "add", "update", "pop", "remove", "clear", "sort", "reverse", "setdefault", "discard")
+_COPYING = ("copy", "model_copy", "__replace__", "__deepcopy__", "_replace")
+_DUMPING = ("model_dump", "dict", "_asdict")
+
+
+class Touch(NamedTuple):
+    key: str
+    site: Site
+    context: Context
+    how: str
+    """`read`, `peek` (a read that copes with absence), `test`, `set`, or the method that changes the value."""
+    value: Value | None = None
+    of_part: bool = False
+
+
+@dataclass
+class Log:
+    resolver: Resolver
+    touches: list[Touch] = field(default_factory=list)
+    escapes: list[int] = field(default_factory=list)
+    """For each time that the state went out of sight, how many touches there had been."""
+
+
+class FieldValue(Native):
+    """What a key of the state holds, a copy of that, or a part of it."""
+
+    followed = False
+
+    def __init__(self, log: Log, key: str, *, is_part: bool = False, is_copy: bool = False) -> None:
+        self.log = log
+        self.key = key
+        self.is_part = is_part
+        self.is_copy = is_copy
+        self.added: list[tuple[Placed, bool, Context]] = []
+        """Each thing put into it, and whether that is unpacked."""
+        self.cleared = False
+        self.merged = False
+        """Whether it was filled as a mapping or a set is, not as a list."""
+
+    def part(self) -> FieldValue:
+        return FieldValue(self.log, self.key, is_part=True, is_copy=self.is_copy)
+
+    def attribute(self, access: Attribute) -> Value:
+        return self.part()
+
+    def item(self, access: Subscript) -> Value | None:
+        return None if getattr(access.key.value, "operator", "") == "slice" else self.part()
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        given = call.arguments.positional
+        if method in _COPYING:
+            copy = FieldValue(self.log, self.key, is_part=self.is_part, is_copy=True)
+            copy.added = list(self.added)
+            return copy
+        if method in _CHANGING:
+            self._changed(call.site, call.context, method, given[-1].value if given else None)
+            self.cleared |= method == "clear"
+            self.merged |= method in ("add", "update")
+            if given and method in (*GROWING, "add", "update"):
+                self.added.append((given[-1], method.startswith(("extend", "update")), call.context))
+        return self.part() if method in ("get", "setdefault", "pop") else None
+
+    def store(self, entry: Entry, context: Context) -> None:
+        self._changed(entry.key_site, context, "[]=", entry.value)
+        self.merged = True
+        if entry.value:
+            self.added.append((Placed(entry.value, entry.site), False, context))
+
+    def augmented(self, change: Placed, site: Site, context: Context) -> None:
+        self._changed(site, context, "+=", change.value)
+
+    def _changed(self, site: Site, context: Context, how: str, value: Value | None) -> None:
+        if not self.is_copy:
+            self.log.touches.append(Touch(self.key, site, context, how, value, self.is_part))
+
+
+class StateValue(Native):
+    """The state that a node or a router is given, or a copy of it."""
+
+    def __init__(self, log: Log, site: Site, *, by_attribute: bool, cls: Class | None) -> None:
+        self.log = log
+        self.by_attribute = by_attribute
+        self.cls = cls
+        self.changes = Mapping([], site)
+        self.original: StateValue | None = None
+        self.is_deep_copy = False
+        self.returns: list[tuple[int, Site]] = []
+        """Each `return` that names it, with how many calls deep that is."""
+        self._values: dict[str, FieldValue] = {}
+
+    def attribute(self, access: Attribute) -> Value | None:
+        if access.name == "__dict__":
+            return self
+        if member := self._member(access.name, access.site):
+            is_property = isinstance(member.callee, Function) and member.callee.kind == "property"
+            scope = self.cls.scope if self.cls else None
+            return (
+                Call(member, Arguments(), access.site, access.context, scope)
+                if scope and is_property
+                else member
+            )
+        if not self.by_attribute or access.name.startswith(("_", "model_")):
+            return None
+        return self._read(Const(access.name), access.site, access.context, "read")
+
+    def item(self, access: Subscript) -> Value | None:
+        return self._read(access.key.value, access.site, access.context, "read")
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        key, other = call.arguments.get(0), call.arguments.get(1)
+        if member := self._member(method, call.site):
+            return Call(member, call.arguments, call.site, call.context, call.scope)
+        if method in _COPYING or method in _DUMPING:
+            return self._copy(method, call)
+        if method == "update" and not self.by_attribute:
+            changes = Mapping(containers.entries_of(call), call.site)
+            for entry in containers.in_force(self.log.resolver, changes):
+                self.store(entry, call.context)
+            return Const(None)
+        if key and method in ("get", "pop", "setdefault"):
+            found = self._read(key.value, call.site, call.context, "peek")
+            if method == "pop":
+                self.store(Entry(key.value, None, call.site, call.site, call.context.when), call.context)
+            elif method == "setdefault":
+                self.contains(key.value, call.site, call.context)
+            return (
+                found if found is None or other is None or method != "get" else either([found, other.value])
+            )
+        self.escape(call.site)
+        return None
+
+    def store(self, entry: Entry, context: Context) -> None:
+        self.changes.entries.append(entry)
+        for key in self.log.resolver.constants(entry.key) or ():
+            if self.original is None and isinstance(key, str) and entry.value:
+                self.log.touches.append(Touch(key, entry.key_site, context, "set", entry.value))
+
+    def contains(self, key: Value, site: Site, context: Context) -> None:
+        for name in self.log.resolver.constants(key) or ():
+            self.log.touches.append(Touch(str(name), site, context, "test"))
+
+    def returned(self, site: Site, context: Context) -> None:
+        self.returns.append((len(context.callers), site))
+
+    def escape(self, site: Site) -> None:
+        self.log.escapes.append(len(self.log.touches))
+
+    def _member(self, name: str, site: Site) -> Partial | None:
+        resolver = self.log.resolver
+        found = objects.class_attribute(resolver, self.cls, name) if self.cls and self.by_attribute else None
+        function = (
+            resolver.only(found)
+            if self.cls and found and name in objects.methods_of(resolver, self.cls)
+            else None
+        )
+        is_bound = isinstance(function, Function) and function.kind in ("", "property")
+        return (
+            Partial(function, Arguments([Placed(self, site)] * is_bound), is_method=True)
+            if function
+            else None
+        )
+
+    def _read(self, key: Value, site: Site, context: Context, how: str) -> Value | None:
+        resolver = self.log.resolver
+        names = resolver.constants(key)
+        if names is None or not all(isinstance(name, str) for name in names):
+            self.escape(site)
+            return None
+        found: list[Value] = []
+        for name in map(str, names):
+            entries = [
+                each
+                for each in containers.in_force(resolver, self.changes)
+                if resolver.string(each.key) == name
+            ]
+            # Which of several names is meant isn't known, and any may have been tested for.
+            self.log.touches.append(Touch(name, site, context, "peek" if entries or len(names) > 1 else how))
+            found += [entry.value for entry in entries if entry.value]
+            if not any(entry.when <= context.when for entry in entries):
+                found.append(
+                    self._values.setdefault(name, FieldValue(self.log, name, is_copy=self.is_deep_copy))
+                )
+        return either(found)
+
+    def _copy(self, method: str, call: Call) -> Value | None:
+        arguments = call.arguments
+        if method in _DUMPING and (arguments.get(None, "include", "exclude") or arguments.unpacked):
+            self.escape(call.site)
+            return None
+        copy = StateValue(
+            self.log, call.site, by_attribute=self.by_attribute and method not in _DUMPING, cls=self.cls
+        )
+        copy.original = self
+        copy.is_deep_copy = method in ("__deepcopy__", *_DUMPING) or "deep" in arguments.keywords
+        copy._values = {} if copy.is_deep_copy else self._values
+        copy.changes.entries += self.changes.entries
+        if method in ("__replace__", "_replace"):
+            copy.changes.entries += containers.entries_of(call)
+        elif update := arguments.get(None, "update"):
+            copy.changes.entries.append(
+                Entry(None, update.value, update.site, update.site, call.context.when)
+            )
+        return copy

@@ -1,0 +1,60 @@
+"""Stand-ins for a builder and a compiled graph. They only note what is done to them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from statepin.resolve.scope import Context
+from statepin.resolve.values import Attribute, Call, Class, Entry, Native, Placed, Value
+from statepin.source.files import Site
+
+if TYPE_CHECKING:
+    from statepin.frameworks.common.adapter import Adapter
+
+
+class Builder(Native):
+    def __init__(self, adapter: Adapter, site: Site, state: Placed | None, declaration: Call | None) -> None:
+        self.adapter = adapter
+        self.site = site
+        self.state = state
+        self.declaration = declaration
+        """None for a graph that is known only from an annotation."""
+        self.steps: list[tuple[str, Call]] = []
+        self.compiled: list[Compiled] = []
+        self.escaped = False
+        self.owner: Class | None = None
+        """The class that stands for it, if it is only a part of some graph."""
+        adapter.findings.builders.append(self)
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        if method == "compile":
+            return Compiled(self, call)
+        if method not in self.adapter.building:
+            return None
+        self.steps.append((method, call))
+        return self
+
+    def escape(self, site: Site) -> None:
+        self.escaped = True
+
+
+class Compiled(Native):
+    def __init__(self, builder: Builder, call: Call | None) -> None:
+        self.builder = builder
+        self.call = call
+        self.step_count = len(builder.steps)
+        self.uses: list[tuple[str, Call]] = []
+        self.assignments: list[Entry] = []
+        self.served_by: str | None = None
+        """The manifest through which a server runs it, and saves it."""
+        builder.compiled.append(self)
+
+    def attribute(self, access: Attribute) -> Value | None:
+        return self.builder if access.name == "builder" else None
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        self.uses.append((method, call))
+        return self if method in self.builder.adapter.configuring else call
+
+    def store(self, entry: Entry, context: Context) -> None:
+        self.assignments.append(entry)

@@ -1,0 +1,197 @@
+"""Finds LangGraph's graphs and agents, their checkpointers and their invocations."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from statepin.frameworks.common.adapter import Adapter
+from statepin.frameworks.common.fields import FieldRules
+from statepin.frameworks.common.graphs import (
+    bare_graph,
+    brief,
+    declare,
+    declared_state,
+    invocation,
+    node_names,
+)
+from statepin.frameworks.common.recording import Builder, Compiled
+from statepin.frameworks.langgraph import BUILDING, RUNNING, agents, server
+from statepin.frameworks.langgraph.description import FRAMEWORK
+from statepin.frameworks.langgraph.fields import AGENT_STATE, REACT_RESPONSE_STATE, REACT_STATE, ChannelRules
+from statepin.frameworks.langgraph.structure import StructureReader
+from statepin.model.graph import Checkpointer, Graph, Invocation
+from statepin.model.location import Branches, Location
+from statepin.model.saving import Serializer
+from statepin.resolve import containers, objects
+from statepin.resolve.values import (
+    Arguments,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Element,
+    External,
+    Instance,
+    Item,
+    Parameter,
+    Partial,
+    Placed,
+    Value,
+    either,
+)
+from statepin.source.files import SourceFile
+
+_STORE_SUFFIXES = ("Saver", "Checkpointer")
+
+
+class LangGraphAdapter(Adapter):
+    framework = FRAMEWORK
+    building = BUILDING
+    configuring = ("with_config", "with_retry", "with_types", "copy")
+    manifest = "langgraph.json"
+
+    def field_rules(self) -> FieldRules:
+        return ChannelRules(self.resolver)
+
+    def call(self, name: str, call: Call) -> Value | None:
+        package, short = name.partition(".")[0], name.rpartition(".")[2]
+        if (package, short) == ("langgraph", "StateGraph"):
+            return either(declare(self, call, call.arguments.get(0, "state_schema")))
+        if (package, short) in (("langchain", "create_agent"), ("langgraph", "create_react_agent")):
+            return either(
+                Compiled(each, call) for each in declare(self, call, self._agent_state(short, call))
+            )
+        if name.startswith("langchain.agents.middleware") and short in agents.DECORATORS:
+            return agents.HookFunction(short, call)
+        if short in ("RunnableLambda", "RunnableCallable") and (function := call.arguments.value(0, "func")):
+            return Partial(function, Arguments())
+        return None
+
+    def examine(self, cls: Class) -> bool:
+        if agents.is_middleware(self, cls) and (
+            declared := objects.body_of(self.resolver, cls).names.get("state_schema")
+        ):
+            Builder(self, cls.site, Placed(declared, cls.site), None).owner = cls
+        return False
+
+    def read_manifest(self, file: SourceFile) -> None:
+        server.mark_served(self.resolver, file)
+
+    def read_structure(self, builder: Builder, step_count: int) -> Graph | None:
+        state = declared_state(self, builder)
+        if state is None:
+            return None
+        graph, declaration = bare_graph(self, builder, state), builder.declaration
+        if builder.owner:
+            graph = self._lone_middleware(graph, builder.owner)
+        elif declaration and not self.resolver.called_name(declaration).endswith(".StateGraph"):
+            graph = self._agent(graph, builder, declaration)
+        else:
+            graph = StructureReader(self, builder, graph).read(builder.steps[:step_count])
+        return replace(
+            graph, classes=self.schemas.nested(field for each in graph.schemas for field in each.fields)
+        )
+
+    def read_uses(self, graph: Graph, builder: Builder, compiled: Compiled | None) -> Graph:
+        if compiled is None:
+            return graph
+        call, checkpointers = compiled.call, []
+        if call:
+            given = call.arguments.get(None if call is builder.declaration else 0, "checkpointer")
+            checkpointers += self._checkpointers(given, call.context.when) if given else []
+            before, after = (
+                self._paused(call.arguments.value(None, f"interrupt_{each}")) for each in ("before", "after")
+            )
+            graph = replace(graph, pauses_before=before, pauses_after=after)
+        for entry in compiled.assignments:
+            if entry.value and self.resolver.string(entry.key) == "checkpointer":
+                checkpointers += self._checkpointers(Placed(entry.value, entry.site), entry.when)
+        if compiled.served_by:
+            manifest = Location(compiled.served_by, 0, 1, 1, 1, 1)
+            checkpointers.append(Checkpointer(self.manifest, manifest, Serializer.MSGPACK, resolved=True))
+        return replace(
+            graph, checkpointers=tuple(checkpointers), invocations=tuple(self._invocations(compiled))
+        )
+
+    def _agent_state(self, maker: str, call: Call) -> Placed:
+        default = AGENT_STATE
+        if maker == "create_react_agent":
+            default = REACT_RESPONSE_STATE if "response_format" in call.arguments.keywords else REACT_STATE
+        given = call.arguments.get(None, "state_schema")
+        options = self.resolver.options(given.value) if given else [Const(None)]
+        if given is None and call.arguments.unpacked:
+            options = [call.arguments.unpacked[0].value]
+        states = [External(default.key) if isinstance(each, Const) else each for each in options]
+        return Placed(either(states), given.site if given else call.own_site)
+
+    def _agent(self, graph: Graph, builder: Builder, call: Call) -> Graph:
+        if self.resolver.called_name(call).endswith(".create_react_agent"):
+            graph = agents.own_nodes(graph, "agent", "tools")
+            hooks = [
+                agents.hook_node(self, graph, name, action, call.scope, frozenset())
+                for name, action in call.arguments.keywords.items()
+                if name in ("pre_model_hook", "post_model_hook")
+            ]
+            # A hook's annotation adds keys, and so does the framework when there is one.
+            return replace(
+                graph, nodes=(*graph.nodes, *hooks), all_keys_known=graph.all_keys_known and not hooks
+            )
+        given = call.arguments.get(None, "middleware")
+        if given and self.awaits_caller(given.value):
+            self.provisional.add(builder)
+        middleware = list(agents.listed_middleware(self, given))
+        middleware += [agents.Middleware(None)] * bool(call.arguments.unpacked)
+        return agents.with_middleware(self, agents.own_nodes(graph, "model", "tools"), middleware, call.scope)
+
+    def _lone_middleware(self, graph: Graph, cls: Class) -> Graph:
+        absorbed = set(self.findings.absorbed)
+        middleware = agents.middleware_of(self, objects.specimen(cls), Item(cls, cls.site))
+        self.findings.absorbed &= absorbed
+        graph = replace(graph, key=cls.site.key, prebuilt=True, all_keys_known=False)
+        return agents.with_middleware(self, graph, [middleware], cls.scope)
+
+    def _paused(self, value: Value | None) -> frozenset[str]:
+        names: list[str | None] = []
+        for option in self.resolver.options(value) if value else ():
+            if isinstance(option, Collection):
+                items = containers.flattened(self.resolver, option)
+                names += [name for item in items for name in node_names(self.resolver, item.value)]
+            elif not (isinstance(option, Const) and option.value is None):
+                names += node_names(self.resolver, option)
+        return frozenset(name or "?" for name in names)
+
+    def _checkpointers(self, given: Placed, when: Branches) -> Iterator[Checkpointer]:
+        self.awaits_caller(given.value)
+        options = self.resolver.options(given.value)
+        for option in options:
+            unknown = Checkpointer(brief(given.site.text), given.site.location, Serializer.MSGPACK, when=when)
+            made = option.call if isinstance(option, Instance) else option
+            words = (
+                [option.of.name]
+                if isinstance(option, Instance)
+                else self.resolver.called_name(option).split(".")
+            )
+            name = next(
+                (word for word in words if word.endswith(_STORE_SUFFIXES) or isinstance(option, Instance)),
+                None,
+            )
+            if isinstance(made, Call) and name:
+                serde = made.arguments.value(None, "serde")
+                custom = serde is not None and self.resolver.constants(serde) != [None]
+                serializer = Serializer.CUSTOM if custom else Serializer.MSGPACK
+                yield replace(unknown, name=name, serializer=serializer, resolved=True)
+            elif (
+                isinstance(option, Parameter)
+                or not isinstance(option, Const | Instance)
+                or getattr(option, "value", 0)
+            ):
+                yield unknown
+
+    def _invocations(self, compiled: Compiled) -> Iterator[Invocation]:
+        for method, call in compiled.uses:
+            if method in RUNNING and (given := call.arguments.get(0, "input", "inputs")):
+                yield invocation(
+                    self, given._replace(value=Element(given.value)) if "batch" in method else given
+                )
+
+
+ADAPTER = LangGraphAdapter

@@ -1,0 +1,158 @@
+"""Prebuilt agents, and the middleware whose schemas `create_agent` merges."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from statepin.frameworks.common.adapter import Adapter
+from statepin.frameworks.common.behaviour import Trial
+from statepin.frameworks.common.graphs import brief, why_unknown
+from statepin.frameworks.common.schemas import replacing
+from statepin.frameworks.langgraph.fields import AGENT_STATE
+from statepin.frameworks.langgraph.steps import outcomes
+from statepin.model.behaviour import OPAQUE
+from statepin.model.graph import Graph, Node
+from statepin.model.location import Branches, exclusive
+from statepin.model.schema import Field, Schema
+from statepin.resolve import containers, objects
+from statepin.resolve.scope import Context, Scope
+from statepin.resolve.values import (
+    Attribute,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Element,
+    External,
+    Instance,
+    Item,
+    Native,
+    Partial,
+    Placed,
+    Value,
+)
+
+HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
+DECORATORS = (*HOOKS, "wrap_model_call", "wrap_tool_call")
+
+
+class HookFunction(Native):
+    """Middleware made by decorating a function."""
+
+    followed = False
+
+    def __init__(self, hook: str, call: Call) -> None:
+        self.hook = hook
+        self.schema = call.arguments.value(None, "state_schema")
+        self.function = call.arguments.get(0, "func")
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        if method != "__call__" or self.function:
+            return None
+        self.function = call.arguments.get(0)
+        return self
+
+
+class Middleware(NamedTuple):
+    schema: Schema | None
+    """None if it isn't known."""
+    hooks: tuple[tuple[str, Placed], ...] = ()
+    when: Branches = frozenset()
+
+
+def is_middleware(adapter: Adapter, cls: Class) -> bool:
+    order = objects.resolution_order(adapter.resolver, cls)
+    return any(isinstance(each, External) and each.name.endswith("Middleware") for each in order)
+
+
+def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
+    resolver = adapter.resolver
+    if isinstance(value, HookFunction) and value.function:
+        name = resolver.string(resolver.attribute(value.function.value, "__name__", item.site))
+        hooks = ((f"{name}.{value.hook}", value.function),) if value.hook in HOOKS else ()
+        return Middleware(
+            _schema(adapter, value.schema) if value.schema else AGENT_STATE, hooks, item.context.when
+        )
+    if not isinstance(value, Instance):
+        return Middleware(None, (), item.context.when)
+    adapter.findings.absorbed.update(each.site.key for each in objects.own_classes(resolver, value.of))
+    foreign = [each for each in objects.resolution_order(resolver, value.of) if not isinstance(each, Class)]
+    is_plain = all(isinstance(each, External) and each.name.endswith(".AgentMiddleware") for each in foreign)
+    declared = objects.class_attribute(resolver, value.of, "state_schema")
+    if declared is None and any(
+        "state_schema" in each.site.text for each in objects.methods_of(resolver, value.of).values()
+    ):
+        declared = resolver.attribute(value, "state_schema", item.site)
+    schema = _schema(adapter, declared) if declared else AGENT_STATE if is_plain else None
+    methods = objects.methods_of(resolver, value.of)
+    bound = [
+        (
+            f"{value.of.name}.{hook}",
+            Placed(Attribute(objects.specimen(value.of), name, item.site, Context()), methods[name].site),
+        )
+        for hook in HOOKS
+        for name in (hook, f"a{hook}")
+        if name in methods
+    ]
+    return Middleware(schema, tuple(bound), item.context.when)
+
+
+def _schema(adapter: Adapter, value: Value) -> Schema | None:
+    found = adapter.resolver.only(value)
+    return adapter.schemas.read(found) if found else None
+
+
+def listed_middleware(adapter: Adapter, given: Placed | None) -> Iterator[Middleware]:
+    resolver = adapter.resolver
+    items = [Item(given.value, given.site, unpacked=True)] if given else []
+    for item in containers.flattened(resolver, Collection("list", items, given.site)) if given else ():
+        for option in resolver.options(Element(item.value) if item.unpacked else item.value):
+            if not isinstance(option, Const):
+                if not isinstance(option, Instance | HookFunction) and not resolver.called_name(
+                    option
+                ).startswith("langchain"):
+                    reason = why_unknown(resolver, option.of if isinstance(option, Element) else option)
+                    adapter.note(
+                        item.site, f"the middleware {brief(item.site.text)} wasn't followed: {reason}"
+                    )
+                yield middleware_of(adapter, option, item)
+
+
+def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware], scope: Scope) -> Graph:
+    """Of the schemas that name a key, the last one decides it, and the agent's own schema comes last."""
+    fields: dict[str, tuple[Field, Branches]] = {}
+    schemas = [(each.schema, each.when) for each in middleware if each.schema] + [(graph.state, frozenset())]
+    for schema, when in schemas:
+        for field in schema.fields:
+            earlier, earlier_when = fields.get(field.name, (None, when))
+            fields[field.name] = (field if exclusive(when, earlier_when) else replacing(earlier, field), when)
+    unique = {schema.key: schema for schema, _ in schemas}
+    all_known = all(each.schema and each.schema.complete for each in middleware)
+    graph = replace(
+        graph,
+        fields=tuple(field for field, _ in fields.values()),
+        schemas=tuple(unique.values()),
+        all_keys_known=graph.all_keys_known and all_known,
+        all_nodes_known=graph.all_nodes_known and all_known,
+    )
+    hooks = [
+        hook_node(adapter, graph, name, action, scope, each.when)
+        for each in middleware
+        for name, action in each.hooks
+    ]
+    return replace(graph, nodes=(*graph.nodes, *hooks))
+
+
+def hook_node(
+    adapter: Adapter, graph: Graph, name: str, action: Placed, scope: Scope, when: Branches
+) -> Node:
+    bound = adapter.resolver.options(action.value)[0]
+    site = getattr(bound.callee, "site", action.site) if isinstance(bound, Partial) else action.site
+    trial = Trial(adapter, action, graph.state, scope, Context())
+    updates, _ = outcomes(adapter.resolver, trial.results)
+    return Node(name, site.location, trial.behaviour(updates, graph.fields), when=when)
+
+
+def own_nodes(graph: Graph, *names: str) -> Graph:
+    """The nodes that the framework makes. Tools may return any update."""
+    return replace(graph, nodes=tuple(Node(name, graph.location, OPAQUE) for name in names), prebuilt=True)

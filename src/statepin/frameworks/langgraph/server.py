@@ -1,0 +1,56 @@
+"""`langgraph.json`, whose graphs the server runs with a checkpointer of its own."""
+
+import json
+from collections.abc import Iterator
+from posixpath import dirname, join
+
+from statepin.frameworks.common.recording import Builder, Compiled
+from statepin.model.finding import Problem
+from statepin.resolve import calls, modules
+from statepin.resolve.imports import tidy
+from statepin.resolve.resolver import Resolver
+from statepin.resolve.values import Definition, Function, Module, Value
+from statepin.source.files import SourceFile
+
+
+def mark_served(resolver: Resolver, manifest: SourceFile) -> None:
+    for target in _targets(manifest):
+        where, _, name = target.rpartition(":")
+        is_file = where.endswith(".py")
+        path = (
+            tidy(join(dirname(manifest.path), where))
+            if is_file
+            else resolver.roots.find(manifest.path, where or "?")
+        )
+        if path is None or not resolver.roots.has_file(path):
+            continue
+        resolver.begin_task()
+        found = modules.module_attribute(resolver, Module(path, where), name)
+        for graph in _graphs(resolver, found):
+            served = Compiled(graph, None) if isinstance(graph, Builder) else graph
+            if isinstance(served, Compiled):
+                served.served_by = manifest.path
+
+
+def _targets(manifest: SourceFile) -> Iterator[str]:
+    try:
+        document = json.loads(manifest.text or "{}")
+    except (ValueError, RecursionError) as error:
+        message = f"it is not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}"
+        manifest.problems.append(Problem(manifest.path, message, getattr(error, "lineno", 0)))
+        return
+    graphs = document.get("graphs") if isinstance(document, dict) else None
+    for entry in graphs.values() if isinstance(graphs, dict) else ():
+        target = entry.get("path") if isinstance(entry, dict) else entry
+        if isinstance(target, str):
+            yield target
+
+
+def _graphs(resolver: Resolver, value: Value) -> Iterator[Value]:
+    """The server also takes a function that makes the graph."""
+    for option in resolver.options(value):
+        if isinstance(option, Function):
+            definition = Definition(option.definition, option.scope, option.moment, option)
+            yield from resolver.options(calls.run_alone(resolver, definition))
+        else:
+            yield option

@@ -1,0 +1,83 @@
+"""How OpenArmature reads a state class: only its own `Reducer` objects count, anywhere in `Annotated`."""
+
+from dataclasses import replace
+
+from statepin.frameworks.common.annotated import Markings
+from statepin.frameworks.common.fields import FieldRules, unburying
+from statepin.frameworks.common.reducers import callable_reducer
+from statepin.model.schema import (
+    Field,
+    InactiveReducer,
+    Inactivity,
+    Reducer,
+    ReducerKind,
+    Schema,
+    SchemaKind,
+    Version,
+)
+from statepin.resolve import objects
+from statepin.resolve.values import Call, External, Instance, Placed
+
+_BUILT_IN = {
+    "append": ReducerKind.ADDITIVE, "concat_flatten": ReducerKind.ADDITIVE, "bounded_append": ReducerKind.ADDITIVE,
+    "merge": ReducerKind.MERGE, "merge_all": ReducerKind.MERGE, "last_write_wins": ReducerKind.REPLACE,
+}  # fmt: skip
+
+
+class StateRules(FieldRules):
+    package = "openarmature"
+    takes_plain_functions = False
+
+    def foreign_schema(self, name: str) -> Schema | None:
+        if not (self._is_ours(name) and name.endswith(".State")):
+            return None
+        key = f"{self.package}.State"
+        return Schema(
+            key,
+            "State",
+            SchemaKind.PYDANTIC,
+            None,
+            version=Version(""),
+            framework=self.package,
+            extra="forbid",
+        )
+
+    def with_reducer(self, field: Field, markings: Markings, annotation: Placed) -> Field:
+        for item in markings.metadata:
+            if reducer := self._working(item, field):
+                return replace(field, reducer=reducer)
+        for buried in markings.buried:
+            if reducer := self._working(buried.item, field):
+                inactive = InactiveReducer(reducer, buried.cause, unburying(buried, annotation))
+                return replace(field, inactive_reducer=inactive)
+        for item in (*markings.metadata, *[each.item for each in markings.buried]):
+            if reducer := self._plain_function(item, field):
+                return replace(field, inactive_reducer=InactiveReducer(reducer, Inactivity.PLAIN_FUNCTION))
+        return field
+
+    def _is_ours(self, name: str) -> bool:
+        return name.partition(".")[0] == self.package
+
+    def _working(self, item: Placed, field: Field) -> Reducer | None:
+        resolver = self.resolver
+        value = resolver.only(item.value)
+        name = resolver.called_name(value) if isinstance(value, Call) else resolver.external_name(value)
+        if self._is_ours(name):
+            short = name.rpartition(".")[2]
+            return Reducer(short, short, _BUILT_IN.get(short, ReducerKind.OTHER), item.site.location)
+        if isinstance(value, Instance):
+            bases = objects.resolution_order(resolver, value.of)
+            if any(isinstance(each, External) and each.name.endswith(".Reducer") for each in bases):
+                found = callable_reducer(resolver, item, field.type)
+                return found or Reducer(value.of.name, "", ReducerKind.OTHER, item.site.location)
+        return self._plain_function(item, field) if self.takes_plain_functions else None
+
+    def _plain_function(self, item: Placed, field: Field) -> Reducer | None:
+        # A lower-case name from another package may well be a `Reducer` object.
+        name = self.resolver.external_name(item.value)
+        is_known = not name or name.startswith(("operator.", "builtins.", "langgraph."))
+        return (
+            callable_reducer(self.resolver, item, field.type)
+            if is_known or self.takes_plain_functions
+            else None
+        )

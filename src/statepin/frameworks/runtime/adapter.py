@@ -1,0 +1,21 @@
+"""Finds the runtime's graphs. They are written as OpenArmature's are, and differ only in what is set here."""
+
+from statepin.frameworks.common.fields import FieldRules
+from statepin.frameworks.openarmature.adapter import OpenArmatureAdapter
+from statepin.frameworks.openarmature.fields import StateRules
+from statepin.frameworks.runtime.description import FRAMEWORK
+
+
+class RuntimeStateRules(StateRules):
+    package = FRAMEWORK.name
+    takes_plain_functions = True
+
+
+class RuntimeAdapter(OpenArmatureAdapter):
+    framework = FRAMEWORK
+
+    def field_rules(self) -> FieldRules:
+        return RuntimeStateRules(self.resolver)
+
+
+ADAPTER = RuntimeAdapter

@@ -1,0 +1,269 @@
+"""Calls: when to follow one, and what it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from statepin.resolve import containers, library, objects
+from statepin.resolve.expressions import Evaluator
+from statepin.resolve.scope import Context, Scope
+from statepin.resolve.statements import Frame
+from statepin.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Definition,
+    Entry,
+    External,
+    Function,
+    Hinted,
+    Instance,
+    Item,
+    Lazy,
+    Mapping,
+    Native,
+    Parameter,
+    Partial,
+    Placed,
+    Subscript,
+    Unknown,
+    Value,
+    alternatives,
+    either,
+    followed_natives,
+)
+from statepin.source import facts
+from statepin.source.files import Site
+
+if TYPE_CHECKING:
+    from statepin.resolve.resolver import Resolver
+
+_MOST_CALLERS = 24
+_METHOD_KINDS = {"staticmethod": "staticmethod", "classmethod": "classmethod", "property": "property"}
+_METHOD_KINDS["cached_property"] = "property"
+
+
+def make_call(resolver: Resolver, call: Call, name: str) -> Value:
+    """Follow a call now if it may matter, and otherwise put it off."""
+    receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
+    given = call.arguments.values()
+    if (
+        name in resolver.names_in_play
+        or name in library.PROMPT_FUNCTIONS
+        or call.method in resolver.frameworks.verbs
+        or any(
+            isinstance(each, Native | Mapping | Collection) or followed_natives(each, 1) for each in receivers
+        )
+        or any(followed_natives(each) for each in given)
+        or (name == "__init__" and receivers)
+    ):
+        found = resolver.options(call)
+        return either(found)
+    for each in (*receivers, *given):
+        containers.wait_for(each, call)
+    if any(isinstance(each, Instance) for each in receivers) and resolver.constructing:
+        return either(resolver.options(call))
+    if call.site.file.path == resolver.main:
+        resolver.put_off.setdefault(name, []).append(call)
+    return call
+
+
+def results(resolver: Resolver, call: Call) -> Iterator[Value]:
+    callee = call.callee
+    if not isinstance(callee, Attribute):
+        for option in resolver.options(callee):
+            yield from _apply(resolver, option, call.arguments, call)
+        return
+    for base in resolver.options(callee.base):
+        found: Value | None = None
+        if isinstance(base, Native):
+            found = base.invoke(callee.name, call)
+        elif isinstance(base, Mapping):
+            found = containers.mapping_method(resolver, base, callee.name, call)
+        elif isinstance(base, Collection):
+            found = containers.collection_method(base, callee.name, call)
+        else:
+            for member in objects.attribute_of(resolver, base, callee):
+                if member is callee:
+                    if callee.name in resolver.frameworks.verbs:
+                        resolver.frameworks.missed(call)
+                    yield library.foreign_method(resolver, base, call) or _unfollowed(call.arguments, call)
+                    continue
+                for option in resolver.options(member):
+                    yield from _apply(resolver, option, call.arguments, call)
+            continue
+        yield found or _unfollowed(call.arguments, call)
+
+
+def _unfollowed(arguments: Arguments, call: Call) -> Call:
+    for value in arguments.values():
+        for native in followed_natives(value):
+            native.escape(call.site)
+    return call
+
+
+def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) -> Iterator[Value]:
+    if isinstance(callee, Subscript):
+        callee = resolver.options(callee.base)[0]
+    if arguments is not call.arguments and isinstance(callee, External | Class):
+        call = Call(callee, arguments, call.site, call.context, call.scope, call.head)
+        call.result = (call,)
+    match callee:
+        case Function():
+            yield run(resolver, callee, arguments, call.context)
+        case Partial():
+            earlier = callee.arguments
+            positional, unpacked = (
+                earlier.positional + arguments.positional,
+                earlier.unpacked + arguments.unpacked,
+            )
+            combined = Arguments(positional, earlier.keywords | arguments.keywords, unpacked)
+            for option in resolver.options(callee.callee):
+                yield from _apply(resolver, option, combined, call)
+        case Class() if objects.is_typed_dict(resolver, callee):
+            yield Mapping(containers.entries_of(call), call.site, callee)
+        case Class():
+            instance = Instance(callee, call)
+            if any(map(followed_natives, arguments.values())) or callee.name in resolver.names_in_play:
+                objects.initialise(resolver, instance)
+            yield instance
+        case Instance() if objects.class_attribute(resolver, callee.of, "__call__") and resolver.spend():
+            method = resolver.attribute(callee, "__call__", call.site)
+            yield Call(method, arguments, call.site, call.context, call.scope)
+        case External():
+            found = resolver.frameworks.call(callee.name, call) or library.call(resolver, callee.name, call)
+            yield found or _unfollowed(arguments, call)
+        case Call() if resolver.called_name(callee).endswith(".TypedDict"):
+            yield Mapping(containers.entries_of(call), call.site)
+        case Call() if decorated := library.decorated_by(resolver, callee, arguments):
+            yield decorated
+        case Native():
+            yield callee.invoke("__call__", call) or _unfollowed(arguments, call)
+        case Const(value=None):
+            return
+        case _:
+            yield _unfollowed(arguments, call)
+
+
+def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context) -> Value:
+    key = function.site.key
+    if key in context.callers or len(context.callers) >= _MOST_CALLERS or resolver.exhausted:
+        for value in arguments.values():
+            for native in followed_natives(value):
+                native.escape(function.site)
+        return Unknown(f"{function.definition.name} is recursive, or too deep to follow")
+    resolver.entered.add(key)
+    definition = function.definition
+    scope = Scope(function.scope.file, function.scope, function.scope.qualify(f"{definition.name}.<locals>"))
+    scope.names = _bind(resolver, function, arguments)
+    frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key)))
+    was_constructing = resolver.constructing
+    resolver.constructing = was_constructing or definition.name in ("__init__", "__post_init__")
+    if frame.run(definition.body) and not frame.returns:
+        frame.returns.append(Const(None))
+    resolver.constructing = was_constructing
+    if resolver.exhausted or not frame.returns:
+        frame.returns.append(Unknown(f"{definition.name} wasn't followed to a return"))
+    result = either(frame.returns)
+    if definition.returns and isinstance(result, Lazy | Unknown):
+        return Hinted(result, evaluator_for(resolver, function).placed(definition.returns))
+    return result
+
+
+def evaluator_for(resolver: Resolver, function: Function) -> Evaluator:
+    """For a function's decorators, defaults and annotations."""
+    return Evaluator(resolver, function.scope, Context(moment=function.moment, callers=("",)))
+
+
+def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[str, Value]:
+    positional, keywords = list(arguments.positional), dict(arguments.keywords)
+    names: dict[str, Value] = {}
+    for parameter in function.definition.parameters:
+        name = parameter.name
+        if parameter.kind == "*":
+            rest = [Item(each.value, each.site) for each in positional]
+            rest += [each._replace(unpacked=True) for each in arguments.unpacked if not each.unpacked]
+            names[name], positional = Collection("tuple", rest, function.site), []
+        elif parameter.kind == "**":
+            entries = [
+                Entry(None, each.value, each.site, each.site) for each in arguments.unpacked if each.unpacked
+            ]
+            entries += [
+                Entry(Const(key), each.value, each.site, each.key_site or each.site)
+                for key, each in keywords.items()
+            ]
+            names[name] = Mapping(entries, function.site)
+        elif positional and not parameter.kind:
+            names[name] = positional.pop(0).value
+        elif name in keywords:
+            names[name] = keywords.pop(name).value
+        elif name in function.defaults and not arguments.unpacked:
+            names[name] = function.defaults[name]
+        else:
+            annotation = parameter.annotation and evaluator_for(resolver, function).placed(
+                parameter.annotation
+            )
+            names[name] = Parameter(name, function, annotation)
+    return names
+
+
+def unknown_arguments(site: Site, *given: Value) -> Arguments:
+    """The given arguments, followed by any others."""
+    rest = Unknown("the caller isn't known")
+    return Arguments(
+        [Placed(each, site) for each in given], {}, [Item(rest, site), Item(rest, site, unpacked=True)]
+    )
+
+
+def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | None = None) -> Value:
+    """Run a function with no caller, so that only annotations and defaults speak for its parameters."""
+    function = undecorated(resolver, definition)
+    if function is None:
+        return Unknown("its source can't be parsed")
+    first: list[Value] = []
+    if receiver and function.kind != "staticmethod":
+        first = [receiver.of if function.kind == "classmethod" else receiver]
+    # A notebook rebinds its names, and the ones meant are those of the cells so far.
+    moment = definition.moment if definition.scope.file.source.cells else None
+    key = function.site.key
+    if key in resolver.running_alone:
+        return Unknown(f"{function.definition.name} is recursive")
+    resolver.running_alone.add(key)
+    result = run(resolver, function, unknown_arguments(function.site, *first), Context(moment=moment))
+    resolver.running_alone.discard(key)
+    return result
+
+
+def undecorated(resolver: Resolver, definition: Definition) -> Function | None:
+    if definition.function is None and isinstance(definition.statement, facts.Deferred):
+        parsed = definition.scope.file.function(definition.statement)
+        context = Context(moment=definition.moment, callers=("",))
+        definition.function = parsed and Evaluator(resolver, definition.scope, context).function(parsed)
+    function = definition.function
+    for decorator in function.definition.decorators if function else ():
+        last = decorator.steps[-1] if isinstance(decorator, facts.Chain) else decorator
+        if function and isinstance(last, facts.Name | facts.AttributeStep):
+            function.kind = _METHOD_KINDS.get(last.name, function.kind)
+    return function
+
+
+def decorated(resolver: Resolver, definition: Definition) -> Value:
+    """A decorator that can't be followed is taken to leave the function as it is."""
+    function = undecorated(resolver, definition)
+    if function is None:
+        return Unknown("its source can't be parsed")
+    evaluator = evaluator_for(resolver, function)
+    current: Value = function
+    for node in reversed(function.definition.decorators):
+        arguments = Arguments([Placed(current, function.site)])
+        call = Call(evaluator.value(node), arguments, evaluator.site(node), evaluator.context, function.scope)
+        found = [option for option in resolver.options(call) if isinstance(option, Function | Native)]
+        for option in found:
+            if isinstance(option, Function):
+                option.kind = option.kind or function.kind
+        current = either(found) if found else current
+    return current

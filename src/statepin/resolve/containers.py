@@ -1,0 +1,287 @@
+"""Lists, tuples, sets and dicts: what they hold, and what is done to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from statepin.resolve.scope import Context, Scope
+from statepin.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Element,
+    Entry,
+    Instance,
+    Item,
+    Lazy,
+    Mapping,
+    Native,
+    Placed,
+    Subscript,
+    Unknown,
+    Value,
+    alternatives,
+    either,
+)
+
+if TYPE_CHECKING:
+    from statepin.resolve.resolver import Resolver
+
+_DEEPEST = 12
+_MOST_ITEMS = 5_000
+
+
+def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST) -> list[Item]:
+    """Its items, with those of the collections unpacked into it. What can't be opened stays unpacked."""
+    resolver.options(collection)
+    items: list[Item] = []
+    for item in list(collection.items):
+        opens = item.unpacked and depth and len(items) < _MOST_ITEMS and resolver.spend()
+        options = resolver.options(item.value) if opens else (item.value,)
+        for arm, option in enumerate(options):
+            context = item.context.taking(item.site.key, arm) if len(options) > 1 else item.context
+            if opens and isinstance(option, Collection) and option is not collection:
+                for inner in flattened(resolver, option, depth - 1):
+                    items.append(
+                        inner._replace(context=inner.context._replace(when=inner.context.when | context.when))
+                    )
+            elif not (opens and isinstance(option, Const) and option.value is None):
+                items.append(item._replace(value=option, context=context))
+    return items
+
+
+def listed(resolver: Resolver, value: Value) -> list[Item] | None:
+    """All that iterating over a value gives, or None if that isn't known."""
+    if isinstance(value, Mapping):
+        entries = in_force(resolver, value)
+        keys = [Item(entry.key, entry.key_site, Context(entry.when)) for entry in entries if entry.key]
+        return keys if len(keys) == len(entries) else None
+    if not isinstance(value, Collection) or value.reordered:
+        return None
+    items = flattened(resolver, value)
+    return None if any(item.unpacked or item.context.looping for item in items) else items
+
+
+def history(resolver: Resolver, mapping: Mapping, depth: int = _DEEPEST) -> list[Entry]:
+    """Its entries, with those of the mappings unpacked into it. What can't be opened stays unpacked."""
+    resolver.options(mapping)
+    entries: list[Entry] = []
+    for entry in list(mapping.entries):
+        if (
+            entry.key
+            or entry.value is None
+            or not depth
+            or len(entries) > _MOST_ITEMS
+            or not resolver.spend()
+        ):
+            entries.append(entry)
+            continue
+        options = resolver.options(entry.value)
+        for arm, option in enumerate(options):
+            when = entry.when | {(entry.site.key, arm)} if len(options) > 1 else entry.when
+            if isinstance(option, Mapping) and option is not mapping:
+                entries += [
+                    inner._replace(when=inner.when | when) for inner in history(resolver, option, depth - 1)
+                ]
+            elif not (isinstance(option, Const) and option.value is None):
+                entries.append(entry._replace(value=option, when=when))
+    return entries
+
+
+def in_force(resolver: Resolver, mapping: Mapping) -> list[Entry]:
+    """Its history, less the entries that are sure to have been replaced or taken out."""
+    kept: list[Entry] = []
+    later: dict[object, list[Entry]] = {}
+    for entry in reversed(history(resolver, mapping)):
+        key = resolver.string(entry.key)
+        if entry.value and not any(each.when <= entry.when for each in later.get(key, ())):
+            kept.append(entry)
+        if key is not None:
+            later.setdefault(key, []).append(entry)
+    return kept[::-1]
+
+
+def items_of(resolver: Resolver, access: Subscript) -> list[Value]:
+    """A subscript of something already known, done now so that later changes don't show in it."""
+    access.result = (access,)
+    return [each for base in alternatives(access.base) for each in item_of(resolver, base, access)]
+
+
+def item_of(resolver: Resolver, base: Value, access: Subscript) -> Iterator[Value]:
+    if isinstance(base, Native):
+        yield base.item(access) or access
+    elif isinstance(base, Mapping):
+        yield from list(_lookup(resolver, base, access)) or [access]
+    elif isinstance(base, Collection):
+        positions, items = resolver.constants(access.key.value), listed(resolver, base)
+        position = positions[0] if positions and len(positions) == 1 else None
+        certain = items is not None and len({item.context.when for item in items}) == 1
+        if items and certain and isinstance(position, int) and -len(items) <= position < len(items):
+            yield items[position].value
+        else:
+            yield access if getattr(access.key.value, "operator", "") == "slice" else Element(base)
+    else:
+        yield access
+
+
+def _lookup(
+    resolver: Resolver, mapping: Mapping, access: Subscript, *, soft: Call | None = None
+) -> Iterator[Value]:
+    wanted = resolver.constants(access.key.value)
+    for entry in reversed(in_force(resolver, mapping)):
+        keys = resolver.constants(entry.key)
+        if entry.key is None and isinstance(entry.value, Native):
+            yield (entry.value.invoke("get", soft) if soft else entry.value.item(access)) or access
+        elif entry.key is None:
+            yield access
+        elif entry.value and (wanted is None or keys is None or set(wanted) & set(keys)):
+            yield entry.value
+            if wanted and wanted == keys and len(keys) == 1 and entry.when <= access.context.when:
+                return
+
+
+def elements_of(resolver: Resolver, element: Element) -> Iterator[Value]:
+    for option in resolver.options(element.of):
+        if isinstance(option, Collection):
+            yield from (
+                Element(item.value) if item.unpacked else item.value for item in flattened(resolver, option)
+            )
+        elif isinstance(option, Mapping):
+            yield from (entry.key or element for entry in in_force(resolver, option))
+        else:
+            yield element
+
+
+def unpack_into(resolver: Resolver, arguments: Arguments, given: Placed, *, by_keyword: bool) -> None:
+    value = given.value
+    if by_keyword and isinstance(value, Mapping):
+        found: dict[str, list[Entry]] = {}
+        for entry in in_force(resolver, value):
+            if (name := resolver.string(entry.key)) is not None:
+                found.setdefault(name, []).append(entry)
+            else:
+                arguments.unpacked.append(Item(entry.value or value, entry.site, unpacked=True))
+        for name, entries in found.items():
+            values = either(entry.value for entry in entries if entry.value)
+            arguments.keywords[name] = Placed(values, entries[-1].site, entries[-1].key_site)
+    elif not by_keyword and (items := listed(resolver, value)) is not None:
+        arguments.positional += [Placed(item.value, item.site) for item in items]
+    else:
+        arguments.unpacked.append(Item(value, given.site, unpacked=by_keyword))
+
+
+def store(
+    resolver: Resolver, base: Value, entry: Entry, context: Context, scope: Scope, *, is_item: bool
+) -> None:
+    """Set an item or an attribute, or delete it if the entry has no value."""
+    options = alternatives(base)
+    if not is_item and resolver.string(entry.key) in resolver.frameworks.verbs:
+        options = resolver.options(base)
+    for target in options:
+        if isinstance(target, Native):
+            target.store(entry, context)
+        elif isinstance(target, Mapping):
+            target.entries.append(entry)
+        elif isinstance(target, Instance) and not is_item:
+            set_attribute(target, resolver.string(entry.key), entry)
+        elif isinstance(target, Collection) and entry.value:
+            target.items.append(Item(entry.value, entry.site, context))
+            target.reordered = True
+        elif (
+            isinstance(target, Class) and target.body and entry.value and (name := resolver.string(entry.key))
+        ):
+            target.body.names[name] = either([target.body.names.get(name, entry.value), entry.value])
+        elif isinstance(target, Lazy) and target.result is None and entry.key:
+            given = [
+                Placed(entry.key, entry.key_site),
+                *([Placed(entry.value, entry.site)] if entry.value else []),
+            ]
+            method = Attribute(target, "__setitem__" if entry.value else "pop", entry.key_site, context)
+            wait_for(target, Call(method, Arguments(given), entry.key_site, context, scope))
+
+
+def set_attribute(instance: Instance, name: str | None, entry: Entry) -> None:
+    if name is not None and entry.value:
+        earlier, when = instance.attributes.get(name, (entry.value, entry.when))
+        replaces = entry.when <= when
+        instance.attributes[name] = (
+            (entry.value, entry.when) if replaces else (either([earlier, entry.value]), when & entry.when)
+        )
+
+
+def wait_for(value: Value, call: Call) -> None:
+    """Have a call that was put off run before anything reads the value's contents."""
+    for option in alternatives(value):
+        if isinstance(option, Mapping | Collection) or (isinstance(option, Lazy) and option.result is None):
+            if option.pending is None:
+                option.pending = []
+            option.pending.append(call)
+
+
+def collection_method(collection: Collection, method: str, call: Call) -> Value | None:
+    given = call.arguments.positional
+    if method in ("append", "add", "insert", "extend", "update") and given:
+        unpacked = method in ("extend", "update")
+        collection.items.append(Item(given[-1].value, given[-1].site, call.context, unpacked))
+        collection.reordered |= method == "insert"
+        return Const(None)
+    if method == "copy":
+        return Collection(collection.kind, list(collection.items), call.site, collection.reordered)
+    if method in ("pop", "remove", "discard", "clear", "sort", "reverse", "__setitem__"):
+        collection.reordered = True
+    return None
+
+
+def mapping_method(resolver: Resolver, mapping: Mapping, method: str, call: Call) -> Value | None:
+    key, other, when = call.arguments.get(0), call.arguments.get(1), call.context.when
+    if method == "copy":
+        return Mapping(list(mapping.entries), call.site, mapping.of)
+    if method == "update":
+        mapping.entries += entries_of(call)
+        return Const(None)
+    if method in ("items", "keys", "values"):
+        return _view(resolver, mapping, method, call)
+    if key is None or method not in ("get", "pop", "setdefault", "__setitem__"):
+        return None
+    access = Subscript(mapping, key, call.site, call.context)
+    access.result = (access,)
+    found = [] if method == "__setitem__" else list(_lookup(resolver, mapping, access, soft=call))
+    if method == "pop":
+        mapping.entries.append(Entry(key.value, None, call.site, key.site, when))
+    elif method != "get" and other:
+        when = when | {(call.site.key, 0)} if found else when
+        mapping.entries.append(Entry(key.value, other.value, other.site, key.site, when))
+    if method == "get" and not found and not other:
+        # Code that wasn't followed may have put it there.
+        return Unknown("the key wasn't seen in the mapping")
+    return either([*found, other.value if other else Const(None)])
+
+
+def entries_of(call: Call) -> list[Entry]:
+    """What `dict` or `update` makes of a call's arguments."""
+    arguments, when = call.arguments, call.context.when
+    sources: list[Placed | Item] = [*arguments.positional[:1], *arguments.unpacked]
+    entries = [Entry(None, each.value, each.site, each.site, when) for each in sources]
+    for name, given in arguments.keywords.items():
+        entries.append(Entry(Const(name), given.value, given.site, given.key_site or given.site, when))
+    return entries
+
+
+def _view(resolver: Resolver, mapping: Mapping, method: str, call: Call) -> Collection:
+    items = []
+    for entry in in_force(resolver, mapping):
+        if entry.key and entry.value:
+            pair = [Item(entry.key, entry.key_site), Item(entry.value, entry.site)]
+            shown = {"keys": entry.key, "values": entry.value}.get(method) or Collection(
+                "tuple", pair, entry.site
+            )
+            items.append(Item(shown, entry.site, Context(entry.when)))
+        else:
+            if isinstance(entry.value, Native):
+                entry.value.escape(call.site)
+            items.append(Item(Unknown("the mapping's contents aren't known"), entry.site, unpacked=True))
+    return Collection("list", items, call.site)

@@ -1,0 +1,267 @@
+"""Evaluates expressions, putting off all that can wait."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from statepin.resolve import containers, operators
+from statepin.resolve.scope import Context, Moment, Scope
+from statepin.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Collection,
+    Const,
+    Element,
+    Entry,
+    Function,
+    Global,
+    Instance,
+    Item,
+    Mapping,
+    Native,
+    Operation,
+    Placed,
+    Subscript,
+    Value,
+    alternatives,
+    either,
+    followed_natives,
+)
+from statepin.source import facts
+from statepin.source.files import Site
+
+if TYPE_CHECKING:
+    from statepin.resolve.resolver import Resolver
+
+_ALWAYS_UNROLLED = 8
+_MOST_UNROLLED = 2_000
+
+
+class Evaluator:
+    def __init__(self, resolver: Resolver, scope: Scope, context: Context) -> None:
+        self.resolver = resolver
+        self.scope = scope
+        self.context = context
+        self.returns: list[Value] = []
+
+    def site(self, node: facts.Expression | facts.Assign | facts.Augment | facts.Loop) -> Site:
+        return Site(self.scope.file, node.start, node.end)
+
+    def choice(self, start: int) -> str:
+        return f"{self.scope.file.path}:{start}"
+
+    @property
+    def now(self) -> Context:
+        """The context to keep for work that is put off."""
+        if self.scope.parent is None and not self.context.callers:
+            return self.context._replace(moment=Moment(self.scope, self.scope.clock))
+        return self.context
+
+    def placed(self, node: facts.Expression) -> Placed:
+        return Placed(self.value(node), self.site(node))
+
+    def value(self, node: facts.Expression) -> Value:
+        match node:
+            case facts.Name():
+                return self.lookup(node.name)
+            case facts.Constant():
+                return Const(node.value, self.site(node), self.scope)
+            case facts.Chain():
+                return self.chain(node, len(node.steps))
+            case facts.Operation():
+                return self._operation(node)
+            case facts.Display():
+                return Collection(node.kind, [self._item(each) for each in node.items], self.site(node))
+            case facts.DictDisplay():
+                return Mapping([self._entry(*pair) for pair in node.pairs], self.site(node))
+            case facts.Conditional():
+                return self._conditional(node)
+            case facts.Comprehension():
+                return self._comprehension(node)
+            case facts.Function():
+                return self.function(node)
+            case facts.Walrus():
+                value = self.value(node.value)
+                self.scope.bind(node.name, value)
+                return value
+
+    def lookup(self, name: str) -> Value:
+        scope = self.scope
+        while scope.parent is not None:
+            # A class body's names aren't visible in its methods.
+            if name in scope.names and (scope.owner is None or scope is self.scope):
+                return scope.names[name]
+            scope = scope.parent
+        moment = self.context.moment
+        if scope is not self.scope and name in scope.file.declared_globals:
+            return Global(scope, name)
+        found = (
+            scope.as_of(name, moment.clock) if moment and moment.module is scope else scope.names.get(name)
+        )
+        return found or Global(scope, name)
+
+    def function(self, node: facts.Function) -> Function:
+        defaults = {each.name: self.value(each.default) for each in node.parameters if each.default}
+        return Function(node, self.scope, self.now.moment, defaults)
+
+    def arguments(self, nodes: tuple[facts.Argument, ...]) -> Arguments:
+        arguments = Arguments()
+        for node in nodes:
+            given = self.placed(node.value)
+            if node.keyword in ("*", "**"):
+                containers.unpack_into(self.resolver, arguments, given, by_keyword=node.keyword == "**")
+            elif node.keyword:
+                keyword = Site(self.scope.file, node.keyword_start, node.keyword_start + len(node.keyword))
+                arguments.keywords[node.keyword] = given._replace(key_site=keyword)
+            elif not arguments.unpacked:
+                arguments.positional.append(given)
+        return arguments
+
+    def chain(self, node: facts.Chain, length: int) -> Value:
+        """The value of a chain's first so many steps."""
+        value = self.value(node.base)
+        name = node.base.name if isinstance(node.base, facts.Name) else ""
+        head = node.start
+        for position, step in enumerate(node.steps[:length]):
+            site = Site(self.scope.file, node.start, step.end)
+            if isinstance(step, facts.AttributeStep):
+                name, head = step.name, step.end - len(step.name)
+                is_called = position + 1 < length and isinstance(node.steps[position + 1], facts.CallStep)
+                access = Attribute(value, name, site, self.now)
+                value = access if is_called else self._attribute(access)
+            elif isinstance(step, facts.IndexStep):
+                value = self._subscript(Subscript(value, self.placed(step.key), site, self.now))
+            else:
+                call = Call(value, self.arguments(step.arguments), site, self.now, self.scope, head)
+                value = self.resolver.call(call, name)
+                name = ""
+        return value
+
+    def iterations(self, iterable: Value, body: Site) -> Iterator[Value]:
+        """Each element, with the context set for it. One value stands for all, if they can't be listed."""
+        matters = self.resolver.is_in_play(body.text)
+        options = self.resolver.options(iterable) if matters else alternatives(iterable)
+        items = containers.listed(self.resolver, options[0]) if len(options) == 1 else None
+        outer = self.context
+        if items is not None and len(items) <= (_MOST_UNROLLED if matters else _ALWAYS_UNROLLED):
+            for item in items:
+                self.context = outer._replace(when=outer.when | item.context.when)
+                yield item.value
+        else:
+            for option in options:
+                if isinstance(option, Native):
+                    option.escape(body)
+            element = Element(iterable)
+            self.context = outer.taking(body.key, 0, element)._replace(looping=True)
+            yield element
+        self.context = outer
+
+    def unpack(self, target: facts.Expression, value: Value) -> Iterator[tuple[facts.Expression, Value]]:
+        """Each simple target of an assignment, with its share of the value."""
+        if isinstance(target, facts.Display):
+            items = containers.listed(self.resolver, value)
+            starred = any(isinstance(each, facts.Operation) for each in target.items)
+            for position, each in enumerate(target.items):
+                if starred:
+                    share: Value = Operation("other", [Placed(value, self.site(each))], self.site(each))
+                elif items is not None and len(items) == len(target.items):
+                    share = items[position].value
+                else:
+                    share = Subscript(
+                        value, Placed(Const(position), self.site(each)), self.site(each), self.now
+                    )
+                yield from self.unpack(each.operands[0] if isinstance(each, facts.Operation) else each, share)
+        else:
+            yield target, value
+
+    def _attribute(self, access: Attribute) -> Value:
+        for base in alternatives(access.base):
+            if isinstance(base, Native):
+                return either(self.resolver.options(access))
+            if isinstance(base, Instance) and base is access.base and access.name in base.attributes:
+                held = base.attributes[access.name][0]
+                # Other methods may change a constant, so no branch is decided by one.
+                if not all(isinstance(option, Const) for option in alternatives(held)):
+                    return held
+        return access
+
+    def _subscript(self, access: Subscript) -> Value:
+        if self.resolver.trace is not None:
+            self.resolver.trace.append(access)
+        if any(isinstance(base, Native | Mapping) for base in alternatives(access.base)):
+            return either(containers.items_of(self.resolver, access))
+        return access
+
+    def _item(self, node: facts.Expression) -> Item:
+        unpacked = isinstance(node, facts.Operation) and node.operator == "star"
+        inner = node.operands[0] if isinstance(node, facts.Operation) and unpacked else node
+        return Item(self.value(inner), self.site(node), self.context, unpacked)
+
+    def _entry(self, key: facts.Expression | None, node: facts.Expression) -> Entry:
+        name = key and self.value(key)
+        return Entry(name, self.value(node), self.site(node), self.site(key or node), self.context.when)
+
+    def _operation(self, node: facts.Operation) -> Value:
+        outer = self.context
+        operands = []
+        for each in node.operands:
+            operands.append(self.placed(each))
+            if node.operator in ("and", "or"):
+                if operators.truth(self.resolver, operands[-1].value) is (node.operator == "or"):
+                    break
+                self.context = self.context.taking(self.choice(each.end), 0, operands[-1].value)
+        self.context = outer
+        if node.operator == "yield":
+            self.returns += [each.value for each in operands]
+        elif node.operator in ("in", "not in"):
+            for native in followed_natives(operands[1].value, depth=1):
+                native.contains(operands[0].value, self.site(node), outer)
+        elif node.operator in ("format", "%"):
+            for native in [native for each in operands for native in followed_natives(each.value)]:
+                native.escape(self.site(node))
+        operation = Operation(node.operator, operands, self.site(node))
+        if self.resolver.trace is not None:
+            self.resolver.trace.append(operation)
+        return operators.operate(self.resolver, operation)
+
+    def _conditional(self, node: facts.Conditional) -> Value:
+        test = self.value(node.test)
+        known = operators.truth(self.resolver, test)
+        if known is not None:
+            return self.value(node.then if known else node.otherwise)
+        outer = self.context
+        arms = []
+        for arm, each in enumerate((node.then, node.otherwise)):
+            self.context = outer.taking(self.choice(node.test.start), arm, test)
+            arms.append(self.value(each))
+        self.context = outer
+        return either(arms)
+
+    def _comprehension(self, node: facts.Comprehension) -> Value:
+        scope = Scope(self.scope.file, self.scope, self.scope.name)
+        if self.scope.owner:
+            scope.names.update(self.scope.names)
+        inner = Evaluator(self.resolver, scope, self.now)
+        if node.kind == "dict":
+            entries = [inner._entry(node.key, node.element) for _ in inner._turns(node, node.clauses)]
+            return Mapping(entries, self.site(node))
+        items = [inner._item(node.element) for _ in inner._turns(node, node.clauses)]
+        return Collection(node.kind, items, self.site(node))
+
+    def _turns(self, node: facts.Comprehension, clauses: tuple[facts.Clause, ...]) -> Iterator[None]:
+        if not clauses:
+            yield
+            return
+        clause = clauses[0]
+        for element in self.iterations(self.value(clause.iterable), self.site(node)):
+            for target, share in self.unpack(clause.target, element):
+                if isinstance(target, facts.Name):
+                    self.scope.bind(target.name, share)
+            tests = [self.value(each) for each in clause.tests]
+            verdicts = {operators.truth(self.resolver, test) for test in tests}
+            if None in verdicts:
+                self.context = self.context.taking(self.choice(clause.tests[0].start), 0, *tests)
+            if False not in verdicts and self.resolver.spend():
+                yield from self._turns(node, clauses[1:])

@@ -1,0 +1,121 @@
+"""Operators, and the tests whose outcome can be told."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from statepin.resolve.values import (
+    Attribute,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Definition,
+    Entry,
+    Function,
+    Global,
+    Imported,
+    Instance,
+    Item,
+    Mapping,
+    Native,
+    Operation,
+    Value,
+    alternatives,
+    either,
+    followed_natives,
+)
+
+if TYPE_CHECKING:
+    from statepin.resolve.resolver import Resolver
+
+_LONGEST_STRING = 1_000
+
+
+def operate(resolver: Resolver, operation: Operation) -> Value:
+    """What can be done at once. The rest waits for `result_of`."""
+    values = [each.value for each in operation.operands]
+    if operation.operator in ("and", "or"):
+        passed_over = operation.operator == "and"
+        kept = [value for value in values[:-1] if truth(resolver, value) is not passed_over]
+        if operation.operator == "or":
+            kept = [
+                option
+                for value in kept
+                for option in alternatives(value)
+                if truth(resolver, option) is not False
+            ]
+        return either([*kept, values[-1]])
+    if operation.operator == "|" and any(
+        isinstance(value, Mapping) or followed_natives(value, 0) for value in values
+    ):
+        return _merged(operation)
+    return operation
+
+
+def result_of(resolver: Resolver, operation: Operation) -> Value:
+    if operation.operator not in ("+", "|", "format"):
+        return operation
+    if operation.operator == "format":
+        parts = [resolver.constants(each.value) for each in operation.operands]
+        text = "".join(str(part[0]) for part in parts if part)
+        known = all(part and len(part) == 1 for part in parts) and len(text) < _LONGEST_STRING
+        return Const(text, operation.site) if known else operation
+    options = [option for each in operation.operands for option in resolver.options(each.value)]
+    if operation.operator == "|":
+        return _merged(operation) if any(isinstance(option, Mapping) for option in options) else operation
+    if any(isinstance(option, Collection) for option in options):
+        items = [Item(each.value, each.site, unpacked=True) for each in operation.operands]
+        return Collection("list", items, operation.site)
+    strings = [resolver.string(each.value) for each in operation.operands]
+    text = "".join(filter(None, strings))
+    return operation if None in strings or len(text) > _LONGEST_STRING else Const(text, operation.site)
+
+
+def _merged(operation: Operation) -> Mapping:
+    return Mapping(
+        [Entry(None, each.value, each.site, each.site) for each in operation.operands], operation.site
+    )
+
+
+def truth(resolver: Resolver, value: Value) -> bool | None:
+    """Whether a test passes, if that can be told with no call followed and no file opened."""
+    verdicts = {_truth(resolver, option) for option in alternatives(value)}
+    return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def _truth(resolver: Resolver, value: Value) -> bool | None:
+    if isinstance(value, Const):
+        return bool(value.value)
+    if isinstance(value, Class | Function | Definition):
+        return True
+    if isinstance(value, Attribute) and value.name == "TYPE_CHECKING" and isinstance(value.base, Imported):
+        return True
+    if isinstance(value, Operation):
+        operands = [each.value for each in value.operands]
+        if value.operator == "not":
+            inner = truth(resolver, operands[0])
+            return None if inner is None else not inner
+        if value.operator in ("is", "is not", "==", "!="):
+            same = _same(*operands)
+            return None if same is None else same == (value.operator in ("is", "=="))
+        if value.operator in ("in", "not in") and isinstance(operands[1], Collection):
+            verdicts = {
+                None if item.unpacked else _same(operands[0], item.value) for item in operands[1].items
+            }
+            if operands[1].kind == "tuple" and None not in verdicts:
+                return (True in verdicts) == (value.operator == "in")
+    if isinstance(value, Call) and isinstance(value.callee, Global) and value.callee.name == "isinstance":
+        tested = value.arguments.value(0)
+        return False if isinstance(tested, Const) and tested.value is None else None
+    return None
+
+
+def _same(left: Value, right: Value) -> bool | None:
+    if isinstance(left, Const) and isinstance(right, Const):
+        return left.value == right.value
+    if isinstance(right, Const) and right.value is None:
+        is_object = isinstance(left, Class | Function | Definition | Collection | Mapping)
+        is_built = (isinstance(left, Instance) and left.call) or (isinstance(left, Native) and left.followed)
+        return False if is_object or is_built else None
+    return None

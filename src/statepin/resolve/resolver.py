@@ -1,0 +1,215 @@
+"""Follows a value to the classes, functions, instances, graphs or constants that it may be.
+
+Code is interpreted forwards, but a call is put off unless it is given something that a framework
+watches, or has a name that is in play. So only the files and functions that matter are parsed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Protocol
+
+from statepin.resolve import calls, containers, modules, objects, operators
+from statepin.resolve.imports import ImportRoots
+from statepin.resolve.scope import Context, Scope
+from statepin.resolve.values import (
+    Attribute,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Definition,
+    Either,
+    Element,
+    External,
+    Global,
+    Hinted,
+    Imported,
+    Lazy,
+    Mapping,
+    Native,
+    Operation,
+    Parameter,
+    Subscript,
+    Unknown,
+    Value,
+    alternatives,
+    either,
+)
+from statepin.source.files import Site, SourceFile, SourceFiles
+
+_WORD = re.compile(r"\w+")
+_DEEPEST = 300
+_STEPS_PER_TASK = 300_000
+
+
+class Frameworks(Protocol):
+    """What the resolver needs to know of the frameworks."""
+
+    verbs: frozenset[str]
+    """Methods whose receiver must be worked out, since it may be a graph."""
+
+    def is_typed_dict(self, name: str) -> bool: ...
+
+    def call(self, name: str, call: Call) -> Value | None:
+        """The result of calling something from outside the project, if a framework knows it."""
+
+    def missed(self, call: Call) -> None:
+        """One of the verbs was called on something that couldn't be followed."""
+
+    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+        """An object of the type that an annotation names, if a framework knows it."""
+
+
+class Resolver:
+    frameworks: Frameworks
+
+    def __init__(self, files: SourceFiles, roots: ImportRoots, main: str) -> None:
+        self.roots = roots
+        self.main = main
+        self.names_in_play: set[str] = set()
+        self.opened: dict[str, SourceFile] = {}
+        self.scopes: dict[str, Scope] = {}
+        self.entered: set[str] = set()
+        """The key of each function that has been run."""
+        self.running_alone: set[str] = set()
+        self.constructing = False
+        """Whether a constructor is running. The methods that it calls on its instance can't wait."""
+        self.definitions: list[Definition | Class] = []
+        """The functions and classes that the main file has defined so far."""
+        self.searched_globals: set[tuple[Scope, str]] = set()
+        self.trace: list[Subscript | Operation] | None = None
+        """While it is a list, it gathers every subscript and operation that is evaluated."""
+        self.put_off: dict[str, list[Call]] = {}
+        """The main file's calls that weren't followed, by the last word of the callee."""
+        self._files = files
+        self._depth = 0
+        self._steps = _STEPS_PER_TASK
+
+    def file(self, path: str) -> SourceFile:
+        return self.opened.setdefault(path, self._files.get(path))
+
+    def begin_task(self) -> None:
+        self._steps = _STEPS_PER_TASK
+
+    def spend(self) -> bool:
+        """Count a step, and say whether the task may go on."""
+        self._steps -= 1
+        return self._steps > 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self._steps <= 0
+
+    def options(self, value: Value) -> tuple[Value, ...]:
+        """Each thing that a value may be. Never empty."""
+        if isinstance(value, Either):
+            found = alternatives(either(each for option in value.options for each in self.options(option)))
+        elif isinstance(value, Lazy):
+            found = value.result or self._work_out(value)
+            for option in found:
+                if option.pending:
+                    self._catch_up(option, found)
+        else:
+            found = (value,)
+        if value.pending:
+            self._catch_up(value, found)
+        return found or (Unknown("it never gets a value"),)
+
+    def only(self, value: Value | None) -> Value | None:
+        """The one thing that a value is, or None if it may be several."""
+        found = self.options(value) if value else ()
+        return found[0] if len(found) == 1 else None
+
+    def constants(self, value: Value | None) -> list[object] | None:
+        """Each constant that a value may be, or None if it may be anything else."""
+        found = self.options(value) if value else ()
+        known = [option.value for option in found if isinstance(option, Const)]
+        return list(dict.fromkeys(known)) if found and len(known) == len(found) else None
+
+    def string(self, value: Value | None) -> str | None:
+        known = self.constants(value)
+        return known[0] if known and len(known) == 1 and isinstance(known[0], str) else None
+
+    def external_name(self, value: Value | None) -> str:
+        """The dotted name of something from outside the project, or nothing."""
+        names = (
+            [option.name for option in self.options(value) if isinstance(option, External)] if value else []
+        )
+        return names[0] if names else ""
+
+    def called_name(self, value: Value) -> str:
+        """For the result of a call that wasn't followed, the dotted name of what was called."""
+        if not isinstance(value, Call):
+            return ""
+        callee = self.options(value.callee)[0]
+        return self.external_name(callee.base if isinstance(callee, Subscript) else value.callee)
+
+    def attribute(self, base: Value, name: str, site: Site) -> Value:
+        return Attribute(base, name, site, Context())
+
+    def call(self, call: Call, name: str) -> Value:
+        """The name is the last word of the callee, as it was written."""
+        return calls.make_call(self, call, name)
+
+    def is_in_play(self, text: str) -> bool:
+        """Whether some code holds a name or a method that may lead to a graph."""
+        words = set(_WORD.findall(text))
+        return not (words.isdisjoint(self.names_in_play) and words.isdisjoint(self.frameworks.verbs))
+
+    def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:
+        if any(isinstance(option, Native | Mapping | Collection) for option in found):
+            waiting, value.pending = value.pending or [], None
+            for call in waiting:
+                self.options(call)
+
+    def _work_out(self, value: Lazy) -> tuple[Value, ...]:
+        if self._depth > _DEEPEST:
+            return (Unknown("it takes too many steps to follow"),)
+        value.result = (value,)
+        self._depth += 1
+        try:
+            found = [
+                option
+                for result in self._step(value)
+                for option in ((value,) if result is value else self.options(result))
+            ]
+        finally:
+            self._depth -= 1
+        value.result = alternatives(either(found)) or (value,)
+        return value.result
+
+    def _step(self, value: Lazy) -> Iterator[Value]:
+        """What a lazy value leads to. Itself, where it leads nowhere."""
+        match value:
+            case Attribute():
+                for base in self.options(value.base):
+                    yield from objects.attribute_of(self, base, value)
+            case Call():
+                yield from calls.results(self, value)
+            case Subscript():
+                for base in self.options(value.base):
+                    yield from containers.item_of(self, base, value)
+            case Imported():
+                yield modules.imported(self, value)
+            case Definition():
+                yield calls.decorated(self, value)
+            case Global():
+                yield modules.late_global(self, value)
+            case Operation():
+                yield operators.result_of(self, value)
+            case Element():
+                yield from containers.elements_of(self, value)
+            case Hinted():
+                found = self.options(value.value)
+                yield from found
+                if all(isinstance(option, Lazy | Unknown | External) for option in found):
+                    yield from objects.instances_of(self, value.annotation)
+            case Parameter():
+                yield value
+                default = value.function.defaults.get(value.name)
+                if default and not (isinstance(default, Const) and default.value is None):
+                    yield default
+                if value.annotation:
+                    yield from objects.instances_of(self, value.annotation)

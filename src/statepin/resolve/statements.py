@@ -1,0 +1,258 @@
+"""Runs statements in order. After a branch, a name is whatever any arm left in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from statepin.resolve import containers, operators
+from statepin.resolve.expressions import Evaluator
+from statepin.resolve.scope import Context, Scope
+from statepin.resolve.values import (
+    Attribute,
+    Class,
+    Collection,
+    Const,
+    Declaration,
+    Definition,
+    Entry,
+    External,
+    Hinted,
+    Imported,
+    Item,
+    Lazy,
+    Mapping,
+    Native,
+    Operation,
+    Placed,
+    TypeAlias,
+    Value,
+    alternatives,
+    either,
+    followed_natives,
+)
+from statepin.source import facts
+from statepin.source.files import Site
+
+Outcome = tuple[dict[str, Value], Context]
+
+
+class Frame(Evaluator):
+    _outer_names: dict[str, Scope] | None = None
+    _jumps: list[dict[str, Value]] | None = None
+    _left_behind: dict[str, Value] | None = None
+
+    def run(self, body: Iterable[facts.Statement]) -> bool:
+        """Whether the end can be reached."""
+        reached = self._block(body)
+        if self._left_behind:
+            # A closure that an early return handed out still needs its arm's names.
+            self.scope.names = self._left_behind | self.scope.names
+        return reached
+
+    def _block(self, body: Iterable[facts.Statement]) -> bool:
+        return all(self.resolver.spend() and self._statement(each) for each in body)
+
+    def _statement(self, node: facts.Statement) -> bool:
+        match node:
+            case facts.Assign():
+                self._assign(node)
+            case facts.Import():
+                self._import(node)
+            case facts.Deferred() | facts.Function():
+                function = self.function(node) if isinstance(node, facts.Function) else None
+                self._define(node.name, Definition(node, self.scope, self.now.moment, function))
+            case facts.Branch():
+                return self._branch(node)
+            case facts.Leave():
+                self._leave(node)
+                return False
+            case facts.Class():
+                decorators = [self.value(each) for each in node.decorators]
+                bases = self._generic(node.type_parameters).arguments(node.arguments)
+                self._define(node.name, Class(node, self.scope, bases, decorators, self.now.moment))
+            case facts.Try():
+                return self._try(node)
+            case facts.Loop():
+                self._loop(node)
+            case facts.Augment():
+                self._augment(node)
+            case facts.Alias():
+                self._bind(
+                    node.name, TypeAlias(node.name, self._generic(node.type_parameters).placed(node.value))
+                )
+            case facts.Delete():
+                self._store(node.target, None, self.site(node.target))
+            case facts.Declare():
+                self._declare(node)
+        return True
+
+    def _generic(self, type_parameters: tuple[str, ...]) -> Evaluator:
+        if not type_parameters:
+            return self
+        scope = Scope(self.scope.file, self.scope, self.scope.name)
+        scope.names.update(dict.fromkeys(type_parameters, External("typing.Any")))
+        return Evaluator(self.resolver, scope, self.now)
+
+    def _define(self, name: str, value: Definition | Class) -> None:
+        self._bind(name, value)
+        if self.scope.file.path == self.resolver.main:
+            self.resolver.definitions.append(value)
+
+    def _bind(self, name: str, value: Value) -> None:
+        outer = self._outer_names.get(name) if self._outer_names else None
+        if outer is None:
+            self.scope.bind(name, value)
+        else:
+            outer.bind(name, either([outer.names[name], value]) if name in outer.names else value)
+
+    def _declare(self, node: facts.Declare) -> None:
+        self._outer_names = self._outer_names or {}
+        for name in node.names:
+            scope = self.scope.parent
+            while scope and scope.parent and (node.kind == "global" or name not in scope.names):
+                scope = scope.parent
+            if scope:
+                self._outer_names[name] = scope
+
+    def _import(self, node: facts.Import) -> None:
+        file = self.scope.file
+        if node.name == "*":
+            self.scope.module.stars.append(Imported(file.path, node.module))
+            return
+        module = node.module if node.name or node.alias else node.module.partition(".")[0]
+        value: Value = Imported(file.path, module)
+        if node.name:
+            value = Attribute(value, node.name, Site(file, 0, 0), Context())
+        self._bind(node.alias or node.name or module, value)
+
+    def _assign(self, node: facts.Assign) -> None:
+        given = node.value and self.placed(node.value)
+        annotation = node.annotation and self.placed(node.annotation)
+        for target in node.targets:
+            if self.scope.owner and isinstance(target, facts.Name):
+                earlier = self.scope.owner.declarations.get(
+                    target.name, Declaration(self.site(target), None, None)
+                )
+                declaration = Declaration(
+                    self.site(target), annotation or earlier.annotation, given or earlier.value
+                )
+                self.scope.owner.declarations[target.name] = declaration
+            if given is None:
+                continue
+            is_hinted = annotation is not None and isinstance(given.value, Lazy) and not self.scope.owner
+            value = Hinted(given.value, annotation) if annotation and is_hinted else given.value
+            for each, share in self.unpack(target, value):
+                self._store(each, share, given.site)
+
+    def _augment(self, node: facts.Augment) -> None:
+        current, change = self.placed(node.target), self.placed(node.value)
+        held = current.value
+        if isinstance(held, Collection) and held.kind != "tuple" and node.operator in ("+", "|"):
+            held.items.append(Item(change.value, change.site, self.context, unpacked=True))
+        elif isinstance(held, Mapping) and node.operator == "|":
+            held.entries.append(Entry(None, change.value, change.site, change.site, self.context.when))
+        else:
+            if isinstance(node.target, facts.Name):
+                for native in (each for each in alternatives(held) if isinstance(each, Native)):
+                    native.augmented(change, self.site(node), self.context)
+            result = operators.operate(
+                self.resolver, Operation(node.operator, [current, change], self.site(node))
+            )
+            self._store(node.target, result, self.site(node))
+
+    def _store(self, target: facts.Expression, value: Value | None, site: Site) -> None:
+        if isinstance(target, facts.Name) and value:
+            self._bind(target.name, value)
+        elif isinstance(target, facts.Chain) and not isinstance(last := target.steps[-1], facts.CallStep):
+            base = self.chain(target, len(target.steps) - 1)
+            is_item = isinstance(last, facts.IndexStep)
+            key = self.value(last.key) if isinstance(last, facts.IndexStep) else Const(last.name)
+            entry = Entry(key, value, site, self.site(target), self.context.when)
+            containers.store(self.resolver, base, entry, self.now, self.scope, is_item=is_item)
+
+    def _leave(self, node: facts.Leave) -> None:
+        if node.kind == "return":
+            value = self.value(node.value) if node.value else Const(None)
+            self.returns.append(value)
+            if isinstance(node.value, facts.Name | facts.Conditional):
+                for native in followed_natives(value, depth=0):
+                    native.returned(self.site(node.value), self.context)
+            self._left_behind = (self._left_behind or {}) | self.scope.names
+        elif node.kind != "raise" and self._jumps is not None:
+            self._jumps.append(dict(self.scope.names))
+
+    def _arm(
+        self, names: dict[str, Value], context: Context, body: Iterable[facts.Statement]
+    ) -> list[Outcome]:
+        self._restore(names)
+        self.context = context
+        return [(dict(self.scope.names), self.context)] if self._block(body) else []
+
+    def _restore(self, names: dict[str, Value]) -> None:
+        scope = self.scope
+        if scope.parent is None:
+            for name, value in names.items():
+                if scope.names.get(name) is not value:
+                    scope.bind(name, value)
+        scope.names = dict(names)
+
+    def _join(self, outcomes: list[Outcome], outer: Context) -> bool:
+        if outcomes:
+            joined = dict(outcomes[0][0])
+            for names, _ in outcomes[1:]:
+                for name, value in names.items():
+                    if joined.setdefault(name, value) is not value:
+                        joined[name] = either([joined[name], value])
+            self._restore(joined)
+        # If only one arm goes on, the rest of the block belongs to it.
+        self.context = outcomes[0][1] if len(outcomes) == 1 else outer
+        return bool(outcomes)
+
+    def _branch(self, node: facts.Branch) -> bool:
+        outer, before = self.context, dict(self.scope.names)
+        outcomes: list[Outcome] = []
+        tests: list[Value] = []
+        for arm, (test_node, body) in enumerate((*node.arms, (None, ()))):
+            self._restore(before)
+            self.context = outer._replace(tests=(*outer.tests, *tests[-8:]))
+            test = self.value(test_node) if test_node else Const(True)
+            before = dict(self.scope.names)
+            known = operators.truth(self.resolver, test)
+            if known is None:
+                tests.append(test)
+            if known is not False:
+                context = outer.taking(self.choice(node.start), arm, *tests[-8:]) if tests else outer
+                outcomes += self._arm(before, context, body)
+            if known:
+                break
+        return self._join(outcomes, outer)
+
+    def _try(self, node: facts.Try) -> bool:
+        outer, before = self.context, dict(self.scope.names)
+        self.context = outer._replace(caught=outer.caught.union(node.caught))
+        reached = self._block(node.body)
+        attempted = dict(self.scope.names)
+        self.context = self.context._replace(caught=outer.caught)
+        outcomes = self._arm(attempted, self.context, node.otherwise) if reached else []
+        # A fallback for a missing package is not the program that is meant to run.
+        only_imports = bool(node.caught) and set(node.caught) <= {"ImportError", "ModuleNotFoundError"}
+        if not (only_imports and outcomes):
+            for arm, handler in enumerate(node.handlers, 1):
+                outcomes += self._arm(attempted | before, outer.taking(self.choice(node.start), arm), handler)
+        reached = self._join(outcomes, outer)
+        return self._block(node.final) and reached
+
+    def _loop(self, node: facts.Loop) -> None:
+        outer, outer_jumps = self.context, self._jumps
+        subject = self.value(node.subject)
+        if node.target is None:
+            subject = Operation("other", [Placed(subject, self.site(node.subject))], self.site(node.subject))
+        for element in self.iterations(subject, self.site(node)):
+            may_be_skipped = [(dict(self.scope.names), outer)] if self.context.when != outer.when else []
+            jumps: list[dict[str, Value]] = []
+            self._jumps = jumps
+            for target, share in self.unpack(node.target, element) if node.target else ():
+                self._store(target, share, self.site(node.subject))
+            outcomes = [(dict(self.scope.names), outer)] if self._block(node.body) else []
+            self._join([*outcomes, *may_be_skipped, *[(names, outer) for names in jumps]], outer)
+        self.context, self._jumps = outer, outer_jumps

@@ -1,0 +1,370 @@
+"""What an expression may stand for. Values are equal only if they are the same object.
+
+A `Lazy` value is worked out when `Resolver.options` asks. If it can't be, it stays as it is: a
+term that still says how it was made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from statepin.model.location import Branches
+from statepin.resolve.scope import Context, Moment, Scope
+from statepin.source import facts
+from statepin.source.files import Site
+
+_MOST_OPTIONS = 48
+
+
+class Value:
+    pending: list[Call] | None = None
+    """Calls that were given this value and put off. They are run before its contents are read."""
+
+
+class Placed(NamedTuple):
+    """A value with the expression that gave it."""
+
+    value: Value
+    site: Site
+    key_site: Site | None = None
+    """For a keyword argument, the keyword."""
+
+
+@dataclass(eq=False)
+class Unknown(Value):
+    reason: str
+
+
+@dataclass(eq=False)
+class Const(Value):
+    value: str | int | float | bool | None
+    site: Site | None = None
+    scope: Scope | None = None
+    """Where it was written, in case it is a quoted annotation."""
+
+
+@dataclass(eq=False)
+class External(Value):
+    """Something from outside the project, by its dotted name."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class Module(Value):
+    path: str
+    name: str
+
+
+@dataclass(eq=False)
+class Either(Value):
+    options: tuple[Value, ...]
+
+
+@dataclass(eq=False)
+class Function(Value):
+    definition: facts.Function
+    scope: Scope
+    moment: Moment | None
+    defaults: dict[str, Value]
+    kind: str = ""
+    """`staticmethod`, `classmethod` or `property`, if it is one."""
+    wraps: Function | None = None
+
+    @property
+    def site(self) -> Site:
+        start = self.definition.name_start
+        anonymous = self.definition.name == "<lambda>"
+        return Site(
+            self.scope.file, start, self.definition.end if anonymous else start + len(self.definition.name)
+        )
+
+    @property
+    def original(self) -> Function:
+        """The function whose name and annotations this one shows."""
+        return self.wraps.original if self.wraps else self
+
+
+@dataclass(eq=False)
+class Partial(Value):
+    """A callable with some arguments given already: a bound method, or a `functools.partial`."""
+
+    callee: Value
+    arguments: Arguments
+    is_method: bool = False
+
+
+class Declaration(NamedTuple):
+    """An assignment or an annotation in a class body."""
+
+    site: Site
+    annotation: Placed | None
+    value: Placed | None
+
+
+@dataclass(eq=False)
+class Class(Value):
+    definition: facts.Class
+    scope: Scope
+    bases: Arguments
+    decorators: list[Value]
+    moment: Moment | None
+    body: Scope | None = None
+    declarations: dict[str, Declaration] = field(default_factory=dict)
+    order: list[Value] | None = None
+    specimen: Instance | None = None
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def site(self) -> Site:
+        return Site(self.scope.file, self.definition.name_start, self.definition.name_start + len(self.name))
+
+
+@dataclass(eq=False)
+class Instance(Value):
+    of: Class
+    call: Call | None = None
+    """None if nothing is known of how it was made."""
+    attributes: dict[str, tuple[Value, Branches]] = field(default_factory=dict)
+    initialised: bool = False
+    searched: set[str] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class Super(Value):
+    after: Class
+    receiver: Value
+
+
+@dataclass(eq=False)
+class TypeAlias(Value):
+    """What a `type` statement makes. Unlike an assignment, it hides its value at run time."""
+
+    name: str
+    value: Placed
+
+
+class Item(NamedTuple):
+    value: Value
+    site: Site
+    context: Context = Context()
+    unpacked: bool = False
+    """Whether it stands for all the elements of its value."""
+
+
+@dataclass(eq=False)
+class Collection(Value):
+    kind: str
+    items: list[Item]
+    site: Site
+    reordered: bool = False
+    """Whether items may have been moved or taken out."""
+
+
+class Entry(NamedTuple):
+    key: Value | None
+    """None if the value is another mapping, unpacked into this one."""
+    value: Value | None
+    """None if the key is taken out."""
+    site: Site
+    key_site: Site
+    when: Branches = frozenset()
+
+
+@dataclass(eq=False)
+class Mapping(Value):
+    entries: list[Entry]
+    """In the order that they were made. Later ones may replace earlier ones."""
+    site: Site
+    of: Class | None = None
+    """The TypedDict that was called to make it."""
+
+
+@dataclass(eq=False)
+class Arguments:
+    positional: list[Placed] = field(default_factory=list)
+    keywords: dict[str, Placed] = field(default_factory=dict)
+    unpacked: list[Item] = field(default_factory=list)
+    """The `*` and `**` arguments whose contents aren't known."""
+
+    def get(self, position: int | None, *names: str) -> Placed | None:
+        if position is not None and position < len(self.positional):
+            return self.positional[position]
+        return next((self.keywords[name] for name in names if name in self.keywords), None)
+
+    def value(self, position: int | None, *names: str) -> Value | None:
+        found = self.get(position, *names)
+        return found.value if found else None
+
+    def values(self) -> list[Value]:
+        given: list[Placed | Item] = [*self.positional, *self.keywords.values(), *self.unpacked]
+        return [each.value for each in given]
+
+
+class Lazy(Value):
+    result: tuple[Value, ...] | None = None
+
+
+@dataclass(eq=False)
+class Imported(Lazy):
+    importer: str
+    module: str
+
+
+@dataclass(eq=False)
+class Definition(Lazy):
+    """A `def`, before it is parsed and decorated."""
+
+    statement: facts.Function | facts.Deferred
+    scope: Scope
+    moment: Moment | None
+    function: Function | None = None
+
+    @property
+    def site(self) -> Site:
+        return Site(self.scope.file, self.statement.start, self.statement.end)
+
+
+@dataclass(eq=False)
+class Global(Lazy):
+    """A name that a star import, a builtin or another function's `global` statement may supply."""
+
+    scope: Scope
+    name: str
+
+
+@dataclass(eq=False)
+class Attribute(Lazy):
+    base: Value
+    name: str
+    site: Site
+    context: Context
+
+
+@dataclass(eq=False)
+class Subscript(Lazy):
+    base: Value
+    key: Placed
+    site: Site
+    context: Context
+
+
+@dataclass(eq=False)
+class Call(Lazy):
+    callee: Value
+    arguments: Arguments
+    site: Site
+    context: Context
+    scope: Scope
+    head: int = 0
+    """Where the method's name starts, in a chain of calls."""
+
+    @property
+    def method(self) -> str:
+        return self.callee.name if isinstance(self.callee, Attribute) else ""
+
+    @property
+    def own_site(self) -> Site:
+        """Without the chain that comes before it."""
+        return self.site._replace(start=self.head or self.site.start)
+
+
+@dataclass(eq=False)
+class Operation(Lazy):
+    operator: str
+    operands: list[Placed]
+    site: Site
+
+
+@dataclass(eq=False)
+class Element(Lazy):
+    """Any one element of a collection."""
+
+    of: Value
+
+
+@dataclass(eq=False)
+class Hinted(Lazy):
+    """A value with an annotation to fall back on."""
+
+    value: Value
+    annotation: Placed
+
+
+@dataclass(eq=False)
+class Parameter(Lazy):
+    """A parameter of a function that is looked at apart from any caller."""
+
+    name: str
+    function: Function
+    annotation: Placed | None
+
+
+class Native(Value):
+    """An object that a framework supplies. The resolver tells it of everything that is done to it."""
+
+    followed = True
+    """Whether a function that is given it must be followed at once."""
+
+    def attribute(self, access: Attribute) -> Value | None:
+        return None
+
+    def item(self, access: Subscript) -> Value | None:
+        return None
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        return None
+
+    def store(self, entry: Entry, context: Context) -> None:
+        """An item or an attribute is set, or deleted."""
+
+    def augmented(self, change: Placed, site: Site, context: Context) -> None:
+        """A name that holds it is the left side of a `+=` or the like."""
+
+    def contains(self, key: Value, site: Site, context: Context) -> None:
+        """It is the right side of an `in`."""
+
+    def returned(self, site: Site, context: Context) -> None:
+        """A `return` statement names it."""
+
+    def escape(self, site: Site) -> None:
+        """It is used in a way that can't be followed."""
+
+
+def either(values: Iterable[Value]) -> Value:
+    options: dict[Value, None] = {}
+    for value in values:
+        options.update(dict.fromkeys(value.options if isinstance(value, Either) else (value,)))
+    if len(options) > _MOST_OPTIONS:
+        return Either((*list(options)[:_MOST_OPTIONS], Unknown("it may be too many things")))
+    return next(iter(options)) if len(options) == 1 else Either(tuple(options))
+
+
+def alternatives(value: Value) -> tuple[Value, ...]:
+    """What a value is seen to be, with nothing worked out."""
+    if isinstance(value, Lazy) and value.result is not None:
+        return value.result
+    return value.options if isinstance(value, Either) else (value,)
+
+
+def followed_natives(value: Value, depth: int = 2) -> list[Native]:
+    """The objects in or just inside a value that must not be lost sight of."""
+    found: list[Native] = []
+    for option in alternatives(value):
+        inner: list[Value] = []
+        if isinstance(option, Native):
+            found += [option] if option.followed else []
+        elif isinstance(option, Mapping):
+            inner = [entry.value for entry in option.entries if entry.value]
+        elif isinstance(option, Collection):
+            inner = [item.value for item in option.items]
+        elif isinstance(option, Instance):
+            inner = [held for held, _ in option.attributes.values()]
+        if depth:
+            found += [native for each in inner for native in followed_natives(each, depth - 1)]
+    return found
