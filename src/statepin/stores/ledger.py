@@ -93,11 +93,11 @@ class Ledger:
             if current:
                 latest[name] = data
 
-    def sized(self, name: str, size: int, type_name: str, *, repeated: int = 0) -> None:
-        """Counts a value whose bytes aren't at hand."""
+    def sized(self, name: str, size: int, type_name: str, *, repeated: bool = False, shared: int = 0) -> None:
+        """Counts a value by its size. Its `shared` bytes take no room, since another value has them too."""
         usage = self.fields.get(name) or self._open(name)
-        usage.bytes += size
-        usage.repeated_bytes += repeated
+        usage.bytes += size - shared
+        usage.repeated_bytes += size - shared if repeated else 0
         usage.values += 1
         if size > usage.largest_bytes:
             self._note_largest(usage, size, type_name)

@@ -18,6 +18,11 @@ def fields_of(state: object) -> dict[str, bytes]:
     return {name: json.dumps(value).encode() for name, value in as_state(state).items()}
 
 
+def fan_out_field(node: object) -> str:
+    """The name that a fan-out's results are counted under, until they reach their field."""
+    return f"{node} (fan-out results)"
+
+
 class JsonEncoding:
     def type_name(self, data: bytes) -> str:
         kind = _KINDS.get(data[:1]) or ("int" if data.lstrip(b"-").isdigit() else "float")

@@ -12,12 +12,13 @@ from statepin.stores.formats.base import Store
 from statepin.stores.formats.langgraph_postgres import LangGraphPostgres
 from statepin.stores.formats.langgraph_sqlite import LangGraphSQLite
 from statepin.stores.formats.openarmature import OpenArmatureSQLite
+from statepin.stores.formats.runtime import RuntimeStore
 
 T = TypeVar("T")
 
 _FORMATS: dict[str, tuple[type[Store], ...]] = {
-    "SQLite": (LangGraphSQLite, OpenArmatureSQLite),
-    "PostgreSQL": (LangGraphPostgres,),
+    "SQLite": (LangGraphSQLite, OpenArmatureSQLite, RuntimeStore),
+    "PostgreSQL": (LangGraphPostgres, RuntimeStore),
 }
 FRAMEWORKS = sorted({kind.framework for kinds in _FORMATS.values() for kind in kinds})
 

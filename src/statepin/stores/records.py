@@ -12,6 +12,7 @@ class Obstacle(StrEnum):
     ENCRYPTED = "encrypted"
     CORRUPT = "corrupt"
     FOREIGN = "custom-serialized"
+    TOO_DEEP = "too-deeply-nested"
 
 
 class UnreadableRecord(Exception):
@@ -80,16 +81,16 @@ class Signal:
     """For a join, the nodes that it waits for, as the store spells them."""
     raised: bool = False
     """Whether it holds anything now."""
-    deferred: bool = False
-    """Whether what it holds has the form used for a deferred node."""
+    deferred: bool | None = None
+    """Whether it was stored in the form for a deferred node. None if only its name was stored."""
 
 
 @dataclass(frozen=True)
 class Frame:
     """The state of one graph: the outermost, or a subgraph that the thread stopped inside."""
 
-    path: tuple[str, ...] | None = ()
-    """The nodes that lead to the subgraph. None if the store doesn't say."""
+    path: tuple[str, ...] = ()
+    """The nodes that lead to the subgraph."""
     values: Mapping[str, object] = field(default_factory=dict)
     updates: tuple[tuple[str, object], ...] = ()
     """What nodes wrote in a step that didn't end."""
@@ -99,6 +100,7 @@ class Frame:
     """Every key that was ever given a value, whether or not it still has one."""
     unseen: frozenset[str] = frozenset()
     """The keys and signals that changed since the thread was last resumed."""
+    version: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,14 +116,14 @@ class Thread:
     """The outermost first. Their values are filled in only on request."""
     completed: tuple[tuple[str, ...], ...] = ()
     """The paths of the nodes that have run, in order, where the store resumes by them."""
+    fan_outs: tuple[tuple[str, ...], ...] = ()
+    """The paths of the fan-outs that hold results of finished instances."""
     obstacle: Obstacle | None = None
 
     @property
     def waiting_at(self) -> tuple[str, ...]:
         """The nodes that run next, each with the subgraph nodes around it."""
-        paths = {
-            (*(frame.path or ()), task.node) for frame in self.frames for task in frame.tasks if not task.done
-        }
+        paths = {(*frame.path, task.node) for frame in self.frames for task in frame.tasks if not task.done}
         around = {path[:length] for path in paths for length in range(1, len(path))}
         return tuple("/".join(path) for path in sorted(paths - around))
 

@@ -161,7 +161,7 @@ def _is_state(channel: str) -> bool:
 
 
 def _signal(channel: str, data: bytes | None) -> Signal:
-    deferred = data is not None and packed.kind_of(data) == "list"
+    deferred = None if data is None else packed.kind_of(data) == "list"
     if channel.startswith(_BRANCH):
         return Signal(channel, channel.removeprefix(_BRANCH), "", data is not None, deferred)
     sources, _, node = channel.removeprefix(_JOIN).rpartition(":")

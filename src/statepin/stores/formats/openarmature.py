@@ -88,7 +88,7 @@ def _states(row: Row) -> list[dict[str, Any]]:
 
 def _fan_out_results(fan_outs: list[dict[str, Any]]) -> list[dict[str, bytes]]:
     return [
-        plain.fields_of({f"{fan_out['fan_out_node_name']} (fan-out results)": instance["result"]})
+        plain.fields_of({plain.fan_out_field(fan_out["fan_out_node_name"]): instance["result"]})
         for fan_out in fan_outs
         for instance in fan_out["instances"]
         if instance.get("result") is not None
@@ -98,17 +98,25 @@ def _fan_out_results(fan_outs: list[dict[str, Any]]) -> list[dict[str, bytes]]:
 def _with_record(thread: Thread, row: Row, with_values: bool) -> Thread:
     _refuse_other_than_json(row)
     completed = [(*map(str, step["namespace"]), str(step["node_name"])) for step in json.loads(row[3])]
-    running = [
-        (*map(str, fan_out["namespace"]), str(fan_out["fan_out_node_name"]))
+    # A fan-out is on record only until its node completes.
+    running = {
+        (*map(str, fan_out["namespace"]), str(fan_out["fan_out_node_name"])): fan_out["instances"]
         for fan_out in json.loads(row[-1] or "[]")
-        if any(instance["state"] != "completed" for instance in fan_out["instances"])
-    ]
-    states = _states(row) if with_values else [{}]
-    inside = max(running, key=len) if running else completed[-1][:-1] if completed else ()
+    }
+    running = {path: instances for path, instances in running.items() if path not in completed}
+    inside = min(running, key=len) if running else completed[-1] if completed else ("",)
+    states = _states(row) if with_values else [{}] * len(inside)
+    # The states of fan-out instances come last, and are never loaded: an unfinished instance restarts.
     frames = [
-        Frame(inside[:depth] if depth <= len(inside) else None, state) for depth, state in enumerate(states)
+        Frame(inside[:depth], state, tasks=(Task(node),) if running else (), version=thread.version)
+        for depth, (node, state) in enumerate(zip(inside, states, strict=False))
     ]
-    if running:
-        frames[0] = replace(frames[0], tasks=tuple(Task(node) for node in {path[0] for path in running}))
-        thread = replace(thread, status=Status.UNFINISHED)
-    return replace(thread, frames=tuple(frames), completed=tuple(completed))
+    return replace(
+        thread,
+        status=Status.UNFINISHED if running else Status.UNKNOWN,
+        frames=tuple(frames),
+        completed=tuple(completed),
+        fan_outs=tuple(
+            path for path, each in running.items() if any(one["state"] == "completed" for one in each)
+        ),
+    )
