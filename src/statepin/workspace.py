@@ -46,6 +46,7 @@ class Workspace:
                 Patterns([*map(as_pattern, exclude)], prefix=way_down(Path.cwd(), root), final=True),
             ],
             named=self.within,
+            cache_dir=self.cache_dir,
             overlays={
                 self._relative(path): data
                 for path, data in (overlays or {}).items()
@@ -86,7 +87,7 @@ class Workspace:
 
     def subprojects(self) -> list["Workspace"]:
         found = []
-        for folder in self._subproject_folders:
+        for folder in self.subproject_folders:
             paths = [self.root / path for path in (folder, *self.within) if is_under(path, [folder])]
             found.append(Workspace(self.root / folder, paths, overlays=self._overlays, **self._options))
         return found
@@ -97,7 +98,7 @@ class Workspace:
 
     def owns(self, path: str) -> bool:
         """Whether the user asked about a path, and it isn't a subproject's to report on."""
-        return self.covers(path) and not is_under(path, self._subproject_folders)
+        return self.covers(path) and not is_under(path, self.subproject_folders)
 
     def display(self, path: str) -> str:
         """A root-relative path as it is printed: from the working directory, with forward slashes."""
@@ -132,7 +133,7 @@ class Workspace:
         )
 
     @cached_property
-    def _subproject_folders(self) -> list[str]:
+    def subproject_folders(self) -> list[str]:
         """The outermost folders below the given paths that have settings or a lock of their own."""
         manifests = [path for path in self.tree.paths if path.endswith("/pyproject.toml")]
         listings = self.tree.walker.listings

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from statepin.linting.marked import marked_files
 from statepin.linting.request import Request
 from statepin.linting.selection import Selection
 from statepin.linting.sources import Sources
-from statepin.linting.suppressions import UNUSED, Suppressions, may_hold_suppression
+from statepin.linting.suppressions import UNUSED, Suppressions
 from statepin.model.finding import Finding
 from statepin.model.project import Model
 from statepin.rules.catalogue import FAMILIES, RULES, check_model, merge_repeats
-from statepin.source.tree import SOURCE_SUFFIXES
 from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace
 
@@ -24,13 +24,14 @@ class Lint:
     findings: list[Finding]
     notes: list[str]
     sources: Sources
-    commented: list[str]
-    """The files that may hold suppression comments."""
 
 
 def lint(workspace: Workspace, request: Request) -> Lint:
     selection = Selection(workspace.settings, request)
     model = workspace.model()
+    marked = set(marked_files(workspace))
+    # Those two skim every file. What is read from here on bears on the result, and a cache must know it.
+    workspace.tree.opened.clear()
     found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
     notes: list[str] = []
     ran = selection.names
@@ -46,16 +47,15 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     for finding in found:
         by_path[finding.location.path].append(finding)
     sources = Sources(workspace.tree)
-    commented = [path for path in workspace.tree.paths if _is_commented(workspace, path)]
     kept: list[Finding] = []
-    for path in {*by_path, *commented}:
+    for path in {*by_path, *marked}:
         names = selection.names_for(path)
         findings = [finding for finding in by_path[path] if finding.rule in names]
-        if path in commented and (layout := sources.layout(path)):
+        if path in marked and (layout := sources.layout(path)):
             reports_stale = UNUSED in names and workspace.owns(path)
             findings = _unsuppressed(findings, Suppressions(layout), ran & names, reports_stale)
         kept += findings
-    return Lint(workspace, model, merge_repeats(kept), notes, sources, commented)
+    return Lint(workspace, model, merge_repeats(kept), notes, sources)
 
 
 def _changes(
@@ -66,15 +66,6 @@ def _changes(
     findings, notes = evolution_findings(workspace, model, against, names)
     # Those inside a subproject count too, since it can't see this project's baseline.
     return [finding for finding in findings if workspace.covers(finding.location.path)], list(notes)
-
-
-def _is_commented(workspace: Workspace, path: str) -> bool:
-    if not (path.endswith(SOURCE_SUFFIXES) and workspace.covers(path)):
-        return False
-    try:
-        return may_hold_suppression(workspace.tree.read(path))
-    except OSError:
-        return False
 
 
 def _unsuppressed(

@@ -17,11 +17,6 @@ _DIRECTIVE = re.compile(
     r"#[ \t]*statepin[ \t]*:[ \t]*ignore\b(?:[ \t]+(\w[\w-]*(?:[ \t]*,[ \t]*\w[\w-]*)*))?"
 )
 _WORD = re.compile(r"[\w-]+")
-_QUICK_LOOK = re.compile(rb"statepin[ \t]*:[ \t]*ignore")
-
-
-def may_hold_suppression(data: bytes) -> bool:
-    return _QUICK_LOOK.search(data) is not None
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """A project's files as they are on disk, with unsaved text laid over them."""
 
 import errno
+import json
 import os
 import stat
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from statepin.source.cache import Cache
 from statepin.source.ignores import Patterns
-from statepin.source.walk import Walker, stamp_of
+from statepin.source.walk import Listing, Walker, stamp_of
 
 
 def is_under(path: str, places: Sequence[str]) -> bool:
@@ -26,6 +28,7 @@ class DiskTree:
         exclude: Sequence[Patterns] = (),
         named: Sequence[str] = (),
         overlays: Mapping[str, bytes] | None = None,
+        cache_dir: Path | None = None,
     ) -> None:
         self.root = root
         self.overlays = overlays or {}
@@ -34,10 +37,17 @@ class DiskTree:
         self.walker = Walker(root, exclude, folders)
         self._files = {path for path in named if path and f"{path}/" not in folders}
         self._stamps: dict[str, str | None] = {}
+        self._cache = Cache(cache_dir)
+        self.opened: set[str] = set()
+        """The files that were read since it was last cleared."""
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        found = {*self.walker.files(), *self._files}
+        stored = json.loads(self._cache.get("folders") or "{}")
+        remembered = {folder: Listing(*listing) for folder, listing in stored.items()}
+        found = {*self.walker.files(remembered), *self._files}
+        if self.walker.listings != remembered:
+            self._cache.put("folders", json.dumps(self.walker.listings))
         return sorted(found | {path for path in self.overlays.keys() - found if not self.excludes(path)})
 
     def excludes(self, path: str) -> bool:
@@ -45,6 +55,7 @@ class DiskTree:
         return path not in self._files and self.walker.skips(path)
 
     def read(self, path: str) -> bytes:
+        self.opened.add(path)
         if path in self.overlays:
             return self.overlays[path]
         # The stamp must be the older of the two, or a cache could keep old bytes under a new stamp.

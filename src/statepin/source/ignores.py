@@ -72,7 +72,7 @@ class Ignores:
 
 
 def _exact(line: str) -> str:
-    """pathspec lets a pattern match all below a folder too, and git doesn't. A mark on the end prevents it."""
+    """Unlike git, pathspec lets a pattern match all below a folder too. A mark on the end prevents it."""
     line = line if line.endswith("\\ ") else line.rstrip(" ")
     body = line.removeprefix("!").removesuffix("/")
     if not body or line.startswith("#"):

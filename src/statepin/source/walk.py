@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,18 +59,17 @@ class Walker:
         self._root = os.path.join(root, "")
         self._ignores: dict[str, Ignores] = {}
         self._outermost = [*exclude, *_patterns_above(root)]
-        self.remembered: dict[str, Listing] = {}
         self.listings: dict[str, Listing] = {}
         self.unreadable: dict[str, str] = {}
         """Each folder that couldn't be listed, with the reason."""
 
-    def files(self) -> Iterator[str]:
+    def files(self, remembered: Mapping[str, Listing]) -> Iterator[str]:
         pending = [*self._starts]
         while pending:
             if (folder := pending.pop()) in self.listings:
                 continue
             try:
-                listing = self.listings[folder] = self._list(folder)
+                listing = self.listings[folder] = self._list(folder, remembered.get(folder))
             except FileNotFoundError:
                 continue
             except OSError as error:
@@ -94,9 +93,8 @@ class Walker:
                 return True
         return any(self._ignores_in(parent_of(step)).match(step) for step in reversed(steps))
 
-    def _list(self, folder: str) -> Listing:
+    def _list(self, folder: str, old: Listing | None) -> Listing:
         stamp = stamp_of(os.stat(self._root + folder))
-        old = self.remembered.get(folder)
         if old and stamp and old.stamp == stamp:
             entries, marks = old.entries, old.marks
         else:

@@ -1,0 +1,148 @@
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from statepin.linting import lint
+from tests.cli.project import CALLER, CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED, SUBCLASS
+
+CHECK = ("check", "--output-format", "json")
+
+
+@pytest.fixture
+def lints(monkeypatch):
+    """Grows by one each time that the rules really run."""
+    calls, real = [], lint.lint
+    monkeypatch.setattr(lint, "lint", lambda *arguments: calls.append(1) or real(*arguments))
+    return calls
+
+
+def let_stamps_settle():
+    time.sleep(0.06)
+
+
+def test_a_repeated_run_is_the_same_and_runs_no_rule(project, lints):
+    project.write({"app.py": CALLER})
+    assert project.run("check") == project.run("check")
+    assert project.places() == [(SUBCLASS, "app.py", 18)]
+    assert len(lints) == 1
+    assert project.read(".statepin_cache/.gitignore") == b"*\n"
+
+
+def test_in_a_large_project_an_edit_with_no_bearing_on_a_graph_runs_no_rule(project, lints):
+    project.write({"app.py": CALLER} | {f"util/m{number}.py": "x = 1\n" for number in range(250)})
+    first = project.run("check")
+    project.write({"util/m7.py": "x = 2\n", "util/notes.txt": ""})
+    assert (project.run("check"), len(lints)) == (first, 1)
+    project.write({"util/m7.py": f"x = 2  # statepin: ignore {INVALID}\n"})
+    assert ("unused-suppression", "util/m7.py", 1) in project.places()
+    project.write({"util/m7.py": "x = 2  # statepin: ignore field-removed\n"})
+    assert project.places() == [(SUBCLASS, "app.py", 18)]
+
+
+def test_a_repeated_run_loads_nothing_heavy(project):
+    project.write({"app.py": CALLER, ".gitignore": "build/\n"})
+    project.run("check")
+    code = "import sys; from statepin.cli import main; main(['check']); print(*sys.modules, file=sys.stderr)"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert SUBCLASS in run.stdout
+    heavy = {"libcst", "pathspec", "pydantic", "dataclasses", "statepin.rules", "statepin.analysis"}
+    assert heavy.isdisjoint(run.stderr.split())
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_seen(project):
+    project.write({"orders.py": PARENT, "rush.py": CHILD})
+    let_stamps_settle()
+    before = os.stat("orders.py")
+    assert project.places() == [(SHADOWED, "rush.py", 5)]
+    project.write({"orders.py": PARENT.replace("v1", "v2")})
+    os.utime("orders.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    let_stamps_settle()
+    assert project.places() == []
+
+
+def test_the_lock_is_part_of_the_key(project):
+    project.write({"pyproject.toml": "[tool.statepin]\nassume-checkpointed = true", "app.py": GRAPH})
+    assert project.run("lock").status == 0
+    old_lock = project.read("statepin.lock")
+    os.remove("statepin.lock")
+    project.write({"app.py": GRAPH.replace("    packed:", "    weight: int\n    packed:")})
+    assert project.places() == []
+    assert project.run("lock").status == 0
+    assert project.places() == []
+    project.write({"statepin.lock": old_lock})
+    assert project.places() == [("unsafe-field-added", "app.py", 6)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cached_run_equals_an_uncached_one(project, monkeypatch, seed):
+    chance = random.Random(seed)
+    silenced = f"{CHILD[:-1]}  # statepin: ignore {SHADOWED}\n"
+    tables = [
+        "",
+        "[tool.statepin]\n",
+        f'[tool.statepin]\nignore = ["{SHADOWED}"]',
+        '[tool.statepin]\nexclude = ["sub"]',
+    ]
+    contents = {
+        "orders.py": [PARENT, PARENT.replace("v1", "v2"), "def ("],
+        "rush.py": [CHILD, silenced, "\n" + CHILD],
+        "sub/app.py": [FIELD_VERSION, CALLER, "x = 1\n"],
+        "sub/pyproject.toml": tables,
+        "sub/pyvenv.cfg": [""],
+        "pyproject.toml": tables,
+        ".gitignore": ["", "sub\n", "rush.py\n"],
+    }
+    project.write({name: contents[name][0] for name in ("orders.py", "rush.py", "sub/app.py")})
+    for _ in range(25):
+        name = chance.choice(list(contents))
+        if chance.random() < 0.25 and name != "pyproject.toml":
+            (project.root / name).unlink(missing_ok=True)
+        else:
+            project.write({name: chance.choice(contents[name])})
+        if chance.random() < 0.5:
+            let_stamps_settle()
+        monkeypatch.chdir(project.root / chance.choice([".", ".", "sub"]))
+        words = [
+            *CHECK,
+            str(project.root),
+            *chance.choice([[], [], ["--ignore", INVALID], ["--exclude", "app.py"]]),
+        ]
+        assert project.run(*words) == project.run(*words, "--no-cache")
+
+
+def test_a_corrupt_or_unwritable_cache_only_costs_time(project):
+    project.write({"app.py": CALLER})
+    expected = project.run(*CHECK)
+    for damage in (
+        lambda data: data[: len(data) // 2],
+        lambda data: data.replace(b"18", b"19"),
+        lambda data: b"\xff",
+    ):
+        for file in (project.root / ".statepin_cache").iterdir():
+            file.write_bytes(damage(file.read_bytes()))
+        assert project.run(*CHECK) == expected
+    shutil.rmtree(".statepin_cache")
+    project.write({".statepin_cache": "a file where the folder should be"})
+    assert project.run(*CHECK) == expected
+
+
+def test_runs_at_the_same_time(project):
+    project.write({"app.py": CALLER})
+    command = [sys.executable, "-m", "statepin", *CHECK]
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(lambda _: subprocess.run(command, capture_output=True, text=True), range(3)))
+    assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {project.run(*CHECK)}
+
+
+def test_the_cache_flags(project, tmp_path, lints):
+    project.write({"app.py": CALLER})
+    for words in (["--no-cache"], ["--no-cache"], *[["--cache-dir", str(tmp_path / "shared")]] * 2):
+        project.findings(*words)
+    assert len(lints) == 3
+    assert sorted(os.listdir()) == ["app.py", "pyproject.toml"]
