@@ -24,8 +24,8 @@ def build(path, serialization="json", version="v1", failing=()):
     class Review(State):
         schema_version = version
         contract_text: str = ""
-        pages: list[int] = [1, 2, 3]  # noqa: RUF012
-        words: list[str] = []  # noqa: RUF012
+        pages: list[int] = [1, 2, 3]
+        words: list[str] = []
 
     def node(name, update):
         async def run(state):

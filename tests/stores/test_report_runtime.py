@@ -35,8 +35,12 @@ class Runs:
 
         inner = GraphBuilder(Reading).add_node("skim", node("skim", {})).add_node("read", node("read", {}))
         inner.set_entry("skim").add_edge("skim", "read").add_edge("read", END)
-        builder = GraphBuilder(Review).add_node("load", node("load", {"contract_text": DOCUMENT, "title": "t"}))
-        builder.add_subgraph_node("inner", inner.compile(), ExplicitMapping(inputs={"contract_text": "contract_text"})).add_node("sign", node("sign", {}))
+        builder = GraphBuilder(Review).add_node(
+            "load", node("load", {"contract_text": DOCUMENT, "title": "t"})
+        )
+        builder.add_subgraph_node(
+            "inner", inner.compile(), ExplicitMapping(inputs={"contract_text": "contract_text"})
+        ).add_node("sign", node("sign", {}))
         builder.set_entry("load").add_edge("load", "inner").add_edge("inner", "sign").add_edge("sign", END)
         async with (PostgresCheckpointer if self._on_postgres else SQLiteCheckpointer)(self.address) as saver:
             with contextlib.suppress(RuntimeGraphError):
@@ -57,7 +61,9 @@ class Runs:
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=needs_postgres)])
 def runs(request, tmp_path):
-    return Runs(str(tmp_path / "runs.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url"))
+    return Runs(
+        str(tmp_path / "runs.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+    )
 
 
 async def test_runs_versions_and_where_they_stopped(runs, tmp_path):

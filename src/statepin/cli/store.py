@@ -3,16 +3,34 @@
 import argparse
 import json
 import sys
+from contextlib import redirect_stdout
+from pathlib import Path
 
-from statepin.cli.options import add_output_format
+from statepin.cli.options import add_output_format, add_paths, add_project_options, open_workspace
 from statepin.report.store_progress import progress_on
-from statepin.report.terminal import Palette
+from statepin.report.terminal import Palette, printable
 from statepin.stores.reader import FRAMEWORKS, read_store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     _add_action(actions, "report", "show what fills a store, and which threads are unfinished")
+    verify = _add_action(actions, "verify", "list the stored threads that today's source would break")
+    add_paths(verify)
+    verify.add_argument(
+        "--unfinished-only", action="store_true", help="leave out the threads that have finished"
+    )
+    verify.add_argument(
+        "--graph",
+        metavar="NAME",
+        help="the graph to hold them against: its name, its state class, or FILE:LINE",
+    )
+    verify.add_argument(
+        "--app",
+        metavar="MODULE:ATTR",
+        help="import this graph, which runs your code, and dry-run its real migrations and validation",
+    )
+    add_project_options(verify)
 
 
 def _add_action(
@@ -28,7 +46,7 @@ def _add_action(
 
 
 def run(args: argparse.Namespace) -> int:
-    return _report(args)
+    return _report(args) if args.action == "report" else _verify(args)
 
 
 def _report(args: argparse.Namespace) -> int:
@@ -42,6 +60,42 @@ def _report(args: argparse.Namespace) -> int:
     else:
         print(usage_text(summary, Palette.of(sys.stdout), sys.stdout.encoding or "utf-8"))
     return 0
+
+
+def _verify(args: argparse.Namespace) -> int:
+    from statepin.report.store_verdicts import verdicts_json, verdicts_text
+    from statepin.verify.verifier import verify
+
+    workspace = open_workspace(args, args.paths)
+    # What the user's code prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr):
+        app = None
+        if args.app is not None:
+            from statepin.verify.app.loading import load_app
+
+            asked = [workspace.root / path for path in workspace.within]
+            roots = [workspace.root / path for path in ("", "src", *workspace.settings.source_roots)]
+            app = load_app(
+                args.app, [Path.cwd(), *(path if path.is_dir() else path.parent for path in asked), *roots]
+            )
+        with progress_on(sys.stderr, "verifying") as progress:
+            options = {"graph": args.graph, "app": app, "unfinished_only": args.unfinished_only}
+            found = read_store(
+                args.store,
+                lambda store: verify(store, workspace, progress=progress, **options),
+                framework=args.framework,
+            )
+    if args.output_format == "json":
+        _print_json(verdicts_json(found, workspace.display))
+    else:
+        print(verdicts_text(found, workspace.display, Palette.of(sys.stdout)))
+    problems = workspace.model().problems
+    for problem in problems:
+        print(
+            printable(f"statepin: error: {workspace.display(problem.path)}: {problem.message}"),
+            file=sys.stderr,
+        )
+    return 1 if found.broken else 2 if found.unreadable or problems else 0
 
 
 def _print_json(document: object) -> None:

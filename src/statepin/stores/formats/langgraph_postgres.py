@@ -79,7 +79,7 @@ ORDER BY latest.thread_id
 class LangGraphPostgres(Store):
     framework = "langgraph"
     title = "LangGraph"
-    tables = {  # noqa: RUF012
+    tables = {
         "checkpoints": _SCOPE | {"checkpoint_id", "checkpoint", "metadata"},
         "checkpoint_blobs": _SCOPE | {"channel", "version", "type", "blob"},
         "checkpoint_writes": _SCOPE | {"checkpoint_id", "channel", "type", "blob"},

@@ -38,7 +38,7 @@ SELECT {}channel, type, value FROM writes WHERE thread_id = ? AND checkpoint_ns 
 class LangGraphSQLite(Store):
     framework = "langgraph"
     title = "LangGraph"
-    tables = {  # noqa: RUF012
+    tables = {
         "checkpoints": _KEY | {"type", "checkpoint", "metadata"},
         "writes": _KEY | {"channel", "type", "value"},
     }

@@ -33,7 +33,7 @@ ORDER BY correlation_id, id
 class OpenArmatureSQLite(Store):
     framework = "openarmature"
     title = "OpenArmature"
-    tables = {"checkpoints": frozenset({"invocation_id", "correlation_id", *_COLUMNS})}  # noqa: RUF012
+    tables = {"checkpoints": frozenset({"invocation_id", "correlation_id", *_COLUMNS})}
     encoding = plain.JsonEncoding()
 
     def count(self) -> tuple[int, int]:

@@ -33,7 +33,7 @@ class RuntimeStore(Store):
     framework = "statepin_runtime"
     title = "statepin_runtime"
     # A later format may have other tables, and must still be known for what it is.
-    tables = {"statepin_format": frozenset({"version"}), **{name: frozenset() for name in _TABLES}}  # noqa: RUF012
+    tables = {"statepin_format": frozenset({"version"}), **{name: frozenset() for name in _TABLES}}
     encoding = plain.JsonEncoding()
 
     def __init__(self, database: Database) -> None:

@@ -1,0 +1,1 @@
+"""Holds stored threads against the graphs in today's source."""

@@ -1,0 +1,68 @@
+"""What a resume would do to a thread, and to all the threads of a store."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from statepin.model.location import Location
+from statepin.stores.records import Obstacle
+
+FIELD_ADDED = "unsafe-field-added"
+FIELD_REMOVED = "field-removed"
+FIELD_RETYPED = "field-retyped"
+CLASS_MOVED = "class-moved"
+NODE_CHANGED = "node-changed"
+MISSING_MIGRATION = "missing-migration"
+
+
+class Effect(StrEnum):
+    FAILS = "fails"
+    STICKS = "sticks"
+    LOSES = "loses"
+    """Nothing is raised, but a value is lost or misread, or a node runs twice or never."""
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class Cause:
+    rule: str
+    effect: Effect
+    message: str
+    """The same for every thread that it befalls. It holds no stored value."""
+    location: Location | None = None
+    key: str = field(default="", compare=False)
+    """The field of the state that it is about, if any."""
+    in_loading: bool = field(default=False, compare=False)
+    """Whether building the state for the next node would show it, so that a dry run knows better."""
+
+
+@dataclass
+class Verification:
+    store: str
+    checked: int = 0
+    finished: int = 0
+    """Of those checked."""
+    left_out: int = 0
+    """Finished threads that weren't checked."""
+    superseded: int = 0
+    broken: int = 0
+    broken_finished: int = 0
+    """Of those broken."""
+    undecided: int = 0
+    causes: defaultdict[tuple[Cause, bool], list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The threads that each cause befalls, the finished ones apart."""
+    unreadable: Counter[tuple[str, Obstacle]] = field(default_factory=Counter)
+    graphs: dict[str, None] = field(default_factory=dict)
+    """Those that threads were held against, in the order that they were met."""
+    imported: bool = False
+    """Whether the real migrations and validation were run."""
+
+    def add(self, thread: str, finished: bool, causes: list[Cause]) -> None:
+        breaks = [cause for cause in causes if cause.effect is not Effect.UNDECIDED]
+        self.checked += 1
+        self.finished += finished
+        self.broken += bool(breaks)
+        self.broken_finished += finished and bool(breaks)
+        self.undecided += bool(causes) and not breaks
+        for cause in dict.fromkeys(breaks or causes):
+            self.causes[cause, finished].append(thread)

@@ -1,0 +1,26 @@
+import re
+import subprocess
+import sys
+
+from tests.support import REPOSITORY
+
+
+def test_the_report_finds_the_document_and_verify_names_the_thread(tmp_path):
+    script = REPOSITORY / "examples/faults/contract_review/inspect_store.py"
+
+    out = subprocess.run(
+        [sys.executable, script], cwd=tmp_path, capture_output=True, text=True, check=True
+    ).stdout
+
+    _, report, verify = out.split("$ statepin")
+    assert re.search(
+        r"^contract is 9\d% of this store, and [67]\d% of that is repeats$", report, re.MULTILINE
+    )
+    assert "1 at approve: initech\n" in report
+    assert (
+        "error[unsafe-field-added]: `review_round` is missing, so `approve` will raise KeyError\n" in verify
+    )
+    assert "1 unfinished thread would fail: initech\n" in verify
+    assert "finished: 0 of 2 would break" in verify
+    assert "(exit status 1)" in verify
+    assert verify.endswith("Resuming initech with today's release raises KeyError: 'review_round'\n")

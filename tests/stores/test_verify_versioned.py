@@ -1,0 +1,199 @@
+"""Each verdict on OpenArmature and statepin_runtime is held against a real resume."""
+
+import pytest
+
+from tests.stores.deploys import changed
+from tests.support import needs_postgres
+
+ORDER = """
+class Line(BaseModel):
+    sku: str
+
+class Order(State):
+    schema_version = "1"
+    lines: list[Line] = []
+    total: int = 0
+    when: dict[int, datetime] = {}
+
+RAN = []
+async def price(state):
+    RAN.append("price")
+    return {"total": 5, "lines": [Line(sku="secret")], "when": {1: datetime(2024, 1, 2)}}
+async def ship(state): raise RuntimeError("stop")
+
+def build(saver=None):
+    builder = GraphBuilder(Order).add_node("price", price).add_node("ship", ship)
+    builder.set_entry("price").add_edge("price", "ship").add_edge("ship", END)
+    return builder.with_checkpointer(saver).compile()
+"""
+MENDED = changed(ORDER, 'raise RuntimeError("stop")', "return {}")
+NEW_FIELD = ("    total: int = 0\n", "    total: int = 0\n    payer: str\n")
+APP = ("--app", "app:build")
+
+
+def migrating(*steps, version="2"):
+    calls = "".join(
+        f'.with_state_migration("{old}", "{new}", lambda old: {body})' for old, new, body in steps
+    )
+    return 'version = "1"', f'version = "{version}"', "builder.with_", f"builder{calls}.with_"
+
+
+def resumes(deploy):
+    try:
+        deploy.resume()
+    except Exception as error:
+        assert type(error).__name__.startswith("Checkpoint"), error
+        return False
+    return True
+
+
+SAME, PAYER = "old", '{**old, "payer": "me"}'
+CHANGES = {
+    "nothing": ((), None),
+    "a default added": (("    total: int = 0\n", "    total: int = 0\n    payer: str = ''\n"), None),
+    "a field added": (NEW_FIELD, "unsafe-field-added"),
+    "a field removed": (("    total: int = 0\n", ""), "field-removed"),
+    "a field renamed": (("total: int = 0", "totals: int"), "field-removed"),
+    "a field retyped": (("total: int = 0", "total: str = ''"), "field-retyped"),
+    "a deep field added": (("sku: str", "sku: str\n    count: int"), "unsafe-field-added"),
+    "a deep field removed": (("sku: str", "code: str = ''"), None),
+    "a dataclass refuses it": (
+        ("class Line(BaseModel):\n    sku: str", "@dataclass\nclass Line:\n    code: str = ''"),
+        "field-removed",
+    ),
+    "a class renamed": (("Line", "Row"), None),
+    "no migration": (migrating(), "missing-migration"),
+    "a gap": (migrating(("2", "3", SAME), version="3"), "missing-migration"),
+    "a chain": ((*NEW_FIELD, *migrating(("1", "2", SAME), ("2", "3", PAYER), version="3")), None),
+    "a migration that misses a field": ((*NEW_FIELD, *migrating(("1", "2", SAME))), "unsafe-field-added"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_state(versioned_deploy, change):
+    edits, rule = CHANGES[change]
+    versioned_deploy.release(ORDER).save()
+    versioned_deploy.release(changed(MENDED, *edits))
+
+    from_source, imported = versioned_deploy.broken(), versioned_deploy.broken(*APP)
+
+    assert [found for found, _ in from_source] == [rule] * bool(rule)
+    assert rule in dict(imported) if rule else imported == []
+    assert "secret" not in str([from_source, imported])
+    assert resumes(versioned_deploy) == (rule is None)
+
+
+@pytest.mark.parametrize(
+    ("edits", "message"),
+    [
+        ((*NEW_FIELD, *migrating(("1", "2", '{**old, "payer": old["name"]}'))), '"1" to "2" raises KeyError'),
+        ((*NEW_FIELD, *migrating(("1", "2", '{**old, "payer": 1}'))), "`payer` is refused (string_type)"),
+        (migrating(("1", "2", "None")), "returns NoneType, not a dict"),
+        (("total: int = 0", "total: int = Field(9, gt=8)"), "`total` is refused (greater_than)"),
+    ],
+)
+def test_what_only_running_the_code_can_show(versioned_deploy, edits, message):
+    versioned_deploy.release(ORDER).save()
+    versioned_deploy.release(changed(MENDED, *edits))
+
+    assert versioned_deploy.broken() == []
+    ((_, found),) = versioned_deploy.broken(*APP)
+
+    assert message in found
+    import app
+
+    assert app.RAN == []
+    with pytest.raises(Exception, match=r"migrat|valid|Order|NoneType"):
+        versioned_deploy.resume()
+
+
+def test_two_equally_short_chains(versioned_deploy):
+    versioned_deploy.release(ORDER).save()
+    steps = [(source, target, SAME) for source, target in ("1a", "1b", "a2", "b2")]
+
+    assert versioned_deploy.release(changed(MENDED, *migrating(*steps))).broken() == [
+        ("missing-migration", 'saved as version "1", but Order is now "2", and the migrations are ambiguous')
+    ]
+    assert not resumes(versioned_deploy)
+
+
+def test_a_migration_is_undecided_until_it_is_run(versioned_deploy):
+    versioned_deploy.release(ORDER).save()
+    versioned_deploy.release(changed(MENDED, *NEW_FIELD, *migrating(("1", "2", PAYER))))
+
+    assert [each["rule"] for each in versioned_deploy.verdict()["undecided"]] == ["missing-migration"]
+    assert versioned_deploy.verdict(*APP)["undecided"] == []
+
+
+@pytest.mark.parametrize(("node", "breaks_on"), [("price", "openarmature"), ("ship", "statepin_runtime")])
+def test_a_renamed_node(versioned_deploy, node, breaks_on):
+    versioned_deploy.release(ORDER).save()
+    breaks = versioned_deploy.framework == breaks_on
+
+    broken = versioned_deploy.release(changed(MENDED, f'"{node}"', '"renamed"')).broken()
+
+    assert [rule for rule, _ in broken] == ["node-changed"] * breaks
+    import app
+
+    assert (not resumes(versioned_deploy) or app.RAN != []) == breaks
+
+
+def test_a_completed_node_that_was_removed_is_no_break(versioned_deploy):
+    versioned_deploy.release(ORDER).save()
+    edits = (
+        '.add_node("price", price)',
+        "",
+        'set_entry("price").add_edge("price", "ship")',
+        'set_entry("ship")',
+    )
+
+    assert versioned_deploy.release(changed(MENDED, *edits)).broken() == []
+    assert resumes(versioned_deploy)
+
+
+def test_finished_runs_can_be_left_out(versioned_deploy):
+    versioned_deploy.release(MENDED).save("done")
+    versioned_deploy.release(ORDER).save("old")
+    versioned_deploy.release(changed(MENDED, *NEW_FIELD))
+
+    found = versioned_deploy.verdict("--unfinished-only")
+
+    assert ([each["thread"] for each in found["broken"]], found["left_out"]) == (["old"], 1)
+    assert versioned_deploy.verdict()["broken_finished"] == 1
+
+
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgres", marks=needs_postgres)])
+def test_a_superseded_run_is_left_out(deploy, database, request):
+    deploy.framework = "statepin_runtime"
+    if database == "postgres":
+        deploy.address = request.getfixturevalue("postgres_url")
+    deploy.release(ORDER).save()
+    deploy.release(changed(MENDED, *NEW_FIELD, *migrating(("1", "2", PAYER)))).resume()
+
+    found = deploy.release(changed(MENDED, *NEW_FIELD, *migrating())).verdict()
+
+    assert (found["status"], found["checked"], found["superseded"]) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("words", [(), APP])
+def test_the_state_of_a_subgraph(versioned_deploy, words):
+    nested = (
+        "return builder.with_",
+        'outer = GraphBuilder(Outer).add_subgraph_node("inner", builder.compile())\n'
+        '    return outer.set_entry("inner").add_edge("inner", END).with_',
+        "RAN = []",
+        "class Outer(State):\n    total: int = 0\nRAN = []",
+    )
+    versioned_deploy.release(changed(ORDER, *nested)).save()
+
+    assert versioned_deploy.broken(*words) == []
+    assert versioned_deploy.release(changed(MENDED, *nested, "sku: str", "sku: int")).broken(*words) == [
+        (
+            "field-retyped",
+            "inside `inner`, `lines.*` is refused (int_parsing), so Order will fail validation"
+            if words
+            else "inside `inner`, `lines[].sku` holds a str, but is now int, so Order will fail validation",
+        )
+    ]
+    with pytest.raises(Exception, match=r"valid|Order"):
+        versioned_deploy.resume()
