@@ -1,7 +1,6 @@
 """Directives that say what a node's body does."""
 
 # Pydantic copies mutable defaults, but ruff can't see that these classes are models.
-# ruff: noqa: RUF012
 
 from typing import Literal, Self
 

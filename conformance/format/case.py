@@ -4,7 +4,6 @@ Assertions stay plain data here: `conformance.checks` knows their names, and ref
 """
 
 # Pydantic copies mutable defaults, but ruff can't see that these classes are models.
-# ruff: noqa: RUF012
 
 from typing import ClassVar, Literal, Self
 

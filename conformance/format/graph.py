@@ -1,7 +1,6 @@
 """Directives that describe a graph: its state, nodes and edges."""
 
 # Pydantic copies mutable defaults, but ruff can't see that these classes are models.
-# ruff: noqa: RUF012
 
 from typing import Any, Literal, Self
 

@@ -1,7 +1,6 @@
 """Directives that configure middleware."""
 
 # Pydantic copies mutable defaults, but ruff can't see that these classes are models.
-# ruff: noqa: RUF012
 
 from typing import Annotated, Literal
 
