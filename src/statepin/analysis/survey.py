@@ -134,8 +134,9 @@ class Surveyor:
         if cls not in self._visited:
             self._visited.add(cls)
             resolver.begin_task()
-            if any([adapter.examine(cls) for adapter in self._registry.adapters_of(cls)]):
-                self._names.add(cls.name)
+            for adapter in self._registry.adapters_of(cls):
+                if adapter.examine(cls):
+                    self._names.add(cls.name)
         for name, method in objects.methods_of(resolver, cls).items():
             key = (cls.site.key, name)
             if key not in self._visited and self._mentions(method.site, verbs=cls.name in self._names):
@@ -173,7 +174,7 @@ class Surveyor:
                     builder.adapter.structure(builder, count)
         for builder in builders[:_MOST_BUILDERS]:
             adapter = builder.adapter
-            for compiled in list(builder.compiled) or [None]:
+            for compiled in (*builder.compiled,) or (None,):
                 self._resolver.begin_task()
                 graph = adapter.structure(builder, compiled.step_count if compiled else len(builder.steps))
                 if graph:

@@ -36,9 +36,14 @@ PROMPT_FUNCTIONS = frozenset({"dict", "list", "tuple", "set", "super", "setattr"
 """Cheap, and what they make or change is needed by the statements that follow."""
 
 _MODEL_MAKERS = {
-    "model_validate", "model_validate_json", "model_validate_strings", "model_construct", "parse_obj", "parse_raw",
+    "model_validate",
+    "model_validate_json",
+    "model_validate_strings",
+    "model_construct",
+    "parse_obj",
+    "parse_raw",
     "construct",
-}  # fmt: skip
+}
 _MODEL_COPIES = {"model_copy", "copy", "__replace__", "_replace"}
 _STRING_METHODS = {"lower", "upper", "strip", "title", "replace", "format", "removeprefix", "removesuffix"}
 _FUNCTION_WRAPPERS = ("functools.lru_cache", "functools.cache", "builtins.staticmethod")

@@ -21,7 +21,8 @@ STRING = r"""
     "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+'
 """
 _TOKEN = re.compile(
-    rf"""\#[^\n]* | \\\n | {STRING} | \b(?:and|or|not|if|elif|lambda|await)\b | [-+*/%@&|^~<>.,;()\[\]{{}}\n]""",
+    rf"""\#[^\n]* | \\\n | {STRING} | \b(?:and|or|not|if|elif|lambda|await)\b |
+    [-+*/%@&|^~<>.,;()\[\]{{}}\n]""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -60,7 +61,7 @@ def check_nesting(text: str) -> None:
 
 
 def with_deep_stack(work: Callable[[], Result]) -> Result:
-    """Run on a stack that fits any file within the limits, without the collector, which halves parse speed."""
+    """Run on a stack that fits any file within the limits. The collector is off, as it slows parsing."""
     results: list[Result] = []
     errors: list[BaseException] = []
 

@@ -58,7 +58,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def read_structure(self, builder: Builder, step_count: int) -> Graph | None:
-        """The graph after so many steps, without its stores and invocations. None if its state isn't known."""
+        """The graph after so many steps, without stores or invocations. None if its state isn't known."""
 
     @abstractmethod
     def read_uses(self, graph: Graph, builder: Builder, compiled: Compiled | None) -> Graph:

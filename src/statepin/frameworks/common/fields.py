@@ -70,7 +70,7 @@ def specifier(resolver: Resolver, value: Value) -> Call | None:
 def with_default(
     resolver: Resolver, field: Field, assigned: Placed | None, markings: Markings, by_name: bool
 ) -> Field:
-    """The field with its default and aliases. `by_name` is whether validation takes its name beside an alias."""
+    """The field with its default and aliases. With `by_name`, validation takes its own name too."""
     for given in (*markings.metadata, *([assigned] if assigned else [])):
         call = specifier(resolver, given.value)
         if call is None and given is not assigned:

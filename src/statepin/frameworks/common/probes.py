@@ -37,7 +37,7 @@ class Touch(NamedTuple):
     site: Site
     context: Context
     how: str
-    """`read`, `peek` (a read that copes with absence), `test`, `set`, or the method that changes the value."""
+    """`read`, `peek` (which copes with absence), `test`, `set`, or the method that changes the value."""
     value: Value | None = None
     of_part: bool = False
 

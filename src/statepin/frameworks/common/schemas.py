@@ -158,8 +158,8 @@ class SchemaReader:
         ):
             if isinstance(each, Class):
                 _declare(fields, self._own_fields(each, cls, schema))
-            elif base := self.read(each):
-                _declare(fields, base.fields)
+            elif foreign := self.read(each):
+                _declare(fields, foreign.fields)
         if schema.framework and not (schema.version and schema.version.fault):
             fields.pop(VERSION, None)
         return fields

@@ -10,15 +10,39 @@ from statepin.resolve.values import Call, Const, External, Placed, Subscript, Ty
 QUALIFIERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final", "ClassVar")
 _DEEPEST = 24
 _SPELLINGS = {
-    "List": "list", "Dict": "dict", "Set": "set", "FrozenSet": "frozenset", "Tuple": "tuple", "Type": "type",
-    "Text": "str", "LiteralString": "str", "Deque": "collections.deque", "DefaultDict": "collections.defaultdict",
-    "OrderedDict": "collections.OrderedDict", "Counter": "collections.Counter", "Pattern": "re.Pattern",
+    "List": "list",
+    "Dict": "dict",
+    "Set": "set",
+    "FrozenSet": "frozenset",
+    "Tuple": "tuple",
+    "Type": "type",
+    "Text": "str",
+    "LiteralString": "str",
+    "Deque": "collections.deque",
+    "DefaultDict": "collections.defaultdict",
+    "OrderedDict": "collections.OrderedDict",
+    "Counter": "collections.Counter",
+    "Pattern": "re.Pattern",
     "AbstractSet": "collections.abc.Set",
-}  # fmt: skip
+}
 _ABSTRACT = (
-    "Sequence", "MutableSequence", "Mapping", "MutableMapping", "MutableSet", "Collection", "Iterable", "Iterator",
-    "Generator", "AsyncIterable", "AsyncIterator", "AsyncGenerator", "Awaitable", "Coroutine", "Callable", "Hashable",
-)  # fmt: skip
+    "Sequence",
+    "MutableSequence",
+    "Mapping",
+    "MutableMapping",
+    "MutableSet",
+    "Collection",
+    "Iterable",
+    "Iterator",
+    "Generator",
+    "AsyncIterable",
+    "AsyncIterator",
+    "AsyncGenerator",
+    "Awaitable",
+    "Coroutine",
+    "Callable",
+    "Hashable",
+)
 
 
 class TypeReader:

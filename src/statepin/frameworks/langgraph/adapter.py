@@ -94,7 +94,8 @@ class LangGraphAdapter(Adapter):
     def read_uses(self, graph: Graph, builder: Builder, compiled: Compiled | None) -> Graph:
         if compiled is None:
             return graph
-        call, checkpointers = compiled.call, []
+        call = compiled.call
+        checkpointers: list[Checkpointer] = []
         if call:
             given = call.arguments.get(None if call is builder.declaration else 0, "checkpointer")
             checkpointers += self._checkpointers(given, call.context.when) if given else []
@@ -117,9 +118,9 @@ class LangGraphAdapter(Adapter):
         if maker == "create_react_agent":
             default = REACT_RESPONSE_STATE if "response_format" in call.arguments.keywords else REACT_STATE
         given = call.arguments.get(None, "state_schema")
-        options = self.resolver.options(given.value) if given else [Const(None)]
+        options = self.resolver.options(given.value) if given else (Const(None),)
         if given is None and call.arguments.unpacked:
-            options = [call.arguments.unpacked[0].value]
+            options = (call.arguments.unpacked[0].value,)
         states = [External(default.key) if isinstance(each, Const) else each for each in options]
         return Placed(either(states), given.site if given else call.own_site)
 
@@ -182,7 +183,7 @@ class LangGraphAdapter(Adapter):
             elif (
                 isinstance(option, Parameter)
                 or not isinstance(option, Const | Instance)
-                or getattr(option, "value", 0)
+                or (isinstance(option, Const) and option.value)
             ):
                 yield unknown
 

@@ -1,4 +1,4 @@
-"""What one LangGraph node or router does: the schema that it asks for, its updates, and where it goes next."""
+"""What one node or router does: the schema that it asks for, its updates, and where it goes next."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -120,7 +120,7 @@ def chosen_edges(
         if not isinstance(option, Collection):
             yield from _edges_to(resolver, option, template, paths)
             continue
-        batch = []
+        batch: list[Edge] = []
         for item in containers.flattened(resolver, option):
             batch += _edges_of_item(resolver, item, replace(template, batch=option.site.key), paths)
         sends = Counter((edge.target, edge.when) for edge in batch if edge.kind is EdgeKind.SEND)

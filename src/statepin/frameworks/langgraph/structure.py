@@ -83,7 +83,8 @@ class StructureReader:
         if schema is None:
             self._adapter.note(
                 given.site,
-                f"the schema {brief(given.site.text)} isn't known: {why_unknown(self._resolver, given.value)}",
+                f"the schema {brief(given.site.text)} isn't known: "
+                + why_unknown(self._resolver, given.value),
             )
         else:
             self._schemas.setdefault(schema.key, schema)

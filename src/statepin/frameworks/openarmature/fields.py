@@ -19,9 +19,13 @@ from statepin.resolve import objects
 from statepin.resolve.values import Call, External, Instance, Placed
 
 _BUILT_IN = {
-    "append": ReducerKind.ADDITIVE, "concat_flatten": ReducerKind.ADDITIVE, "bounded_append": ReducerKind.ADDITIVE,
-    "merge": ReducerKind.MERGE, "merge_all": ReducerKind.MERGE, "last_write_wins": ReducerKind.REPLACE,
-}  # fmt: skip
+    "append": ReducerKind.ADDITIVE,
+    "concat_flatten": ReducerKind.ADDITIVE,
+    "bounded_append": ReducerKind.ADDITIVE,
+    "merge": ReducerKind.MERGE,
+    "merge_all": ReducerKind.MERGE,
+    "last_write_wins": ReducerKind.REPLACE,
+}
 
 
 class StateRules(FieldRules):
