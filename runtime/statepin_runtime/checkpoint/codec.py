@@ -9,7 +9,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -21,6 +21,7 @@ T = TypeVar("T")
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 BYTES_TAG = "$statepin:bytes"
+_CONFIG_THAT_LEAVES_SCALARS_ALONE = {"frozen", "extra", "strict", "arbitrary_types_allowed"}
 _SCALARS = (str, int, float, bool, type(None))
 
 
@@ -87,6 +88,55 @@ def encode(state: BaseModel | Mapping[str, Any]) -> dict[str, bytes]:
     return _encode_field_by_field(state)
 
 
+def encode_changes(before: Any, state: Any) -> dict[str, bytes] | None:
+    """The texts that may differ from those of `before`, or None if only `encode` can tell.
+
+    A scalar field that still holds the same object is left out unread, however long its text.
+    """
+    cls: type[BaseModel] = type(state)
+    scalar_types = _scalar_fields(cls) if issubclass(cls, BaseModel) else {}
+    if not scalar_types or type(before) is not cls:
+        return None
+    values, earlier = state.__dict__, before.__dict__
+    scalars = {name: values[name] for name in scalar_types if is_own_json_form(cls, name, values[name])}
+    try:
+        texts = {}
+        if len(scalars) < len(cls.__pydantic_fields__):
+            others = cls.__pydantic_fields__.keys() - scalars.keys()
+            texts = {name: dumps(tree) for name, tree in _dump(state, "json", others).items()}
+            stand_ins = {name: dumps(scalar_types[name]()) for name in scalars}
+            if _losses(state, texts | stand_ins).keys() - scalars.keys():
+                return None
+        return texts | {name: dumps(value) for name, value in scalars.items() if value is not earlier[name]}
+    except Exception:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _scalar_fields(cls: type[BaseModel]) -> dict[str, Any]:
+    """The fields whose valid values are their own JSON form, because none of the user's code touches them."""
+    hooks = cls.__pydantic_decorators__
+    if any(getattr(hooks, kind.name) for kind in dataclasses.fields(hooks)):
+        return {}
+    if (
+        cls.model_config.keys() - _CONFIG_THAT_LEAVES_SCALARS_ALONE
+        or cls.model_config.get("extra") == "allow"
+    ):
+        return {}
+    return {
+        name: field.annotation
+        for name, field in cls.__pydantic_fields__.items()
+        if field.annotation in (str, int, float, bool) and not field.metadata
+        if not (field.exclude or getattr(field, "exclude_if", None))
+    }
+
+
+def is_own_json_form(cls: type[BaseModel], name: str, value: Any) -> bool:
+    kind = _scalar_fields(cls).get(name)
+    # A JSON parser refuses an integer of thousands of digits.
+    return type(value) is kind and not (isinstance(value, int) and value.bit_length() > 1000)
+
+
 def encode_untyped(name: str, value: Any) -> bytes:
     text = _refusing(name, lambda: dumps(to_tree(value)))
     if not same(value, back := _refusing(name, lambda: untag(from_json(text)))):
@@ -94,8 +144,7 @@ def encode_untyped(name: str, value: Any) -> bytes:
     return text
 
 
-def _dump(model: BaseModel, mode: str, only: str | None = None) -> dict[str, Any]:
-    include = None if only is None else {only}
+def _dump(model: BaseModel, mode: str, include: set[str] | None = None) -> dict[str, Any]:
     dumped: dict[str, Any] = model.__pydantic_serializer__.to_python(
         model, mode=mode, include=include, by_alias=False, round_trip=True, warnings=False
     )
@@ -106,12 +155,12 @@ def _encode_field_by_field(model: BaseModel) -> dict[str, bytes]:
     """Pydantic's JSON can't hold arbitrary bytes and may turn NaN into null; its Python form does neither."""
 
     def python_form(name: str) -> dict[str, bytes]:
-        return {key: dumps(to_tree(value)) for key, value in _dump(model, "python", name).items()}
+        return {key: dumps(to_tree(value)) for key, value in _dump(model, "python", {name}).items()}
 
     texts: dict[str, bytes] = {}
     for name in fields_of(model):
         try:
-            texts |= {key: dumps(tree) for key, tree in _dump(model, "json", name).items()}
+            texts |= {key: dumps(tree) for key, tree in _dump(model, "json", {name}).items()}
         except Exception:
             texts |= _refusing(name, partial(python_form, name))
     retried: set[str] = set()
@@ -185,6 +234,9 @@ def _describe_change(value: Any, back: Any) -> str:
     if type(value) is type(back) and ours and theirs and ours.keys() == theirs.keys():
         key = next(key for key in ours if not same(ours[key], theirs[key]))
         return _describe_change(ours[key], theirs[key])
+    kind = type(value).__name__
     if type(value) is type(back):
-        return f"a {type(value).__name__} in it comes back changed"
-    return f"a {type(value).__name__} in it comes back as a {type(back).__name__}; declare its exact type"
+        return f"a value of type {kind} comes back changed: it is secret, excluded, or altered by a validator"
+    return (
+        f"a value of type {kind} comes back as {type(back).__name__}; declare it on the graph's state class"
+    )

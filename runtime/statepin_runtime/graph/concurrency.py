@@ -8,6 +8,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def is_being_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
 async def run_each(work: Callable[[T], Awaitable[None]], items: Sequence[T], limit: int | None) -> None:
     """Start the items in order, at most `limit` at a time. The first failure cancels the rest.
 

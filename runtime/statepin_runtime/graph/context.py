@@ -55,7 +55,7 @@ class Run:
     yielded_at: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class Scope:
     """The path from the outermost graph to the one that is running. The chains align with `namespace`."""
 

@@ -17,7 +17,7 @@ from .state import State
 if TYPE_CHECKING:
     from .compiled import CompiledGraph
 
-_SECONDS_BETWEEN_YIELDS = 0.001
+_SECONDS_BETWEEN_YIELDS = 0.005
 
 
 async def run_frame(frame: Frame, scope: Scope) -> State:

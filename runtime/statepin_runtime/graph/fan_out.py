@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, get_origin
 
 from .cause_chain import category_of
-from .concurrency import run_each
+from .concurrency import is_being_cancelled, run_each
 from .context import Frame, Scope, current_scope
 from .dispatch import Dispatch, InnerDispatch, Update
 from .engine import run_frame
@@ -24,7 +24,7 @@ from .errors import (
 )
 from .events import FanOutEventConfig
 from .fan_out_results import Outcome, ResultCodec
-from .merging import alternatives
+from .merging import alternatives, check_contribution
 from .middleware._core import Middleware
 from .middleware.failure_isolation import FailureIsolationMiddleware
 from .nodes import Node
@@ -69,10 +69,14 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
         config = self.config
         return ResultCodec(config.subgraph.state_cls, config.collect_field, config.extra_outputs.values())
 
+    @cached_property
+    def _outputs(self) -> dict[str, str]:
+        return {self.config.target_field: self.config.collect_field, **self.config.extra_outputs}
+
     def subgraphs(self) -> Iterable[CompiledGraph[Any]]:
         return (self.config.subgraph,)
 
-    def count_in(self, state: State) -> int:
+    def _count_in(self, state: State) -> int:
         config = self.config
         if config.items_field is not None:
             return len(getattr(state, config.items_field) or ())
@@ -81,9 +85,14 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
             raise FanOutInvalidCount(self.name, count, state)
         return count
 
+    def check_restored(self, parent: CompiledGraph[Any], outcome: Outcome) -> None:
+        """Raise if the parent's fields can no longer take a saved result."""
+        for outer, inner in self._outputs.items() if outcome.error is None else ():
+            check_contribution(parent.state_cls, outer, parent.reducers[outer], outcome.values[inner])
+
     async def execute(self, dispatch: Dispatch, frame: Frame, state: ParentT) -> Update:
         config = self.config
-        count = self.count_in(state)
+        count = self._count_in(state)
         limit = config.concurrency(state) if callable(config.concurrency) else config.concurrency
         if limit is not None and not (isinstance(limit, int) and limit > 0):
             raise FanOutInvalidConcurrency(self.name, limit, state)
@@ -114,7 +123,8 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
             try:
                 outcomes[index] = await self._run_instance(inner, state, index)
             except Exception as error:
-                if config.error_policy == "fail_fast":
+                # A node may turn its cancellation into an error, which is no result to record.
+                if config.error_policy == "fail_fast" or is_being_cancelled():
                     raise NodeException(self.name, error, state) from error
                 category = category_of(error) or NodeException.category
                 outcomes[index] = Outcome({}, error={"fan_out_index": str(index), "category": category})
@@ -149,9 +159,8 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
     def _fan_in(self, outcomes: Sequence[Outcome]) -> Update:
         config = self.config
         successes = [outcome.values for outcome in outcomes if outcome.error is None]
-        outputs = {config.target_field: config.collect_field, **config.extra_outputs}
         update: dict[str, Any] = {
-            outer: [values[inner] for values in successes] for outer, inner in outputs.items()
+            outer: [values[inner] for values in successes] for outer, inner in self._outputs.items()
         }
         if config.errors_field is not None:
             update[config.errors_field] = [outcome.error for outcome in outcomes if outcome.error is not None]

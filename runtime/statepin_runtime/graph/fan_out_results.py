@@ -1,14 +1,15 @@
 """A fan-out instance's result, to its place in a record and back, by the subgraph's field types."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, create_model, field_serializer, field_validator
 from pydantic_core import from_json
 
-from ..checkpoint.codec import decode, encode, encode_untyped, untag
+from ..checkpoint.codec import decode, encode, encode_untyped, is_own_json_form, untag
 from ..checkpoint.errors import CheckpointValueRefused
 from ..checkpoint.protocol import FanOutInstanceProgress
 from .state import State
@@ -23,6 +24,24 @@ class Outcome:
     """Where middleware gave the value, which therefore need not be of the field's type."""
 
 
+def _holder(cls: type[State], name: str) -> type[BaseModel]:
+    """A model with one field of `cls`, and those of its hooks that can do without the other fields."""
+    field, hooks = cls.model_fields[name], cls.__pydantic_decorators__
+    methods: dict[str, Any] = {}
+    for key, check in hooks.field_validators.items():
+        if {name, "*"} & {*check.info.fields} and len(inspect.signature(check.func).parameters) == 1:
+            validates: Any = field_validator
+            methods[key] = validates(name, mode=check.info.mode)(staticmethod(check.func))
+    for key, dump in hooks.field_serializers.items():
+        if {name, "*"} & {*dump.info.fields}:
+            serializes: Any = field_serializer
+            methods[key] = serializes(name, mode=dump.info.mode, when_used=dump.info.when_used)(dump.func)
+    config: Any = {key: value for key, value in cls.model_config.items() if key != "alias_generator"}
+    annotation = Annotated[field.annotation, *field.metadata] if field.metadata else field.annotation
+    definition: Any = {name: (annotation, ...)}
+    return create_model(cls.__name__, __config__=config, __validators__=methods, **definition)
+
+
 class ResultCodec:
     def __init__(self, state_cls: type[State], collect_field: str, extra_fields: Iterable[str]) -> None:
         self._state_cls = state_cls
@@ -31,21 +50,15 @@ class ResultCodec:
 
     @cached_property
     def _holders(self) -> dict[str, type[BaseModel]]:
-        """For each field, a model with that field alone."""
-        config: Any = {**self._state_cls.model_config, "alias_generator": None}
-        holders = {}
-        for name in self.fields:
-            field = self._state_cls.model_fields[name]
-            annotation = Annotated[field.annotation, *field.metadata] if field.metadata else field.annotation
-            definition: Any = {name: (annotation, ...)}
-            holders[name] = create_model(self._state_cls.__name__, __config__=config, **definition)
-        return holders
+        return {name: _holder(self._state_cls, name) for name in self.fields}
 
     def to_progress(self, outcome: Outcome, *, as_json: bool) -> FanOutInstanceProgress:
         if outcome.error is not None:
             return FanOutInstanceProgress("completed", outcome.error, result_is_error=True)
         values, untyped = dict(outcome.values), list(outcome.replaced_fields)
         for name, value in outcome.values.items() if as_json else ():
+            if name not in untyped and is_own_json_form(self._holders[name], name, value):
+                continue
             try:
                 text = encode(self._holders[name].model_construct(**{name: value}))[name]
                 if name in untyped:

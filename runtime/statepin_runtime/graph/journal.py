@@ -51,7 +51,8 @@ class Journal:
         self._changes = 1
         self._saved_changes = 0
         self._saved_at = 0.0
-        self._saving = asyncio.Lock()
+        self._idle = asyncio.Event()
+        self._idle.set()
         self._failure: BaseException | None = None
         self._declared: dict[Frame, tuple[State, State]] = {}
 
@@ -105,23 +106,27 @@ class Journal:
     async def _save(self) -> None:
         """Saves go one at a time, so none overtakes a newer one. Those that waited share the next."""
         wanted = self._changes
-        async with self._saving:
-            if self._failure is not None:
-                raise self._failure
-            if self._saved_changes >= wanted:
-                return
-            changes = self._changes
-            try:
-                await self._checkpointer.save(self._run.invocation_id, self._record())
-            except asyncio.CancelledError:
-                raise
-            except Exception as error:
-                self._failure = RunAborted(CheckpointSaveFailed(self._run.invocation_id, error))
-                raise self._failure from None
-            except BaseException as error:
-                self._failure = error
-                raise
+        while self._saved_changes < wanted and not self._idle.is_set():
+            await self._idle.wait()
+        if self._failure is not None:
+            raise self._failure
+        if self._saved_changes >= wanted:
+            return
+        changes = self._changes
+        self._idle.clear()
+        try:
+            await self._checkpointer.save(self._run.invocation_id, self._record())
             self._saved_changes = changes
+        except asyncio.CancelledError:
+            raise
+        except Exception as error:
+            self._failure = RunAborted(CheckpointSaveFailed(self._run.invocation_id, error))
+            raise self._failure from None
+        except BaseException as error:
+            self._failure = error
+            raise
+        finally:
+            self._idle.set()
 
     def _record(self) -> CheckpointRecord:
         frames = [self._root]

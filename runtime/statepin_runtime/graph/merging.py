@@ -141,8 +141,25 @@ def _collection_adapter(cls: type[State], name: str) -> TypeAdapter[Any] | None:
         if get_origin(annotation) in (list, dict, Sequence, Mapping) and get_args(annotation):
             kinds = [kind for kind, _ in alternatives(get_args(annotation)[-1]) if isinstance(kind, type)]
             if any(issubclass(kind, BaseModel) or is_dataclass(kind) for kind in kinds):
-                return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+                return _adapter(cls, name)
     return None
+
+
+@lru_cache(maxsize=1024)
+def _adapter(cls: type[State], name: str) -> TypeAdapter[Any]:
+    """For the field's type without its constraints, which a part of the value need not meet."""
+    annotation: Any = cls.model_fields[name].annotation
+    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def check_contribution(cls: type[State], name: str, reducer: Reducer, value: Any) -> None:
+    """Raise if one instance's value can't go into a field. Only the bundled reducers can be foreseen."""
+    is_collection = get_origin(cls.model_fields[name].annotation) in (list, dict)
+    if is_collection and type(reducer) is FunctionReducer:
+        merged = (
+            reducer({} if reducer is merge_all else [], [value]) if reducer in _BLIND_TO_ITEMS else [value]
+        )
+        _adapter(cls, name).validate_python(merged, by_name=True)
 
 
 def _undeclared_reducer(cls: type[State], name: str) -> Reducer:

@@ -123,7 +123,7 @@ class Resumption:
     def restore_fan_outs(self, fan_outs: ActiveFanOuts, *, as_json: bool) -> None:
         as_json = as_json or isinstance(self._record.state, Mapping)
         for saved in self._record.fan_out_progress:
-            node = self._fan_out_node(saved)
+            graph, node = self._find_fan_out(saved)
             if len(saved.instances) != saved.instance_count:
                 raise self._invalid(count_drift(saved, len(saved.instances)))
             outcomes: dict[int, Outcome] = {}
@@ -131,6 +131,7 @@ class Resumption:
                 try:
                     if instance.state == "completed":
                         outcomes[index] = node.results.to_outcome(instance, as_json=as_json)
+                        node.check_restored(graph, outcomes[index])
                 except Exception as error:
                     raise self._invalid(
                         f"the result of instance {index} of fan-out {node.name!r} no longer fits: "
@@ -138,7 +139,7 @@ class Resumption:
                     ) from error
             fan_outs.restore(saved, outcomes)
 
-    def _fan_out_node(self, saved: FanOutProgress) -> FanOutNode[Any, Any]:
+    def _find_fan_out(self, saved: FanOutProgress) -> tuple[CompiledGraph[Any], FanOutNode[Any, Any]]:
         graphs = [self.root.graph]
         for name in saved.namespace:
             graphs = [
@@ -146,5 +147,5 @@ class Resumption:
             ]
         for graph in graphs:
             if isinstance(node := graph.nodes.get(saved.fan_out_node_name), FanOutNode):
-                return node
+                return graph, node
         raise self._invalid(f"it stopped inside {saved.fan_out_node_name!r}, which is no longer a fan-out")

@@ -45,18 +45,22 @@ class Store(ABC):
     async def close(self) -> None:
         """Let go of threads and connections. The store opens them again if it is used."""
 
-    async def prune(self, *, finished: bool = True, older_than: timedelta | None = None) -> int:
+    async def prune(self, *, finished: bool | None = None, older_than: timedelta | None = None) -> int:
         """Remove runs, and return how many. A line that is running is left alone.
 
-        `finished` selects finished and superseded runs. `older_than` also selects every run, of any
-        status, that was last saved longer ago than that.
+        With no argument, the finished and superseded runs go. With `older_than`, the runs of any status
+        that were last saved longer ago go. `finished` narrows that to runs that are over, or are not.
         """
         if older_than is not None and not (isinstance(older_than, timedelta) and older_than >= timedelta()):
             raise ValueError(f"older_than must be a timedelta that is not negative, got {older_than!r}")
-        cutoff = -float("inf") if older_than is None else time.time() - older_than.total_seconds()
+        if older_than is None:
+            if finished is False:
+                raise ValueError("pruning unfinished runs needs older_than")
+            finished = True
+        cutoff = float("inf") if older_than is None else time.time() - older_than.total_seconds()
         removed = 0
         for run in await self.list():
-            if (finished and run.status in ("finished", "superseded")) or run.last_saved_at < cutoff:
+            if run.last_saved_at <= cutoff and finished in (None, run.status != "unfinished"):
                 with suppress(CheckpointRunClaimed):
                     removed += await self._delete_unchanged(run)
         return removed

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
-from ..errors import CheckpointError, CheckpointRunClaimed
+from ..errors import CheckpointError, CheckpointRunClaimed, CheckpointStoreError
 from ..protocol import CheckpointFilter, CheckpointRecord, CheckpointSummary, FanOutInternalSaveBatching
 from . import tables
 from .base import Store
@@ -37,6 +37,7 @@ class DurableStore(Store):
     def __init__(self, fan_out_internal_save_batching: FanOutInternalSaveBatching | None) -> None:
         super().__init__(fan_out_internal_save_batching)
         self._claims: dict[str, _Claim] = {}
+        self._claimants: set[Writer] = set()
         self._starting = threading.Lock()
         self._started: tuple[Worker, Callable[[], object]] | None = None
 
@@ -53,8 +54,10 @@ class DurableStore(Store):
             return self._started[0]
 
     async def close(self) -> None:
-        if self._claims:
-            raise CheckpointRunClaimed(next(iter(self._claims)))
+        if self._claimants:
+            raise CheckpointStoreError(
+                "can't close the store while a run is using it; end or cancel it first"
+            )
         if self._started is not None:
             (worker, stop), self._started = self._started, None
             if worker.pid == os.getpid():
@@ -66,6 +69,7 @@ class DurableStore(Store):
     @asynccontextmanager
     async def claim_run(self, invocation_id: str, resumed_from: str | None = None) -> AsyncIterator[None]:
         worker, claim = self._worker, _Claim(Writer(invocation_id, resumed_from))
+        self._claimants.add(claim.writer)
         try:
             for pause in (*self._pauses_before_refusing_a_claim, None):
                 try:
@@ -81,6 +85,7 @@ class DurableStore(Store):
         finally:
             if self._claims.get(invocation_id) is claim:
                 del self._claims[invocation_id]
+            self._claimants.remove(claim.writer)
             # The lock goes in any case. What may fail is only the tidying of a line that saved nothing.
             with suppress(CheckpointError):
                 await worker.run(claim.writer.unlock)
@@ -119,7 +124,7 @@ class DurableStore(Store):
             Writer(invocation_id), lambda database: tables.delete_run(database, invocation_id)
         )
 
-    async def prune(self, *, finished: bool = True, older_than: timedelta | None = None) -> int:
+    async def prune(self, *, finished: bool | None = None, older_than: timedelta | None = None) -> int:
         removed = await super().prune(finished=finished, older_than=older_than)
         # A runner that was killed before its first save leaves a line with no run.
         for line_id in await self._read(tables.empty_lines):

@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from ..codec import dumps, encode, to_tree, untag
+from ..codec import dumps, encode, encode_changes, to_tree, untag
 from ..errors import CheckpointValueRefused
 from ..history import Snapshot, writes_between
 from ..protocol import (
@@ -21,15 +20,13 @@ from ..protocol import (
 )
 
 
-@dataclass(frozen=True)
-class SectionChange:
+class SectionChange(NamedTuple):
     texts: Mapping[str, bytes]
     whole: bool
     """Whether `texts` is all that the section holds now, or only what was written since the last save."""
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """A section that is not listed no longer exists."""
 
     header: dict[str, Any]
@@ -41,9 +38,6 @@ class Change:
         return all(section.whole for section in self.sections.values())
 
 
-_UNCHANGED = SectionChange({}, whole=False)
-
-
 def change_between(previous: CheckpointRecord | None, record: CheckpointRecord) -> Change:
     """Encode what may differ from `previous`. This reads live objects, so no node may run meanwhile."""
     # Only the engine promises that a state object, once saved, is replaced rather than changed.
@@ -51,12 +45,7 @@ def change_between(previous: CheckpointRecord | None, record: CheckpointRecord) 
         previous = None
     states, parent_sections = _state_sections(record)
     known_states = _state_sections(previous)[0] if previous else {}
-    sections = {
-        section: _UNCHANGED
-        if known_states.get(section) is state
-        else SectionChange(encode(state), whole=True)
-        for section, state in states.items()
-    }
+    sections = {name: _state_change(known_states.get(name), state) for name, state in states.items()}
     positions, whole = _writes(previous.completed_positions if previous else None, record.completed_positions)
     sections["positions"] = SectionChange({_item_name(i): dumps(_position(p)) for i, p in positions}, whole)
 
@@ -75,6 +64,11 @@ def change_between(previous: CheckpointRecord | None, record: CheckpointRecord) 
         sections[section] = SectionChange(texts, whole)
         fan_outs.append({"section": section, "length": len(fan_out.instances), **_fan_out_header(fan_out)})
     return Change({**_header(record), "parent_states": parent_sections, "fan_outs": fan_outs}, sections)
+
+
+def _state_change(before: Any, state: Any) -> SectionChange:
+    texts = {} if before is state else encode_changes(before, state)
+    return SectionChange(encode(state), whole=True) if texts is None else SectionChange(texts, whole=False)
 
 
 def _state_sections(record: CheckpointRecord) -> tuple[dict[str, Any], list[str]]:
@@ -144,15 +138,15 @@ def _fan_out_section(fan_out: FanOutProgress) -> str:
 
 def _instance_text(fan_out: FanOutProgress, instance: FanOutInstanceProgress) -> bytes:
     """The positions come last, so that a new one only extends the text."""
-    status = {
-        "state": instance.state,
-        "result": instance.result,
-        "result_is_error": instance.result_is_error,
-        "extra_outputs": instance.extra_outputs,
-        "untyped_fields": instance.untyped_fields,
-    }
     try:
-        return dumps([to_tree(status), *map(_position, instance.completed_inner_positions)])
+        status = {
+            "state": instance.state,
+            "result": to_tree(instance.result),
+            "result_is_error": instance.result_is_error,
+            "extra_outputs": {name: to_tree(value) for name, value in instance.extra_outputs.items()},
+            "untyped_fields": instance.untyped_fields,
+        }
+        return dumps([status, *map(_position, instance.completed_inner_positions)])
     except ValueError as error:
         raise CheckpointValueRefused(f"a result of {fan_out.fan_out_node_name}", str(error)) from error
 

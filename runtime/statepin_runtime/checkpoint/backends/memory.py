@@ -47,11 +47,11 @@ def _detach(value: Any, copies: _Copies) -> Any:
     clone = copy.copy(value)
     copies[id(value)] = value, clone
     if isinstance(clone, list):
-        clone[:] = [_detach(item, copies) for item in clone]
+        list.__setitem__(clone, slice(None), [_detach(item, copies) for item in clone])
     elif is_record or isinstance(clone, dict):
         members = vars(clone) if is_record else clone
         for key, item in members.items():
-            members[key] = _detach(item, copies)
+            dict.__setitem__(members, key, _detach(item, copies))
     return clone
 
 

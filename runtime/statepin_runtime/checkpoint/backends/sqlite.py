@@ -120,7 +120,7 @@ class _SQLite(Database):
 
     def _connect(self, options: str) -> sqlite3.Connection:
         uri = f"{self._path.as_uri()}?{options}"
-        self._connection = sqlite3.connect(uri, self._lock_timeout, isolation_level=None, uri=True)
+        self._connection = sqlite3.connect(uri, timeout=self._lock_timeout, isolation_level=None, uri=True)
         self._connection.text_factory = lambda data: data.decode(errors="replace")
         return self._connection
 

@@ -5,10 +5,9 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import groupby
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..errors import CheckpointStoreUnavailable
 from .database import Database
@@ -18,8 +17,7 @@ T = TypeVar("T")
 _SECONDS_TO_FINISH_AT_EXIT = 5
 
 
-@dataclass(frozen=True)
-class _Job:
+class _Job(NamedTuple):
     work: Callable[[Database], Any]
     future: asyncio.Future[Any]
     shares_commit: bool

@@ -3,8 +3,7 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import CheckpointClaimLost, CheckpointRecordCorrupt, CheckpointRunClaimed
 from . import tables
@@ -13,8 +12,7 @@ from .layout import Change
 from .parts import Ledger, Writes
 
 
-@dataclass(frozen=True)
-class _Plan:
+class _Plan(NamedTuple):
     header: dict[str, Any]
     writes: Writes
     first: bool
