@@ -16,8 +16,10 @@ from statepin.resolve.values import (
     Const,
     Entry,
     Function,
+    Item,
     Mapping,
     Native,
+    Operation,
     Partial,
     Placed,
     Subscript,
@@ -26,6 +28,7 @@ from statepin.resolve.values import (
 )
 from statepin.source.files import Site
 
+READING = ("read", "peek", "test")
 GROWING = ("append", "extend", "insert", "appendleft", "extendleft", "+=")
 _CHANGING = (*GROWING, "add", "update", "pop", "remove", "clear", "sort", "reverse", "setdefault", "discard")
 _COPYING = ("copy", "model_copy", "__replace__", "__deepcopy__", "_replace")
@@ -37,7 +40,8 @@ class Touch(NamedTuple):
     site: Site
     context: Context
     how: str
-    """`read`, `peek` (which copes with absence), `test`, `set`, or the method that changes the value."""
+    """`read`, `peek` (which copes with absence), `test` or `set` for the key. For its value, `use` or the
+    method that changes it."""
     value: Value | None = None
     of_part: bool = False
 
@@ -50,8 +54,18 @@ class Log:
     """For each time that the state went out of sight, how many touches there had been."""
 
 
+def slice_text(access: Subscript) -> str:
+    """A slice as it is written, with no spaces. Nothing for any other subscript."""
+    key = access.key.value
+    is_slice = isinstance(key, Operation) and key.operator == "slice"
+    return "".join(access.site.text.rpartition("[")[2].split()).removesuffix("]") if is_slice else ""
+
+
 class FieldValue(Native):
-    """What a key of the state holds, a copy of that, or a part of it."""
+    """What a key of the state holds, a copy of that, or a part of it.
+
+    Most calls that are given it aren't worth following, until it has been changed in place.
+    """
 
     followed = False
 
@@ -60,51 +74,70 @@ class FieldValue(Native):
         self.key = key
         self.is_part = is_part
         self.is_copy = is_copy
-        self.added: list[tuple[Placed, bool, Context]] = []
-        """Each thing put into it, and whether that is unpacked."""
+        self.selectors: tuple[Value, ...] = ()
+        """The subscripts that pick out the part."""
+        self.added: list[Item] = []
         self.cleared = False
         self.merged = False
         """Whether it was filled as a mapping or a set is, not as a list."""
 
-    def part(self) -> FieldValue:
-        return FieldValue(self.log, self.key, is_part=True, is_copy=self.is_copy)
-
     def attribute(self, access: Attribute) -> Value:
-        return self.part()
+        self.escape(access.site)
+        return self._part()
 
     def item(self, access: Subscript) -> Value | None:
-        return None if getattr(access.key.value, "operator", "") == "slice" else self.part()
+        self.escape(access.site)
+        text = slice_text(access)
+        return self._copy() if text == ":" else None if text else self._part(access.key.value)
 
     def invoke(self, method: str, call: Call) -> Value | None:
         given = call.arguments.positional
-        if method in _COPYING:
-            copy = FieldValue(self.log, self.key, is_part=self.is_part, is_copy=True)
-            copy.added = list(self.added)
-            return copy
         if method in _CHANGING:
             self._changed(call.site, call.context, method, given[-1].value if given else None)
             self.cleared |= method == "clear"
             self.merged |= method in ("add", "update")
             if given and method in (*GROWING, "add", "update"):
-                self.added.append((given[-1], method.startswith(("extend", "update")), call.context))
-        return self.part() if method in ("get", "setdefault", "pop") else None
+                unpacked = method.startswith(("extend", "update"))
+                self.added.append(Item(given[-1].value, given[-1].site, call.context, unpacked))
+        else:
+            self.escape(call.site)
+        if method in ("get", "setdefault", "pop"):
+            return self._part(*[each.value for each in given[:1]])
+        return self._copy() if method in _COPYING else None
 
     def store(self, entry: Entry, context: Context) -> None:
         self._changed(entry.key_site, context, "[]=", entry.value)
         self.merged = True
         if entry.value:
-            self.added.append((Placed(entry.value, entry.site), False, context))
+            self.added.append(Item(entry.value, entry.site, context))
 
     def augmented(self, change: Placed, site: Site, context: Context) -> None:
         self._changed(site, context, "+=", change.value)
 
+    def escape(self, site: Site) -> None:
+        if self.followed:
+            self.log.touches.append(Touch(self.key, site, Context(), "use"))
+
+    def _part(self, *selectors: Value) -> FieldValue:
+        part = FieldValue(self.log, self.key, is_part=True, is_copy=self.is_copy)
+        part.selectors = (*self.selectors, *selectors)
+        return part
+
+    def _copy(self) -> FieldValue:
+        copy = FieldValue(self.log, self.key, is_part=self.is_part, is_copy=True)
+        copy.selectors, copy.added = self.selectors, list(self.added)
+        return copy
+
     def _changed(self, site: Site, context: Context, how: str, value: Value | None) -> None:
         if not self.is_copy:
+            self.followed = True
             self.log.touches.append(Touch(self.key, site, context, how, value, self.is_part))
 
 
 class StateValue(Native):
     """The state that a node or a router is given, or a copy of it."""
+
+    reach = 2
 
     def __init__(self, log: Log, site: Site, *, by_attribute: bool, cls: Class | None) -> None:
         self.log = log
@@ -120,14 +153,10 @@ class StateValue(Native):
     def attribute(self, access: Attribute) -> Value | None:
         if access.name == "__dict__":
             return self
-        if member := self._member(access.name, access.site):
-            is_property = isinstance(member.callee, Function) and member.callee.kind == "property"
-            scope = self.cls.scope if self.cls else None
-            return (
-                Call(member, Arguments(), access.site, access.context, scope)
-                if scope and is_property
-                else member
-            )
+        if self.cls and (member := self._member(access.name, access.site)):
+            if isinstance(member.callee, Function) and member.callee.kind == "property":
+                return Call(member, Arguments(), access.site, access.context, self.cls.scope)
+            return member
         if not self.by_attribute or access.name.startswith(("_", "model_")):
             return None
         return self._read(Const(access.name), access.site, access.context, "read")
@@ -152,16 +181,15 @@ class StateValue(Native):
                 self.store(Entry(key.value, None, call.site, call.site, call.context.when), call.context)
             elif method == "setdefault":
                 self.contains(key.value, call.site, call.context)
-            return (
-                found if found is None or other is None or method != "get" else either([found, other.value])
-            )
+            return either([found, other.value]) if found and other and method == "get" else found
         self.escape(call.site)
         return None
 
     def store(self, entry: Entry, context: Context) -> None:
         self.changes.entries.append(entry)
         for key in self.log.resolver.constants(entry.key) or ():
-            if self.original is None and isinstance(key, str) and entry.value:
+            is_private = self.by_attribute and str(key).startswith("_")
+            if self.original is None and isinstance(key, str) and entry.value and not is_private:
                 self.log.touches.append(Touch(key, entry.key_site, context, "set", entry.value))
 
     def contains(self, key: Value, site: Site, context: Context) -> None:
@@ -174,20 +202,20 @@ class StateValue(Native):
     def escape(self, site: Site) -> None:
         self.log.escapes.append(len(self.log.touches))
 
+    def places(self) -> list[Site]:
+        """The outermost `return` statements that name it, or else where it was made."""
+        nearest = min((depth for depth, _ in self.returns), default=0)
+        return [site for depth, site in self.returns if depth == nearest] or [self.changes.site]
+
     def _member(self, name: str, site: Site) -> Partial | None:
+        """A method or a property of the state's class."""
         resolver = self.log.resolver
-        found = objects.class_attribute(resolver, self.cls, name) if self.cls and self.by_attribute else None
-        function = (
-            resolver.only(found)
-            if self.cls and found and name in objects.methods_of(resolver, self.cls)
-            else None
-        )
+        methods = objects.methods_of(resolver, self.cls) if self.cls and self.by_attribute else {}
+        function = resolver.only(methods.get(name))
+        if function is None:
+            return None
         is_bound = isinstance(function, Function) and function.kind in ("", "property")
-        return (
-            Partial(function, Arguments([Placed(self, site)] * is_bound), is_method=True)
-            if function
-            else None
-        )
+        return Partial(function, Arguments([Placed(self, site)] * is_bound), is_method=True)
 
     def _read(self, key: Value, site: Site, context: Context, how: str) -> Value | None:
         resolver = self.log.resolver
@@ -196,12 +224,9 @@ class StateValue(Native):
             self.escape(site)
             return None
         found: list[Value] = []
+        changes = containers.in_force(resolver, self.changes)
         for name in map(str, names):
-            entries = [
-                each
-                for each in containers.in_force(resolver, self.changes)
-                if resolver.string(each.key) == name
-            ]
+            entries = [each for each in changes if resolver.string(each.key) == name]
             # Which of several names is meant isn't known, and any may have been tested for.
             self.log.touches.append(Touch(name, site, context, "peek" if entries or len(names) > 1 else how))
             found += [entry.value for entry in entries if entry.value]
