@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,9 +81,16 @@ def _parse(text: str, file: Path) -> dict[str, Any]:
         line = text.count("\n", 0, error.start) + 1
         raise StatepinError(f"{file}: line {line} is not UTF-8, which TOML must be") from error
     except tomllib.TOMLDecodeError as error:
-        raise StatepinError(f"{file}: invalid TOML: {error}") from error
+        raise StatepinError(f"{file}: invalid TOML: {error}{_quoted_line(text, str(error))}") from error
     except RecursionError as error:
         raise StatepinError(f"{file}: the TOML is nested too deeply") from error
+
+
+def _quoted_line(text: str, message: str) -> str:
+    """In ASCII, since the cause is often a pasted character that looks like a space or a quote."""
+    found = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(found[1]) - 1] if found else ""
+    return f": {line[:100]!a}" if line else ""
 
 
 def _table(document: dict[str, Any], file: Path) -> dict[str, Any] | None:

@@ -49,6 +49,7 @@ def test_which_rules_run(settings, flags, expected):
         ('source-roots = ["lib"]', 'the source root "lib" is not a folder'),
         ('source-roots = [".."]', "is outside the project"),
         ("select = [", "invalid TOML"),
+        ("select =\xa0[]", "line 2, column 9): 'select =\\xa0[]'"),
         ("select = " + "[" * 5000, "nested too deeply"),
     ],
     ids=lambda value: value[:30],
