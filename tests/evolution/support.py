@@ -3,7 +3,6 @@
 import textwrap
 
 from statepin.analysis import build_model, find_class
-
 from statepin.baseline.accepting import causes
 from statepin.baseline.comparison import breaks, compare, lookups, with_imports
 from statepin.baseline.history import advance

@@ -201,3 +201,15 @@ def test_the_lock_remembers_the_name_that_an_alias_keeps():
     assert rules(first, aliased, aliased, aliased) == []
     [finding] = findings(first, aliased, aliased, aliased.replace("Item = Part\n", ""))
     assert "was stored as app.Item" in finding.message
+
+
+def test_a_reworked_nested_class_is_not_taken_for_a_rename():
+    old = langgraph("x: Image", before=typed("Image", "mime: str", "base64: str"))
+    assert (
+        rules(old, langgraph("x: Image", before=typed("Image", "mime: str", "path: str", "size: int"))) == []
+    )
+
+
+def test_containers_in_a_union_are_each_compared_with_their_own():
+    source = langgraph("x: list[A] | list[B]", before=data("A", "k: int") + data("B", "k: str"))
+    assert rules(source, source) == []

@@ -83,3 +83,25 @@ def test_fields_and_nodes_that_go_out_of_sight_are_reported():
     assert "the field y can no longer be found" in findings(OLD, hidden_field)[0].message
     hidden_node = OLD.replace('add_node("work"', "add_node(saver.name()")
     assert 'the node "work" can no longer be found' in findings(OLD, hidden_node)[0].message
+
+
+def test_the_visible_part_of_a_graph_is_compared_where_the_rest_was_always_out_of_sight():
+    def source(*fields, **options):
+        wiring = "builder.add_node(saver.name(), idle)"
+        return langgraph(*fields, before="from elsewhere import Base\n", wiring=wiring, **options).replace(
+            "St(", "St(Base, "
+        )
+
+    old = source("x: int")
+    assert rules(old, source("x: int", "y: int", body='return {"x": state["y"]}')) == ["unsafe-field-added"]
+    assert rules(old, source("z: int", nodes=("act",))) == ["field-removed", "node-changed"]
+
+
+def test_a_notebook_that_redefines_one_graph_many_times_equals_itself():
+    def script(numbers):
+        cell = "class Item(TypedDict):\n    k: Literal[{0}]\nclass S(TypedDict):\n    i: Item\n    n: Literal[{0}]\n"
+        cell += 'builder = StateGraph(S).add_node("n", idle)\nbuilder.compile(checkpointer=open_saver())\n'
+        return OLD + "".join(map(cell.format, numbers))
+
+    assert rules(script(range(12)), script(range(12))) == []
+    assert rules(script(range(12)), script(range(1, 12))) == []

@@ -12,6 +12,7 @@ LEAVES = [
     ["Any", "typing.Any"],
     ["Item", "Thing"],
     ["Tone"],
+    ["Other"],
     ["Literal['a', 'é']", 'Literal["\\xe9", "a"]', "typing.Union[Literal['é'], Literal['a']]"],
 ]
 FORMS = [
@@ -44,6 +45,7 @@ def written(shapes, kind, random):
         fields.append(f"f{number}: {random.choice([text, repr(text.replace(chr(10), ''))])}")
     before = "\n" * random.randrange(3) + "import builtins, typing, datetime as dt\nText = str\n"
     before += enum("Tone", *shuffled("A = 1", "B = 2")) + data("Item", *shuffled("a: int", "b: Tone"))
+    before += data("Other", "a: str")
     source = langgraph(*shuffled(*fields), before=f"{before}Thing = Item  # an alias\n", kind=kind)
     return source.replace("    ", random.choice(["    ", "  ", "\t"])).replace(
         "\n", random.choice(["\n", "\r\n"])

@@ -61,11 +61,11 @@ def _idle(change: Change, version: str) -> Iterator[Break]:
                 NAME,
                 f'to "{step.target}"',
                 Effect.MISREADS,
-                step.location,
+                _place(change),
                 f'the migration to "{step.target}" is new but {state} still has {_version(version)}, '
                 "so an old thread will be loaded without it",
                 f'set schema_version: ClassVar[str] = "{step.target}" on {state}',
-                [Related(_place(change), "the version is the same")],
+                [Related(step.location, "the migration is registered")],
             )
 
 

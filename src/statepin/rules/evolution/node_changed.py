@@ -19,10 +19,11 @@ def check(comparison: Comparison) -> Iterator[Break]:
         for old in change.old.nodes:
             if old.name in nodes and old.deferred != (old.name in deferred) and old.name in change.next_nodes:
                 yield _deferral(change, nodes[old.name], old.deferred)
-        if change.new.all_nodes_known:
+        # Nodes that were out of sight on both sides are taken to be the same.
+        if change.new.all_nodes_known or not change.old.all_nodes_known:
             names = [node.name for node in change.old.nodes]
             gone = [name for name in names if name not in nodes]
-            came = sorted(nodes.keys() - names) if change.old.all_nodes_known else []
+            came = sorted(nodes.keys() - names)
             renames = guess_renames(gone, came)
             unclaimed = [name for name in came if name not in renames.values()]
             for name in gone:

@@ -26,13 +26,13 @@ def check(comparison: Comparison) -> Iterator[Break]:
 def _out_of_sight(change: Change) -> Iterator[Break]:
     old, new = change.old, change.new
     unseen = []
-    if not (new.all_keys_known and new.state.complete):
+    if old.state.complete and not (new.all_keys_known and new.state.complete):
         unseen += [f"field {field.name}" for field in old.state.fields if not new.field(field.name)]
-    if not new.all_nodes_known:
+    if old.all_nodes_known and not new.all_nodes_known:
         names = {node.name for node in new.nodes}
         unseen += [f'node "{node.name}"' for node in old.nodes if node.name not in names]
     for site in change.differences.sites:
-        if not site.schema.complete and site.schema.kind is not SchemaKind.PLAIN:
+        if site.stored.complete and not site.schema.complete and site.schema.kind is not SchemaKind.PLAIN:
             gone = [field.name for field in site.stored.fields if not site.schema.field(field.name)]
             unseen += [f"field {site.label(name)}" for name in gone]
     if unseen := list(dict.fromkeys(unseen)):

@@ -144,12 +144,17 @@ class _Walk:
             before, after = gone[old].type, came[new].type
             return str(before) == str(after) or str(before) == " | ".join(map(str, after.members[:-1]))
 
-        renames = guess_renames(gone, came, compatible) if complete and stored.complete else {}
-        for name, old in gone.items() if complete else ():
+        # What is out of sight on both sides is taken to be the same. On one only, it may hide any field.
+        if stored.complete and not complete:
+            gone.clear()
+        if complete and not stored.complete:
+            came.clear()
+        nested = any(site_of(name).path for name in gone)
+        renames = guess_renames(gone, came, compatible, by_name_only=nested and len(gone) != len(came))
+        for name, old in gone.items():
             successor = came.pop(renames[name]) if name in renames else None
             self.found.removed.append(Removed(site_of(renames.get(name, name)), old, successor))
-        if stored.complete:
-            self.found.added += [Added(site_of(name), new) for name, new in came.items()]
+        self.found.added += [Added(site_of(name), new) for name, new in came.items()]
 
     def _names(self, new: Field, site: Site, own: set[str]) -> list[str]:
         """The stored keys that a field takes its value from."""

@@ -84,7 +84,7 @@ class Fitter:
         stored, schema = self.old.class_of(old), self.new.class_of(new)
         if stored and schema:
             return self.is_same(stored, schema), stored.title == schema.name, _shared(stored, schema)
-        return old.name == new.name, False, -1
+        return old.name == new.name, _names(old) == _names(new), -1
 
     def _all(self, old: Iterable[Type], new: Iterable[Type], loading: Loading) -> Fit | None:
         """The fit of types taken in pairs, or None if any value is lost."""
@@ -194,6 +194,10 @@ class Fitter:
         if _is_fixed(old) and len(held) == len(new.args):
             return self._all(held, new.args, loading)
         return Fit() if held == [ANY] else None
+
+
+def _names(annotation: Type) -> set[str]:
+    return {part.name for part in annotation.walk()}
 
 
 def _converts(admitted: Iterable[str], family: frozenset[str], loading: Loading) -> bool:

@@ -11,6 +11,7 @@ from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.project import Model, Unresolved
 
+_NAMELESS = "<module>"
 _ENOUGH = 0.55
 """More than half of the fields and nodes in common, or fewer and some of the names."""
 
@@ -38,12 +39,15 @@ class _Looks(NamedTuple):
     state: str
     parts: frozenset[tuple[str, str]]
     """Its fields and nodes."""
+    types: frozenset[tuple[str, str]]
+    """Its fields with their types, which decide between graphs that are otherwise alike."""
     words: frozenset[str]
     """The folders and the file of its path."""
 
 
 def match_graphs(snapshot: Snapshot, model: Model) -> Matching:
     matcher = _Matcher(snapshot, model)
+    matcher.pair_nameless()
     matcher.pair_in_place()
     matcher.hide(lambda old, site: place_of(site) == old.place)
     matcher.pair_moved()
@@ -74,6 +78,14 @@ class _Matcher:
         # Every agent has the fields that its framework declares, so they tell no two apart.
         self._common = {field.name for graph in model.graphs for field in graph.fields if not field.location}
 
+    def pair_nameless(self) -> None:
+        """Where a script binds one name to several graphs, which of them has it depends on their order."""
+        paths = {old.path for old in self.old.values() if old.name == _NAMELESS}
+        paths |= {new.location.path for new in self.new.values() if new.name == _NAMELESS}
+        for path in sorted(paths):
+            olds = [old for old in self.old.values() if old.path == path]
+            self._pair_alike(olds, [new for new in self.new.values() if new.location.path == path])
+
     def pair_in_place(self) -> None:
         places: dict[tuple[str, str], tuple[list[StoredGraph], list[Graph]]] = {}
         for old in self.old.values():
@@ -100,30 +112,40 @@ class _Matcher:
     def _pair_alike(self, olds: Sequence[StoredGraph], news: Sequence[Graph]) -> None:
         if not olds:
             return
+        # Full ties go by the order in the source, in which "#10" comes after "#2".
+        olds = sorted(olds, key=lambda graph: (graph.place, len(graph.id), graph.id))
         news = sorted(news, key=lambda graph: (not graph.saved, graph.location))
         before, after = [self._looks(old) for old in olds], [self._looks(new) for new in news]
         counts = Counter(word for looks in (*before, *after) for word in looks.words)
         scored = [
-            (-likeness - _nearness(old, new, counts), one, other)
+            (-likeness - _nearness(old, new, counts), len(old.types ^ new.types), one, other)
             for one, old in enumerate(before)
             for other, new in enumerate(after)
             if (likeness := _likeness(old, new)) >= _ENOUGH
         ]
-        for _, one, other in sorted(scored):
+        for *_, one, other in sorted(scored):
             if olds[one].id in self.old and news[other].key in self.new:
                 self._pair(olds[one].id, news[other].key)
 
     def _looks(self, graph: StoredGraph | Graph) -> _Looks:
         if isinstance(graph, Graph):
             framework, path, state = graph.framework.name, graph.location.path, graph.state.name
-            fields = {field.name for field in graph.fields}
+            fields = {field.name: str(field.type) for field in graph.fields}
         else:
             framework, path, state = graph.framework, graph.path, graph.state.title
-            fields = {field.name for field in graph.state.fields}
-        parts = {("field", name) for name in fields - self._common} | {
+            fields = {field.name: str(field.type) for field in graph.state.fields}
+        parts = {("field", name) for name in fields.keys() - self._common} | {
             ("node", each.name) for each in graph.nodes
         }
-        return _Looks(framework, path, graph.name, state, frozenset(parts), frozenset(path.split("/")))
+        return _Looks(
+            framework,
+            path,
+            graph.name,
+            state,
+            frozenset(parts),
+            frozenset(fields.items()),
+            frozenset(path.split("/")),
+        )
 
 
 def _likeness(old: _Looks, new: _Looks) -> float:

@@ -10,7 +10,11 @@ _MOST_PAIRS = 10_000
 
 
 def guess_renames(
-    gone: Collection[str], came: Collection[str], compatible: Callable[[str, str], bool] = lambda *_: True
+    gone: Collection[str],
+    came: Collection[str],
+    compatible: Callable[[str, str], bool] = lambda *_: True,
+    *,
+    by_name_only: bool = False,
 ) -> dict[str, str]:
     """A rename has a like name, or is the only compatible pair that either name is in."""
     if len(gone) * len(came) > _MOST_PAIRS:
@@ -24,6 +28,8 @@ def guess_renames(
     for likeness, old, new, fits in sorted(pairs, key=lambda pair: (-pair[0], pair[1:])):
         if likeness >= (_ALIKE if fits else _NEARLY_EQUAL) and is_free(old, new):
             renames[old] = new
+    if by_name_only:
+        return renames
     left = [(old, new) for _, old, new, fits in pairs if fits and is_free(old, new)]
     for old, new in left:
         if sum(old == other or new == another for other, another in left) == 1:
