@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from statepin.linting.request import Request
-from statepin.linting.runs import check_workspaces
 from statepin.report.json_format import public_fields
 from statepin.report.outcome import Entry
+from statepin.runs import check_workspaces
 from statepin.workspace import Workspace
 
 _Path: TypeAlias = str | os.PathLike[str]

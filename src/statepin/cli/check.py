@@ -10,11 +10,11 @@ from statepin import __version__
 from statepin.cli import FAILED, options
 from statepin.errors import StatepinError
 from statepin.linting.request import Request
-from statepin.linting.runs import check_workspaces
 from statepin.report import text
 from statepin.report.json_format import document
 from statepin.report.outcome import Outcome
 from statepin.report.terminal import Palette
+from statepin.runs import check_workspaces
 from statepin.workspace import Workspace
 
 _FOR_PEOPLE = {"text": text.full, "concise": text.concise}

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from statepin.fixes.plan import Plan, plan_fixes, plan_ignores
 from statepin.fixes.rewrite import Rewrite, rewrite
 from statepin.linting.lint import Lint
-from statepin.linting.outcomes import outcome_of
 from statepin.linting.request import Request
+from statepin.outcomes import outcome_of
 from statepin.report.outcome import Outcome, combine
 from statepin.report.terminal import count, printable
 from statepin.workspace import Workspace, with_subprojects

@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from statepin.cli import FAILED, options
-from statepin.linting.outcomes import failure_of
+from statepin.outcomes import failure_of
 from statepin.report import mermaid, schema_table, text
 from statepin.report.json_format import document
 from statepin.report.outcome import Failure

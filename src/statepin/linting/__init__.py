@@ -1,1 +1,1 @@
-"""Runs the rules over a project: selection, suppression comments and the cache of whole runs."""
+"""Runs the rules over a project: which rules, and which findings are suppressed."""
