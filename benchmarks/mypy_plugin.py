@@ -5,6 +5,7 @@ With no folder it checks a made-up project in which every module has state class
 
 import argparse
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -62,24 +63,27 @@ def make_project(folder: Path) -> None:
         (folder / f"graph{number}.py").write_text(MODULE.format(nodes=nodes, steps=steps))
 
 
-def cpu_seconds(scratch: Path, setup: str, project: Path) -> float:
-    command = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--config-file",
-        f"{setup}.ini",
-        "--cache-dir",
-        setup,
-        str(project),
-    ]
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+def run_mypy(scratch: Path, setup: str, project: Path, *wrapper: str) -> str:
+    options = ["--config-file", f"{setup}.ini", "--cache-dir", setup]
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONHASHSEED": "0"}
+    command = [*wrapper, sys.executable, "-m", "mypy", *options, str(project)]
     run = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if run.returncode > 1:
         sys.exit(f"mypy couldn't check {project}:\n{run.stdout}{run.stderr}")
+    return run.stderr
+
+
+def cpu_seconds(scratch: Path, setup: str, project: Path) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run_mypy(scratch, setup, project)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def instructions(scratch: Path, setup: str, project: Path) -> int:
+    valgrind = ("valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={os.devnull}")
+    (count,) = re.findall(r"I +refs: +([\d,]+)", run_mypy(scratch, setup, project, *valgrind))
+    return int(count.replace(",", ""))
 
 
 def measure(scratch: Path, project: Path, rounds: int, *, cold: bool) -> str:
@@ -138,7 +142,12 @@ def main() -> None:
     parser.add_argument(
         "--rounds", type=int, default=9, help="cold rounds; there are five times as many warm"
     )
+    parser.add_argument(
+        "--instructions", action="store_true", help="count them under valgrind: slow, but exact"
+    )
     args = parser.parse_args()
+    if args.instructions and not shutil.which("valgrind"):
+        parser.error("--instructions needs valgrind")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         project = args.folder.resolve() if args.folder else scratch / "project"
@@ -146,6 +155,11 @@ def main() -> None:
             make_project(project)
         for setup, plugins in SETUPS.items():
             (scratch / f"{setup}.ini").write_text(f"[mypy]\nplugins = {plugins}\n")
+        if args.instructions:
+            for cache in ("cold", "warm"):
+                added = instructions(scratch, "with", project) / instructions(scratch, "without", project) - 1
+                print(f"{cache}: the plugin adds {added:+.1%} instructions", flush=True)
+            return
         print(share_inside_plugin(scratch, project), flush=True)
         print(measure(scratch, project, args.rounds, cold=True), flush=True)
         print(measure(scratch, project, args.rounds * 5, cold=False))

@@ -10,7 +10,7 @@ from mypy.nodes import Expression, SymbolTableNode, TypeInfo, Var
 from mypy.plugin import MethodSigContext
 from mypy.types import FunctionLike, Instance, Type, TypeVarType, UnionType, get_proper_type
 
-from statepin.mypy import CODES, VERSION, graph_base, is_framework_state
+from statepin.mypy import CODES, graph_base, is_framework_state
 from statepin.mypy.builders import Builders
 from statepin.mypy.memory import state_class
 from statepin.rules.version import verdicts
@@ -60,7 +60,6 @@ def _verdict(graph: Instance, declared: TypeInfo, instance: TypeInfo) -> Verdict
     package = graph.type.fullname.partition(".")[0]
     if package != "langgraph":
         additions = _additions(instance, [declared])
-        additions = additions._replace(fields=[name for name in additions.fields if name != VERSION])
         resumable = package == "statepin_runtime"
         return verdicts.saved_subclass_instance(
             *classes, additions, builder="GraphBuilder", resumable=resumable
@@ -79,16 +78,15 @@ def _additions(instance: TypeInfo, accepted: list[TypeInfo]) -> Additions:
             continue
         symbol = owner.names[name]
         if _is_field(name, symbol):
-            if not any(each.get(name) or each.fallback_to_any for each in accepted):
+            if not any(_is_field(name, each.get(name)) or each.fallback_to_any for each in accepted):
                 fields.append(name)
         elif not (symbol.plugin_generated or symbol.implicit or name.startswith("__")) or _is_method(symbol):
             attributes.append(name)
     return Additions(fields, attributes)
 
 
-def _is_field(name: str, symbol: SymbolTableNode) -> bool:
-    node = symbol.node
-    if not isinstance(node, Var) or symbol.implicit or name.startswith("_"):
+def _is_field(name: str, symbol: SymbolTableNode | None) -> bool:
+    if symbol is None or not isinstance(node := symbol.node, Var) or symbol.implicit or name.startswith("_"):
         return False
     return not (node.is_classvar or node.is_inferred or (node.is_final and node.has_explicit_value))
 

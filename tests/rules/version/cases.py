@@ -45,6 +45,8 @@ def _files(text):
 
 def assert_as_marked(found, expected):
     """`found` holds the path, line, rule and message of each finding."""
-    assert sorted(each[:3] for each in found) == sorted(expected), found
+    places = sorted(each[:3] for each in found)
+    unexpected = [each for each in found if each[:3] not in expected or places.count(each[:3]) > 1]
+    assert places == sorted(expected), f"missed {sorted(expected.keys() - places)}, unexpected {unexpected}"
     for *place, message in found:
-        assert expected[tuple(place)] in message
+        assert expected[tuple(place)] in message, (place, message)

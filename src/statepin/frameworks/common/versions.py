@@ -5,6 +5,7 @@ from statepin.model.schema import Version, VersionFault
 from statepin.resolve import objects
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
+    Attribute,
     Class,
     Collection,
     Const,
@@ -42,10 +43,9 @@ def version_of(resolver: Resolver, cls: Class) -> Version:
             ]
             if not declared.annotation and inherited and inherited[0].fault is VersionFault.FIELD:
                 return inherited[0]
-            wrong = all(map(_is_no_string, resolver.options(member)))
-            return _version(
-                each, declared, resolver.string(member), VersionFault.NOT_A_STRING if wrong else None
-            )
+            if all(map(_is_no_string, resolver.options(member))) or _is_plain_member(resolver, member):
+                return _version(each, declared, None, VersionFault.NOT_A_STRING)
+            return _version(each, declared, resolver.string(member), None)
     return Version("")
 
 
@@ -66,6 +66,18 @@ def _is_no_string(value: Value) -> bool:
 
 def _is_plain_instance(value: Value) -> bool:
     return isinstance(value, Instance) and not value.of.bases.positional
+
+
+def _is_plain_member(resolver: Resolver, value: Value) -> bool:
+    """Whether it is a member of an enum that doesn't extend `str`, which the resolver takes for its value."""
+    owner = resolver.only(value.base) if isinstance(value, Attribute) else None
+    if not isinstance(owner, Class):
+        return False
+    order = objects.resolution_order(resolver, owner)
+    foreign = [
+        each.name if isinstance(each, External) else "" for each in order if not isinstance(each, Class)
+    ]
+    return foreign == ["enum.Enum"]
 
 
 def _version(owner: Class, declared: Declaration, value: str | None, fault: VersionFault | None) -> Version:

@@ -18,11 +18,16 @@ from statepin.rules.version.verdicts import (
 
 
 def check(model: Model) -> Iterator[Finding]:
-    for graph in model.graphs:
-        for invocation in graph.invocations:
-            for instance in invocation.instances:
-                if instance.extends(graph.state) and (verdict := _verdict(graph, instance)):
-                    yield finding(SUBCLASS_INSTANCE, invocation.location, verdict, [declared_by(graph)])
+    calls = [(graph, invocation) for graph in model.graphs for invocation in graph.invocations]
+    declared_at = {(invocation.location, graph.state.key) for graph, invocation in calls}
+    for graph, invocation in calls:
+        may_match = any(instance.key == graph.state.key for instance in invocation.instances)
+        for instance in invocation.instances:
+            # A call that runs one of several graphs on one of their own classes likely pairs them right.
+            if may_match and (invocation.location, instance.key) in declared_at:
+                continue
+            if instance.extends(graph.state) and (verdict := _verdict(graph, instance)):
+                yield finding(SUBCLASS_INSTANCE, invocation.location, verdict, [declared_by(graph)])
 
 
 def _verdict(graph: Graph, instance: Schema) -> Verdict | None:
@@ -47,7 +52,6 @@ def _additions(graph: Graph, instance: Schema) -> Additions:
         field.name
         for field in instance.fields
         if not any(schema.field(field.name) or not schema.complete for schema in accepted)
-        and not (graph.framework.versioned and field.name == "schema_version")
     ]
     return Additions(fields, {name for name, _ in instance.attribute_owners - declared.attribute_owners})
 
