@@ -38,6 +38,7 @@ def rules(project, code, *words):
         f"print(\n    graph.invoke(\n        RushOrder()\n    )  {COMMENT}\n)",
         f"{COMMENT}\nx = \\\n    {CALL}",
         f"x = f'{{1:#x}}{{{{', f'{{\"(\"}}', '\\'(', f'{{1:\">3}}'\n{CALL}  {COMMENT}",
+        f"x = f\"{{ {{'a':'b'}} }}\"\n{CALL}  {COMMENT}",
         f'x = f"{{dict()["#("]}}"; {CALL}  {COMMENT}',
     ],
 )

@@ -16,6 +16,8 @@ Span: TypeAlias = tuple[int, int]
 
 _CODE = re.compile(r"""#[^\n]*|\\\n|(?P<prefix>\w*)(?P<quote>\"""|'''|["'])|\w+|[^\s\w]|\n""")
 _IN_STRING = re.compile(r"""\\N\{[^}\n]*\}|\\[^{]|\{\{|\"""|'''|["'{\n]""")
+_FILL = re.compile(r""":["'][<>^=]\d*[{}]""")
+"""A format that pads with quotes, as in `{name:"^20}`."""
 _TEMPLATE_PREFIXES = frozenset({"f", "fr", "rf", "t", "tr", "rt"})
 
 
@@ -99,7 +101,7 @@ def _string_end(text: str, opening: re.Match[str]) -> int:
             if token[0] == "#":
                 # In a field it is far more often a format, as in `{n:#x}`, than a comment.
                 position = match.start() + 1
-            elif match["quote"] and text[match.start() - 1] != ":":
+            elif match["quote"] and not _FILL.match(text, match.start() - 1):
                 strings.append(match)
                 depths.append(0)
             else:

@@ -12,7 +12,7 @@ from statepin.linting.sources import Sources
 from statepin.linting.suppressions import UNUSED, Suppressions
 from statepin.model.finding import Finding
 from statepin.model.project import Model
-from statepin.rules.catalogue import FAMILIES, RULES, check_model, merge_repeats
+from statepin.rules.catalogue import RULES, check_model, merge_repeats
 from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace
 
@@ -27,22 +27,17 @@ class Lint:
 
 
 def lint(workspace: Workspace, request: Request) -> Lint:
-    selection = Selection(workspace.settings, request)
+    has_baseline = request.against is not None or os.path.lexists(workspace.root / LOCK_NAME)
+    selection = Selection(workspace.settings, request, has_baseline=has_baseline)
     model = workspace.model()
     marked = set(marked_files(workspace))
     # Those two skim every file. What is read from here on bears on the result, and a cache must know it.
     workspace.tree.opened.clear()
     found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
     notes: list[str] = []
-    ran = selection.names
-    if request.against is not None or os.path.lexists(workspace.root / LOCK_NAME):
+    if has_baseline:
         changes, notes = _changes(workspace, model, request.against, selection.names)
         found += changes
-    else:
-        ran = ran.difference(FAMILIES["evolution"])
-    if model.problems:
-        # A finding may be missing only because a file that it depends on is broken.
-        ran = frozenset()
     by_path: dict[str, list[Finding]] = defaultdict(list)
     for finding in found:
         by_path[finding.location.path].append(finding)
@@ -53,7 +48,9 @@ def lint(workspace: Workspace, request: Request) -> Lint:
         findings = [finding for finding in by_path[path] if finding.rule in names]
         if path in marked and (layout := sources.layout(path)):
             reports_stale = UNUSED in names and workspace.owns(path)
-            findings = _unsuppressed(findings, Suppressions(layout), ran & names, reports_stale)
+            # A finding may be missing only because a file that it depends on is broken.
+            ran = () if model.problems else names
+            findings = _unsuppressed(findings, Suppressions(layout), ran, reports_stale)
         kept += findings
     return Lint(workspace, model, merge_repeats(kept), notes, sources)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statepin.config import Settings
 from statepin.errors import StatepinError, suggestion
 from statepin.linting.request import Request
-from statepin.rules.catalogue import FAMILIES, FAMILY_OF, default_names
+from statepin.rules.catalogue import FAMILIES, FAMILY_OF, RULES
 from statepin.source.ignores import compile_patterns
 
 _ALL = ("all", "ALL")
@@ -20,14 +20,17 @@ def rules_of(selector: str) -> frozenset[str]:
 
 
 class Selection:
-    def __init__(self, settings: Settings, request: Request) -> None:
+    def __init__(self, settings: Settings, request: Request, *, has_baseline: bool = True) -> None:
         for asked, origin in ((settings, f"{settings.file}: "), (request, "--")):
             _validate(asked.select or (), f"{origin}select")
             _validate(asked.extend_select, f"{origin}extend-select")
             _validate(asked.ignore, f"{origin}ignore")
         for _, selectors in settings.per_file_ignores:
             _validate(selectors, f"{settings.file}: per-file-ignores")
-        self.names = _refine(_refine(default_names(), settings), request)
+        # Asking whether a rule is on by default imports it, which is wasted on one that can't run.
+        able = FAMILY_OF.keys() - (() if has_baseline else FAMILIES["evolution"])
+        defaults = frozenset(name for name in able if RULES[name].on_by_default)
+        self.names = _refine(_refine(defaults, settings, defaults), request, defaults) & able
         self._prefix = settings.prefix
         self._per_file = [
             (compile_patterns([pattern.removeprefix("!")]), not pattern.startswith("!"), selectors)
@@ -51,14 +54,14 @@ def _validate(selectors: Iterable[str], origin: str) -> None:
             raise StatepinError(f'{origin}: unknown rule "{selector}"{hint}')
 
 
-def _refine(inherited: frozenset[str], asked: Settings | Request) -> frozenset[str]:
+def _refine(inherited: frozenset[str], asked: Settings | Request, defaults: frozenset[str]) -> frozenset[str]:
     """A rule's name outranks its family's, and that outranks `all`. At equal rank, ignoring wins."""
     names = inherited if asked.select is None else frozenset()
     added = (*(asked.select or ()), *asked.extend_select)
     for rank in (_ALL, FAMILIES, FAMILY_OF):
         chosen = _expand([selector for selector in added if selector in rank])
         # A rule that is off by default is too noisy to come along with its family.
-        names |= chosen & default_names() if rank is FAMILIES else chosen
+        names |= chosen & defaults if rank is FAMILIES else chosen
         names -= _expand([selector for selector in asked.ignore if selector in rank])
     return names
 

@@ -47,8 +47,10 @@ class Ignores:
         self._added = [patterns for patterns in added if patterns.lines]
         self._outer = outer
         self._named = named
-        self.checksum: int = crc32(ascii((self._added, named)).encode(), outer.checksum if outer else 0)
+        self.checksum: int = outer.checksum if outer else 0
         """Changes when any of the patterns do."""
+        if self._added or named:
+            self.checksum = crc32(ascii((self._added, named)).encode(), self.checksum)
 
     def match(self, path: str) -> bool:
         """Whether an entry of the folder is left out. A folder's path ends in a slash."""
