@@ -1,6 +1,6 @@
 """`statepin store report` beside `SqliteSaver.list`, on stores that LangGraph's own saver wrote.
 
-    python benchmarks/store_report.py [--megabytes 1000] [--shape document|chat]
+    python benchmarks/store_report.py [--megabytes 1000] [--shape document|note|chat]
 
 Each reader runs in a process of its own, on a store of the given size and on one of a tenth of it. statepin
 is timed from start to exit. LangGraph is timed only while it lists, without its imports.
@@ -21,10 +21,10 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 STEPS = 9
-DOCUMENT_BYTES = 300_000
+TEXT_BYTES = {"document": 300_000, "note": 20_000}
 CHAT_TURNS = 40
 MESSAGE_BYTES = 1_000
-HEAVY_FIELD = {"document": "contract_text", "chat": "messages"}
+HEAVY_FIELD = {"document": "contract_text", "note": "contract_text", "chat": "messages"}
 MOST_TIME = 0.5
 MOST_MEGABYTES = 150
 
@@ -52,8 +52,8 @@ def write_store(path: str, shape: str, size: int) -> None:
     def text(length: int) -> str:
         return chance.randbytes(length // 2).hex()
 
-    builder: Any = StateGraph(Review if shape == "document" else MessagesState)
-    if shape == "document":
+    builder: Any = StateGraph(Review if shape in TEXT_BYTES else MessagesState)
+    if shape in TEXT_BYTES:
         builder.add_sequence([(f"step{n}", lambda state: {"findings": [text(40)]}) for n in range(STEPS)])
     else:
         builder.add_node("step0", lambda state: {"messages": [AIMessage(text(MESSAGE_BYTES))]})
@@ -65,8 +65,8 @@ def write_store(path: str, shape: str, size: int) -> None:
         while os.path.getsize(path) < size:
             thread += 1
             config = {"configurable": {"thread_id": f"thread-{thread}"}}
-            if shape == "document":
-                graph.invoke({"contract_text": text(DOCUMENT_BYTES)}, config)
+            if shape in TEXT_BYTES:
+                graph.invoke({"contract_text": text(TEXT_BYTES[shape])}, config)
             for _ in range(CHAT_TURNS if shape == "chat" else 0):
                 graph.invoke({"messages": [HumanMessage(text(MESSAGE_BYTES))]}, config)
 

@@ -95,7 +95,8 @@ def _on_langgraph(app: Any, phase: str) -> tuple[Any, bool]:
                 graph.invoke(app.INPUT, config)
             return {}, bool(graph.get_state(config).next)
         if phase == "fresh":
-            state = graph.invoke(app.INPUT, config)
+            # An instance brings the defaults that its class declares.
+            state = graph.invoke(app.Schema(**app.INPUT), config)
             if not graph.get_state(config).next:
                 return state, False
         for _ in range(RESUMES):
@@ -177,12 +178,15 @@ def try_pair(pair: dict[str, Any], with_app: bool) -> tuple[str, str]:
         old, new = (lay_out(Path(scratch, side), pair[side]) for side in ("old", "new"))
         saved = in_child(old, lambda: run("save"))
         if not saved.get("paused"):
-            return "not saved", str(saved)
+            # A variant may be a program that its framework refuses from the start.
+            return "NOT SAVED" if "observed" in pair else "not applicable", str(saved)
         for file in old.glob(f"{STORE}*"):
             shutil.copy(file, new)
         verdict = in_child(new, lambda: judge(with_app))
         resumed = in_child(new, lambda: run("resume"))
         wrong = what_went_wrong(saved, resumed, in_child(new, lambda: run("fresh")))
+    if "observed" in pair and pair["observed"].startswith("ok") == bool(wrong):
+        print(f"recorded as {pair['observed']!r}: {pair['flavour']} {pair['change']}: now {wrong or 'works'}")
     said = [
         f"{each['rule']}: {each['message']}" for each in verdict.get("broken") or verdict.get("undecided", [])
     ]
@@ -223,7 +227,7 @@ def main() -> int:
                 print(f"{result}: {name}: {details}", flush=True)
     for flavour, results in sorted(tally.items()):
         print(f"{flavour}: {', '.join(f'{number} {result}' for result, number in sorted(results.items()))}")
-    return 1 if any(results["DISAGREES"] or results["not saved"] for results in tally.values()) else 0
+    return 1 if any(results["DISAGREES"] or results["NOT SAVED"] for results in tally.values()) else 0
 
 
 if __name__ == "__main__":

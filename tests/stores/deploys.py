@@ -60,7 +60,7 @@ class Deploy:
         try:
             return self._invoke(thread, lambda app: app.INPUT if given is None else given)
         except Exception as error:
-            if "stop" not in (str(error), str(error.__cause__)):
+            if not str(error).endswith("stop"):
                 raise
 
     def resume(self, thread="old", given=None):

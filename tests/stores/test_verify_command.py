@@ -52,7 +52,7 @@ def test_threads_are_grouped_by_cause(deploy):
         "error[unsafe-field-added]: `owner` is missing, so Ticket can't be built for `close`\n"
         f"  --> app.py:{line}:5\n"
         "   = 2 unfinished threads would fail: a, b\\x1b[2J\n\n"
-        "Checked 2 threads against build (app.py:"
+        "Checked 2 threads against app.py:"
     )
     assert contents(deploy.folder) == before
 
@@ -72,6 +72,17 @@ def test_an_unreadable_thread_never_lets_it_pass(deploy, source, status, words):
 
     assert (found["status"], found["checked"]) == (status, 1)
     assert found["unreadable"] == [{"thread": "hidden", "reason": "pickled", "records": 1}]
+
+
+def test_a_checkpoint_that_doesnt_name_its_next_node_is_not_passed(deploy):
+    deploy.release(TICKET).save()
+    ((row, data),) = execute(deploy, "SELECT max(rowid), checkpoint FROM checkpoints")
+    outdated = msgpack.packb({**msgpack.unpackb(data), "v": 1})
+    execute(deploy, "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?", outdated, row)
+
+    found = deploy.verdict()
+
+    assert (found["status"], found["unreadable"][0]["reason"]) == (2, "outdated")
 
 
 def test_each_thread_is_held_against_its_own_graph(deploy):
@@ -153,7 +164,7 @@ def test_app_knows_the_nodes_that_the_source_hides(deploy):
         "RAN = []\nimport codecs\nNAME = codecs.decode('fuhg', 'rot13')",
     )
 
-    assert deploy.release(hidden).broken() == []
+    assert [each["rule"] for each in deploy.release(hidden).verdict()["undecided"]] == ["node-changed"]
     assert [rule for rule, _ in deploy.broken(*APP)] == ["node-changed"]
     deploy.resume(given=Command(resume=True))
     assert sys.modules["app"].RAN == []

@@ -225,3 +225,37 @@ def test_a_node_that_cant_be_followed_leaves_it_undecided(deploy):
     assert (found["status"], found["broken"]) == (0, [])
     assert [each["thread"] for each in found["undecided"]] == ["old"]
     assert deploy.resume(given=YES)["log"][-1] == "1"
+
+
+AGENT = """
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+
+class Model(GenericFakeChatModel):
+    def bind_tools(self, *tools, **options): return self
+
+def pay(amount: int):
+    "Pays."
+
+INPUT = {"messages": [("user", "pay")]}
+
+def build(saver=None):
+    call = AIMessage("", tool_calls=[{"name": "pay", "args": {"amount": 1}, "id": "1"}])
+    middleware = [HumanInTheLoopMiddleware({"pay": True})]
+    return create_agent(Model(messages=iter([call])), [pay], middleware=middleware, checkpointer=saver)
+"""
+
+
+def test_a_prebuilt_agent_beside_a_graph_that_shares_some_names(deploy):
+    deploy.release(AGENT).save()
+    other = changed(REVIEW, '"edit"', '"tools"', "text: str", "messages: list")
+
+    found = deploy.release(AGENT, other=other).verdict()
+
+    assert (found["status"], found["undecided"]) == (0, [])
+    assert deploy.broken("--app", "app:build") == []
+    deploy.release(changed(AGENT, 'HumanInTheLoopMiddleware({"pay": True})', ""))
+    assert [rule for rule, _ in deploy.broken("--app", "app:build")] == ["node-changed"]
+    assert deploy.resume()["messages"][-1].type == "ai"

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.stores.deploys import changed
-from tests.support import needs_postgres
+from tests.support import needs_openarmature, needs_postgres
 
 ORDER = """
 class Line(BaseModel):
@@ -197,3 +197,55 @@ def test_the_state_of_a_subgraph(versioned_deploy, words):
     ]
     with pytest.raises(Exception, match=r"valid|Order"):
         versioned_deploy.resume()
+
+
+PAGES = """
+class Page(State):
+    page: int = 0
+    words: str = ""
+
+class Book(State):
+    pages: list[int] = [1, 2]
+    words: list[str] = []
+
+async def read(state):
+    if state.page == 2: raise RuntimeError("stop")
+    return {"words": "many"}
+
+def build(saver=None):
+    page = GraphBuilder(Page).add_node("read", read).set_entry("read").add_edge("read", END).compile()
+    builder = GraphBuilder(Book).add_fan_out_node(
+        "each", subgraph=page, items_field="pages", item_field="page", collect_field="words",
+        target_field="words", concurrency=1,
+    )
+    return builder.set_entry("each").add_edge("each", END).with_checkpointer(saver).compile()
+"""
+
+
+def test_the_results_of_a_fan_out_are_validated_by_a_dry_run(versioned_deploy):
+    versioned_deploy.release(PAGES).save()
+
+    assert (versioned_deploy.broken(*APP), versioned_deploy.verdict(*APP)["undecided"]) == ([], [])
+    versioned_deploy.release(
+        changed(PAGES, "== 2", "== 3", 'str = ""', "int = 0", "[str]", "[int]", '"many"', "7")
+    )
+
+    assert [each["rule"] for each in versioned_deploy.verdict()["undecided"]] == ["field-retyped"]
+    ((rule, message),) = versioned_deploy.broken(*APP)
+    assert (rule, "results of the fan-out `each`" in message) == ("field-retyped", True)
+    with pytest.raises(Exception, match="integer"):
+        versioned_deploy.resume()
+
+
+@needs_openarmature
+def test_a_checkpointer_that_went_back_to_pickle(deploy):
+    deploy.framework = "openarmature"
+    deploy.release(ORDER).save()
+    imported = "from openarmature.checkpoint import SQLiteCheckpointer\nRAN = []"
+
+    deploy.release(changed(MENDED, "RAN = []", imported, "(saver)", '(SQLiteCheckpointer("store.db"))'))
+
+    assert deploy.broken() == [
+        ("field-retyped", "it is stored as JSON, but SQLiteCheckpointer is now set to read pickles")
+    ]
+    assert not resumes(deploy)

@@ -1,4 +1,4 @@
-"""Saves reviews with the previous release, and asks statepin about the database before today's is deployed."""
+"""Saves reviews with the previous release, and looks into the database before today's is deployed."""
 
 import runpy
 import subprocess

@@ -90,7 +90,13 @@ def next_part(unpacker: Any, data: bytes) -> bytes:
 
 
 def next_entries(unpacker: Any, data: bytes) -> dict[str, bytes]:
-    return {str(unpacker.unpack()): next_part(unpacker, data) for _ in range(unpacker.read_map_header())}
+    unpack, tell, skip = unpacker.unpack, unpacker.tell, unpacker.skip
+    entries = {}
+    for _ in range(unpacker.read_map_header()):
+        name, start = unpack(), tell()
+        skip()
+        entries[str(name)] = data[start : tell()]
+    return entries
 
 
 def items(data: bytes) -> list[bytes]:

@@ -12,6 +12,8 @@ class Obstacle(StrEnum):
     ENCRYPTED = "encrypted"
     CORRUPT = "corrupt"
     FOREIGN = "custom-serialized"
+    OUTDATED = "outdated"
+    """Saved by a release so old that only the graph of its day could tell where it stands."""
     TOO_DEEP = "too-deeply-nested"
 
 
@@ -104,6 +106,15 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class FanOut:
+    """A fan-out under way, some of whose instances have finished."""
+
+    path: tuple[str, ...]
+    results: tuple[object, ...]
+    """As their framework records them."""
+
+
+@dataclass(frozen=True)
 class Thread:
     """The latest checkpoint of a thread or a run."""
 
@@ -116,8 +127,7 @@ class Thread:
     """The outermost first. Their values are filled in only on request."""
     completed: tuple[tuple[str, ...], ...] = ()
     """The paths of the nodes that have run, in order, where the store resumes by them."""
-    fan_outs: tuple[tuple[str, ...], ...] = ()
-    """The paths of the fan-outs that hold results of finished instances."""
+    fan_outs: tuple[FanOut, ...] = ()
     obstacle: Obstacle | None = None
 
     @property

@@ -80,7 +80,7 @@ def _add_thread(summary: Summary, thread: Thread, now: float) -> None:
     if thread.version is not None:
         summary.versions[thread.version] += 1
     if (saved := thread.saved_at) is not None:
-        summary.ages[next(label for label, limit in AGES.items() if now - saved < limit)] += 1
+        summary.ages[next(label for label, limit in AGES.items() if now - saved <= limit)] += 1
         summary.oldest = saved if summary.oldest is None else min(saved, summary.oldest)
         summary.newest = saved if summary.newest is None else max(saved, summary.newest)
     if thread.obstacle:

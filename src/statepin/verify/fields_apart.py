@@ -134,7 +134,7 @@ class FieldsApart:
                     key,
                     True,
                 )
-            next_up = use.step is None or use.step.name in self._start or view.key == graph.state.key
+            next_up = use.step is None or use.step.name in self._start
             effect = Effect.UNDECIDED if use.doubtful else Effect.FAILS
             return Cause(
                 misfit.rule, effect, f"{misfit}, so {view.name} will fail validation", location, key, next_up

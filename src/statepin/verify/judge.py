@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from statepin.model.graph import START, Graph, Node
-from statepin.model.resume import LostNode
-from statepin.model.saving import Shape
+from statepin.model.resume import Encoding, LostNode
+from statepin.model.saving import Serializer, Shape
 from statepin.stores.records import Frame, Status, Thread
 from statepin.verify.classes import Classes
 from statepin.verify.completed_nodes import completed_causes, has_ended
@@ -32,6 +32,7 @@ class Judge:
         losses = [loss for _, rows in graph.framework.saving.losses for loss in rows]
         by_alias = any(loss.shape is Shape.ALIASED_MODEL for loss in losses)
         self._values = Values(graph, Classes(workspace, graph), by_alias=by_alias)
+        self._wrong_serializer = _wrong_serializer(graph)
         self._inner: dict[int, Judge] = {}
         self._stop = lru_cache(_REMEMBERED_STOPS)(self._checks_at)
 
@@ -42,10 +43,7 @@ class Judge:
 
     def causes(self, thread: Thread) -> list[Cause]:
         graph = self.graph
-        if thread.status is Status.UNKNOWN and self._resume.stores_fields_apart:
-            message = f"the release of {graph.framework.title} that saved it didn't record which node is next"
-            return [Cause(NODE_CHANGED, Effect.UNDECIDED, message)]
-        causes = []
+        causes = [self._wrong_serializer] if self._wrong_serializer else []
         for frame in thread.frames:
             judge = self._judge_at(frame, frame.path)
             if isinstance(judge, Judge):
@@ -61,9 +59,9 @@ class Judge:
             causes += completed_causes(graph, thread.completed, thread.frames[0].values)
         elif thread.completed and is_lost(graph, thread.completed[-1][0]):
             causes.append(lost_node(graph, thread.completed[-1][0]))
-        for path in thread.fan_outs:
-            message = f"the stored results of the fan-out `{'/'.join(path)}` were not held against its types"
-            causes.append(Cause(FIELD_RETYPED, Effect.UNDECIDED, message))
+        for fan_out in thread.fan_outs:
+            message = f"the stored results of the fan-out `{'/'.join(fan_out.path)}` were not validated"
+            causes.append(Cause(FIELD_RETYPED, Effect.UNDECIDED, message, in_loading=True))
         return causes
 
     def _judge_at(self, frame: Frame, path: tuple[str, ...]) -> "Judge | Cause | None":
@@ -110,6 +108,16 @@ class Judge:
     def _checks_at(self, start: frozenset[str], stateless: frozenset[str]) -> tuple[Route, FieldsApart]:
         route = Route(self.graph, start, stateless)
         return route, FieldsApart(self.graph, self._values, route)
+
+
+def _wrong_serializer(graph: Graph) -> Cause | None:
+    """A record that could be read is not a pickle, and a store that expects pickles takes nothing else."""
+    lasting = [each for each in graph.checkpointers if each.serializer is not Serializer.MEMORY]
+    pickles = all(each.resolved and each.serializer is Serializer.PICKLE for each in lasting)
+    if not lasting or not pickles or graph.framework.resume.encoding is not Encoding.PLAIN:
+        return None
+    message = f"it is stored as JSON, but {lasting[0].name} is now set to read pickles"
+    return Cause(FIELD_RETYPED, Effect.FAILS, message, lasting[0].location)
 
 
 def inside(frame: Frame, cause: Cause) -> Cause:

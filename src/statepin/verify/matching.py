@@ -1,6 +1,6 @@
 """Which of a project's graphs saved a thread. A store doesn't say, so the names in it must."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 
 from statepin.errors import StatepinError
 from statepin.model.graph import Graph
@@ -56,17 +56,19 @@ def likeness(graph: Graph, thread: Thread) -> float:
     nodes = {task.node for task in frame.tasks} | {signal.node for signal in frame.signals}
     nodes = {name for name in nodes | {path[0] for path in thread.completed} if not name.startswith("__")}
     fields = frame.written | frame.values.keys()
-    shares = []
-    for stored, declared, complete in (
-        (nodes, {node.name for node in graph.nodes}, graph.all_nodes_known and not graph.prebuilt),
-        (fields, {field.name for field in graph.fields}, graph.all_keys_known and graph.typed),
-    ):
-        if stored:
-            # A name may be among those of the graph that couldn't be told.
-            shares.append(
-                (len(stored & declared) + (0 if complete else len(stored - declared) / 2)) / len(stored)
-            )
-    return sum(shares) / len(shares) if shares else 0.0
+    node_share = _share(
+        nodes, {node.name for node in graph.nodes}, graph.all_nodes_known and not graph.prebuilt
+    )
+    field_share = _share(fields, {field.name for field in graph.fields}, graph.all_keys_known and graph.typed)
+    # Graphs often share a state, and seldom their nodes.
+    return (2 * node_share + field_share) / 3
+
+
+def _share(stored: Set[str], declared: Set[str], complete: bool) -> float:
+    """A name that may be among those which couldn't be told counts half."""
+    if not stored:
+        return 1.0
+    return (len(stored & declared) + (0 if complete else len(stored - declared) / 2)) / len(stored)
 
 
 def contenders(graphs: Sequence[Graph], thread: Thread) -> list[Graph]:

@@ -33,7 +33,7 @@ class Cause:
     key: str = field(default="", compare=False)
     """The field of the state that it is about, if any."""
     in_loading: bool = field(default=False, compare=False)
-    """Whether building the state for the next node would show it, so that a dry run knows better."""
+    """Whether a dry run on the imported graph would show it, and so knows better."""
 
 
 @dataclass

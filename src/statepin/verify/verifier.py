@@ -10,7 +10,7 @@ from statepin.stores.summary import Progress
 from statepin.verify import matching
 from statepin.verify.app.base import App
 from statepin.verify.judge import Judge
-from statepin.verify.verdict import MISSING_MIGRATION, Cause, Effect, Verification
+from statepin.verify.verdict import MISSING_MIGRATION, Cause, Verification
 from statepin.workspace import Workspace
 
 
@@ -73,7 +73,9 @@ class _Bench:
         if app is not None:
             verification.graphs[app.name] = None
             # The imported graph knows the names that the source hides.
-            if not graphs or not all(graph.all_nodes_known and graph.all_keys_known for graph in graphs):
+            if not graphs or not all(
+                graph.all_nodes_known and graph.all_keys_known and not graph.prebuilt for graph in graphs
+            ):
                 self._live = Judge(app.sketch(), workspace)
 
     def is_finished(self, thread: Thread) -> bool:
@@ -89,11 +91,9 @@ class _Bench:
             told = {cause.message for cause in causes}
             causes += [cause for cause in self._live.causes(thread) if cause.message not in told]
         causes = [cause for cause in causes if not cause.in_loading and cause.rule != MISSING_MIGRATION]
-        explained = {cause.key for cause in causes if cause.key and cause.effect is not Effect.UNDECIDED}
+        explained = {(cause.key, cause.effect) for cause in causes if cause.key}
         seen = self._app.dry_run(thread)
-        return [
-            cause for cause in seen if cause.effect is Effect.FAILS or cause.key not in explained
-        ] + causes
+        return causes + [cause for cause in seen if (cause.key, cause.effect) not in explained]
 
     def _contenders(self, thread: Thread) -> list[Graph]:
         return self._graphs if len(self._graphs) == 1 else matching.contenders(self._graphs, thread)
@@ -107,10 +107,7 @@ class _Bench:
                 f'thread "{thread.id}" may belong to several graphs: pick one with --graph, from '
                 + matching.listed(graphs, self._display)
             )
-        name = graphs[0].name or graphs[0].state.name
-        self._verification.graphs[
-            f"{name} ({self._display(graphs[0].location.path)}:{graphs[0].location.line})"
-        ] = None
+        self._verification.graphs[matching.listed(graphs[:1], self._display)] = None
         return verdicts[0]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from statepin.model.graph import EdgeKind, Graph
 from statepin.model.location import Location
@@ -23,6 +24,9 @@ def waiting_causes(graph: Graph, frame: Frame, route: Route) -> Iterator[Cause]:
     for name in dict.fromkeys(task.node for task in frame.tasks if not task.done):
         if is_lost(graph, name):
             yield lost_node(graph, name)
+        elif not graph.prebuilt and is_lost(replace(graph, all_nodes_known=True), name):
+            message = f"it stopped at `{name}`, which is not among the nodes that the source shows"
+            yield Cause(NODE_CHANGED, Effect.UNDECIDED, message, graph.location, in_loading=True)
     stale = []
     for signal in frame.signals:
         if is_lost(graph, signal.node):
@@ -35,13 +39,18 @@ def waiting_causes(graph: Graph, frame: Frame, route: Route) -> Iterator[Cause]:
                 yield Cause(NODE_CHANGED, Effect.LOSES, message, _place(graph, signal.node))
         elif cause := _changed_deferral(graph, signal, frame):
             yield cause
+    gone = sorted(
+        name for name in frame.written if not graph.field(name) and (graph.typed or name != _WHOLE_STATE)
+    )
     if graph.all_keys_known:
-        gone = [
-            name for name in frame.written if not graph.field(name) and (graph.typed or name != _WHOLE_STATE)
-        ]
-        stale += [(FIELD_REMOVED, name, f"field `{name}`") for name in sorted(gone)]
+        stale += [(FIELD_REMOVED, name, f"field `{name}`") for name in gone]
     if graph.framework.resume.stale_names_stick:
         yield from _stuck(graph, route, [(rule, what) for rule, name, what in stale if name in frame.unseen])
+        if not graph.all_keys_known and frame.unseen.intersection(gone) and _pauses_ahead(graph, route):
+            message = (
+                "it holds fields that the source doesn't show, and will stick at a pause if they are gone"
+            )
+            yield Cause(FIELD_REMOVED, Effect.UNDECIDED, message, graph.location, in_loading=True)
 
 
 def lost_node(graph: Graph, name: str) -> Cause:
@@ -51,18 +60,22 @@ def lost_node(graph: Graph, name: str) -> Cause:
     return Cause(NODE_CHANGED, effect, f"it stopped at `{name}`, which is gone, so {outcome}", graph.location)
 
 
-def _stuck(graph: Graph, route: Route, stale: list[tuple[str, str]]) -> Iterator[Cause]:
-    ahead = sorted(node.name for node in graph.nodes if node.name in route.reachable)
+def _pauses_ahead(graph: Graph, route: Route) -> list[str]:
     if graph.prebuilt:
-        ahead = sorted(graph.pauses_before - {"?"})
-    pauses = [name for name in ahead if name in graph.pauses_before or "*" in graph.pauses_before]
+        return sorted(graph.pauses_before - {"?"})
+    ahead = sorted(node.name for node in graph.nodes if node.name in route.reachable)
+    return [name for name in ahead if name in graph.pauses_before or "*" in graph.pauses_before]
+
+
+def _stuck(graph: Graph, route: Route, stale: list[tuple[str, str]]) -> Iterator[Cause]:
+    pauses = _pauses_ahead(graph, route) if stale else []
     for rule, what in dict.fromkeys(stale):
         if pauses:
             message = (
                 f"it holds {what}, which is gone, so it will never get past the pause before `{pauses[0]}`"
             )
             yield Cause(rule, Effect.STICKS, message, _place(graph, pauses[0]))
-        elif ahead and "?" in graph.pauses_before:
+        elif "?" in graph.pauses_before:
             message = f"it holds {what}, which is gone, so it will never get past a pause before a node"
             yield Cause(rule, Effect.UNDECIDED, f"{message}, if it meets one", graph.location)
 

@@ -9,7 +9,7 @@ from statepin.stores import packed
 from statepin.stores.databases.base import Database
 from statepin.stores.formats.base import UNREADABLE, obstacle_of, size_of
 from statepin.stores.ledger import Ledger
-from statepin.stores.records import OPAQUE, Frame, Signal, Status, Task, Thread
+from statepin.stores.records import OPAQUE, Frame, Obstacle, Signal, Status, Task, Thread, UnreadableRecord
 
 _INPUT = "__start__"
 _ROOT = "__root__"
@@ -39,7 +39,7 @@ class Checkpoint:
     namespace: str
     id: str
     header: Mapping[str, Any]
-    """All of it but the values."""
+    """Its format, its time and its versions."""
     values: Mapping[str, bytes]
     metadata: Mapping[str, Any]
     writes: Sequence[PendingWrite]
@@ -84,7 +84,11 @@ def count_row(ledger: Ledger, channel: str, serializer: object, data: object, *,
     if channel.startswith(_SIGNALS) or serializer in ("null", "empty"):
         return
     try:
-        count_values(ledger, {channel: packed.check(packed.as_msgpack(serializer, data))}, current=current)
+        value = {channel: packed.check(packed.as_msgpack(serializer, data))}
+        if channel in _HOLDS_STATES:
+            count_values(ledger, value, current=current)
+        elif channel not in _MARKS:
+            ledger.values(value, current=current)
     except UNREADABLE as error:
         ledger.skip(obstacle_of(error), size, channel)
 
@@ -98,6 +102,9 @@ def thread_from(thread: str, checkpoints: Iterable[Checkpoint], *, with_values: 
     """A thread, from the latest checkpoint in each of its namespaces."""
     by_namespace = {checkpoint.namespace: checkpoint for checkpoint in checkpoints}
     outermost = by_namespace.pop("")
+    outdated = outermost.header["v"] < _FIRST_WITH_NAMED_TARGETS
+    if outdated and with_values:
+        raise UnreadableRecord(Obstacle.OUTDATED)
     frames = [_frame(outermost, with_values)]
     for namespace, checkpoint in sorted(by_namespace.items()):
         around = by_namespace.get(namespace.rpartition("|")[0], outermost)
@@ -106,10 +113,7 @@ def thread_from(thread: str, checkpoints: Iterable[Checkpoint], *, with_values: 
             # With no task id in its namespace, a subgraph keeps its state from one call to the next.
             if frame.tasks or ":" not in namespace:
                 frames.append(frame)
-    if frames[0].tasks:
-        status = Status.UNFINISHED
-    else:
-        status = Status.FINISHED if outermost.header["v"] >= _FIRST_WITH_NAMED_TARGETS else Status.UNKNOWN
+    status = Status.UNFINISHED if frames[0].tasks else Status.UNKNOWN if outdated else Status.FINISHED
     saved_at = datetime.fromisoformat(outermost.header["ts"]).timestamp()
     return Thread(thread, status, saved_at, frames=tuple(frames))
 
@@ -118,8 +122,7 @@ def _frame(checkpoint: Checkpoint, with_values: bool) -> Frame:
     header = checkpoint.header
     versions = header["channel_versions"]
     seen = header["versions_seen"].get(_INTERRUPT, {})
-    nodes = set(header["versions_seen"]) if header["v"] < _FIRST_WITH_NAMED_TARGETS else set()
-    written = frozenset(channel for channel in versions if _is_state(channel) and channel not in nodes)
+    written = frozenset(channel for channel in versions if _is_state(channel))
     signals = [
         _signal(channel, checkpoint.values.get(channel))
         for channel in versions
@@ -132,11 +135,11 @@ def _frame(checkpoint: Checkpoint, with_values: bool) -> Frame:
         deltas = checkpoint.metadata.get("counters_since_delta_snapshot") or ()
         values = {channel: OPAQUE for channel in deltas if channel in written}
         for channel, data in checkpoint.values.items():
-            if _is_state(channel) and channel not in nodes:
+            if _is_state(channel):
                 values[channel] = packed.decode(data)
         for write in checkpoint.writes:
             value = packed.decode(packed.as_msgpack(write.serializer, write.data))
-            if _is_state(write.channel) and write.channel not in nodes:
+            if _is_state(write.channel):
                 updates.append((write.channel, value))
     return Frame(
         path=tuple(part.partition(":")[0] for part in checkpoint.namespace.split("|") if _names_node(part)),

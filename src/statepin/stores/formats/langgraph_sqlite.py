@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from statepin.stores import packed
 from statepin.stores.databases.base import DamagedRow, Row
@@ -33,6 +34,7 @@ _CHECKPOINT = "SELECT type, checkpoint, metadata FROM checkpoints WHERE rowid = 
 _WRITES = """
 SELECT {}channel, type, value FROM writes WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?
 """
+_WRITES_WITH_BYTES = _WRITES.format("") + "AND type IS NOT 'null'"
 
 
 class LangGraphSQLite(Store):
@@ -55,7 +57,7 @@ class LangGraphSQLite(Store):
             try:
                 ((serializer, data, metadata),) = self.database.fetch(_CHECKPOINT, key[3:])
                 ledger.total_bytes += size_of(data) + size_of(metadata)
-                channels.count_values(ledger, _split(packed.as_msgpack(serializer, data))[0])
+                channels.count_values(ledger, _values(packed.as_msgpack(serializer, data)))
             except UNREADABLE as error:
                 ledger.skip(obstacle_of(error), size_of(data))
             self._measure_writes(ledger, key)
@@ -65,7 +67,7 @@ class LangGraphSQLite(Store):
 
     def _measure_writes(self, ledger: Ledger, key: Row) -> None:
         try:
-            for channel, serializer, data in self.database.fetch(_WRITES.format(""), key[:3]):
+            for channel, serializer, data in self.database.fetch(_WRITES_WITH_BYTES, key[:3]):
                 channels.count_row(ledger, str(channel), serializer, data, current=False)
         except DamagedRow:
             ledger.skip(Obstacle.CORRUPT)
@@ -81,12 +83,12 @@ class LangGraphSQLite(Store):
 
     def _checkpoint(self, key: Row, writes: str) -> channels.Checkpoint:
         ((serializer, data, metadata),) = self.database.fetch(_CHECKPOINT, key[3:])
-        values, header = _split(packed.as_msgpack(serializer, data))
+        data = packed.as_msgpack(serializer, data)
         return channels.Checkpoint(
             namespace=key[1],
             id=key[2],
-            header={name: packed.decode(part) for name, part in header.items()},
-            values=values,
+            header=_header(data),
+            values=_values(data),
             metadata=json.loads(metadata or "{}"),
             writes=[channels.PendingWrite(*row) for row in self.database.fetch(writes, key[:3])],
         )
@@ -97,17 +99,26 @@ def _live(keys: Iterator[Row]) -> Iterator[Row]:
     yield from (key for key in keys if channels.may_be_live(key[1], key[2], outermost[2]))
 
 
-def _split(data: bytes) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """A checkpoint's values and its other parts, none of them decoded."""
+def _values(data: bytes) -> dict[str, bytes]:
+    """A checkpoint's values, none of them decoded."""
     unpacker = packed.reader(data)
     values = None
-    header = {}
     for _ in range(unpacker.read_map_header()):
-        name = unpacker.unpack()
-        if name == "channel_values":
+        if unpacker.unpack() == "channel_values":
             values = packed.next_entries(unpacker, data)
         else:
-            header[name] = packed.next_part(unpacker, data)
+            unpacker.skip()
     if values is None or unpacker.tell() != len(data):
         raise UnreadableRecord(Obstacle.CORRUPT)
-    return values, header
+    return values
+
+
+def _header(data: bytes) -> dict[str, Any]:
+    unpacker = packed.reader(data)
+    header = {}
+    for _ in range(unpacker.read_map_header()):
+        if (name := unpacker.unpack()) in ("v", "ts", "channel_versions", "versions_seen"):
+            header[name] = unpacker.unpack()
+        else:
+            unpacker.skip()
+    return header

@@ -9,7 +9,7 @@ from statepin.stores import plain
 from statepin.stores.databases.base import Row
 from statepin.stores.formats.base import UNREADABLE, Store, obstacle_of, size_of
 from statepin.stores.ledger import Ledger
-from statepin.stores.records import Frame, Obstacle, Status, Task, Thread, UnreadableRecord
+from statepin.stores.records import FanOut, Frame, Obstacle, Status, Task, Thread, UnreadableRecord
 
 _COLUMNS = (
     "serialization",
@@ -116,7 +116,10 @@ def _with_record(thread: Thread, row: Row, with_values: bool) -> Thread:
         status=Status.UNFINISHED if running else Status.UNKNOWN,
         frames=tuple(frames),
         completed=tuple(completed),
-        fan_outs=tuple(
-            path for path, each in running.items() if any(one["state"] == "completed" for one in each)
-        ),
+        fan_outs=tuple(FanOut(path, done) for path, each in running.items() if (done := _results(each))),
     )
+
+
+def _results(instances: list[dict[str, Any]]) -> tuple[object, ...]:
+    finished = [each for each in instances if each["state"] == "completed"]
+    return tuple(each.get("result") for each in finished if not each.get("result_is_error"))

@@ -9,7 +9,7 @@ from statepin.stores import plain
 from statepin.stores.databases.base import Database
 from statepin.stores.formats.base import UNREADABLE, Store, obstacle_of
 from statepin.stores.ledger import Ledger
-from statepin.stores.records import Frame, Obstacle, Status, Task, Thread, UnreadableRecord
+from statepin.stores.records import FanOut, Frame, Obstacle, Status, Task, Thread, UnreadableRecord
 
 if TYPE_CHECKING:
     from statepin_runtime.checkpoint.backends.parts import Text
@@ -145,8 +145,8 @@ def _thread(record: "CheckpointRecord", *, superseded: bool) -> Thread:
         tuple(frames),
         completed,
         tuple(
-            (*fan_out.namespace, fan_out.fan_out_node_name)
+            FanOut((*fan_out.namespace, fan_out.fan_out_node_name), done)
             for fan_out in record.fan_out_progress
-            if any(instance.state == "completed" for instance in fan_out.instances)
+            if (done := tuple(instance for instance in fan_out.instances if instance.state == "completed"))
         ),
     )

@@ -42,11 +42,13 @@ class App(ABC):
     def may_be(self, graph: Graph) -> bool:
         """Whether a graph in the source may be this one."""
         sketch = self.sketch()
-        ours, theirs = ({node.name for node in each.nodes} for each in (sketch, graph))
+        ours, theirs = (
+            {node.name for node in each.nodes if not node.name.startswith("__")} for each in (sketch, graph)
+        )
         if graph.prebuilt:
             return {field.name for field in graph.fields} <= {field.name for field in sketch.fields}
         # The source has the nodes of every branch, of which only some were taken.
-        sure = {node.name for node in graph.nodes if not node.when}
+        sure = {node.name for node in graph.nodes if not node.when} & theirs
         same_nodes = sure <= ours and (ours <= theirs or not graph.all_nodes_known)
         return same_nodes and graph.state.name == sketch.state.name
 

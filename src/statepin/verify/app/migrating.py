@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from statepin.model.graph import END, START, EdgeKind, Graph
-from statepin.stores.records import Frame, Thread
+from statepin.stores.records import FanOut, Frame, Thread
 from statepin.verify.app.base import App, refusals, sketched
 from statepin.verify.judge import inside
-from statepin.verify.verdict import MISSING_MIGRATION, Cause, Effect
+from statepin.verify.verdict import MISSING_MIGRATION, NODE_CHANGED, Cause, Effect
 from statepin.verify.versions import version_gap
 from statepin_runtime.checkpoint.codec import decode, fields_of
 from statepin_runtime.graph import State
@@ -22,33 +22,39 @@ class _Refused(Exception):
 
 class MigratingApp(App):
     def dry_run(self, thread: Thread) -> list[Cause]:
-        causes: list[Cause] = []
         for frame in thread.frames:
-            graph = self.compiled
-            for name in frame.path:
-                graph = graph and getattr(graph.nodes.get(name), "compiled", None)
-            if graph is not None and not causes:
-                causes += [inside(frame, cause) for cause in self._load(graph, frame)]
-        return causes
+            graph = self._graph_at(frame.path)
+            if graph is not None and (causes := list(self._load(graph, frame, thread.fan_outs))):
+                return [inside(frame, cause) for cause in causes]
+        return []
 
-    def _load(self, graph: Any, frame: Frame) -> Iterator[Cause]:
-        shared = self.framework.resume.migrates_subgraphs
+    def _graph_at(self, path: tuple[str, ...]) -> Any:
+        graph = self.compiled
+        for name in path:
+            graph = graph and getattr(graph.nodes.get(name), "compiled", None)
+        return graph
+
+    def _load(self, graph: Any, frame: Frame, fan_outs: tuple[FanOut, ...]) -> Iterator[Cause]:
         try:
-            state = _migrated(self.compiled if shared else graph, frame)
+            stored = _migrated(self.compiled if self.framework.resume.migrates_subgraphs else graph, frame)
         except _Refused as refusal:
             yield Cause(MISSING_MIGRATION, Effect.FAILS, str(refusal))
             return
         cls = graph.state_cls
         try:
             if not issubclass(cls, State):
-                cls.model_validate(state)
-            elif isinstance(state, BaseModel):
-                cls.model_validate(fields_of(state), by_name=True)
+                state = cls.model_validate(stored)
+            elif isinstance(stored, BaseModel):
+                state = cls.model_validate(fields_of(stored), by_name=True)
             else:
-                decode(cls, state)
+                state = decode(cls, stored)
         except Exception as error:
-            after = "" if state is frame.values else " after its migrations"
+            after = "" if stored is frame.values else " after its migrations"
             yield from refusals(error, "", Effect.FAILS, f"{cls.__name__} will fail validation{after}")
+            return
+        for fan_out in fan_outs:
+            if fan_out.path[:-1] == frame.path:
+                yield from _fan_out_causes(graph, state, fan_out)
 
     def sketch(self) -> Graph:
         return self._sketch(self.compiled)
@@ -92,3 +98,26 @@ def _migrated(graph: Any, frame: Frame) -> Any:
         if not isinstance(state, Mapping | BaseModel):
             raise _Refused(f"{migration} returns {type(state).__name__}, not a dict")
     return state
+
+
+def _fan_out_causes(graph: Any, state: Any, fan_out: FanOut) -> Iterator[Cause]:
+    """No migration is given the results of a fan-out."""
+    name = fan_out.path[-1]
+    node = graph.nodes.get(name)
+    try:
+        if hasattr(node, "results"):
+            for result in fan_out.results:
+                node.results.to_outcome(result, as_json=True)
+        elif isinstance(state, State):
+            message = f"it stopped inside `{name}`, which is no longer a fan-out, so the resume is refused"
+            yield Cause(NODE_CHANGED, Effect.FAILS, message)
+        elif key := getattr(getattr(node, "config", None), "target_field", None):
+            # OpenArmature takes them on trust until it merges them.
+            values = state.model_dump()
+            type(state).model_validate(
+                {**values, key: graph.reducers[key](values[key], list(fan_out.results))}
+            )
+    except Exception as error:
+        yield from refusals(
+            error, "", Effect.FAILS, f"the stored results of the fan-out `{name}` can't be used"
+        )
