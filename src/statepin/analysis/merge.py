@@ -56,7 +56,8 @@ def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
 
 def _one_graph(sightings: list[Sighting]) -> Graph:
     every = [each.graph for each in sightings]
-    settled = [each.graph for each in sightings if not each.provisional] or every
+    whole = [each.graph for each in sightings if each.whole] or every
+    settled = [each.graph for each in sightings if not each.provisional] or whole
     fullest = max(settled, key=lambda graph: (len(graph.nodes), len(graph.fields), graph.name != "<module>"))
     if any(each.resolved for graph in every for each in graph.checkpointers):
         # A parameter says nothing once a caller is seen to fill it.
@@ -80,7 +81,7 @@ def _one_graph(sightings: list[Sighting]) -> Graph:
     shapes = _distinct([(_unique(graph.nodes), _unique(graph.edges)) for graph in settled])
     unfilled = (
         {each for one in sightings if one.provisional for each in one.graph.migrations}
-        if settled is not every
+        if settled is not whole
         else set()
     )
     unfilled -= {each for graph in settled for each in graph.migrations}

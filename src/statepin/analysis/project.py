@@ -1,14 +1,17 @@
 """Chooses the files that matter, surveys them, and merges what they hold."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from statepin import codec
 from statepin.analysis.merge import merge
-from statepin.analysis.results import Survey
+from statepin.analysis.results import OPEN, Survey
 from statepin.frameworks import FOREIGN_PACKAGES, FRAMEWORK_PACKAGES, SEEDS
 from statepin.model.finding import Problem
 from statepin.model.project import Model
@@ -18,6 +21,10 @@ from statepin.source.files import SourceFiles
 from statepin.source.index import FileIndex, digest_of
 from statepin.source.limits import with_deep_stack
 from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
+from statepin.source.words import mentions
+
+if TYPE_CHECKING:
+    from statepin.frameworks.common.adapter import Memory
 
 MOST_SYNTAX_CHECKS = 200
 """With more files than this to check, those that have no bearing on a graph aren't parsed."""
@@ -68,7 +75,7 @@ def find_class(
 
     def find() -> str | None:
         roots = _import_roots(tree, tuple(source_roots))
-        resolver, _ = new_resolver(SourceFiles(tree, Cache(cache_dir)), roots, near_path)
+        resolver, _ = new_resolver(SourceFiles(tree, Cache(cache_dir)), roots, near_path, {})
         value: Value = Imported(near_path, module or "?")
         for name in qualified_name.split("."):
             value = resolver.attribute(value, name, Site(resolver.file(near_path), 0, 0))
@@ -82,6 +89,10 @@ def _import_roots(tree: SourceTree, source_roots: Sequence[str]) -> ImportRoots:
     return ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
 
 
+def _module_word(path: str) -> str:
+    return (folder_of(path) or path.removesuffix(".py")).rpartition("/")[2]
+
+
 class Analysis:
     def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache) -> None:
         self.files = SourceFiles(tree, cache)
@@ -91,19 +102,22 @@ class Analysis:
         self._index = FileIndex(tree, cache, SEEDS)
         self._roots = _import_roots(tree, source_roots)
         self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
+        self._shared: Memory = {}
         self._parsed: set[str] = set()
 
     def surveys(self) -> list[Survey]:
         """Starts from the files that name a framework, and follows what each exports to its users."""
         names: dict[str, set[str]] = {}
         for path in self._tree.paths:
-            seeds = {name for needle in self._index.needles(path) for name in SEEDS[needle]}
-            if (seeds and path.endswith(SOURCE_SUFFIXES)) or path.rpartition("/")[2] in _MANIFESTS:
+            seeds = self._seeds(path)
+            if seeds or path.rpartition("/")[2] in _MANIFESTS:
                 names[path] = seeds
         done: dict[str, Survey] = {}
         waiting = set(names)
         while waiting:
-            batch, waiting = sorted(waiting), set()
+            # A file that nothing imports waits until all its names are known, so it is surveyed once.
+            batch = sorted(filter(self._is_imported, waiting)) or sorted(waiting)
+            waiting.difference_update(batch)
             done.update({path: self._survey(path, sorted(names[path])) for path in batch})
             for path in batch:
                 for user, used in self._users(path, done[path]):
@@ -113,6 +127,19 @@ class Analysis:
         self._parsed = {path for survey in done.values() for path, _ in survey.digests}
         self.consulted |= self._parsed
         return [done[path] for path in sorted(done)]
+
+    def _is_imported(self, path: str) -> bool:
+        return path.endswith(".py") and self._index.is_imported(_module_word(path))
+
+    def _seeds(self, path: str) -> set[str]:
+        needles = self._index.needles(path) if path.endswith(SOURCE_SUFFIXES) else []
+        if not needles:
+            return set()
+        self.consulted.add(path)
+        file = self.files.get(path)
+        return {
+            name for needle in needles for name in SEEDS[needle] if file.problems or mentions(file.text, name)
+        }
 
     def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
         """Faults in the files that no survey opened."""
@@ -147,7 +174,7 @@ class Analysis:
             return survey
         from statepin.analysis.survey import Surveyor
 
-        survey = Surveyor(self.files, self._roots, path, names).survey()
+        survey = Surveyor(self.files, self._roots, path, names, self._shared).survey()
         if self._cache.folder is not None:
             self._cache.put(label, f"{self._layout}\n{codec.dumps(survey, _FRAMEWORKS)}")
         return survey
@@ -157,8 +184,7 @@ class Analysis:
         if not survey.exports or not path.endswith(".py"):
             return
         found: dict[str, set[str]] = {}
-        module = folder_of(path) or path.removesuffix(".py")
-        for word in {module.rpartition("/")[2], *survey.exports, "*"}:
+        for word in {_module_word(path), *survey.exports, "*"}:
             for user, imported, taken in self._index.importers(word):
                 target = self._roots.find(user, imported)
                 if target == path:
@@ -173,14 +199,8 @@ class Analysis:
                 self.consulted.add(user)
                 text = self.files.get(user).text
                 passes_on = re.search(r"import[ \t]*\*", text)
-                used = {name for name in names if passes_on or name in text}
+                used = {name for name in names if passes_on or mentions(text, name)}
                 if used:
-                    yield (
-                        user,
-                        used
-                        | {
-                            name
-                            for name in survey.methods
-                            if passes_on or user.endswith("__init__.py") or f".{name}" in text
-                        },
-                    )
+                    relays = passes_on or user.endswith("__init__.py")
+                    used |= {name for name in survey.methods if relays or f".{name}" in text}
+                    yield user, used | {name + OPEN for name in used & survey.open_names}

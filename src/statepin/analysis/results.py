@@ -7,6 +7,8 @@ from statepin.model.graph import Graph
 from statepin.model.project import Unresolved
 from statepin.model.schema import Schema
 
+OPEN = "()"
+
 
 class Sighting(NamedTuple):
     """A graph as one path through the code builds and uses it."""
@@ -14,6 +16,8 @@ class Sighting(NamedTuple):
     graph: Graph
     provisional: bool
     """Whether its schema or nodes depend on a caller that wasn't seen."""
+    whole: bool
+    """False if it only says how the graph is used, and leaves its nodes to another survey."""
 
 
 class Survey(NamedTuple):
@@ -23,6 +27,8 @@ class Survey(NamedTuple):
     """The file's globals that lead to a graph or a state class."""
     methods: frozenset[str]
     """The methods of those that do."""
+    open_names: frozenset[str]
+    """Those of both whose arguments may shape a graph."""
     sightings: tuple[Sighting, ...]
     state_classes: tuple[Schema, ...]
     unresolved: tuple[Unresolved, ...]

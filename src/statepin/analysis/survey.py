@@ -3,10 +3,12 @@
 Each file gets a resolver of its own, so its survey depends only on the files that it opens.
 """
 
-import re
 from collections.abc import Collection, Iterator
 
-from statepin.analysis.results import Sighting, Survey
+from statepin.analysis.results import OPEN, Sighting, Survey
+from statepin.frameworks.common.adapter import Memory
+from statepin.frameworks.common.graphs import bare_graph, declared_state
+from statepin.frameworks.common.recording import Builder
 from statepin.frameworks.registry import Registry
 from statepin.model.project import Unresolved
 from statepin.resolve import calls, modules, objects
@@ -24,22 +26,28 @@ from statepin.resolve.values import (
     followed_natives,
 )
 from statepin.source.files import Site, SourceFiles
+from statepin.source.words import words_in
 
-_WORD = re.compile(r"\w+")
 _MOST_BUILDERS = 5_000
 
 
-def new_resolver(files: SourceFiles, roots: ImportRoots, path: str) -> tuple[Resolver, Registry]:
+def new_resolver(
+    files: SourceFiles, roots: ImportRoots, path: str, shared: Memory
+) -> tuple[Resolver, Registry]:
     resolver = Resolver(files, roots, path)
-    resolver.frameworks = registry = Registry(resolver)
+    resolver.frameworks = registry = Registry(resolver, shared)
     return resolver, registry
 
 
 class Surveyor:
-    def __init__(self, files: SourceFiles, roots: ImportRoots, path: str, names: Collection[str]) -> None:
-        self._resolver, self._registry = new_resolver(files, roots, path)
+    def __init__(
+        self, files: SourceFiles, roots: ImportRoots, path: str, names: Collection[str], shared: Memory
+    ) -> None:
+        """A name that ends in `OPEN` is one whose arguments may shape a graph."""
+        self._resolver, self._registry = new_resolver(files, roots, path, shared)
+        self._resolver.open_names.update(name.removesuffix(OPEN) for name in names if name.endswith(OPEN))
         self._names = self._resolver.names_in_play
-        self._names.update(names)
+        self._names.update(name.removesuffix(OPEN) for name in names)
         self._file = self._resolver.file(path)
         self._words: dict[int, frozenset[str]] = {}
         self._visited: set[object] = set()
@@ -71,6 +79,7 @@ class Surveyor:
         scope = resolver.scopes.get(self._file.path)
         for name in sorted(self._names & resolver.put_off.keys()):
             for call in resolver.put_off.pop(name):
+                call.context = call.context._replace(steered=name in resolver.open_names)
                 resolver.begin_task()
                 resolver.options(call)
         self._names.update(
@@ -113,7 +122,7 @@ class Surveyor:
     def _mentions(self, site: Site, *, verbs: bool) -> bool:
         key = hash((site.file.path, site.start, site.end))
         if key not in self._words:
-            self._words[key] = frozenset(_WORD.findall(site.text))
+            self._words[key] = words_in(site.text)
         words = self._words[key]
         return not words.isdisjoint(self._names) or (verbs and not words.isdisjoint(self._registry.verbs))
 
@@ -159,28 +168,45 @@ class Surveyor:
             )
 
     def _open_functions(self) -> None:
-        for function in self._registry.findings.open_functions:
+        findings = self._registry.findings
+        for function in (*findings.open_functions, *findings.shaping_functions):
             owner = function.scope.owner
             if function.scope.file is self._file or owner:
                 self._put_in_play(*([owner.name] if owner else []), function.definition.name)
+        for function in findings.shaping_functions:
+            owner = function.scope.owner
+            # What a constructor is given may shape the graph that any method builds.
+            self._resolver.open_names.update(
+                [function.definition.name, *([owner.name, *self._methods] if owner else [])]
+            )
+
+    def _is_shaped_here(self, builder: Builder) -> bool:
+        """If it isn't, its own file's survey reads its nodes, and this one need only say how it is used."""
+        made = [*([builder.declaration] if builder.declaration else []), *(call for _, call in builder.steps)]
+        return not made or any(call.context.steered or call.site.file is self._file for call in made)
 
     def _sightings(self) -> Iterator[Sighting]:
         builders = self._registry.findings.builders
         # Reading a graph runs its nodes, which may build or invoke more graphs.
         for position, builder in enumerate(builders):
             for count in {each.step_count for each in builder.compiled} or {len(builder.steps)}:
-                if position < _MOST_BUILDERS:
+                if position < _MOST_BUILDERS and self._is_shaped_here(builder):
                     self._resolver.begin_task()
                     builder.adapter.structure(builder, count)
         for builder in builders[:_MOST_BUILDERS]:
             adapter = builder.adapter
             for compiled in (*builder.compiled,) or (None,):
                 self._resolver.begin_task()
-                graph = adapter.structure(builder, compiled.step_count if compiled else len(builder.steps))
-                if graph:
-                    yield Sighting(
-                        adapter.read_uses(graph, builder, compiled), builder in adapter.provisional
+                if is_whole := self._is_shaped_here(builder):
+                    graph = adapter.structure(
+                        builder, compiled.step_count if compiled else len(builder.steps)
                     )
+                else:
+                    state = declared_state(adapter, builder)
+                    graph = bare_graph(adapter, builder, state) if state else None
+                if graph:
+                    provisional = not is_whole or builder in adapter.provisional
+                    yield Sighting(adapter.read_uses(graph, builder, compiled), provisional, is_whole)
         for call in list(self._registry.misses):
             for adapter in self._registry.adapters_in_use():
                 adapter.missed(call)
@@ -195,6 +221,7 @@ class Surveyor:
             digests=tuple((path, file.digest) for path, file in opened.items()),
             exports=frozenset(passes_on),
             methods=frozenset(self._methods),
+            open_names=frozenset(self._resolver.open_names),
             sightings=sightings,
             state_classes=tuple(findings.state_classes.values()),
             unresolved=tuple(dict.fromkeys([*findings.unresolved, *self._gave_up])),

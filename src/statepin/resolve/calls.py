@@ -51,14 +51,17 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     """Follow a call now if it may matter, and otherwise put it off."""
     receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
     given = call.arguments.values()
+    is_watched = any(followed_natives(each) for each in given)
+    if call.site.file.path == resolver.main and (is_watched or name in resolver.open_names):
+        call.context = call.context._replace(steered=True)
     if (
-        name in resolver.names_in_play
+        is_watched
+        or name in resolver.names_in_play
         or name in library.PROMPT_FUNCTIONS
         or call.method in resolver.frameworks.verbs
         or any(
             isinstance(each, Native | Mapping | Collection) or followed_natives(each, 1) for each in receivers
         )
-        or any(followed_natives(each) for each in given)
         or (name == "__init__" and receivers)
     ):
         found = resolver.options(call)
@@ -151,16 +154,17 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
 
 def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context) -> Value:
     key = function.site.key
-    if key in context.callers or len(context.callers) >= _MOST_CALLERS or resolver.exhausted:
-        for value in arguments.values():
-            for native in followed_natives(value):
-                native.escape(function.site)
+    watched = [native for value in arguments.values() for native in followed_natives(value)]
+    reach = min((native.reach for native in watched), default=context.reach - 1)
+    if key in context.callers or len(context.callers) >= _MOST_CALLERS or reach < 0 or resolver.exhausted:
+        for native in watched:
+            native.escape(function.site)
         return Unknown(f"{function.definition.name} is recursive, or too deep to follow")
     resolver.entered.add(key)
     definition = function.definition
     scope = Scope(function.scope.file, function.scope, function.scope.qualify(f"{definition.name}.<locals>"))
     scope.names = _bind(resolver, function, arguments)
-    frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key)))
+    frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key), reach=reach))
     was_constructing = resolver.constructing
     resolver.constructing = was_constructing or definition.name in ("__init__", "__post_init__")
     if frame.run(definition.body) and not frame.returns:

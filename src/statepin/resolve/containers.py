@@ -97,7 +97,7 @@ def in_force(resolver: Resolver, mapping: Mapping) -> list[Entry]:
     kept: list[Entry] = []
     later: dict[object, list[Entry]] = {}
     for entry in reversed(history(resolver, mapping)):
-        key = resolver.string(entry.key)
+        key = resolver.key(entry.key)
         if entry.value and not any(each.when <= entry.when for each in later.get(key, ())):
             kept.append(entry)
         if key is not None:
@@ -117,7 +117,7 @@ def item_of(resolver: Resolver, base: Value, access: Subscript) -> Iterator[Valu
     elif isinstance(base, Mapping):
         yield from list(_lookup(resolver, base, access)) or [access]
     elif isinstance(base, Collection):
-        positions, items = resolver.constants(access.key.value), listed(resolver, base)
+        positions, items = resolver.keys(access.key.value), listed(resolver, base)
         position = positions[0] if positions and len(positions) == 1 else None
         certain = items is not None and len({item.context.when for item in items}) == 1
         if items and certain and isinstance(position, int) and -len(items) <= position < len(items):
@@ -131,9 +131,9 @@ def item_of(resolver: Resolver, base: Value, access: Subscript) -> Iterator[Valu
 def _lookup(
     resolver: Resolver, mapping: Mapping, access: Subscript, *, soft: Call | None = None
 ) -> Iterator[Value]:
-    wanted = resolver.constants(access.key.value)
+    wanted = resolver.keys(access.key.value)
     for entry in reversed(in_force(resolver, mapping)):
-        keys = resolver.constants(entry.key)
+        keys = resolver.keys(entry.key)
         if entry.key is None and isinstance(entry.value, Native):
             yield (entry.value.invoke("get", soft) if soft else entry.value.item(access)) or access
         elif entry.key is None:
@@ -161,7 +161,7 @@ def unpack_into(resolver: Resolver, arguments: Arguments, given: Placed, *, by_k
     if by_keyword and isinstance(value, Mapping):
         found: dict[str, list[Entry]] = {}
         for entry in in_force(resolver, value):
-            if (name := resolver.string(entry.key)) is not None:
+            if (name := resolver.key(entry.key)) is not None:
                 found.setdefault(name, []).append(entry)
             else:
                 arguments.unpacked.append(Item(entry.value or value, entry.site, unpacked=True))
@@ -179,7 +179,7 @@ def store(
 ) -> None:
     """Set an item or an attribute, or delete it if the entry has no value."""
     options = alternatives(base)
-    if not is_item and resolver.string(entry.key) in resolver.frameworks.verbs:
+    if not is_item and resolver.key(entry.key) in resolver.frameworks.verbs:
         options = resolver.options(base)
     for target in options:
         if isinstance(target, Native):
@@ -187,13 +187,11 @@ def store(
         elif isinstance(target, Mapping):
             target.entries.append(entry)
         elif isinstance(target, Instance) and not is_item:
-            set_attribute(target, resolver.string(entry.key), entry)
+            set_attribute(target, resolver.key(entry.key), entry)
         elif isinstance(target, Collection) and entry.value:
             target.items.append(Item(entry.value, entry.site, context))
             target.reordered = True
-        elif (
-            isinstance(target, Class) and target.body and entry.value and (name := resolver.string(entry.key))
-        ):
+        elif isinstance(target, Class) and target.body and entry.value and (name := resolver.key(entry.key)):
             target.body.names[name] = either([target.body.names.get(name, entry.value), entry.value])
         elif isinstance(target, Lazy) and target.result is None and entry.key:
             given = [
@@ -263,11 +261,11 @@ def mapping_method(resolver: Resolver, mapping: Mapping, method: str, call: Call
 
 def entries_of(call: Call) -> list[Entry]:
     """What `dict` or `update` makes of a call's arguments."""
-    arguments, when = call.arguments, call.context.when
+    arguments, when, tests = call.arguments, call.context.when, call.context.tests
     sources: list[Placed | Item] = [*arguments.positional[:1], *arguments.unpacked]
-    entries = [Entry(None, each.value, each.site, each.site, when) for each in sources]
+    entries = [Entry(None, each.value, each.site, each.site, when, tests) for each in sources]
     for name, given in arguments.keywords.items():
-        entries.append(Entry(Const(name), given.value, given.site, given.key_site or given.site, when))
+        entries.append(Entry(Const(name), given.value, given.site, given.key_site or given.site, when, tests))
     return entries
 
 

@@ -201,7 +201,8 @@ class Evaluator:
 
     def _entry(self, key: facts.Expression | None, node: facts.Expression) -> Entry:
         name = key and self.value(key)
-        return Entry(name, self.value(node), self.site(node), self.site(key or node), self.context.when)
+        when, tests = self.context.when, self.context.tests
+        return Entry(name, self.value(node), self.site(node), self.site(key or node), when, tests)
 
     def _operation(self, node: facts.Operation) -> Value:
         outer = self.context

@@ -45,6 +45,7 @@ _MODEL_MAKERS = {
     "construct",
 }
 _MODEL_COPIES = {"model_copy", "copy", "__replace__", "_replace"}
+_RUNNABLE_OPTIONS = {"with_config", "with_retry"}
 _STRING_METHODS = {"lower", "upper", "strip", "title", "replace", "format", "removeprefix", "removesuffix"}
 _FUNCTION_WRAPPERS = ("functools.lru_cache", "functools.cache", "builtins.staticmethod")
 
@@ -60,6 +61,8 @@ def foreign_method(resolver: Resolver, base: Value, call: Call) -> Value | None:
         return Instance(base)
     if isinstance(base, Instance) and call.method in _MODEL_COPIES:
         return Instance(base.of)
+    if isinstance(base, Partial) and call.method in _RUNNABLE_OPTIONS:
+        return base
     if isinstance(base, Call) and call.method.startswith("validate_"):
         adapted = resolver.only(base.arguments.value(0))
         return (

@@ -6,8 +6,7 @@ watches, or has a name that is in play. So only the files and functions that mat
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from statepin.resolve import calls, containers, modules, objects, operators
@@ -38,10 +37,10 @@ from statepin.resolve.values import (
     either,
 )
 from statepin.source.files import Site, SourceFile, SourceFiles
+from statepin.source.words import words_in
 
-_WORD = re.compile(r"\w+")
 _DEEPEST = 300
-_STEPS_PER_TASK = 300_000
+_STEPS_PER_TASK = 100_000
 
 
 class Frameworks(Protocol):
@@ -69,6 +68,8 @@ class Resolver:
         self.roots = roots
         self.main = main
         self.names_in_play: set[str] = set()
+        self.open_names: set[str] = set()
+        """Those of the names in play whose arguments may shape a graph."""
         self.opened: dict[str, SourceFile] = {}
         self.scopes: dict[str, Scope] = {}
         self.entered: set[str] = set()
@@ -132,6 +133,16 @@ class Resolver:
         known = self.constants(value)
         return known[0] if known and len(known) == 1 and isinstance(known[0], str) else None
 
+    def keys(self, value: Value | None) -> list[object] | None:
+        """As `constants`, but with no call followed, since mappings are everywhere and few of them matter."""
+        if isinstance(value, Const):
+            return [value.value]
+        return self.constants(value) if value and _is_plain(value) else None
+
+    def key(self, value: Value | None) -> str | None:
+        known = self.keys(value)
+        return known[0] if known and len(known) == 1 and isinstance(known[0], str) else None
+
     def external_name(self, value: Value | None) -> str:
         """The dotted name of something from outside the project, or nothing."""
         names = (
@@ -155,7 +166,7 @@ class Resolver:
 
     def is_in_play(self, text: str) -> bool:
         """Whether some code holds a name or a method that may lead to a graph."""
-        words = set(_WORD.findall(text))
+        words = words_in(text)
         return not (words.isdisjoint(self.names_in_play) and words.isdisjoint(self.frameworks.verbs))
 
     def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:
@@ -213,3 +224,24 @@ class Resolver:
                     yield default
                 if value.annotation:
                     yield from objects.instances_of(self, value.annotation)
+
+
+def _is_plain(value: Value, depth: int = 6) -> bool:
+    """Whether a value can be worked out with no call followed."""
+    if not isinstance(value, Lazy | Either) or (isinstance(value, Lazy) and value.result):
+        return True
+    parts: Sequence[Value] = ()
+    match value:
+        case Call():
+            return False
+        case Either():
+            parts = value.options
+        case Attribute() | Subscript():
+            parts = [value.base]
+        case Element():
+            parts = [value.of]
+        case Hinted():
+            parts = [value.value]
+        case Operation():
+            parts = [each.value for each in value.operands]
+    return depth > 0 and all(_is_plain(part, depth - 1) for part in parts)

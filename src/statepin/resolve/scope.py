@@ -58,6 +58,10 @@ class Context(NamedTuple):
     moment: Moment | None = None
     callers: tuple[str, ...] = ()
     """The key of each function that is running."""
+    reach: int = 8
+    """How many more calls deep to go through functions that are given nothing that is watched."""
+    steered: bool = False
+    """Whether the main file passed in something that may shape a graph."""
 
     def taking(self, choice: str, arm: int, *tests: Value) -> Context:
         return self._replace(when=self.when | {(choice, arm)}, tests=(*self.tests, *tests))

@@ -139,6 +139,8 @@ class Frame(Evaluator):
                 self.scope.owner.declarations[target.name] = declaration
             if given is None:
                 continue
+            if isinstance(given.value, Mapping):
+                given.value.annotation = given.value.annotation or annotation
             is_hinted = annotation is not None and isinstance(given.value, Lazy) and not self.scope.owner
             value = Hinted(given.value, annotation) if annotation and is_hinted else given.value
             for each, share in self.unpack(target, value):
@@ -167,7 +169,7 @@ class Frame(Evaluator):
             base = self.chain(target, len(target.steps) - 1)
             is_item = isinstance(last, facts.IndexStep)
             key = self.value(last.key) if isinstance(last, facts.IndexStep) else Const(last.name)
-            entry = Entry(key, value, site, self.site(target), self.context.when)
+            entry = Entry(key, value, site, self.site(target), self.context.when, self.context.tests)
             containers.store(self.resolver, base, entry, self.now, self.scope, is_item=is_item)
 
     def _leave(self, node: facts.Leave) -> None:

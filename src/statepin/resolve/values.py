@@ -174,6 +174,7 @@ class Entry(NamedTuple):
     site: Site
     key_site: Site
     when: Branches = frozenset()
+    tests: tuple[Value, ...] = ()
 
 
 @dataclass(eq=False)
@@ -183,6 +184,8 @@ class Mapping(Value):
     site: Site
     of: Class | None = None
     """The TypedDict that was called to make it."""
+    annotation: Placed | None = None
+    """That of the name that it was first given."""
 
 
 @dataclass(eq=False)
@@ -310,6 +313,8 @@ class Native(Value):
 
     followed = True
     """Whether a function that is given it must be followed at once."""
+    reach = 8
+    """How many calls deep to go beyond such a function."""
 
     def attribute(self, access: Attribute) -> Value | None:
         return None

@@ -33,6 +33,8 @@ class FileIndex:
     def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
         stored = json.loads(cache.get("index") or "{}")
         self._entries: dict[str, list[str]] = {}
+        self._by_line: dict[str, list[str]] = {}
+        self._lines: dict[str, list[str]] = {}
         for path in tree.paths:
             stamp = tree.stamp(path) or ""
             entry = stored.get(path)
@@ -49,14 +51,25 @@ class FileIndex:
     def needles(self, path: str) -> list[str]:
         return self._entries[path][2].split()
 
+    def is_imported(self, word: str) -> bool:
+        return word in self._by_word()
+
     def importers(self, word: str) -> Iterator[tuple[str, str, list[str]]]:
-        """Each file, module and imported names, for the imports in which the word stands."""
-        for path, entry in self._entries.items():
-            if word in entry[3]:
+        """Each file, module and imported names, for the imports that end in the word or take it."""
+        for line in self._by_word().get(word, ()):
+            module, *names = line.split(" ")
+            for path in self._by_line[line]:
+                yield path, module, names
+
+    def _by_word(self) -> dict[str, list[str]]:
+        if not self._by_line:
+            for path, entry in self._entries.items():
                 for line in entry[3].split("\n"):
-                    if word in line:
-                        module, *names = line.split(" ")
-                        yield path, module, names
+                    self._by_line.setdefault(line, []).append(path)
+            for line in self._by_line:
+                for word in line.rpartition(".")[2].split(" "):
+                    self._lines.setdefault(word, []).append(line)
+        return self._lines
 
     def fingerprint(self, consulted: Collection[str]) -> str:
         """Stays the same while an analysis that consulted these files would give the same result."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, TypeVar, cast
 
 from statepin.frameworks.common.fields import FieldRules
 from statepin.frameworks.common.recording import Builder, Compiled
@@ -13,20 +14,29 @@ from statepin.model.framework import Framework
 from statepin.model.graph import Graph
 from statepin.model.project import Unresolved
 from statepin.model.schema import Schema
+from statepin.resolve.parameters import parameters_behind
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import Call, Class, Function, Parameter, Value
 from statepin.source.files import Site, SourceFile
+
+Memory = dict[Hashable, tuple[object, dict[str, SourceFile]]]
+"""What the surveys of one run share, each with the files that it may depend on."""
+Remembered = TypeVar("Remembered")
+_FARTHEST_CALLER = 2
 
 
 @dataclass
 class Findings:
     """What the adapters gather during the survey of one file."""
 
+    shared: Memory
     builders: list[Builder] = field(default_factory=list)
     state_classes: dict[Class, Schema] = field(default_factory=dict)
     unresolved: list[Unresolved] = field(default_factory=list)
     open_functions: list[Function] = field(default_factory=list)
-    """Those whose callers must be seen, since a parameter reaches a graph."""
+    """Those whose callers must be seen, since a parameter is a graph's input."""
+    shaping_functions: list[Function] = field(default_factory=list)
+    """Those in which a parameter reaches a graph's schemas, nodes or migrations."""
     absorbed: set[str] = field(default_factory=set)
     """The keys of fragments that a whole graph takes in."""
 
@@ -87,11 +97,26 @@ class Adapter(ABC):
         return self._graphs[key]
 
     def awaits_caller(self, value: Value | None) -> bool:
-        """Whether a value is a parameter that no caller has filled. If so, callers are looked for."""
-        options = self.resolver.options(value) if value else ()
-        functions = [option.function for option in options if isinstance(option, Parameter)]
-        self.findings.open_functions += functions
+        """Whether a value comes from an unfilled parameter. If it shapes a graph, callers are looked for."""
+        functions = [each.function for each in parameters_behind(self.resolver, value)] if value else []
+        declaration = self._reading[-1].declaration if self._reading else None
+        if declaration and len(declaration.context.callers) <= _FARTHEST_CALLER:
+            self.findings.shaping_functions += functions
         return bool(functions)
+
+    def awaits_input(self, value: Value) -> None:
+        """If an invocation's input is a parameter, the callers of its function are looked for."""
+        options = self.resolver.options(value)
+        self.findings.open_functions += [each.function for each in options if isinstance(each, Parameter)]
+
+    def remembered(self, key: Hashable, work_out: Callable[[], Remembered]) -> Remembered:
+        """For a plain value that every survey would work out alike, such as what a middleware class does."""
+        shared, opened = self.findings.shared, self.resolver.opened
+        if key not in shared:
+            shared[key] = (work_out(), dict(opened))
+        value, depends_on = shared[key]
+        opened.update(depends_on)
+        return cast(Remembered, value)
 
     def note(self, site: Site, reason: str) -> None:
         builder = self._reading[-1] if self._reading else None

@@ -1,0 +1,23 @@
+"""The names that a piece of code may use, told without parsing it.
+
+A word just before a quote is the end of a string, such as a target for `mock.patch`. It counts only
+where it may be an annotation.
+"""
+
+import re
+
+_WORD = re.compile(r"""\w++(?!["'])|(?:(?<=: ["'])|(?<=\[["']))\w+""")
+
+
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text))
+
+
+def mentions(text: str, name: str) -> bool:
+    at = text.find(name)
+    while at >= 0:
+        found = _WORD.match(text, at)
+        if found and found[0] == name and not (at and (text[at - 1].isalnum() or text[at - 1] == "_")):
+            return True
+        at = text.find(name, at + 1)
+    return False
