@@ -47,10 +47,11 @@ def test_in_a_large_project_an_edit_with_no_bearing_on_a_graph_runs_no_rule(proj
 
 def test_a_repeated_run_loads_nothing_heavy(project):
     project.write({"app.py": CALLER, ".gitignore": "build/\n"})
-    project.run("check")
     code = "import sys; from statepin.cli import main; main(['check']); print(*sys.modules, file=sys.stderr)"
-    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert SUBCLASS in run.stdout
+    cold, run = (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True) for _ in range(2)
+    )
+    assert SUBCLASS in run.stdout and "libcst" in cold.stderr.split()
     heavy = {"libcst", "pathspec", "pydantic", "dataclasses", "statepin.rules", "statepin.analysis"}
     assert heavy.isdisjoint(run.stderr.split())
 

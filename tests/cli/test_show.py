@@ -33,7 +33,7 @@ def test_the_table(project):
     project.write({"review.py": REVIEW})
     assert project.run("show") == (
         0,
-        "Review (TypedDict), langgraph graph build, at review.py:18\n"
+        "Review (TypedDict), langgraph graph `build`, at review.py:18\n"
         "  checkpointer: InMemorySaver\n"
         "\n"
         "  field     type       reducer       written by  read by\n"

@@ -32,7 +32,7 @@ def _where(place: Data) -> str:
 
 def _graph(graph: Data, paint: Palette, columns: int) -> Iterator[str]:
     role = "part of a graph" if graph["fragment"] else "subgraph" if graph["subgraph"] else "graph"
-    name = f" {graph['name']}" if graph["name"] else ""
+    name = f" `{graph['name']}`" if graph["name"] else ""
     detail = f"({graph['state_kind']}), {graph['framework']} {role}{name}, at {_where(graph)}"
     yield f"{paint('bold', printable(graph['state']))} {printable(detail)}"
     steps = [f"{_version(each['from'])} -> {_version(each['to'])}" for each in graph["migrations"]]
