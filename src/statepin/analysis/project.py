@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from statepin import codec
 from statepin.analysis.merge import merge
 from statepin.analysis.results import OPEN, Survey
-from statepin.frameworks import FOREIGN_PACKAGES, FRAMEWORK_PACKAGES, SEEDS
+from statepin.frameworks import FOREIGN_PACKAGES, FRAMEWORK_PACKAGES, SEED_NAMES, SEEDS, VERBS
 from statepin.model.finding import Problem
 from statepin.model.project import Model
 from statepin.resolve.imports import ImportRoots, folder_of
@@ -21,7 +21,7 @@ from statepin.source.files import SourceFiles
 from statepin.source.index import FileIndex, digest_of
 from statepin.source.limits import with_deep_stack
 from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
-from statepin.source.words import mentions
+from statepin.source.words import mentions, methods_in
 
 if TYPE_CHECKING:
     from statepin.frameworks.common.adapter import Memory
@@ -118,6 +118,7 @@ class Analysis:
             # A file that nothing imports waits until all its names are known, so it is surveyed once.
             batch = sorted(filter(self._is_imported, waiting)) or sorted(waiting)
             waiting.difference_update(batch)
+            batch = [path for path in batch if not self._is_idle_test(path, names[path])]
             done.update({path: self._survey(path, sorted(names[path])) for path in batch})
             for path in batch:
                 for user, used in self._users(path, done[path]):
@@ -130,6 +131,13 @@ class Analysis:
 
     def _is_imported(self, path: str) -> bool:
         return path.endswith(".py") and self._index.is_imported(_module_word(path))
+
+    def _is_idle_test(self, path: str, names: set[str]) -> bool:
+        """Whether a file is a test that only looks at graphs: it builds, shapes and runs none."""
+        if not path.rpartition("/")[2].startswith("test_") or self._is_imported(path):
+            return False
+        is_active = any(name in SEED_NAMES or name.endswith(OPEN) for name in names)
+        return not is_active and methods_in(self.files.get(path).text).isdisjoint(VERBS)
 
     def _seeds(self, path: str) -> set[str]:
         needles = self._index.needles(path) if path.endswith(SOURCE_SUFFIXES) else []

@@ -6,6 +6,7 @@ Each file gets a resolver of its own, so its survey depends only on the files th
 from collections.abc import Collection, Iterator
 
 from statepin.analysis.results import OPEN, Sighting, Survey
+from statepin.frameworks import SEED_NAMES
 from statepin.frameworks.common.adapter import Memory
 from statepin.frameworks.common.graphs import bare_graph, declared_state
 from statepin.frameworks.common.recording import Builder
@@ -26,7 +27,6 @@ from statepin.resolve.values import (
     followed_natives,
 )
 from statepin.source.files import Site, SourceFiles
-from statepin.source.words import words_in
 
 _MOST_BUILDERS = 5_000
 
@@ -49,7 +49,6 @@ class Surveyor:
         self._names = self._resolver.names_in_play
         self._names.update(name.removesuffix(OPEN) for name in names)
         self._file = self._resolver.file(path)
-        self._words: dict[int, frozenset[str]] = {}
         self._visited: set[object] = set()
         self._results: list[tuple[Value, tuple[str, ...]]] = []
         """What each function gave, with the names that are in play if it is a graph."""
@@ -119,16 +118,22 @@ class Surveyor:
         self._names.update(name for name in names if not name.startswith("__"))
         self._methods.update(name for name in names[1:] if not name.startswith("__"))
 
-    def _mentions(self, site: Site, *, verbs: bool) -> bool:
-        key = hash((site.file.path, site.start, site.end))
-        if key not in self._words:
-            self._words[key] = words_in(site.text)
-        words = self._words[key]
-        return not words.isdisjoint(self._names) or (verbs and not words.isdisjoint(self._registry.verbs))
+    def _matters(self, definition: Definition, *, verbs: bool) -> bool:
+        """With `verbs`, it may hold a graph without naming it: through `self`, or a function around it."""
+        mentions, site = self._resolver.mentions, definition.site
+        if not mentions(site, self._names, verbs=verbs):
+            return False
+        # Nothing calls a test, so one that builds, shapes and runs no graph can add nothing.
+        return not definition.statement.name.startswith("test_") or mentions(
+            site, self._active_names(), verbs=True
+        )
+
+    def _active_names(self) -> set[str]:
+        return self._names & SEED_NAMES | self._resolver.open_names
 
     def _visit_function(self, definition: Definition) -> None:
         is_nested = definition.scope.parent is not None
-        if definition.site.key in self._visited or not self._mentions(definition.site, verbs=is_nested):
+        if definition.site.key in self._visited or not self._matters(definition, verbs=is_nested):
             return
         self._visited.add(definition.site.key)
         function = calls.undecorated(self._resolver, definition)
@@ -138,7 +143,7 @@ class Surveyor:
 
     def _visit_class(self, cls: Class) -> None:
         resolver = self._resolver
-        if not self._mentions(Site(self._file, cls.definition.start, cls.definition.end), verbs=False):
+        if not resolver.mentions(Site(self._file, cls.definition.start, cls.definition.end), self._names):
             return
         if cls not in self._visited:
             self._visited.add(cls)
@@ -146,9 +151,10 @@ class Surveyor:
             for adapter in self._registry.adapters_of(cls):
                 if adapter.examine(cls):
                     self._names.add(cls.name)
+                    resolver.open_names.add(cls.name)
         for name, method in objects.methods_of(resolver, cls).items():
             key = (cls.site.key, name)
-            if key not in self._visited and self._mentions(method.site, verbs=cls.name in self._names):
+            if key not in self._visited and self._matters(method, verbs=cls.name in self._names):
                 self._visited.add(key)
                 self._run(method, cls)
         if cls.specimen and followed_natives(cls.specimen):
@@ -173,8 +179,6 @@ class Surveyor:
             owner = function.scope.owner
             if function.scope.file is self._file or owner:
                 self._put_in_play(*([owner.name] if owner else []), function.definition.name)
-        for function in findings.shaping_functions:
-            owner = function.scope.owner
             # What a constructor is given may shape the graph that any method builds.
             self._resolver.open_names.update(
                 [function.definition.name, *([owner.name, *self._methods] if owner else [])]

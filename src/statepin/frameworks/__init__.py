@@ -25,5 +25,6 @@ for _package in FRAMEWORK_PACKAGES:
     for _needle, _names in _package.SEEDS.items():
         SEEDS[_needle] = (*SEEDS.get(_needle, ()), *_names)
 
+SEED_NAMES = frozenset(name for names in SEEDS.values() for name in names)
 FOREIGN_PACKAGES: frozenset[str] = frozenset(name for each in FRAMEWORK_PACKAGES for name in each.PACKAGES)
 VERBS: frozenset[str] = frozenset(verb for each in FRAMEWORK_PACKAGES for verb in each.VERBS)

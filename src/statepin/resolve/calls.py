@@ -144,6 +144,10 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             yield Mapping(containers.entries_of(call), call.site)
         case Call() if decorated := library.decorated_by(resolver, callee, arguments):
             yield decorated
+        case Parameter(annotation=Placed() as annotation) if made := list(
+            objects.made_by(resolver, annotation)
+        ):
+            yield from made
         case Native():
             yield callee.invoke("__call__", call) or _unfollowed(arguments, call)
         case Const(value=None):
@@ -156,7 +160,15 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
     key = function.site.key
     watched = [native for value in arguments.values() for native in followed_natives(value)]
     reach = min((native.reach for native in watched), default=context.reach - 1)
-    if key in context.callers or len(context.callers) >= _MOST_CALLERS or reach < 0 or resolver.exhausted:
+    if context.callers.count(key) == 1 and not watched:
+        # One more pass, with no branch decided by an argument, reaches the way out of the recursion.
+        arguments = unknown_arguments(
+            function.site,
+            *[each.value for each in arguments.positional[:1] if isinstance(each.value, Instance)],
+        )
+    elif key in context.callers:
+        reach = -1
+    if len(context.callers) >= _MOST_CALLERS or reach < 0 or resolver.exhausted:
         for native in watched:
             native.escape(function.site)
         return Unknown(f"{function.definition.name} is recursive, or too deep to follow")

@@ -141,7 +141,7 @@ class Evaluator:
 
     def iterations(self, iterable: Value, body: Site) -> Iterator[Value]:
         """Each element, with the context set for it. One value stands for all, if they can't be listed."""
-        matters = self.resolver.is_in_play(body.text)
+        matters = self.resolver.mentions(body, self.resolver.names_in_play, verbs=True)
         options = self.resolver.options(iterable) if matters else alternatives(iterable)
         items = containers.listed(self.resolver, options[0]) if len(options) == 1 else None
         outer = self.context

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from statepin.resolve import calls, modules
-from statepin.resolve.annotations import annotation_members
+from statepin.resolve.annotations import annotation_members, type_arguments
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.statements import Frame
 from statepin.resolve.values import (
@@ -15,11 +15,14 @@ from statepin.resolve.values import (
     Attribute,
     Call,
     Class,
+    Collection,
     Const,
     Definition,
+    Either,
     External,
     Function,
     Instance,
+    Item,
     Module,
     Native,
     Partial,
@@ -42,6 +45,7 @@ _NO_ATTRIBUTES = (
     "abc.ABC",
     "typing_extensions.Generic",
 )
+_SEQUENCES = ("list", "sequence", "iterable", "iterator", "collection", "set", "frozenset")
 _TYPED_DICT = ("typing.TypedDict", "typing_extensions.TypedDict")
 
 
@@ -117,10 +121,33 @@ def instances_of(resolver: Resolver, annotation: Placed) -> Iterator[Value]:
         origin = resolver.options(member.base)[0] if isinstance(member, Subscript) else member
         if isinstance(origin, Class) and not is_typed_dict(resolver, origin):
             yield specimen(origin)
+        elif (
+            isinstance(member, Subscript)
+            and _last_name(resolver, origin) in _SEQUENCES
+            and type_arguments(member)
+        ):
+            element = either(
+                [Unknown("it may hold anything"), *instances_of(resolver, type_arguments(member)[0])]
+            )
+            if isinstance(element, Either):
+                yield Collection(
+                    "list", [Item(element, annotation.site, Context(looping=True))], annotation.site
+                )
         elif isinstance(origin, External):
             argument = member.key.value if isinstance(member, Subscript) else None
             if found := resolver.frameworks.instance(origin.name, argument, annotation.site):
                 yield found
+
+
+def made_by(resolver: Resolver, annotation: Placed) -> Iterator[Value]:
+    """What calling something annotated `type[C]` gives."""
+    for member in annotation_members(resolver, annotation.value):
+        if isinstance(member, Subscript) and _last_name(resolver, member.base) == "type":
+            yield from instances_of(resolver, member.key)
+
+
+def _last_name(resolver: Resolver, value: Value) -> str:
+    return resolver.external_name(value).rpartition(".")[2].lower()
 
 
 def class_attribute(resolver: Resolver, cls: Class, name: str, after: Class | None = None) -> Value | None:

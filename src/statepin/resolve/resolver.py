@@ -6,7 +6,7 @@ watches, or has a name that is in play. So only the files and functions that mat
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Protocol
 
 from statepin.resolve import calls, containers, modules, objects, operators
@@ -37,7 +37,7 @@ from statepin.resolve.values import (
     either,
 )
 from statepin.source.files import Site, SourceFile, SourceFiles
-from statepin.source.words import words_in
+from statepin.source.words import methods_in, words_in
 
 _DEEPEST = 300
 _STEPS_PER_TASK = 100_000
@@ -85,6 +85,7 @@ class Resolver:
         self.put_off: dict[str, list[Call]] = {}
         """The main file's calls that weren't followed, by the last word of the callee."""
         self._files = files
+        self._vocabularies: dict[Site, tuple[frozenset[str], frozenset[str]]] = {}
         self._depth = 0
         self._steps = _STEPS_PER_TASK
 
@@ -164,10 +165,12 @@ class Resolver:
         """The name is the last word of the callee, as it was written."""
         return calls.make_call(self, call, name)
 
-    def is_in_play(self, text: str) -> bool:
-        """Whether some code holds a name or a method that may lead to a graph."""
-        words = words_in(text)
-        return not (words.isdisjoint(self.names_in_play) and words.isdisjoint(self.frameworks.verbs))
+    def mentions(self, site: Site, names: Set[str], *, verbs: bool = False) -> bool:
+        """Whether some code holds one of the names or, with `verbs`, uses one of the frameworks' verbs."""
+        if site not in self._vocabularies:
+            self._vocabularies[site] = (words_in(site.text), methods_in(site.text))
+        words, methods = self._vocabularies[site]
+        return not words.isdisjoint(names) or (verbs and not methods.isdisjoint(self.frameworks.verbs))
 
     def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:
         if any(isinstance(option, Native | Mapping | Collection) for option in found):

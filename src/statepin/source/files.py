@@ -15,6 +15,7 @@ from statepin.source.index import digest_of
 from statepin.source.outline import is_sound
 from statepin.source.text import SourceText, decode
 from statepin.source.tree import SourceTree
+from statepin.source.words import normalised
 
 _MOST_BROKEN_CELLS = 20
 
@@ -50,7 +51,7 @@ class SourceFile:
     @cached_property
     def declared_globals(self) -> frozenset[str]:
         """The names in `global` statements, found without parsing the functions that hold them."""
-        lines = re.findall(r"global[ \t]+([\w, \t]+)(?:[#;\n]|$)", self.text)
+        lines = re.findall(r"global[ \t]+([\w, \t]+)(?:[#;\n]|$)", normalised(self.text))
         return frozenset(name.strip() for line in lines for name in line.split(","))
 
     def function(self, deferred: facts.Deferred) -> facts.Function | None:

@@ -107,6 +107,10 @@ def _imports(data: bytes) -> Iterator[str]:
         found = (opening >= 0 and pattern.match(data, opening)) or pattern.match(data, at)
         if found:
             module, names, plain = (part.decode("utf-8", "replace") for part in found.groups(b""))
+            if not found[0].isascii():
+                from statepin.source.words import normalised
+
+                module, names, plain = map(normalised, (module, names, plain))
             listed = re.sub(r"#.*|[()\\]", "", names or plain).split(",")
             words = [item.split()[0] for item in listed if item.strip()]
             yield from [" ".join([module, *words])] if module else words

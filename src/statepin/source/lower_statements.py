@@ -7,13 +7,14 @@ import libcst as cst
 
 from statepin.source import facts
 from statepin.source.cursor import Cursor
-from statepin.source.lower_expressions import ExpressionLowering, operator_of
+from statepin.source.lower_expressions import ExpressionLowering, identifier, operator_of
+from statepin.source.outline import Gap
 
 Statements = Iterator[facts.Statement]
 
 
 class StatementLowering(ExpressionLowering):
-    def __init__(self, cursor: Cursor, placeholders: Mapping[str, facts.Deferred]) -> None:
+    def __init__(self, cursor: Cursor, placeholders: Mapping[str, Gap]) -> None:
         super().__init__(cursor)
         self._placeholders = placeholders
 
@@ -35,9 +36,9 @@ class StatementLowering(ExpressionLowering):
 
     def _expression(self, node: cst.Expr) -> Statements:
         if isinstance(node.value, cst.Name) and node.value.value in self._placeholders:
-            deferred = self._placeholders[node.value.value]
-            self.cursor.at = deferred.end
-            yield deferred
+            gap = self._placeholders[node.value.value]
+            self.cursor.at = gap.end
+            yield from gap.statements
         elif isinstance(node.value, cst.SimpleString):
             self.cursor.take(node.value.value)
         else:
@@ -55,14 +56,16 @@ class StatementLowering(ExpressionLowering):
         yield facts.Assign(target.start, self.cursor.at, (target,), value, annotation)
 
     def _augment(self, node: cst.AugAssign) -> Statements:
-        target, value = self.expression(node.target), self.expression(node.value)
+        target = self.expression(node.target)
+        self.cursor.take("=")
+        value = self.expression(node.value)
         yield facts.Augment(target.start, value.end, target, operator_of(node.operator), value)
 
     def _alias(self, node: cst.TypeAlias) -> Statements:
         self.cursor.take("type")
         self.cursor.take(node.name.value)
         type_parameters = self._type_parameters(node.type_parameters)
-        yield facts.Alias(node.name.value, self.expression(node.value), type_parameters)
+        yield facts.Alias(identifier(node.name), self.expression(node.value), type_parameters)
 
     def _return(self, node: cst.Return) -> Statements:
         self.cursor.take("return")
@@ -87,7 +90,7 @@ class StatementLowering(ExpressionLowering):
         if isinstance(node, cst.Attribute):
             return f"{self._dotted(node.value)}.{self._dotted(node.attr)}"
         self.cursor.take_word(node.value)
-        return str(node.value)
+        return identifier(node)
 
     def _import(self, node: cst.Import) -> Statements:
         self.cursor.take_word("import")
@@ -125,7 +128,7 @@ class StatementLowering(ExpressionLowering):
         arms: list[tuple[facts.Expression | None, tuple[facts.Statement, ...]]] = []
         for case in node.cases:
             at = self.cursor.take_word("case")
-            self.within(case.pattern)
+            self.cursor.pass_pattern()
             guard = self.optional(case.guard)
             test = facts.Operation(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
             captured = tuple(facts.Name(at, at, name) for name in _captures(case.pattern))
@@ -160,6 +163,7 @@ class StatementLowering(ExpressionLowering):
 
     def _with(self, node: cst.With) -> Statements:
         start = self.cursor.take_word("with")
+        self._open(node)
         suppressed: list[str] = []
         for item in node.items:
             value = self.expression(item.item)
@@ -172,12 +176,18 @@ class StatementLowering(ExpressionLowering):
         body = self._suite(node)
         yield from [facts.Try(start, body, tuple(suppressed), ((),), (), ())] if suppressed else body
 
+    def _open(self, node: cst.With | cst.ClassDef) -> None:
+        """Pass a statement's own parenthesis, which an expression would take for its own."""
+        if isinstance(node.lpar, cst.LeftParen):
+            self.cursor.take("(")
+
     def _type_parameters(self, node: cst.TypeParameters | None) -> tuple[str, ...]:
         if node is None:
             return ()
+        self.cursor.take("[")
         self.within(node)
         self.cursor.take("]")
-        return tuple(each.param.name.value for each in node.params)
+        return tuple(identifier(each.param.name) for each in node.params)
 
     def _heading(self, node: cst.FunctionDef | cst.ClassDef, keyword: str) -> tuple[int, int, Any]:
         decorators = tuple([self.expression(each.decorator) for each in node.decorators])
@@ -190,16 +200,19 @@ class StatementLowering(ExpressionLowering):
         self.cursor.take("(")
         parameters = self.parameters(node.params)
         self.cursor.take(")")
+        if node.returns:
+            self.cursor.take("->")
         returns, body = self.annotation(node.returns), self._suite(node)
         yield facts.Function(
-            start, self.cursor.at, node.name.value, name_start, parameters, returns, decorators, body
+            start, self.cursor.at, identifier(node.name), name_start, parameters, returns, decorators, body
         )
 
     def _class(self, node: cst.ClassDef) -> Statements:
         start, name_start, decorators = self._heading(node, "class")
         type_parameters = self._type_parameters(node.type_parameters)
+        self._open(node)
         arguments, body = self.arguments([*node.bases, *node.keywords]), self._suite(node)
-        name = node.name.value
+        name = identifier(node.name)
         yield facts.Class(
             start, self.cursor.at, name, name_start, arguments, decorators, body, type_parameters
         )
@@ -207,9 +220,9 @@ class StatementLowering(ExpressionLowering):
 
 def _captures(pattern: cst.CSTNode) -> Iterator[str]:
     if isinstance(pattern, cst.MatchAs | cst.MatchStar) and pattern.name:
-        yield pattern.name.value
+        yield identifier(pattern.name)
     if isinstance(pattern, cst.MatchMapping) and pattern.rest:
-        yield pattern.rest.value
+        yield identifier(pattern.rest)
     for child in pattern.children:
         yield from _captures(child)
 

@@ -1,14 +1,22 @@
-"""Where a file's outermost functions lie, so that libcst need only parse the ones that matter.
+"""The stretches of a file that libcst need not parse yet: outermost functions, docstrings and imports.
 
-Python's own parser is about ten times faster than libcst, and vouches for the syntax of the rest.
+Python's own parser is about ten times faster than libcst, and vouches for their syntax.
 """
 
 import ast
 import warnings
 from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from statepin.source.facts import Deferred
+from statepin.source import facts
 from statepin.source.text import SourceText
+
+
+class Gap(NamedTuple):
+    start: int
+    end: int
+    statements: tuple[facts.Deferred | facts.Import, ...]
 
 
 def parse_natively(text: str) -> ast.Module | SyntaxError | None:
@@ -26,14 +34,39 @@ def is_sound(text: str) -> bool:
     return isinstance(parse_natively(text), ast.Module)
 
 
-def outermost_functions(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Deferred]:
-    text, starts = source.text, source.line_starts
-    for node in nodes:
-        if isinstance(node, ast.ClassDef):
-            yield from outermost_functions(source, node.body)
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.end_lineno:
-            first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
-            start = starts[first_line - 1] + node.col_offset
-            opens = text.startswith("@" if node.decorator_list else ("def", "async"), start)
-            if opens and not text[starts[first_line - 1] : start].strip():
-                yield Deferred(start, starts[node.end_lineno] - 1, node.name)
+def gaps_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Gap]:
+    shared_lines = {after.lineno for before, after in pairwise(nodes) if before.end_lineno == after.lineno}
+    found = [(node, None if node.end_lineno in shared_lines else _gap(source, node)) for node in nodes]
+    for is_gap, group in groupby(found, key=lambda pair: pair[1] is not None):
+        run = list(group)
+        if is_gap:
+            gaps = [gap for _, gap in run if gap]
+            yield Gap(gaps[0].start, gaps[-1].end, tuple(each for gap in gaps for each in gap.statements))
+        for node, _ in run:
+            if isinstance(node, ast.ClassDef):
+                yield from gaps_in(source, node.body)
+
+
+def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
+    """Only for a statement that has its lines to itself."""
+    decorators = getattr(node, "decorator_list", ())
+    line_start = source.line_starts[(decorators[0] if decorators else node).lineno - 1]
+    start, end = line_start + node.col_offset, source.line_starts[node.end_lineno or node.lineno] - 1
+    text = source.text
+    if text[line_start:start].strip() or text.endswith("\\\n", 0, line_start) or text.endswith("\\", 0, end):
+        return None
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() if not decorators or text.startswith("@", start):
+            return Gap(start, end, (facts.Deferred(start, end, node.name),))
+        case ast.Expr(value=ast.Constant()):
+            return Gap(start, end, ())
+        case ast.Import():
+            return Gap(
+                start, end, tuple(facts.Import(each.name, "", each.asname or "") for each in node.names)
+            )
+        case ast.ImportFrom():
+            module = "." * node.level + (node.module or "")
+            return Gap(
+                start, end, tuple(facts.Import(module, each.name, each.asname or "") for each in node.names)
+            )
+    return None

@@ -5,15 +5,28 @@ where it may be an annotation.
 """
 
 import re
+import unicodedata
 
 _WORD = re.compile(r"""\w++(?!["'])|(?:(?<=: ["'])|(?<=\[["']))\w+""")
+_METHOD = re.compile(r"\.(?<!\bre\.)\s*(\w++)\s*(?:\(|=(?!=))")
+
+
+def normalised(text: str) -> str:
+    """With names spelled as Python compares them."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
 def words_in(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text))
+    return frozenset(_WORD.findall(normalised(text)))
+
+
+def methods_in(text: str) -> frozenset[str]:
+    """The attributes that are called or assigned."""
+    return frozenset(_METHOD.findall(text))
 
 
 def mentions(text: str, name: str) -> bool:
+    text = normalised(text)
     at = text.find(name)
     while at >= 0:
         found = _WORD.match(text, at)

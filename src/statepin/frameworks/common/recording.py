@@ -53,8 +53,16 @@ class Compiled(Native):
         return self.builder if access.name == "builder" else None
 
     def invoke(self, method: str, call: Call) -> Value | None:
-        self.uses.append((method, call))
+        if not self._is_one_of_pairs(call):
+            self.uses.append((method, call))
         return self if method in self.builder.adapter.configuring else call
 
     def store(self, entry: Entry, context: Context) -> None:
         self.assignments.append(entry)
+
+    def _is_one_of_pairs(self, call: Call) -> bool:
+        """Whether both the graph and its input may be several things, with no telling which go together."""
+        resolver, given = self.builder.adapter.resolver, call.arguments.values()[:1]
+        receivers = resolver.options(call.callee.base) if isinstance(call.callee, Attribute) else ()
+        graphs = {each.builder.site for each in receivers if isinstance(each, Compiled)}
+        return len(graphs) > 1 and any(len(resolver.options(each)) > 1 for each in given)
