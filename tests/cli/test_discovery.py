@@ -106,6 +106,14 @@ def test_a_named_pipe_is_named_and_not_waited_for(project):
     assert "pipe.py" in run.err and "not a regular file" in run.err
 
 
+def test_a_huge_file_is_refused_without_being_read(project):
+    touch(project, "huge.py")
+    os.truncate("huge.py", 2**36)
+    run = project.run("check")
+    assert run.status == 2
+    assert "huge.py" in run.err and "larger than the limit" in run.err
+
+
 def test_an_unreadable_folder_is_a_problem_only_under_the_given_paths(project, monkeypatch):
     touch(project, "secret/a.py", "open/b.py")
     scandir = os.scandir

@@ -61,8 +61,7 @@ class DiskTree:
         # The stamp must be the older of the two, or a cache could keep old bytes under a new stamp.
         self.stamp(path)
         with open(self._prefix + path, "rb", buffering=0, opener=_without_waiting) as stream:
-            if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-                raise OSError(errno.EINVAL, "not a regular file")
+            _refuse_if_endless(os.fstat(stream.fileno()))
             return stream.read()
 
     def stamp(self, path: str) -> str | None:
@@ -72,6 +71,17 @@ class DiskTree:
             except OSError:
                 self._stamps[path] = None
         return self._stamps[path]
+
+
+def _refuse_if_endless(status: os.stat_result) -> None:
+    from statepin.source.limits import MAX_NOTEBOOK_BYTES
+
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EINVAL, "not a regular file")
+    if status.st_size > MAX_NOTEBOOK_BYTES:
+        raise OSError(
+            errno.EFBIG, f"larger than the limit of {MAX_NOTEBOOK_BYTES // 1_000_000} MB for any file"
+        )
 
 
 def _without_waiting(path: str, flags: int) -> int:
