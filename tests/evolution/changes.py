@@ -15,8 +15,6 @@ class Case(NamedTuple):
     """Any classes, and on the last line the field's type."""
     value: str
     test: str
-    cautious: str = ""
-    """The flavours that may be reported although this one value survives."""
 
 
 A, AB = "a: int", "a: int\nb: int"

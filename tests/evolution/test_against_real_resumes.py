@@ -87,5 +87,44 @@ def test_verdict_agrees_with_a_real_resume(name, flavour, load, tmp_path):
     found = findings(old, new)
     if not survives:
         assert found and all(finding.rule in case.rules for finding in found), found
-    elif flavour not in case.cautious.split():
+    else:
         assert found == []
+
+
+@pytest.mark.parametrize(("was", "now"), [("St", "dict"), ("dict", "St")])
+def test_a_dict_state_and_a_class_share_no_value(was, now, load):
+    old = langgraph("x: int", "ok: bool", body=STOP).replace("StateGraph(St)", f"StateGraph({was})")
+    new = langgraph("x: int", "ok: bool", body='return {"ok": state.get("x") == 1}')
+    new = new.replace("StateGraph(St)", f"StateGraph({now})")
+    assert not resumes_on_langgraph(load, old, new, "1")
+    assert [finding.rule for finding in findings(old, new)] == ["field-removed"]
+
+
+def test_a_node_that_is_no_longer_deferred_runs_too_soon_and_twice(load):
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    def source(defer, body):
+        wiring = f'builder.add_node("total", lambda state: {{"log": ["total"]}}, defer={defer})\n'
+        wiring += 'builder.add_edge("first", "total").add_edge("work", "total")'
+        return langgraph(
+            "log: Annotated[list[str], operator.add]", nodes=("first", "work"), body=body, wiring=wiring
+        )
+
+    saver, config = InMemorySaver(), {"configurable": {"thread_id": "1"}}
+    old, new = source(True, STOP), source(False, 'return {"log": ["work"]}')
+    with pytest.raises(InterruptedError):
+        load(old).build(saver).invoke({"log": []}, config)
+    assert load(new).build(saver).invoke(None, config)["log"] == ["total", "work", "total"]
+    assert "may run it too soon, and twice" in findings(old, new)[0].message
+
+
+@pytest.mark.parametrize("flavour", ["runtime", pytest.param("json", marks=needs_openarmature)])
+def test_the_alias_that_the_help_gives_mends_a_rename(flavour, load, tmp_path):
+    def source(field, body):
+        return armature(field, "ok: bool", body=body, **STORES[flavour])
+
+    old, test = source("x: int", STOP), 'return {"ok": state.y == 1}'
+    [finding] = findings(old, source("y: int", test))
+    new = source(f"y: int = {finding.help.removeprefix('give y ').partition(';')[0]}", test)
+    assert resumes_on_armature(load, old, new, "1", str(tmp_path / "runs.db"))
+    assert findings(old, new) == []

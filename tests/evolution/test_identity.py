@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.evolution.support import findings, langgraph, rules
+from tests.evolution.support import findings, langgraph, rules, typed
 
 OLD, BROKEN = langgraph("x: int", "y: str"), langgraph("x: str", "y: str")
 OTHER = (
@@ -99,7 +99,7 @@ def test_the_visible_part_of_a_graph_is_compared_where_the_rest_was_always_out_o
 
 def test_a_notebook_that_redefines_one_graph_many_times_equals_itself():
     def script(numbers):
-        cell = "class Item(TypedDict):\n    k: Literal[{0}]\nclass S(TypedDict):\n    i: Item\n    n: Literal[{0}]\n"
+        cell = typed("Item", "k: Literal[{0}]") + typed("S", "i: Item", "n: Literal[{0}]")
         cell += 'builder = StateGraph(S).add_node("n", idle)\nbuilder.compile(checkpointer=open_saver())\n'
         return OLD + "".join(map(cell.format, numbers))
 

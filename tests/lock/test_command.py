@@ -207,3 +207,9 @@ def test_two_branches_that_each_add_a_field_merge_cleanly(project):
 def test_a_bad_command_names_its_cause(project, words, cause):
     assert project.run(*words) == 2
     assert cause in project.output
+
+
+def test_a_misspelt_framework_does_not_pass_for_a_deleted_graph(project):
+    LOCK.write_text(LOCK.read_text().replace("langgraph", "LangGraph"))
+    assert project.run("check") == 2
+    assert 'unknown framework "LangGraph"' in project.output

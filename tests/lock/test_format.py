@@ -92,6 +92,7 @@ def test_an_editors_habits_change_nothing(data):
         (TEXT.replace('"additive"', '"adding"'), '"adding", which is none of'),
         (TEXT.replace('x = "int"', 'x = "list[int"'), "fields.x has a type that can't be read"),
         (TEXT.replace('x = "int"', 'x = "app:Gone"'), 'the class "app:Gone"'),
+        (TEXT.replace('"app:St"', '""'), "not named as MODULE:NAME"),
         (TEXT.replace('x = "int"', "x = 1"), "must be a table"),
         (TEXT.replace('x = "int"\n', ""), '"order" that is not of its fields'),
         (TEXT.replace('["", "1"]', '["1"]'), "not pairs"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from statepin.baseline.comparison import compare, lookups, with_imports
 from statepin.baseline.history import advance
 from statepin.errors import StatepinError
+from statepin.frameworks import FOREIGN_PACKAGES
 from statepin.lock import reader
 from statepin.lock.capture import capture
 from statepin.lock.snapshot import Snapshot, import_name
@@ -25,9 +26,17 @@ def read_lock(workspace: Workspace) -> Snapshot | None:
         raise StatepinError(f"{name} is not a regular file")
     try:
         with open(path, "rb") as stream:
-            return reader.loads(stream.read(reader.LARGEST + 1), name)
+            lock = reader.loads(stream.read(reader.LARGEST + 1), name)
     except OSError as error:
         raise StatepinError(f"{name} can't be read: {error.strerror}") from error
+    # Its graphs would match none of today's, and so pass for deleted.
+    for graph in lock.graphs:
+        if graph.framework not in FOREIGN_PACKAGES:
+            raise StatepinError(
+                f'{name}: {graph.id} has the unknown framework "{graph.framework}": '
+                "upgrade statepin, or restore the file from version control"
+            )
+    return lock
 
 
 def whole_model(workspace: Workspace) -> Model:

@@ -162,6 +162,8 @@ def _acceptance(table: _Table) -> Acceptance:
 
 
 def _graph(name: str, table: _Table) -> StoredGraph:
+    if ":" not in name:
+        table.fail("is not named as PATH:NAME")
     about = table.within(table.need("state", dict), "state")
     state = _class(about.need("name", str), about)
     about.finish()
@@ -192,6 +194,8 @@ def _graph(name: str, table: _Table) -> StoredGraph:
 
 
 def _class(name: str, table: _Table) -> StoredClass:
+    if ":" not in name:
+        table.fail("is not named as MODULE:NAME")
     fields = {each: _field(each, inner) for each, inner in table.tables("fields", "type")}
     order = table.strings("order") or tuple(fields)
     if sorted(order) != list(fields):

@@ -9,6 +9,7 @@ from statepin.lock.snapshot import StoredGraph
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Graph, Migration
 from statepin.model.location import Location
+from statepin.model.schema import SchemaKind
 from statepin.rules.evolution.diff.differences import Differences, Site, differences
 from statepin.rules.evolution.diff.fit import Fitter
 from statepin.rules.evolution.diff.identity import Hidden
@@ -67,6 +68,12 @@ class Change:
             return None
         saver = self.outermost or self
         return covering_migrations(saver.old, saver.new)
+
+    @property
+    def changes_layout(self) -> bool:
+        """Whether a state with declared fields became one with none, or the reverse."""
+        was_typed = self.old.state.kind is not SchemaKind.UNTYPED
+        return was_typed != self.new.typed and self.new.framework.resume.stores_fields_apart
 
     @property
     def owns_version(self) -> bool:

@@ -17,9 +17,19 @@ NAME = "field-removed"
 
 def check(comparison: Comparison) -> Iterator[Break]:
     for change in comparison.changes:
-        if change.migrations is None:
+        if change.changes_layout:
+            yield _layout(change)
+        elif change.migrations is None:
             for removed in change.differences.removed:
                 yield from _check(change, removed)
+
+
+def _layout(change: Change) -> Break:
+    state = change.new.state
+    how = "field by field, not as one value" if change.new.typed else "as one value, not field by field"
+    message = f"the state is now {state.name}, which is stored {how}, so an old thread will lose all of it"
+    advice = f"keep a graph of {change.old.state.title} for old threads until they have drained"
+    return change.broken(NAME, f"all, for {state.kind}", Effect.LOSES, change.new.location, message, advice)
 
 
 def _check(change: Change, removed: Removed) -> Iterator[Break]:

@@ -26,7 +26,7 @@ def check(comparison: Comparison) -> Iterator[Break]:
 def _out_of_sight(change: Change) -> Iterator[Break]:
     old, new = change.old, change.new
     unseen = []
-    if old.state.complete and not (new.all_keys_known and new.state.complete):
+    if old.state.complete and not change.changes_layout and not (new.all_keys_known and new.state.complete):
         unseen += [f"field {field.name}" for field in old.state.fields if not new.field(field.name)]
     if old.all_nodes_known and not new.all_nodes_known:
         names = {node.name for node in new.nodes}
