@@ -21,6 +21,7 @@ class Identity(StrEnum):
     ABSENT = "absent"
     """The records are seen to have none."""
     FRESH = "fresh"
+    """Made in a way that may differ from one call to the next."""
     STABLE = "stable"
     """Made only of constants and of the state keys in `Write.sources`."""
     UNKNOWN = "unknown"
@@ -43,7 +44,7 @@ class Write:
     key_location: Location
     when: Branches = frozenset()
     echoes: bool = False
-    """Whether the value holds all that the same key held already."""
+    """Whether the value holds what the same key held already, or some of it."""
     new_items: Edit | None = None
     """For an echo, the edit that leaves only what is new."""
     overwrites: bool = False
@@ -54,6 +55,8 @@ class Write:
     identity: Identity = Identity.UNKNOWN
     sources: frozenset[str] = frozenset()
     """The state keys that the value (for records with ids, the id) is made from. `*` is the whole state."""
+    branch: str = ""
+    """The branch that makes it, in a node that always runs several side by side."""
     conditions: frozenset[str] = frozenset()
     """The state keys that the tests on the way to it depend on."""
 

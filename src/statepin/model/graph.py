@@ -37,7 +37,7 @@ class Edge:
     repeated: bool = False
     """Whether one decision may send to the target more than once."""
     forwards: frozenset[str] = frozenset()
-    """The state keys that a send hands on as they are. `*` is the whole state."""
+    """The state keys that a send hands on as they are."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ class Subgraph:
     """What it hands back: each key of the outer graph, with the inner key that fills it."""
     inputs: tuple[tuple[str, str], ...]
     """What it is given: each key of the outer graph, with the inner key that it fills."""
+    call: Location | None = None
+    """Where the node's function invokes it, if it isn't the node itself."""
+    branch: str = ""
+    """Its name, in a node that always runs several side by side."""
     restarts: bool = False
     """Whether a resume runs it again from its start, as for a fan-out's instance, loading nothing."""
 
@@ -62,8 +66,6 @@ class Node:
     subgraphs: tuple[Subgraph, ...] = ()
     deferred: bool = False
     when: Branches = frozenset()
-    parallel: bool = False
-    """Whether its subgraphs run side by side. If not, it is one of them."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,8 @@ class Graph:
     all_keys_known: bool = True
     all_nodes_known: bool = True
     """False if the builder went where it couldn't be followed, or a node's name couldn't be told."""
+    refuses_saving: bool = False
+    """Whether it opts out of the checkpointers of the graphs around it."""
     prebuilt: bool = False
     """Whether the framework makes its nodes and edges, as for an agent."""
     fragment: bool = False
@@ -152,7 +156,7 @@ class Graph:
 
     @property
     def saved(self) -> bool:
-        return bool(self.checkpointers)
+        return bool(self.checkpointers) and not self.refuses_saving
 
     @property
     def version(self) -> str | None:

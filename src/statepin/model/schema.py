@@ -88,6 +88,8 @@ class Field:
     """False for a dataclass field with `init=False`."""
     understood: bool = True
     """False if the annotation couldn't be followed far enough to rule out a reducer."""
+    custom_saving: bool = False
+    """Whether its model leaves it out of a dump, or dumps it with a serializer of the user's."""
     other_names: frozenset[str] = frozenset()
     """The names that validation accepts for it beside its own, as with `AliasChoices`."""
 
@@ -157,6 +159,10 @@ class Schema:
     """An enum's members: each name, with the `repr` of its value if that is known."""
     extra: str = "ignore"
     """What a pydantic model does with keys that it doesn't declare."""
+    thawed: bool = False
+    """Whether its config sets `frozen=False`."""
+    aliased: bool = False
+    """Whether it is generic and an alias gives it its arguments, so that pydantic can find that by name."""
     attributes: frozenset[str] = frozenset()
     """Methods, properties and class variables, inherited ones too."""
     validators: frozenset[str] = frozenset()

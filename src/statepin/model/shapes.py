@@ -100,7 +100,7 @@ def short_name(dotted: str) -> tuple[str, str]:
 def parts_of(graph: Graph, field: Field) -> Iterator[Part]:
     """The field's type and all that it holds, outermost first."""
     holder = Holder.STATE if graph.state.kind is SchemaKind.PYDANTIC else Holder.BARE
-    pending = [Part(field.type, holder)]
+    pending = [] if field.custom_saving else [Part(field.type, holder)]
     entered: set[tuple[str, Holder]] = set()
     for part in pending:
         yield part
@@ -109,7 +109,11 @@ def parts_of(graph: Graph, field: Field) -> Iterator[Part]:
         elif (schema := graph.class_of(part.type)) and (schema.key, part.holder) not in entered:
             entered.add((schema.key, part.holder))
             inner = _holder_inside(schema, part.holder)
-            pending += [Part(member.type, inner, (*part.members, member)) for member in schema.fields]
+            pending += [
+                Part(member.type, inner, (*part.members, member))
+                for member in schema.fields
+                if not member.custom_saving
+            ]
 
 
 def shapes_of(graph: Graph, annotation: Type) -> list[Shape]:
@@ -144,19 +148,21 @@ def _holder_inside(schema: Schema, outside: Holder) -> Holder:
 
 
 def _class_shapes(schema: Schema, annotation: Type) -> Iterator[Shape]:
-    if schema.kind is SchemaKind.TYPED_DICT or not schema.complete:
+    if schema.kind is SchemaKind.TYPED_DICT:
         return
     bases = {base.rpartition(".")[2] for base in schema.foreign_bases} - _INERT_BASES
     if schema.kind is SchemaKind.PLAIN:
         if schema.attributes & _SELF_SAVING or bases & {"Protocol", "ABC"}:
             return
         yield from _plain_shapes(schema, bases)
+    if not schema.complete:
+        return
     if "<locals>" in schema.qualified_name:
         yield Shape.LOCAL_CLASS
     elif "." in schema.qualified_name:
         yield Shape.NESTED_CLASS
     if schema.kind is SchemaKind.PYDANTIC:
-        if annotation.args:
+        if annotation.args and not schema.aliased:
             yield Shape.PARAMETRISED_MODEL
         if "RootModel" in bases:
             yield Shape.ROOT_MODEL
@@ -170,7 +176,7 @@ def _class_shapes(schema: Schema, annotation: Type) -> Iterator[Shape]:
 
 def _plain_shapes(schema: Schema, bases: set[str]) -> Iterator[Shape]:
     inherited = {FOREIGN_SHAPES.get(short_name(base)) for base in schema.foreign_bases}
-    if not bases:
+    if schema.complete and not bases:
         yield Shape.OBJECT
     elif bases & {"dict", "list", "Dict", "List"} or Shape.STANDARD_DICT in inherited:
         yield Shape.COLLECTION_SUBCLASS

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from statepin.frameworks.common.types import QUALIFIERS
+from statepin.frameworks.common.types import QUALIFIERS, named
 from statepin.model.schema import Inactivity
 from statepin.resolve.annotations import type_arguments, typing_name, union_arms, unquoted
 from statepin.resolve.resolver import Resolver
@@ -11,6 +11,7 @@ from statepin.resolve.values import Call, Class, Const, External, Placed, Subscr
 from statepin.source.files import Site
 
 _DEEPEST = 12
+_LISTS = ("list", "collections.abc.Sequence")
 
 
 class Buried(NamedTuple):
@@ -71,6 +72,8 @@ def _gather(
             _gather(
                 resolver, value.value, markings, hidden or (Inactivity.TYPE_ALIAS, annotation.site), depth - 1
             )
+        if isinstance(value, Subscript) and named(resolver.external_name(value.base)).name in _LISTS:
+            _gather(resolver, value.key, markings, hidden or (Inactivity.WRAPPED, annotation.site), depth - 1)
         for arm in arms or ():
             _gather(resolver, arm, markings, hidden or (Inactivity.IN_UNION, annotation.site), depth - 1)
         if not (hidden or arms or isinstance(value, TypeAlias | Class | External | Subscript | Const)):

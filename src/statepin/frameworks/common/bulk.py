@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from statepin.frameworks.common.probes import FieldValue
+from statepin.frameworks.common.provenance import ingredients
 from statepin.model.behaviour import Bulk
 from statepin.resolve import containers
 from statepin.resolve.resolver import Resolver
@@ -10,6 +11,7 @@ from statepin.resolve.values import (
     Attribute,
     Call,
     Collection,
+    Const,
     Element,
     External,
     Instance,
@@ -20,22 +22,40 @@ from statepin.resolve.values import (
 )
 
 _MOST_PARTS = 300
-_HTTP_CLIENTS = ("requests", "httpx", "aiohttp", "urllib")
-_PDF_READERS = ("pypdf", "PyPDF2", "pdfplumber", "fitz", "pymupdf", "pdfminer", "pymupdf4llm")
-_KEEPING_METHODS = (
-    "decode",
-    "encode",
-    "strip",
-    "lstrip",
-    "rstrip",
-    "lower",
-    "upper",
-    "replace",
-    "splitlines",
-)
-_KEEPING_FUNCTIONS = ("builtins.str", "builtins.bytes", "builtins.bytearray")
-_ENCODERS = ("b64encode", "standard_b64encode", "urlsafe_b64encode", "encodebytes")
+_FILE, _BODY, _PDF = "a file's contents", "a response's body", "a PDF's text"
+_HTTP_CLIENTS = ("requests", "httpx", "aiohttp", "urllib", "urllib3")
+_PDF_READERS = ("fitz", "pymupdf", "pymupdf4llm")
 _OPENERS = ("builtins.open", "io.open", "codecs.open", "gzip.open", "aiofiles.open")
+_BY_METHOD = {
+    "read_text": _FILE,
+    "read_bytes": _FILE,
+    "extract_text": _PDF,
+    "extractText": _PDF,
+    "embed_documents": "embeddings",
+    "aembed_documents": "embeddings",
+}
+_BY_FUNCTION = {
+    "pandas.read_csv": _FILE,
+    "pandas.read_excel": _FILE,
+    "pandas.read_parquet": _FILE,
+    "numpy.load": _FILE,
+    "PIL.Image.open": "an image",
+    "docx2txt.process": _FILE,
+    "pdfminer.high_level.extract_text": _PDF,
+}
+_KEEPING_METHODS = frozenset(
+    "decode encode strip lstrip rstrip lower upper replace split splitlines hex "  # noqa: SIM905
+    "to_dict to_json to_csv tolist tobytes get_text".split()
+)
+_KEEPING_ARGUMENTS = ("join", "format", "split_text", "split_documents")
+_KEEPING_FUNCTIONS = (
+    "builtins.str",
+    "builtins.bytes",
+    "builtins.bytearray",
+    "bs4.BeautifulSoup",
+    "io.BytesIO",
+)
+_SHORT_SOURCES = ("uuid.", "secrets.", "hashlib.", "hmac.", "os.urandom")
 
 
 def bulk_in(resolver: Resolver, value: Value) -> Bulk | None:
@@ -46,65 +66,68 @@ def bulk_in(resolver: Resolver, value: Value) -> Bulk | None:
         for option in resolver.options(waiting.pop()):
             if option not in seen:
                 seen.add(option)
-                if isinstance(option, Call | Attribute) and (what := _what(resolver, option)):
+                if isinstance(option, Call) and (what := _read_by(resolver, option)):
                     return Bulk(what, option.site.location)
+                if isinstance(option, Attribute) and _is_body(resolver, option):
+                    return Bulk(_BODY, option.site.location)
                 waiting += _kept_whole(resolver, option)
     return None
 
 
-def _what(resolver: Resolver, value: Call | Attribute) -> str | None:
-    if isinstance(value, Attribute):
-        is_body = value.name in ("text", "content") and _comes_from(resolver, value.base, _HTTP_CLIENTS)
-        return "a response's body" if is_body else None
-    name, method = resolver.called_name(value), value.method
-    receiver = value.callee.base if isinstance(value.callee, Attribute) else value.callee
-    if name.startswith("base64.") and name.endswith(_ENCODERS):
-        return (
-            "base64 data"
-            if any(bulk_in(resolver, each) or _is_buffer(resolver, each) for each in value.arguments.values())
-            else None
-        )
-    if method in ("read_text", "read_bytes"):
-        return "a file's contents"
-    if method == "extract_text" or name.endswith(".extract_text"):
-        return "a PDF's text"
-    if (method == "get_text" or name.endswith(".to_markdown")) and _comes_from(
-        resolver, receiver, _PDF_READERS
-    ):
-        return "a PDF's text"
-    if method in ("read", "readlines", "text", "aread") and not value.arguments.positional:
-        if _comes_from(resolver, receiver, _HTTP_CLIENTS):
-            return "a response's body"
-        for option in resolver.options(receiver):
-            if isinstance(option, Call) and (
-                option.method == "open" or resolver.called_name(option) in _OPENERS
-            ):
-                return "a file's contents"
-    return None
+def _is_body(resolver: Resolver, access: Attribute) -> bool:
+    return access.name in ("text", "content") and _origin(resolver, access.base, _HTTP_CLIENTS)
 
 
-def _is_buffer(resolver: Resolver, value: Value) -> bool:
-    options = resolver.options(value)
-    return any(
-        isinstance(each, Call) and each.method in ("getvalue", "read", "tobytes", "screenshot")
-        for each in options
+def _read_by(resolver: Resolver, call: Call) -> str | None:
+    name, method = resolver.called_name(call), call.method
+    if name.startswith("base64.") and name.endswith(("b64encode", "encodebytes")):
+        return None if all(_is_short(resolver, each) for each in call.arguments.values()) else "base64 data"
+    if what := _BY_FUNCTION.get(name) or _BY_METHOD.get(method):
+        return what
+    if not isinstance(call.callee, Attribute):
+        return None
+    if method in ("get_text", "to_markdown") and _origin(resolver, call.callee.base, _PDF_READERS):
+        return _PDF
+    makers = [each for each in resolver.options(call.callee.base) if isinstance(each, Call)]
+    names = [resolver.called_name(each) for each in makers]
+    if method in ("load", "aload", "load_and_split"):
+        return "whole documents" if any(_is_langchain(each, "Loader") for each in names) else None
+    if method not in ("read", "readlines", "text", "aread") or call.arguments.positional:
+        return None
+    if _origin(resolver, call.callee.base, _HTTP_CLIENTS):
+        return _BODY
+    return _FILE if any(each.method == "open" for each in makers) or set(names) & set(_OPENERS) else None
+
+
+def _is_short(resolver: Resolver, value: Value) -> bool:
+    """Whether what is encoded looks like a token, a digest or a line of text."""
+    if any(resolver.called_name(part).startswith(_SHORT_SOURCES) for part in ingredients(resolver, value)):
+        return True
+    is_text = all(
+        isinstance(each, Const | Operation) or (isinstance(each, Call) and each.method == "encode")
+        for each in resolver.options(value)
     )
+    return is_text and bulk_in(resolver, value) is None
 
 
-def _comes_from(resolver: Resolver, value: Value, packages: tuple[str, ...], depth: int = 8) -> bool:
+def _is_langchain(name: str, *endings: str) -> bool:
+    return name.startswith("langchain") and name.endswith(endings)
+
+
+def _origin(resolver: Resolver, value: Value, packages: tuple[str, ...], depth: int = 8) -> bool:
+    """Whether a chain of calls and attributes starts in one of the packages."""
     for option in resolver.options(value) if depth else ():
-        if isinstance(option, External) and option.name.partition(".")[0] in packages:
-            return True
-        inner = None
-        if isinstance(option, Call):
-            inner = option.callee
-        elif isinstance(option, Attribute | Subscript):
-            inner = option.base
-        elif isinstance(option, Element):
-            inner = option.of
-        if inner and _comes_from(resolver, inner, packages, depth - 1):
-            return True
+        match option:
+            case External() if option.name.partition(".")[0] in packages:
+                return True
+            case Call(callee=inner) | Attribute(base=inner) | Subscript(base=inner) | Element(of=inner):
+                if _origin(resolver, inner, packages, depth - 1):
+                    return True
     return False
+
+
+def _container(value: Value) -> Value:
+    return value.of if isinstance(value, Element) else value.base if isinstance(value, Subscript) else value
 
 
 def _kept_whole(resolver: Resolver, value: Value) -> Iterator[Value]:
@@ -116,16 +139,15 @@ def _kept_whole(resolver: Resolver, value: Value) -> Iterator[Value]:
         case Mapping():
             yield from (entry.value for entry in containers.in_force(resolver, value) if entry.value)
         case FieldValue():
-            yield from (given.value for given, _, _ in value.added)
+            yield from (item.value for item in value.added)
         case Instance(call=Call() as made):
             yield from made.arguments.values()
+        case Attribute(name="page_content"):
+            yield from map(_container, resolver.options(value.base))
         case Call(callee=Attribute() as method) if method.name in _KEEPING_METHODS:
             yield method.base
-        case Call() if (
-            value.method in ("join", "format") or resolver.called_name(value) in _KEEPING_FUNCTIONS
-        ):
-            yield from value.arguments.values()
-        case Call() if resolver.called_name(value).startswith("langchain") and resolver.called_name(
-            value
-        ).endswith(("Message", "Document")):
-            yield from value.arguments.values()
+        case Call():
+            name = resolver.called_name(value)
+            wraps = name in _KEEPING_FUNCTIONS or _is_langchain(name, "Message", "Document")
+            if wraps or value.method in _KEEPING_ARGUMENTS:
+                yield from value.arguments.values()

@@ -19,6 +19,7 @@ from statepin.resolve.values import (
     Function,
     Mapping,
     Placed,
+    Subscript,
     Value,
 )
 
@@ -73,17 +74,15 @@ def with_default(
     """The field with its default and aliases. With `by_name`, validation takes its own name too."""
     for given in (*markings.metadata, *([assigned] if assigned else [])):
         call = specifier(resolver, given.value)
+        if given is not assigned and _is_serializer(resolver, given.value):
+            field = replace(field, custom_saving=True)
         if call is None and given is not assigned:
             continue
         plain = call.arguments.get(0, "default") if call else given
         factory = call.arguments.get(None, "default_factory") if call else None
         if factory or (plain and resolver.external_name(plain.value) != "builtins.Ellipsis"):
             empty = (
-                _makes_empty(resolver, factory)
-                if factory
-                else _is_empty(resolver, plain.value)
-                if plain
-                else None
+                _makes_empty(resolver, factory) if factory else _is_empty(resolver, (plain or given).value)
             )
             field = replace(
                 field, default=Default(" ".join(given.site.text.split()), given.site.location, empty)
@@ -93,9 +92,16 @@ def with_default(
     return field
 
 
+def _is_serializer(resolver: Resolver, value: Value) -> bool:
+    names = [resolver.called_name(option) for option in resolver.options(value)]
+    return any(name.endswith(("Serializer", "GetPydanticSchema")) for name in names)
+
+
 def _with_options(resolver: Resolver, field: Field, arguments: Arguments, by_name: bool) -> Field:
     if resolver.constants(arguments.value(None, "init")) == [False]:
         field = replace(field, in_constructor=False)
+    if resolver.constants(arguments.value(None, "exclude")) == [True]:
+        field = replace(field, custom_saving=True)
     alias = resolver.only(arguments.value(None, "validation_alias", "alias"))
     choices = alias.arguments.values() if isinstance(alias, Call) else [alias]
     if isinstance(alias, Call) and not resolver.called_name(alias).endswith(".AliasChoices"):
@@ -125,5 +131,5 @@ def _makes_empty(resolver: Resolver, factory: Placed) -> bool | None:
     found = resolver.only(factory.value)
     if isinstance(found, Function):
         return _is_empty(resolver, Call(found, Arguments(), factory.site, Context(), found.scope))
-    origin = resolver.only(getattr(found, "base", found))
+    origin = resolver.only(found.base) if isinstance(found, Subscript) else found
     return True if isinstance(origin, External) and origin.name in _EMPTY_MAKERS else None

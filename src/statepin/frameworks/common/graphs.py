@@ -123,7 +123,7 @@ def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
 
 def invocation(adapter: Adapter, given: Placed) -> Invocation:
     resolver = adapter.resolver
-    adapter.awaits_caller(given.value)
+    adapter.awaits_input(given.value)
     instances, keys = [], []
     for option in resolver.options(given.value):
         if isinstance(option, Instance) and (schema := adapter.schemas.read(option.of)):

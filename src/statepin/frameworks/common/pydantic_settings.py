@@ -5,7 +5,18 @@ from dataclasses import replace
 from statepin.model.schema import Schema
 from statepin.resolve import calls, containers, objects
 from statepin.resolve.resolver import Resolver
-from statepin.resolve.values import Call, Class, Definition, Mapping, Value
+from statepin.resolve.scope import Context
+from statepin.resolve.values import (
+    Arguments,
+    Call,
+    Class,
+    Const,
+    Definition,
+    Function,
+    Mapping,
+    Placed,
+    Value,
+)
 
 
 def setting(resolver: Resolver, classes: list[Class], name: str) -> Value | None:
@@ -33,30 +44,63 @@ def accepts_names(resolver: Resolver, classes: list[Class]) -> bool:
 
 
 def generated_alias(resolver: Resolver, classes: list[Class], name: str) -> list[str]:
-    generator = resolver.external_name(setting(resolver, classes, "alias_generator")).rpartition(".")[2]
+    given = setting(resolver, classes, "alias_generator")
+    if isinstance(function := resolver.only(given), Function):
+        arguments = Arguments([Placed(Const(name), function.site)])
+        alias = resolver.string(Call(function, arguments, function.site, Context(), function.scope))
+        return [alias] if alias else []
+    generator = resolver.external_name(given).rpartition(".")[2]
     pascal = "".join(word.title() for word in name.split("_"))
-    aliases = {"to_pascal": pascal, "to_camel": pascal[:1].lower() + pascal[1:] if "_" in name else name}
+    aliases = {
+        "upper": name.upper(),
+        "to_pascal": pascal,
+        "to_camel": pascal[:1].lower() + pascal[1:] if "_" in name else name,
+    }
     return [aliases[generator]] if generator in aliases else []
 
 
 def applied(resolver: Resolver, classes: list[Class], schema: Schema) -> Schema:
     extra = resolver.string(setting(resolver, classes, "extra")) or schema.extra
+    methods = objects.methods_of(resolver, classes[0]).values()
+    validators = [call for method in methods for call in _decorators(resolver, method, "validator")]
+    serializers = [call for method in methods for call in _decorators(resolver, method, "serializer")]
     validated = {
-        name
-        for method in objects.methods_of(resolver, classes[0]).values()
-        for name in _rewritten(resolver, method)
+        name for call in validators if _runs_first(resolver, call) for name in _fields(resolver, call)
     }
-    return replace(schema, extra=extra, validators=frozenset(validated))
+    serialized = {name for call in serializers for name in _fields(resolver, call)}
+    if setting(resolver, classes, "json_encoders") or setting(resolver, classes, "ser_json_bytes"):
+        serialized.add("*")
+    fields = [
+        replace(each, custom_saving=True) if serialized & {each.name, "*"} else each for each in schema.fields
+    ]
+    frozen = setting(resolver, classes, "frozen")
+    return replace(
+        schema,
+        fields=tuple(fields),
+        extra=extra,
+        validators=frozenset(validated),
+        thawed=resolver.constants(frozen) == [False],
+    )
 
 
-def _rewritten(resolver: Resolver, method: Definition) -> list[str]:
-    """The fields that a validator sees before their types are checked."""
-    function = calls.undecorated(resolver, method) if "validator" in method.site.text else None
-    names: list[str] = []
-    for node in function.definition.decorators if function else ():
-        call = calls.evaluator_for(resolver, function).value(node) if function else None
-        if isinstance(call, Call) and "pydantic" in resolver.called_name(call):
-            early = resolver.string(call.arguments.value(None, "mode")) in ("before", "wrap", "plain")
-            if early or resolver.constants(call.arguments.value(None, "pre")) == [True]:
-                names += [resolver.string(each.value) or "*" for each in call.arguments.positional] or ["*"]
-    return names
+def _decorators(resolver: Resolver, method: Definition, word: str) -> list[Value]:
+    """Those of pydantic's that have the word in their name."""
+    function = calls.undecorated(resolver, method) if word in method.site.text else None
+    if function is None:
+        return []
+    found = map(calls.evaluator_for(resolver, function).value, function.definition.decorators)
+    names = {each: resolver.called_name(each) or resolver.external_name(each) for each in found}
+    return [each for each, name in names.items() if "pydantic" in name and word in name]
+
+
+def _runs_first(resolver: Resolver, validator: Value) -> bool:
+    """Whether it sees a value before its type is checked."""
+    if not isinstance(validator, Call):
+        return False
+    early = resolver.string(validator.arguments.value(None, "mode")) in ("before", "wrap", "plain")
+    return early or resolver.constants(validator.arguments.value(None, "pre")) == [True]
+
+
+def _fields(resolver: Resolver, decorator: Value) -> list[str]:
+    named = decorator.arguments.positional if isinstance(decorator, Call) else []
+    return [resolver.string(each.value) or "*" for each in named] or ["*"]

@@ -1,59 +1,34 @@
 """The ids of the records that a node writes."""
 
-from statepin.frameworks.common.probes import FieldValue, StateValue
-from statepin.frameworks.common.provenance import ingredients, members, source_keys
+from statepin.frameworks.common.provenance import ingredients, keys_behind, members, source_keys
 from statepin.model.behaviour import Identity
 from statepin.resolve import containers
 from statepin.resolve.resolver import Resolver
-from statepin.resolve.values import (
-    Call,
-    Collection,
-    Const,
-    Element,
-    Instance,
-    Mapping,
-    Operation,
-    Subscript,
-    Value,
-)
+from statepin.resolve.values import Call, Const, Instance, Mapping, Operation, Parameter, Unknown, Value
 
-_FRESH = (
-    "uuid.uuid1",
-    "uuid.uuid4",
-    "uuid.uuid7",
-    "time.",
-    "datetime.",
-    "random.",
-    "secrets.",
-    "builtins.next",
-)
-_PURE = ("builtins.", "hashlib.", "uuid.uuid3", "uuid.uuid5")
+_PURE = ("builtins.", "hashlib.", "json.", "os.path.", "pathlib.", "re.", "uuid.uuid3", "uuid.uuid5", "zlib.")
+_IMPURE_BUILTINS = ("builtins.next", "builtins.id", "builtins.input", "builtins.eval")
 
 
 def identity_of(resolver: Resolver, value: Value) -> tuple[Identity, frozenset[str]]:
     """Where the ids come from, and the state keys that they are made of."""
-    records = list(members(resolver, value))
-    ids = [_ids(resolver, record) for record in records]
-    if not records or None in ids or not any(ids):
-        is_plain = bool(records) and None not in ids
-        return Identity.ABSENT if is_plain else Identity.UNKNOWN, source_keys(
-            ingredients(resolver, value, follow=False)
-        )
+    ids = [_ids(resolver, record) for record in members(resolver, value)]
+    if not any(ids):
+        return Identity.UNKNOWN if None in ids else Identity.ABSENT, keys_behind(resolver, [value])
     parts = [part for each in ids for given in each or () for part in ingredients(resolver, given)]
-    names = [resolver.called_name(part) for part in parts if isinstance(part, Call)]
-    if any(name.startswith(_FRESH) for name in names):
-        return Identity.FRESH, source_keys(parts)
     stable = all(_is_stable(resolver, part) for part in parts)
-    return Identity.STABLE if stable else Identity.UNKNOWN, source_keys(parts)
+    return Identity.STABLE if stable else Identity.FRESH, source_keys(parts)
 
 
 def _is_stable(resolver: Resolver, part: Value) -> bool:
+    """Whether it is the same on each pass, given that its own ingredients are."""
     if isinstance(part, Call):
         name = resolver.called_name(part)
-        # A method is as stable as its receiver, which is among the parts.
-        return name.startswith(_PURE) or (not name and bool(part.method))
-    plain = Const | Operation | Element | Subscript | Collection | Mapping | FieldValue | StateValue
-    return isinstance(part, plain) or resolver.external_name(part).startswith("hashlib")
+        return (name.startswith(_PURE) and name not in _IMPURE_BUILTINS) or (not name and bool(part.method))
+    if isinstance(part, Operation):
+        # A counter may live on from one pass to the next.
+        return "+=" not in part.site.text
+    return not isinstance(part, Unknown | Parameter)
 
 
 def _ids(resolver: Resolver, record: Value) -> list[Value] | None:
@@ -63,7 +38,7 @@ def _ids(resolver: Resolver, record: Value) -> list[Value] | None:
         found = [entry.value for entry in entries if entry.value and resolver.string(entry.key) == "id"]
         return found or (None if any(entry.key is None for entry in entries) else [])
     if isinstance(record, Instance) and record.call:
-        given = resolver.options(resolver.attribute(record, "id", record.call.site))
-        known = [each for each in given if getattr(each, "name", "") != "id"]
+        access = resolver.attribute(record, "id", record.call.site)
+        known = [each for each in resolver.options(access) if each is not access]
         return known if known or not record.call.arguments.unpacked else None
     return [] if isinstance(record, Const | Operation) else None

@@ -1,7 +1,9 @@
 """What a reducer does, told from its name or by running it on stand-ins."""
 
+from statepin.frameworks.common.echoes import keeps_all
 from statepin.frameworks.common.probes import GROWING, FieldValue, Log, Touch
-from statepin.frameworks.common.provenance import holds, ingredients, source_keys
+from statepin.frameworks.common.provenance import ingredients, keys_behind
+from statepin.model.location import Location
 from statepin.model.schema import Reducer, ReducerKind
 from statepin.model.types import Type
 from statepin.resolve.resolver import Resolver
@@ -9,6 +11,7 @@ from statepin.resolve.scope import Context
 from statepin.resolve.values import (
     Arguments,
     Call,
+    Const,
     External,
     Function,
     Instance,
@@ -26,6 +29,7 @@ _STANDARD = {
     "operator.iadd": ReducerKind.ADDITIVE, "operator.iconcat": ReducerKind.ADDITIVE,
     "operator.or_": ReducerKind.MERGE, "operator.ior": ReducerKind.MERGE,
 }  # fmt: skip
+_IN_PLACE = ("operator.iadd", "operator.iconcat")
 _COMPARISONS = ("==", "!=", "is", "is not", "in", "not in", "other")
 
 
@@ -37,29 +41,46 @@ def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Red
     if isinstance(value, Call) and _is_add_messages(resolver.called_name(value)):
         return Reducer("add_messages", "", ReducerKind.MESSAGES, location)
     if isinstance(value, External):
-        dotted = value.name.replace("_operator.", "operator.").replace(".__add__", ".add")
-        if _is_add_messages(dotted):
-            return Reducer("add_messages", "add_messages", ReducerKind.MESSAGES, location)
-        if dotted.startswith("builtins.") and not dotted.endswith((".max", ".min", ".add")):
-            return None
-        mutation = (
-            location if dotted in ("operator.iadd", "operator.iconcat") and _is_list(field_type) else None
-        )
-        is_function = dotted.rpartition(".")[2][:1].islower() and not dotted.startswith(
-            ("pydantic", "typing")
-        )
-        kind = _STANDARD.get(dotted, ReducerKind.OTHER)
-        return Reducer(dotted, dotted, kind, location, mutation) if is_function else None
+        return _foreign(value.name, location, field_type)
+    if isinstance(value, Function) and not _takes_two(value.original):
+        return None
     if isinstance(value, Function):
         original = value.original.definition.name
         is_unique = original != "<lambda>" and "<locals>" not in value.scope.name
         return _tried(resolver, given, field_type, original, value.site.key if is_unique else "")
-    if isinstance(value, Partial) or (isinstance(value, Instance) and is_callable(resolver, value, given)):
+    if isinstance(value, Partial) or (isinstance(value, Instance) and _is_callable(resolver, value, given)):
         return _tried(resolver, given, field_type, name, "")
     return None
 
 
-def is_callable(resolver: Resolver, instance: Instance, given: Placed) -> bool:
+def misplaced_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Reducer | None:
+    """Away from its place, a foreign function that isn't known may be any kind of metadata."""
+    reducer = callable_reducer(resolver, given, field_type)
+    name = resolver.external_name(given.value)
+    return reducer if not name or name.startswith(("operator.", "builtins.", "langgraph.")) else None
+
+
+def _foreign(name: str, location: Location, field_type: Type) -> Reducer | None:
+    name = name.replace("_operator.", "operator.").replace(".__add__", ".add")
+    if _is_add_messages(name):
+        return Reducer("add_messages", "add_messages", ReducerKind.MESSAGES, location)
+    if name.startswith("builtins.") and not name.endswith((".max", ".min", ".add")):
+        return None
+    if not name.rpartition(".")[2][:1].islower() or name.startswith(("pydantic", "typing")):
+        return None
+    mutation = location if name in _IN_PLACE and _is_list(field_type) else None
+    return Reducer(
+        name.removeprefix("builtins."), name, _STANDARD.get(name, ReducerKind.OTHER), location, mutation
+    )
+
+
+def _takes_two(function: Function) -> bool:
+    parameters = [each for each in function.definition.parameters if each.kind in ("", "*")]
+    required = [each for each in parameters if not each.kind and each.default is None]
+    return len(required) <= 2 and (len(parameters) >= 2 or any(each.kind for each in parameters))
+
+
+def _is_callable(resolver: Resolver, instance: Instance, given: Placed) -> bool:
     return isinstance(resolver.only(resolver.attribute(instance, "__call__", given.site)), Partial)
 
 
@@ -73,7 +94,9 @@ def _is_list(field_type: Type) -> bool:
 
 def _tried(resolver: Resolver, given: Placed, field_type: Type, name: str, identity: str) -> Reducer:
     log = Log(resolver)
-    operands = [Placed(FieldValue(log, key), given.site) for key in (_OLD, _NEW)]
+    old, new = FieldValue(log, _OLD), FieldValue(log, _NEW)
+    old.followed = True
+    operands = [Placed(old, given.site), Placed(new, given.site)]
     outer_trace, resolver.trace = resolver.trace, []
     call = Call(
         given.value, Arguments(operands), given.site, Context(), resolver.scopes[given.site.file.path]
@@ -82,39 +105,45 @@ def _tried(resolver: Resolver, given: Placed, field_type: Type, name: str, ident
     trace, resolver.trace = resolver.trace, outer_trace
     # One that compares the update with what it has may well leave repeats out.
     compares = any(_compares_both(resolver, each) for each in trace)
-    doubling = [touch for touch in log.touches if _doubles(resolver, touch, field_type) and not compares]
-    kind = _kind(resolver, results, compares)
-    return Reducer(name, identity, kind, given.site.location, doubling[0].site.location if doubling else None)
+    doubling = [touch.site for touch in log.touches if _doubles(resolver, touch, field_type)]
+    calls = [each for each in results if isinstance(each, Call) and each.arguments.value(0) is old]
+    doubling += [
+        each.site for each in calls if resolver.called_name(each) in _IN_PLACE and _is_list(field_type)
+    ]
+    mutation = doubling[0].location if doubling and not compares else None
+    return Reducer(name, identity, _kind(resolver, results, compares), given.site.location, mutation)
 
 
 def _compares_both(resolver: Resolver, value: Subscript | Operation) -> bool:
     if not (isinstance(value, Operation) and value.operator in _COMPARISONS):
         return False
-    return source_keys(ingredients(resolver, value, follow=False)) >= {_OLD, _NEW}
+    if any(isinstance(each.value, Const) for each in value.operands):
+        return False
+    return keys_behind(resolver, [value]) >= {_OLD, _NEW}
 
 
 def _doubles(resolver: Resolver, touch: Touch, field_type: Type) -> bool:
     if touch.key != _OLD or touch.value is None:
         return False
     if touch.how == "[]=":
-        sums = [
-            each
-            for each in ingredients(resolver, touch.value, follow=False)
-            if getattr(each, "operator", "") == "+"
-        ]
-        return any(source_keys(ingredients(resolver, each, follow=False)) >= {_OLD, _NEW} for each in sums)
+        parts = ingredients(resolver, touch.value, follow=False)
+        sums = [each for each in parts if isinstance(each, Operation) and each.operator == "+"]
+        return any(keys_behind(resolver, [each]) >= {_OLD, _NEW} for each in sums)
     return touch.how in GROWING and (touch.how != "+=" or (_is_list(field_type) and not touch.of_part))
 
 
 def _kind(resolver: Resolver, results: tuple[Value, ...], compares: bool) -> ReducerKind:
     if any(_is_add_messages(resolver.called_name(each)) for each in results):
         return ReducerKind.MESSAGES
-    if any(isinstance(each, Mapping) or getattr(each, "operator", "") == "|" for each in results):
+    if any(map(_is_merge, results)):
         return ReducerKind.MERGE
     if all(isinstance(each, FieldValue) and not each.added for each in results):
         return ReducerKind.REPLACE
-    merged = any(isinstance(each, FieldValue) and each.merged for each in results)
-    adds = any(all(holds(resolver, each, key, whole=True) for key in (_OLD, _NEW)) for each in results)
-    return (
-        ReducerKind.MERGE if merged else ReducerKind.ADDITIVE if adds and not compares else ReducerKind.OTHER
-    )
+    adds = any(keeps_all(resolver, each, _OLD) and keeps_all(resolver, each, _NEW) for each in results)
+    return ReducerKind.ADDITIVE if adds and not compares else ReducerKind.OTHER
+
+
+def _is_merge(result: Value) -> bool:
+    if isinstance(result, FieldValue):
+        return result.merged
+    return isinstance(result, Mapping) or (isinstance(result, Operation) and result.operator == "|")

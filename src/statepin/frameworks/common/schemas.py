@@ -8,7 +8,7 @@ from statepin.frameworks.common.annotated import markings_of
 from statepin.frameworks.common.fields import FieldRules, with_aliases, with_default
 from statepin.frameworks.common.types import TypeReader, named
 from statepin.frameworks.common.versions import VERSION, version_of
-from statepin.model.schema import Ancestor, Field, InactiveReducer, Inactivity, Schema, SchemaKind
+from statepin.model.schema import Ancestor, Field, InactiveReducer, Inactivity, Schema, SchemaKind, Storage
 from statepin.model.types import Type, TypeKind
 from statepin.resolve import containers, objects
 from statepin.resolve.annotations import typing_name
@@ -16,6 +16,7 @@ from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
     Call,
     Class,
+    Collection,
     Const,
     Declaration,
     External,
@@ -72,7 +73,8 @@ class SchemaReader:
                     schema = self.read(self._definitions[each.key])
                     found.update({each.key: schema} if schema else {})
                     waiting += schema.fields if schema else ()
-        return tuple(found.values())
+        aliased = self._types.aliased
+        return tuple(replace(each, aliased=True) if key in aliased else each for key, each in found.items())
 
     def _class_type(self, value: Value) -> Type | None:
         if isinstance(value, Class):
@@ -252,8 +254,16 @@ class SchemaReader:
                 if value and self._resolver.called_name(value) == "enum.auto":
                     value = Const(name.lower() if is_text else last + 1)
                 last = value.value if isinstance(value, Const) and isinstance(value.value, int) else last
-                members.append((name, repr(value.value) if isinstance(value, Const) else None))
+                members.append((name, _literal(value)))
         return tuple(members)
+
+
+def _literal(value: Value | None) -> str | None:
+    """The `repr` of a constant, or of a tuple of them."""
+    if isinstance(value, Collection) and value.kind == "tuple":
+        items = [item.value.value for item in value.items if isinstance(item.value, Const)]
+        return repr(tuple(items)) if len(items) == len(value.items) else None
+    return repr(value.value) if isinstance(value, Const) else None
 
 
 def _adds_no_fields(base: Value) -> bool:
@@ -275,7 +285,7 @@ def replacing(earlier: Field | None, field: Field) -> Field:
         lost
         and not (field.reducer or field.inactive_reducer)
         and field.understood
-        and field.storage == "saved"
+        and field.storage is Storage.SAVED
     ):
         return replace(field, inactive_reducer=InactiveReducer(lost, Inactivity.REDECLARED))
     return field

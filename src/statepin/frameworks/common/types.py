@@ -50,6 +50,8 @@ class TypeReader:
         self._resolver = resolver
         self._class_type = class_type
         self._open: list[Value] = []
+        self.aliased: set[str] = set()
+        """The keys of the generic classes that an alias gives their arguments."""
 
     def read(self, annotation: Placed) -> Type:
         value = unquoted(self._resolver, annotation.value)
@@ -90,6 +92,8 @@ class TypeReader:
             return origin if origin.kind is TypeKind.UNKNOWN else None
         if origin.name == "collections.abc.Callable":
             return origin
+        if origin.key and annotation.site.text.strip("\"'").isidentifier():
+            self.aliased.add(origin.key)
         args = tuple(self.read(each) for each in arguments)
         is_bare = (
             all(each == ANY for each in args) and origin.name != "tuple" and origin.kind is TypeKind.NAMED

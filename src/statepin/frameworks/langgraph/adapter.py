@@ -7,7 +7,6 @@ from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.fields import FieldRules
 from statepin.frameworks.common.graphs import (
     bare_graph,
-    brief,
     declare,
     declared_state,
     invocation,
@@ -15,11 +14,12 @@ from statepin.frameworks.common.graphs import (
 )
 from statepin.frameworks.common.recording import Builder, Compiled
 from statepin.frameworks.langgraph import BUILDING, RUNNING, agents, server
+from statepin.frameworks.langgraph.checkpointers import checkpointers_of
 from statepin.frameworks.langgraph.description import FRAMEWORK
 from statepin.frameworks.langgraph.fields import AGENT_STATE, REACT_RESPONSE_STATE, REACT_STATE, ChannelRules
 from statepin.frameworks.langgraph.structure import StructureReader
 from statepin.model.graph import Checkpointer, Graph, Invocation
-from statepin.model.location import Branches, Location
+from statepin.model.location import Location
 from statepin.model.saving import Serializer
 from statepin.resolve import containers, objects
 from statepin.resolve.values import (
@@ -30,17 +30,13 @@ from statepin.resolve.values import (
     Const,
     Element,
     External,
-    Instance,
     Item,
-    Parameter,
     Partial,
     Placed,
     Value,
     either,
 )
 from statepin.source.files import SourceFile
-
-_STORE_SUFFIXES = ("Saver", "Checkpointer")
 
 
 class LangGraphAdapter(Adapter):
@@ -86,7 +82,7 @@ class LangGraphAdapter(Adapter):
         elif declaration and not self.resolver.called_name(declaration).endswith(".StateGraph"):
             graph = self._agent(graph, builder, declaration)
         else:
-            graph = StructureReader(self, builder, graph).read(builder.steps[:step_count])
+            return StructureReader(self, builder, graph).read(builder.steps[:step_count])
         return replace(
             graph, classes=self.schemas.nested(field for each in graph.schemas for field in each.fields)
         )
@@ -97,20 +93,25 @@ class LangGraphAdapter(Adapter):
         call = compiled.call
         checkpointers: list[Checkpointer] = []
         if call:
-            given = call.arguments.get(None if call is builder.declaration else 0, "checkpointer")
-            checkpointers += self._checkpointers(given, call.context.when) if given else []
+            given = _checkpointer_argument(compiled)
+            checkpointers += checkpointers_of(self, given, call.context.when) if given else []
             before, after = (
                 self._paused(call.arguments.value(None, f"interrupt_{each}")) for each in ("before", "after")
             )
             graph = replace(graph, pauses_before=before, pauses_after=after)
         for entry in compiled.assignments:
             if entry.value and self.resolver.string(entry.key) == "checkpointer":
-                checkpointers += self._checkpointers(Placed(entry.value, entry.site), entry.when)
+                checkpointers += checkpointers_of(self, Placed(entry.value, entry.site), entry.when)
         if compiled.served_by:
             manifest = Location(compiled.served_by, 0, 1, 1, 1, 1)
             checkpointers.append(Checkpointer(self.manifest, manifest, Serializer.MSGPACK, resolved=True))
+        given_to_each = [_checkpointer_argument(each) for each in builder.compiled]
+        refuses = all(each and self.resolver.constants(each.value) == [False] for each in given_to_each)
         return replace(
-            graph, checkpointers=tuple(checkpointers), invocations=tuple(self._invocations(compiled))
+            graph,
+            checkpointers=tuple(checkpointers),
+            refuses_saving=refuses and not checkpointers,
+            invocations=tuple(self._invocations(compiled)),
         )
 
     def _agent_state(self, maker: str, call: Call) -> Placed:
@@ -126,7 +127,7 @@ class LangGraphAdapter(Adapter):
 
     def _agent(self, graph: Graph, builder: Builder, call: Call) -> Graph:
         if self.resolver.called_name(call).endswith(".create_react_agent"):
-            graph = agents.own_nodes(graph, "agent", "tools")
+            graph = agents.with_own_nodes(self, graph, "agent", call)
             hooks = [
                 agents.hook_node(self, graph, name, action, call.scope, frozenset())
                 for name, action in call.arguments.keywords.items()
@@ -141,7 +142,9 @@ class LangGraphAdapter(Adapter):
             self.provisional.add(builder)
         middleware = list(agents.listed_middleware(self, given))
         middleware += [agents.Middleware(None)] * bool(call.arguments.unpacked)
-        return agents.with_middleware(self, agents.own_nodes(graph, "model", "tools"), middleware, call.scope)
+        return agents.with_own_nodes(
+            self, agents.with_middleware(self, graph, middleware, call.scope), "model", call
+        )
 
     def _lone_middleware(self, graph: Graph, cls: Class) -> Graph:
         absorbed = set(self.findings.absorbed)
@@ -160,39 +163,17 @@ class LangGraphAdapter(Adapter):
                 names += node_names(self.resolver, option)
         return frozenset(name or "?" for name in names)
 
-    def _checkpointers(self, given: Placed, when: Branches) -> Iterator[Checkpointer]:
-        self.awaits_caller(given.value)
-        options = self.resolver.options(given.value)
-        for option in options:
-            unknown = Checkpointer(brief(given.site.text), given.site.location, Serializer.MSGPACK, when=when)
-            made = option.call if isinstance(option, Instance) else option
-            words = (
-                [option.of.name]
-                if isinstance(option, Instance)
-                else self.resolver.called_name(option).split(".")
-            )
-            name = next(
-                (word for word in words if word.endswith(_STORE_SUFFIXES) or isinstance(option, Instance)),
-                None,
-            )
-            if isinstance(made, Call) and name:
-                serde = made.arguments.value(None, "serde")
-                custom = serde is not None and self.resolver.constants(serde) != [None]
-                serializer = Serializer.CUSTOM if custom else Serializer.MSGPACK
-                yield replace(unknown, name=name, serializer=serializer, resolved=True)
-            elif (
-                isinstance(option, Parameter)
-                or not isinstance(option, Const | Instance)
-                or (isinstance(option, Const) and option.value)
-            ):
-                yield unknown
-
     def _invocations(self, compiled: Compiled) -> Iterator[Invocation]:
         for method, call in compiled.uses:
             if method in RUNNING and (given := call.arguments.get(0, "input", "inputs")):
                 yield invocation(
                     self, given._replace(value=Element(given.value)) if "batch" in method else given
                 )
+
+
+def _checkpointer_argument(compiled: Compiled) -> Placed | None:
+    position = None if compiled.call is compiled.builder.declaration else 0
+    return compiled.call.arguments.get(position, "checkpointer") if compiled.call else None
 
 
 ADAPTER = LangGraphAdapter

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from statepin.frameworks.common.adapter import Adapter
@@ -10,6 +11,7 @@ from statepin.frameworks.common.graphs import brief, why_unknown
 from statepin.frameworks.common.schemas import replacing
 from statepin.frameworks.langgraph.fields import AGENT_STATE
 from statepin.frameworks.langgraph.steps import outcomes
+from statepin.frameworks.langgraph.tools import tools_behaviour
 from statepin.model.behaviour import OPAQUE
 from statepin.model.graph import Graph, Node
 from statepin.model.location import Branches, exclusive
@@ -17,13 +19,13 @@ from statepin.model.schema import Field, Schema
 from statepin.resolve import containers, objects
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
-    Attribute,
     Call,
     Class,
     Collection,
     Const,
     Element,
     External,
+    Function,
     Instance,
     Item,
     Native,
@@ -33,7 +35,7 @@ from statepin.resolve.values import (
 )
 
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
-DECORATORS = (*HOOKS, "wrap_model_call", "wrap_tool_call")
+DECORATORS = (*HOOKS, "dynamic_prompt", "wrap_model_call", "wrap_tool_call")
 
 
 class HookFunction(Native):
@@ -79,21 +81,15 @@ def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
     foreign = [each for each in objects.resolution_order(resolver, value.of) if not isinstance(each, Class)]
     is_plain = all(isinstance(each, External) and each.name.endswith(".AgentMiddleware") for each in foreign)
     declared = objects.class_attribute(resolver, value.of, "state_schema")
-    if declared is None and any(
-        "state_schema" in each.site.text for each in objects.methods_of(resolver, value.of).values()
-    ):
+    methods = objects.methods_of(resolver, value.of)
+    if declared is None and any("state_schema" in each.site.text for each in methods.values()):
         declared = resolver.attribute(value, "state_schema", item.site)
     schema = _schema(adapter, declared) if declared else AGENT_STATE if is_plain else None
-    methods = objects.methods_of(resolver, value.of)
-    bound = [
-        (
-            f"{value.of.name}.{hook}",
-            Placed(Attribute(objects.specimen(value.of), name, item.site, Context()), methods[name].site),
-        )
-        for hook in HOOKS
-        for name in (hook, f"a{hook}")
-        if name in methods
-    ]
+    bound = []
+    for hook in HOOKS:
+        for name in filter(methods.__contains__, (hook, f"a{hook}")):
+            method = resolver.attribute(objects.specimen(value.of), name, item.site)
+            bound.append((f"{value.of.name}.{hook}", Placed(method, methods[name].site)))
     return Middleware(schema, tuple(bound), item.context.when)
 
 
@@ -107,15 +103,13 @@ def listed_middleware(adapter: Adapter, given: Placed | None) -> Iterator[Middle
     items = [Item(given.value, given.site, unpacked=True)] if given else []
     for item in containers.flattened(resolver, Collection("list", items, given.site)) if given else ():
         for option in resolver.options(Element(item.value) if item.unpacked else item.value):
-            if not isinstance(option, Const):
-                if not isinstance(option, Instance | HookFunction) and not resolver.called_name(
-                    option
-                ).startswith("langchain"):
-                    reason = why_unknown(resolver, option.of if isinstance(option, Element) else option)
-                    adapter.note(
-                        item.site, f"the middleware {brief(item.site.text)} wasn't followed: {reason}"
-                    )
-                yield middleware_of(adapter, option, item)
+            if isinstance(option, Const):
+                continue
+            is_built_in = resolver.called_name(option).startswith("langchain")
+            if not (is_built_in or isinstance(option, Instance | HookFunction)):
+                reason = why_unknown(resolver, option.of if isinstance(option, Element) else option)
+                adapter.note(item.site, f"the middleware {brief(item.site.text)} wasn't followed: {reason}")
+            yield middleware_of(adapter, option, item)
 
 
 def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware], scope: Scope) -> Graph:
@@ -126,33 +120,49 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
         for field in schema.fields:
             earlier, earlier_when = fields.get(field.name, (None, when))
             fields[field.name] = (field if exclusive(when, earlier_when) else replacing(earlier, field), when)
-    unique = {schema.key: schema for schema, _ in schemas}
+    unique = {schema.key: schema for schema, _ in reversed(schemas)}
     all_known = all(each.schema and each.schema.complete for each in middleware)
     graph = replace(
         graph,
         fields=tuple(field for field, _ in fields.values()),
-        schemas=tuple(unique.values()),
+        schemas=tuple(reversed(unique.values())),
         all_keys_known=graph.all_keys_known and all_known,
         all_nodes_known=graph.all_nodes_known and all_known,
     )
-    hooks = [
-        hook_node(adapter, graph, name, action, scope, each.when)
-        for each in middleware
-        for name, action in each.hooks
-    ]
-    return replace(graph, nodes=(*graph.nodes, *hooks))
+    hooks: dict[tuple[str, str], Node] = {}
+    for each in middleware:
+        for name, action in each.hooks:
+            key = (name, action.site.key)
+            if key not in hooks:
+                run = partial(hook_node, adapter, graph, name, action, scope, frozenset())
+                node = adapter.remembered((*key, graph.state.kind, reducer_kinds(graph)), run)
+                hooks[key] = replace(node, when=each.when)
+            elif not hooks[key].when <= each.when:
+                hooks[key] = replace(hooks[key], when=hooks[key].when & each.when)
+    return replace(graph, nodes=(*graph.nodes, *hooks.values()))
+
+
+def reducer_kinds(graph: Graph) -> frozenset[tuple[str, str]]:
+    """The part of a graph that decides how its nodes' updates are read."""
+    return frozenset((field.name, field.reducer.kind) for field in graph.fields if field.reducer)
 
 
 def hook_node(
     adapter: Adapter, graph: Graph, name: str, action: Placed, scope: Scope, when: Branches
 ) -> Node:
     bound = adapter.resolver.options(action.value)[0]
-    site = getattr(bound.callee, "site", action.site) if isinstance(bound, Partial) else action.site
+    site = (
+        bound.callee.site
+        if isinstance(bound, Partial) and isinstance(bound.callee, Function)
+        else action.site
+    )
     trial = Trial(adapter, action, graph.state, scope, Context())
-    updates, _ = outcomes(adapter.resolver, trial.results)
-    return Node(name, site.location, trial.behaviour(updates, graph.fields), when=when)
+    updates = outcomes(adapter.resolver, trial.results).updates
+    return Node(name, site.location, trial.behaviour(graph, updates), when=when)
 
 
-def own_nodes(graph: Graph, *names: str) -> Graph:
-    """The nodes that the framework makes. Tools may return any update."""
-    return replace(graph, nodes=tuple(Node(name, graph.location, OPAQUE) for name in names), prebuilt=True)
+def with_own_nodes(adapter: Adapter, graph: Graph, model_node: str, call: Call) -> Graph:
+    """The two nodes that the framework makes, once the graph's fields are known."""
+    tools = tools_behaviour(adapter, graph, call.arguments.value(1, "tools"))
+    own = (Node(model_node, graph.location, OPAQUE), Node("tools", graph.location, tools))
+    return replace(graph, nodes=(*own, *graph.nodes), prebuilt=True)

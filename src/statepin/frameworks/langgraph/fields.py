@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from statepin.frameworks.common.annotated import Markings
 from statepin.frameworks.common.fields import FieldRules, unburying
-from statepin.frameworks.common.reducers import callable_reducer
+from statepin.frameworks.common.reducers import callable_reducer, misplaced_reducer
 from statepin.model.finding import Edit
 from statepin.model.location import Location
 from statepin.model.schema import (
@@ -18,7 +18,7 @@ from statepin.model.schema import (
     Storage,
 )
 from statepin.model.types import ANY, Type, TypeKind
-from statepin.resolve.values import Call, Class, Const, External, Instance, Operation, Placed
+from statepin.resolve.values import Call, Collection, Const, External, Instance, Mapping, Operation, Placed
 
 _INT = Type(TypeKind.NAMED, "int")
 _MANAGED = {"RemainingSteps": _INT, "IsLastStep": Type(TypeKind.NAMED, "bool")}
@@ -77,13 +77,13 @@ class ChannelRules(FieldRules):
             if not self._is_inert(last):
                 return replace(field, understood=False)
             for item in reversed(others):
-                if reducer := callable_reducer(self.resolver, item, field.type):
+                if reducer := misplaced_reducer(self.resolver, item, field.type):
                     inactive = InactiveReducer(
                         reducer, Inactivity.NOT_LAST, _moving_last(item, markings, annotation)
                     )
                     return replace(field, inactive_reducer=inactive)
         for buried in reversed(markings.buried):
-            if reducer := callable_reducer(self.resolver, buried.item, field.type):
+            if reducer := misplaced_reducer(self.resolver, buried.item, field.type):
                 inactive = InactiveReducer(reducer, buried.cause, unburying(buried, annotation))
                 return replace(field, inactive_reducer=inactive)
         return field
@@ -117,9 +117,7 @@ class ChannelRules(FieldRules):
             return name.startswith(_HARMLESS_PACKAGES) or name == "builtins.Ellipsis"
         if isinstance(value, Instance):
             return not value.of.bases.positional
-        return isinstance(value, Const | Operation) or (
-            value is not None and not isinstance(value, Class) and hasattr(value, "items")
-        )
+        return isinstance(value, Const | Operation | Collection | Mapping)
 
 
 def _moving_last(item: Placed, markings: Markings, annotation: Placed) -> Edit | None:

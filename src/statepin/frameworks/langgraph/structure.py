@@ -9,9 +9,12 @@ from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.behaviour import Trial
 from statepin.frameworks.common.graphs import brief, compiled_graphs, node_names, why_unknown
 from statepin.frameworks.common.recording import Builder, Compiled
-from statepin.frameworks.langgraph.steps import Signature, chosen_edges, outcomes, signature_of
+from statepin.frameworks.langgraph import subgraphs
+from statepin.frameworks.langgraph.choices import ChoiceReader, path_map
+from statepin.frameworks.langgraph.steps import Signature, is_call_of, outcomes, signature_of
+from statepin.frameworks.langgraph.tools import tools_behaviour
 from statepin.model.behaviour import OPAQUE, Behaviour
-from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router, Subgraph
+from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router
 from statepin.model.schema import Field, Schema
 from statepin.resolve import containers
 from statepin.resolve.values import (
@@ -20,7 +23,6 @@ from statepin.resolve.values import (
     Const,
     Function,
     Instance,
-    Mapping,
     Partial,
     Placed,
     Value,
@@ -60,8 +62,10 @@ class StructureReader:
         for method, call in steps:
             self._take(method, call)
         fields = _channels(self._schemas.values())
+        schemas = tuple(self._schemas.values())
+        classes = self._adapter.schemas.nested(field for each in schemas for field in each.fields)
         graph = replace(
-            self._graph, fields=fields, schemas=tuple(self._schemas.values()), input=ends[0], output=ends[1]
+            self._graph, fields=fields, schemas=schemas, classes=classes, input=ends[0], output=ends[1]
         )
         nodes = tuple(self._node(step, graph) for step in self._nodes)
         routers = tuple(self._router(step, graph, nodes) for step in self._routers)
@@ -144,10 +148,8 @@ class StructureReader:
         resolver = self._resolver
         value = resolver.only(action.value)
         if isinstance(value, Compiled):
-            return (
-                resolver.string(value.call.arguments.value(None, "name") if value.call else None)
-                or "LangGraph"
-            )
+            given = value.call.arguments.value(None, "name") if value.call else None
+            return resolver.string(given) or "LangGraph"
         if isinstance(value, Call) and resolver.called_name(value).endswith(".ToolNode"):
             return resolver.string(value.arguments.value(None, "name") or Const("tools"))
         if isinstance(value, Instance):
@@ -175,96 +177,80 @@ class StructureReader:
     def _add_edges(self, source: Value, target: Value | None, call: Call) -> None:
         resolver = self._resolver
         listed = resolver.only(source)
-        is_join = isinstance(listed, Collection)
-        values = (
-            [item.value for item in containers.flattened(resolver, listed)]
-            if isinstance(listed, Collection)
-            else [source]
-        )
+        items = containers.flattened(resolver, listed) if isinstance(listed, Collection) else []
+        values = [item.value for item in items] or [source]
         sources = [name for value in values for name in node_names(resolver, value)]
         targets = node_names(resolver, target)
         self._nodes_known &= None not in sources
+        kind = EdgeKind.JOIN if len(values) > 1 else EdgeKind.STATIC
         # A name that may be one of several gives edges of which only one need exist.
         is_certain = len(targets) == 1 and len(sources) == len(values)
         for arm, (one, other) in enumerate((one, other) for one in sources if one for other in targets):
             when = call.context.when if is_certain else call.context.when | {(call.own_site.key, arm)}
-            self._edges.append(
-                Edge(one, other, EdgeKind.JOIN if is_join else EdgeKind.STATIC, call.own_site.location, when)
-            )
+            self._edges.append(Edge(one, other, kind, call.own_site.location, when))
 
     def _node(self, step: Step, graph: Graph) -> Node:
-        resolver, call = self._resolver, step.call
-        view = (
-            step.signature.view
-            if step.signature.view and step.signature.view.key != graph.state.key
-            else None
-        )
+        resolver, call, action = self._resolver, step.call, step.action.value
+        view = step.signature.view or graph.state
         deferred = resolver.constants(call.arguments.value(None, "defer")) == [True]
         node = Node(
-            step.name, call.own_site.location, OPAQUE, view, deferred=deferred, when=call.context.when
+            step.name,
+            call.own_site.location,
+            OPAQUE,
+            _own(view, graph),
+            deferred=deferred,
+            when=call.context.when,
         )
         template = Edge(step.name, None, EdgeKind.CHOICE, node.location, call.context.when)
-        named = self._paths(call.arguments.value(None, "destinations"))
-        targets = [*step.signature.targets, *(key for key in named or () if isinstance(key, str))]
-        if inner := next(compiled_graphs(resolver, step.action.value), None):
+        if inner := next(compiled_graphs(resolver, action), None):
+            node = replace(node, behaviour=Behaviour(), subgraphs=(subgraphs.as_node(graph, view, inner),))
+        elif isinstance(action, Function | Partial | Instance):
+            trial = Trial(self._adapter, step.action, view, call.scope, call.context)
+            found = outcomes(resolver, trial.results)
+            behaviour = trial.behaviour(graph, found.updates, found.to_parent)
+            invoked = subgraphs.invoked(resolver, graph, view, found.updates)
+            node = replace(node, behaviour=behaviour, subgraphs=tuple(invoked))
+            choices = ChoiceReader(resolver, view, {})
+            self._edges += [edge for goto in found.gotos for edge in choices.edges(goto, template)]
+        elif isinstance(action, Call) and is_call_of(resolver, action, "ToolNode"):
             node = replace(
-                node, behaviour=Behaviour(), subgraphs=(_shared_keys(graph, view or graph.state, inner),)
+                node, behaviour=tools_behaviour(self._adapter, graph, action.arguments.value(0, "tools"))
             )
-        elif isinstance(step.action.value, Function | Partial | Instance):
-            trial = Trial(self._adapter, step.action, view or graph.state, call.scope, call.context)
-            updates, gotos = outcomes(resolver, trial.results)
-            node = replace(node, behaviour=trial.behaviour(updates, graph.fields))
-            self._edges += [edge for goto in gotos for edge in chosen_edges(resolver, goto, template, None)]
         elif not step.signature.known:
-            reason = why_unknown(resolver, step.action.value)
+            reason = why_unknown(resolver, action)
             self._adapter.note(step.action.site, f"the node {step.name} wasn't followed: {reason}")
-        self._add_choices(template, targets)
+        named = path_map(resolver, call.arguments.value(None, "destinations"))
+        self._add_choices(
+            template, [*step.signature.targets, *(key for key in named if isinstance(key, str))]
+        )
         return node
 
     def _router(self, step: Step, graph: Graph, nodes: tuple[Node, ...]) -> Router:
-        resolver, call = self._resolver, step.call
-        view = (
-            step.signature.view
-            or next((node.view for node in nodes if node.name == step.name), None)
-            or graph.state
-        )
+        resolver, call, site = self._resolver, step.call, step.action.site
+        inherited = next((node.view for node in nodes if node.name == step.name), None)
+        view = step.signature.view or inherited or graph.state
         trial = Trial(self._adapter, step.action, view, call.scope, call.context)
-        paths = self._paths(
-            call.arguments.value(1 if call.method == "set_conditional_entry_point" else 2, "path_map")
-        )
+        position = 1 if call.method == "set_conditional_entry_point" else 2
+        paths = path_map(resolver, call.arguments.value(position, "path_map"))
         template = Edge(step.name, None, EdgeKind.CHOICE, call.own_site.location, call.context.when)
-        targets = list(paths.values()) if paths else list(step.signature.targets)
+        targets = list(paths.values() or step.signature.targets)
         if not paths and resolver.external_name(step.action.value).endswith(".tools_condition"):
             targets = ["tools", END]
-        edges = [edge for result in trial.results for edge in chosen_edges(resolver, result, template, paths)]
-        self._edges += [edge for edge in edges if edge.target or not targets]
+        choices = ChoiceReader(resolver, view, paths)
+        edges = [edge for result in trial.results for edge in choices.edges(result, template)]
+        self._edges += [edge for edge in edges if edge.target or edge.kind is EdgeKind.SEND or not targets]
         self._add_choices(template, targets)
-        name = resolver.string(resolver.attribute(step.action.value, "__name__", step.action.site))
-        behaviour = trial.behaviour((), graph.fields)
-        own_view = None if view.key == graph.state.key else view
-        return Router(
-            step.name, name or brief(step.action.site.text), step.action.site.location, behaviour, own_view
-        )
+        name = resolver.string(resolver.attribute(step.action.value, "__name__", site)) or brief(site.text)
+        return Router(step.name, name, site.location, trial.behaviour(graph), _own(view, graph))
 
     def _add_choices(self, template: Edge, targets: list[str]) -> None:
         """Add the targets that are declared, though the code wasn't seen to pick them."""
         seen = {edge.target for edge in self._edges if edge.source == template.source} if targets else set()
         self._edges += [replace(template, target=target) for target in targets if target not in seen]
 
-    def _paths(self, value: Value | None) -> dict[object, str] | None:
-        resolver = self._resolver
-        found = resolver.only(value)
-        pairs: list[tuple[Value | None, Value | None]] = []
-        if isinstance(found, Collection):
-            pairs = [(item.value, item.value) for item in containers.flattened(resolver, found)]
-        elif isinstance(found, Mapping):
-            pairs = [(entry.key, entry.value) for entry in containers.in_force(resolver, found)]
-        paths: dict[object, str] = {}
-        for key, target in pairs:
-            for name in filter(None, node_names(resolver, target)):
-                results = resolver.constants(key) or node_names(resolver, key)
-                paths[name if key is target or results[0] is None else results[0]] = name
-        return paths or None
+
+def _own(view: Schema, graph: Graph) -> Schema | None:
+    return None if view.key == graph.state.key else view
 
 
 def _channels(schemas: Iterable[Schema]) -> tuple[Field, ...]:
@@ -274,13 +260,3 @@ def _channels(schemas: Iterable[Schema]) -> tuple[Field, ...]:
         for field in schema.fields:
             fields.setdefault(field.name, field)
     return tuple(fields.values())
-
-
-def _shared_keys(outer: Graph, view: Schema, inner: Graph) -> Subgraph:
-    given = [each.name for each in (inner.input or inner.state).fields if view.field(each.name)]
-    returned = [
-        each.name
-        for each in (inner.output or inner.state).fields
-        if each.storage != "managed" and outer.field(each.name)
-    ]
-    return Subgraph(inner, tuple((name, name) for name in returned), tuple((name, name) for name in given))

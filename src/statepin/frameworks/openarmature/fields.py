@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from statepin.frameworks.common.annotated import Markings
 from statepin.frameworks.common.fields import FieldRules, unburying
-from statepin.frameworks.common.reducers import callable_reducer
+from statepin.frameworks.common.reducers import callable_reducer, misplaced_reducer
 from statepin.model.schema import (
     Field,
     InactiveReducer,
@@ -16,7 +16,7 @@ from statepin.model.schema import (
     Version,
 )
 from statepin.resolve import objects
-from statepin.resolve.values import Call, External, Instance, Placed
+from statepin.resolve.values import Call, Const, External, Instance, Placed
 
 _BUILT_IN = {
     "append": ReducerKind.ADDITIVE,
@@ -31,6 +31,7 @@ _BUILT_IN = {
 class StateRules(FieldRules):
     package = "openarmature"
     takes_plain_functions = False
+    sees_through_aliases = False
 
     def foreign_schema(self, name: str) -> Schema | None:
         if not (self._is_ours(name) and name.endswith(".State")):
@@ -52,12 +53,26 @@ class StateRules(FieldRules):
                 return replace(field, reducer=reducer)
         for buried in markings.buried:
             if reducer := self._working(buried.item, field):
+                if self.sees_through_aliases and buried.cause is Inactivity.TYPE_ALIAS:
+                    return replace(field, reducer=reducer)
                 inactive = InactiveReducer(reducer, buried.cause, unburying(buried, annotation))
                 return replace(field, inactive_reducer=inactive)
         for item in (*markings.metadata, *[each.item for each in markings.buried]):
-            if reducer := self._plain_function(item, field):
+            # A lower-case name from another package may well be a `Reducer` object.
+            if reducer := misplaced_reducer(self.resolver, item, field.type):
                 return replace(field, inactive_reducer=InactiveReducer(reducer, Inactivity.PLAIN_FUNCTION))
-        return field
+        return replace(
+            field, understood=field.understood and not any(map(self._may_reduce, markings.metadata))
+        )
+
+    def _may_reduce(self, item: Placed) -> bool:
+        value = self.resolver.only(item.value)
+        name = (
+            self.resolver.called_name(value)
+            if isinstance(value, Call)
+            else self.resolver.external_name(value)
+        )
+        return not (isinstance(value, Const) or name.startswith(("pydantic", "annotated_types", "typing")))
 
     def _is_ours(self, name: str) -> bool:
         return name.partition(".")[0] == self.package
@@ -74,14 +89,4 @@ class StateRules(FieldRules):
             if any(isinstance(each, External) and each.name.endswith(".Reducer") for each in bases):
                 found = callable_reducer(resolver, item, field.type)
                 return found or Reducer(value.of.name, "", ReducerKind.OTHER, item.site.location)
-        return self._plain_function(item, field) if self.takes_plain_functions else None
-
-    def _plain_function(self, item: Placed, field: Field) -> Reducer | None:
-        # A lower-case name from another package may well be a `Reducer` object.
-        name = self.resolver.external_name(item.value)
-        is_known = not name or name.startswith(("operator.", "builtins.", "langgraph."))
-        return (
-            callable_reducer(self.resolver, item, field.type)
-            if is_known or self.takes_plain_functions
-            else None
-        )
+        return callable_reducer(resolver, item, field.type) if self.takes_plain_functions else None

@@ -3,13 +3,23 @@
 from dataclasses import replace
 
 from statepin.frameworks.common.adapter import Adapter
-from statepin.frameworks.common.behaviour import Trial
+from statepin.frameworks.common.behaviour import Trial, combined
 from statepin.frameworks.common.graphs import brief, compiled_graphs, node_names, why_unknown
 from statepin.frameworks.common.recording import Builder
 from statepin.model.behaviour import OPAQUE, Behaviour, Read, Write
 from statepin.model.graph import START, Edge, EdgeKind, Graph, Node, Router, Subgraph
 from statepin.resolve import containers
-from statepin.resolve.values import Call, Collection, Const, Function, Mapping, Partial, Placed, Value
+from statepin.resolve.values import (
+    Call,
+    Collection,
+    Const,
+    Function,
+    Instance,
+    Mapping,
+    Partial,
+    Placed,
+    Value,
+)
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -19,7 +29,7 @@ class StructureReader:
         self._adapter = adapter
         self._resolver = adapter.resolver
         self._builder = builder
-        self._graph = graph
+        self._graph = replace(graph, classes=adapter.schemas.nested(graph.fields))
 
     def read(self, steps: list[tuple[str, Call]]) -> Graph:
         makers = {
@@ -53,7 +63,7 @@ class StructureReader:
                 ]
             elif method == "add_conditional_edge" and (action := call.arguments.get(1, "fn")):
                 trial = Trial(self._adapter, action, self._graph.state, call.scope, call.context)
-                behaviour = trial.behaviour((), self._graph.fields)
+                behaviour = trial.behaviour(self._graph)
                 targets = [name for result in trial.results for name in node_names(self._resolver, result)]
                 for name in filter(None, names):
                     routers.append(Router(name, brief(action.site.text), action.site.location, behaviour))
@@ -75,13 +85,12 @@ class StructureReader:
         if self._adapter.awaits_caller(action.value):
             self._adapter.provisional.add(self._builder)
         if not any(
-            isinstance(each, Function | Partial) or hasattr(each, "of")
-            for each in self._resolver.options(action.value)
+            isinstance(each, Function | Partial | Instance) for each in self._resolver.options(action.value)
         ):
             reason = why_unknown(self._resolver, action.value)
             self._adapter.note(action.site, f"the node {brief(action.site.text)} wasn't followed: {reason}")
         trial = Trial(self._adapter, action, self._graph.state, call.scope, call.context)
-        return trial.behaviour([(result, False) for result in trial.results], self._graph.fields)
+        return trial.behaviour(self._graph, trial.results)
 
     def _function_node(self, node: Node, call: Call) -> Node:
         return replace(node, behaviour=self._behaviour(call.arguments.get(1, "fn"), call))
@@ -149,46 +158,37 @@ class StructureReader:
             tuple(reads), tuple(writes), reads_unknown=reads_unknown, writes_unknown=extra is None
         )
         subgraphs = [
-            Subgraph(each, extra or (), _flipped(inputs))
+            Subgraph(each, extra or (), _flipped(inputs), restarts=True)
             for each in self._inner(arguments.get(None, "subgraph"))
         ]
         return replace(node, behaviour=behaviour, subgraphs=tuple(subgraphs))
 
     def _branches_node(self, node: Node, call: Call) -> Node:
-        branches = self._resolver.only(call.arguments.value(None, "branches"))
-        entries = containers.in_force(self._resolver, branches) if isinstance(branches, Mapping) else []
-        specs = [self._resolver.only(entry.value) for entry in entries]
+        resolver = self._resolver
+        branches = resolver.only(call.arguments.value(None, "branches"))
+        entries = containers.in_force(resolver, branches) if isinstance(branches, Mapping) else []
         subgraphs: list[Subgraph] = []
-        parts = [] if specs else [OPAQUE]
-        for spec in specs:
-            if not isinstance(spec, Call) or not self._resolver.called_name(spec).endswith(".BranchSpec"):
+        parts = [] if entries else [OPAQUE]
+        for entry in entries:
+            spec = resolver.only(entry.value)
+            if not isinstance(spec, Call) or not resolver.called_name(spec).endswith(".BranchSpec"):
                 parts.append(OPAQUE)
                 continue
+            has_test = "when" in spec.arguments.keywords
+            name = "" if has_test or entry.when != call.context.when else resolver.string(entry.key) or ""
             inputs, outputs = (
-                self._pairs(spec.arguments.value(None, name)) for name in ("inputs", "outputs")
+                self._pairs(spec.arguments.value(None, side)) for side in ("inputs", "outputs")
             )
-            subgraphs += [
-                Subgraph(each, outputs or (), _flipped(inputs))
-                for each in self._inner(spec.arguments.get(0, "subgraph"))
-            ]
-            parts.append(
-                Behaviour(
-                    reads_unknown=inputs is None or "when" in spec.arguments.keywords,
-                    writes_unknown=outputs is None,
-                )
-            )
+            for inner in self._inner(spec.arguments.get(0, "subgraph")):
+                subgraphs.append(Subgraph(inner, outputs or (), _flipped(inputs), branch=name, restarts=True))
+            parts.append(Behaviour(reads_unknown=inputs is None or has_test, writes_unknown=outputs is None))
             if action := spec.arguments.get(1, "call"):
-                parts.append(self._behaviour(action, call))
+                own = self._behaviour(action, call)
+                parts.append(replace(own, writes=tuple(replace(write, branch=name) for write in own.writes)))
         errors = call.arguments.get(None, "errors_field")
-        if errors and (key := self._resolver.string(errors.value)):
+        if errors and (key := resolver.string(errors.value)):
             parts.append(Behaviour(writes=(Write(key, errors.site.location, errors.site.location),)))
-        behaviour = Behaviour(
-            reads=tuple(read for part in parts for read in part.reads),
-            writes=tuple(write for part in parts for write in part.writes),
-            reads_unknown=any(part.reads_unknown for part in parts),
-            writes_unknown=any(part.writes_unknown for part in parts),
-        )
-        return replace(node, behaviour=behaviour, subgraphs=tuple(subgraphs), parallel=True)
+        return replace(node, behaviour=combined(parts), subgraphs=tuple(subgraphs))
 
 
 def _flipped(pairs: Pairs | None) -> Pairs:

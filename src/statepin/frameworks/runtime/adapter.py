@@ -9,6 +9,7 @@ from statepin.frameworks.runtime.description import FRAMEWORK
 class RuntimeStateRules(StateRules):
     package = FRAMEWORK.name
     takes_plain_functions = True
+    sees_through_aliases = True
 
 
 class RuntimeAdapter(OpenArmatureAdapter):

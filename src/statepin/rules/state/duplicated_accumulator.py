@@ -70,7 +70,7 @@ def _echo(field: Field, write: Write) -> Finding:
     fix = Fix("Return only what is new", (write.new_items,), safe=False) if write.new_items else None
     return _finding(
         write.location,
-        f"this update holds all of `{field.name}`",
+        f"this update holds the old contents of `{field.name}`",
         [field],
         f"return only what is new, or leave `{field.name}` out if nothing is",
         fix=fix,
@@ -83,12 +83,15 @@ def _whole_state(returned: StateReturn, fields: list[Field]) -> Finding:
 
 
 def _shared(node: Node, subgraph: Subgraph, fields: list[Field]) -> Finding:
+    returned = [write for write in node.behaviour.writes if any(write.key == field.name for field in fields)]
+    name = f"that {node.name} invokes" if subgraph.call else node.name
     return _finding(
-        node.location,
-        f"the subgraph {node.name} is given {_names(fields)} and hands it all back",
+        subgraph.call or node.location,
+        f"the subgraph {name} is given {_names(fields)} and hands it all back",
         fields,
         f"leave {_names(fields)} out of the subgraph's input, or use a reducer that merges by id",
         Related(subgraph.graph.location, "the subgraph is declared here"),
+        *(Related(write.location, f"`{write.key}` is handed back here") for write in returned),
     )
 
 

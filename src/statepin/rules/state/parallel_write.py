@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, product
 
+from statepin.model.behaviour import Write
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Edge, Graph, Node, Subgraph
 from statepin.model.location import Branches, Location, exclusive
@@ -63,26 +64,30 @@ def _in_one_step(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Cla
 
 
 def _in_one_node(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
-    """The branches of a node that runs several subgraphs at once."""
-    for node in graph.nodes:
-        for field in fields if len(node.subgraphs) > 1 and node.parallel else ():
-            inner = [
-                _subgraph_writer(node, each, field)
-                for each in node.subgraphs
-                if field.name in dict(each.outputs)
-            ]
-            yield from ((field, Clash(one, other, sure=False)) for one, other in combinations(inner, 2))
+    """The branches of a node that runs several at once."""
+    for node, field in product(graph.nodes, fields):
+        branches = [
+            _writer(write.branch, write)
+            for write in writes_of(node)
+            if write.branch and write.key == field.name
+        ]
+        for subgraph in node.subgraphs:
+            if subgraph.branch and field.name in dict(subgraph.outputs):
+                branches.append(_subgraph_writer(subgraph.branch, node, subgraph, field))
+        for one, other in combinations(branches, 2):
+            if one.name != other.name:
+                yield field, Clash(one, other, sure=not (one.when or other.when))
+
+
+def _writer(name: str, write: Write) -> Writer:
+    return Writer(
+        name, (Related(write.location, f"{name} writes `{write.key}`"),), write.when, write.conditions
+    )
 
 
 def _writers(graph: Graph, topology: Topology, node: Node, edge: Edge, field: Field) -> list[Writer]:
     key = field.name
-    found = [
-        Writer(
-            node.name, (Related(write.location, f"{node.name} writes `{key}`"),), write.when, write.conditions
-        )
-        for write in writes_of(node)
-        if write.key == key
-    ]
+    found = [_writer(node.name, write) for write in writes_of(node) if write.key == key]
     if not (node.subgraphs or node.behaviour.state_returns):
         return found
     given = passes(edge, key) and _holds_value(graph, topology, node, field)
@@ -93,16 +98,16 @@ def _writers(graph: Graph, topology: Topology, node: Node, edge: Edge, field: Fi
     for subgraph in node.subgraphs:
         inner_key = dict(subgraph.outputs).get(key)
         if inner_key and ((given and key in dict(subgraph.inputs)) or _fills(subgraph.graph, inner_key)):
-            found.append(_subgraph_writer(node, subgraph, field))
+            found.append(_subgraph_writer(node.name, node, subgraph, field))
     return found
 
 
-def _subgraph_writer(node: Node, subgraph: Subgraph, field: Field) -> Writer:
+def _subgraph_writer(name: str, node: Node, subgraph: Subgraph, field: Field) -> Writer:
     notes = (
-        Related(node.location, f"the subgraph {node.name} hands back `{field.name}`"),
-        Related(subgraph.graph.location, f"{node.name} is declared here"),
+        Related(subgraph.call or node.location, f"the subgraph of {name} hands back `{field.name}`"),
+        Related(subgraph.graph.location, f"the subgraph of {name} is declared here"),
     )
-    return Writer(node.name, notes)
+    return Writer(name, notes)
 
 
 def _fills(graph: Graph, key: str) -> bool:

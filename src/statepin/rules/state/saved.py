@@ -21,7 +21,7 @@ def known_checkpointers(graph: Graph) -> list[Checkpointer]:
     """Those whose serializer is known. A custom one is taken to be what any unresolved one stands for."""
     custom = any(each.serializer is Serializer.CUSTOM for each in graph.checkpointers)
     usual = [each for each in graph.checkpointers if each.serializer is not Serializer.CUSTOM]
-    return [each for each in usual if each.resolved or not custom]
+    return [each for each in usual if graph.saved and (each.resolved or not custom)]
 
 
 def worst_damage(graph: Graph, field: Field) -> Damage | None:

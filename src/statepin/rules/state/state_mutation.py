@@ -23,7 +23,9 @@ def _is_lost(graph: Graph, step: Node | Router, mutation: Mutation) -> bool:
     updating = graph.framework.updating
     if mutation.in_place and updating.keeps_changes_in_place:
         return False
-    if isinstance(step, Router) or updating.frozen:
+    if updating.frozen:
+        return not graph.state.thawed
+    if isinstance(step, Router):
         return True
     behaviour = step.behaviour
     returned = behaviour.state_returns or any(write.key == mutation.key for write in behaviour.writes)

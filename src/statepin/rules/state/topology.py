@@ -24,6 +24,8 @@ class Topology:
         self._deferred = {node.name for node in graph.nodes if node.deferred}
         self._leaving: dict[str, list[Edge]] = defaultdict(list)
         self._entering: dict[str, list[Edge]] = defaultdict(list)
+        self._sends_anywhere = any(edge.kind is EdgeKind.SEND and not edge.target for edge in graph.edges)
+        self._prebuilt = graph.prebuilt
         for edge in graph.edges:
             if edge.target not in (None, END):
                 self._leaving[edge.source].append(edge)
@@ -51,7 +53,10 @@ class Topology:
         return found if name in found else set()
 
     def is_sent_to(self, name: str) -> bool:
-        return any(edge.kind is EdgeKind.SEND for edge in self._entering[name])
+        """Whether the node may get an input that was made for it."""
+        entering = self._entering[name]
+        unseen = self._sends_anywhere or not (entering or self._prebuilt)
+        return unseen or any(edge.kind is EdgeKind.SEND for edge in entering)
 
     def is_given(self, name: str, key: str) -> bool:
         """Whether the node may get the graph's own value of a key, and not only inputs made for it."""
@@ -86,7 +91,7 @@ class Topology:
 
 def passes(edge: Edge, key: str) -> bool:
     """Whether the edge's target gets the graph's own value of a key."""
-    return _is_plain(edge) or bool(edge.forwards & {key, "*"})
+    return _is_plain(edge) or key in edge.forwards
 
 
 def _is_plain(edge: Edge) -> bool:

@@ -71,7 +71,7 @@ def _reads(graph: Graph, step: Node | Router) -> Iterator[Use]:
     own = {mutation.key for mutation in step.behaviour.mutations if not mutation.in_place}
     own |= (step.view or graph.state).attributes
     for read in step.behaviour.reads:
-        if read.key not in own:
+        if read.key not in own and not read.key.startswith("__"):
             yield Use(
                 Access.GUARDED_READ if read.guarded else Access.READ, read.location, read.key, step.name
             )

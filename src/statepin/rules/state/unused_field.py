@@ -32,7 +32,7 @@ def _may_be_used(graph: Graph, field: Field) -> bool:
     steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
     if graph.readers(field.name) or any(step.behaviour.reads_unknown for step in steps):
         return True
-    if any(edge.forwards & {field.name, "*"} for edge in graph.edges):
+    if any(field.name in edge.forwards for edge in graph.edges):
         return True
     if graph.output is not None and graph.output.key != graph.state.key:
         return graph.output.field(field.name) is not None

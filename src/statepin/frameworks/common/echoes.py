@@ -1,0 +1,107 @@
+"""Whether a value holds what a key of the state holds already."""
+
+import re
+from collections.abc import Iterator
+
+from statepin.frameworks.common.probes import FieldValue, slice_text
+from statepin.model.finding import Edit
+from statepin.resolve import containers
+from statepin.resolve.resolver import Resolver
+from statepin.resolve.scope import Context
+from statepin.resolve.values import Call, Collection, Element, Operation, Subscript, Value, alternatives
+from statepin.source.files import Site
+
+_DEEPEST = 10
+_SUMS = ("operator.add", "operator.concat", "operator.iadd", "operator.iconcat", "itertools.chain")
+# `[-20:]` and `[:LIMIT]` keep a list short, where `[-1:]` and `[len(old):]` pick out what is new.
+_WINDOW = re.compile(r"-(?!1:)(\d+|[A-Z_]+|[\w.]*(max|limit|keep|window)\w*):|:\w*")
+
+
+def echoes(resolver: Resolver, value: Value, key: str) -> bool:
+    """Whether it may hold some of the key's contents."""
+    return _holds(resolver, value, key, False, _DEEPEST)
+
+
+def keeps_all(resolver: Resolver, value: Value, key: str) -> bool:
+    """Whether it may hold the key's contents with nothing filtered out, and no repeats taken away."""
+    return _holds(resolver, value, key, True, _DEEPEST)
+
+
+def _holds(resolver: Resolver, value: Value, key: str, whole: bool, depth: int) -> bool:
+    for option in resolver.options(value) if depth and resolver.spend() else ():
+        if isinstance(option, FieldValue) and option.key == key and not (option.is_part or option.cleared):
+            return True
+        if any(_holds(resolver, inner, key, whole, depth - 1) for inner in _carried(resolver, option, whole)):
+            return True
+    return False
+
+
+def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
+    """The values whose contents pass into this one."""
+    match value:
+        case Operation(operator="+" | "format"):
+            yield from (each.value for each in value.operands)
+        case Operation(operator="-", operands=[first, _, *_]) if not whole:
+            yield first.value
+        case Subscript() if text := slice_text(value):
+            is_cut = isinstance(value.base, FieldValue) and not (value.base.added or "len(" in text)
+            if _WINDOW.fullmatch(text) or (is_cut and not whole):
+                yield value.base
+        case Call() if resolver.called_name(value) in _SUMS:
+            yield from value.arguments.values()
+        case Collection() if not (whole and value.kind == "set"):
+            for item in list(value.items) if whole else containers.flattened(resolver, value):
+                yield from _contents(resolver, item.value, item.unpacked, item.context, whole)
+        case FieldValue(is_part=False):
+            for item in list(value.added):
+                yield from _contents(resolver, item.value, item.unpacked, item.context, whole)
+
+
+def _contents(
+    resolver: Resolver, value: Value, unpacked: bool, context: Context, whole: bool
+) -> Iterator[Value]:
+    if whole and _is_filtered(context.tests):
+        return
+    if unpacked:
+        yield value
+    # An element that no loop puts here has been through a mapping, which keeps one for each key.
+    elif context.looping or not whole:
+        yield from (option.of for option in resolver.options(value) if isinstance(option, Element))
+
+
+def _is_filtered(tests: tuple[Value, ...]) -> bool:
+    """Whether a test comes after the head of a loop, and so may leave elements out."""
+    return any(isinstance(test, Element) for test in tests[:-1])
+
+
+def without_echo(resolver: Resolver, value: Value, key: str, site: Site) -> Edit | None:
+    """The edit for `state[key] + new` or `[*state[key], new]`, if the update has it in so many words."""
+    if (
+        isinstance(value, Operation)
+        and value.operator == "+"
+        and value.site == site
+        and "+=" not in site.text
+    ):
+        first, *rest = value.operands
+        if _is_unchanged(first.value, key) and not any(echoes(resolver, each.value, key) for each in rest):
+            # Brackets around an operand lie outside its site.
+            between = site.file.text[first.site.end : rest[0].site.start]
+            new = site.file.text[rest[0].site.start : rest[-1].site.end]
+            return Edit(site.location, new) if len(rest) == 1 or "(" not in between else None
+    if isinstance(value, Collection) and value.site == site and value.kind == "list" and len(value.items) > 1:
+        head, *tail = value.items
+        is_display = site.text.startswith("[") and head.unpacked and head.site.end <= tail[0].site.start
+        if is_display and _is_unchanged(head.value, key):
+            between = site.file.text[head.site.end : tail[0].site.start]
+            if between.strip() == "," and not any(echoes(resolver, each.value, key) for each in tail):
+                return Edit(site._replace(start=head.site.start, end=tail[0].site.start).location, "")
+    return None
+
+
+def _is_unchanged(value: Value, key: str) -> bool:
+    """Whether it is the key's value as it was given, or else an empty default."""
+    options = [each for each in alternatives(value) if not (isinstance(each, Collection) and not each.items)]
+    return bool(options) and all(
+        isinstance(each, FieldValue) and each.key == key and not (each.added or each.is_part)
+        for each in options
+    )

@@ -1,0 +1,75 @@
+"""The reads and mutations that a log of touches amounts to."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from statepin.frameworks.common.probes import READING, FieldValue, Log, StateValue, Touch
+from statepin.frameworks.common.provenance import keys_behind
+from statepin.model.behaviour import Mutation, Read
+from statepin.model.graph import Graph
+from statepin.model.schema import SchemaKind
+from statepin.resolve.values import Attribute, Call, Const, Mapping, Operation, Subscript, Value, alternatives
+
+_COPING = frozenset({"KeyError", "LookupError", "AttributeError"})
+_MUTABLE = ("list", "set", "dict")
+_CONTAINERS = (*_MUTABLE, "collections.")
+_RECORDS = (SchemaKind.TYPED_DICT, SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
+
+
+def reads(log: Log) -> Iterator[Read]:
+    earlier: dict[str, set[str]] = {}
+    for touch in log.touches:
+        before = earlier.setdefault(touch.key, set())
+        if touch.how in READING:
+            yield Read(touch.key, touch.site.location, _is_guarded(log, touch, before))
+        before.add(touch.how)
+
+
+def _is_guarded(log: Log, touch: Touch, before: set[str]) -> bool:
+    if touch.how != "read" or touch.context.caught & _COPING or before & {"test", "set"}:
+        return True
+    return "peek" in before and touch.key in keys_behind(log.resolver, touch.context.tests)
+
+
+def item_reads(trace: Iterable[Value]) -> Iterator[Read]:
+    """The reads by a constant subscript of values other than the state."""
+    for access in trace:
+        if not isinstance(access, Subscript) or not isinstance(key := access.key.value, Const):
+            continue
+        is_own = any(isinstance(base, StateValue | Mapping) for base in alternatives(access.base))
+        if isinstance(key.value, str) and not is_own:
+            tested = any(_may_test_for(test, key.value) for test in access.context.tests)
+            yield Read(key.value, access.site.location, tested or bool(access.context.caught & _COPING))
+
+
+def _may_test_for(test: Value, key: str) -> bool:
+    if isinstance(test, FieldValue):
+        return test.is_part
+    return isinstance(test, Attribute | Subscript | Call | Operation) and key in test.site.text
+
+
+def mutations(log: Log, graph: Graph, handed_on: Collection[str]) -> Iterator[Mutation]:
+    """`handed_on` holds the keys whose values went into what the function returned."""
+    uses = (*READING, "use")
+    last_use = {touch.key: position for position, touch in enumerate(log.touches) if touch.how in uses}
+    last_escape = max(log.escapes, default=0)
+    for position, touch in enumerate(log.touches):
+        in_place = touch.how != "set"
+        if touch.how in uses or (in_place and not _changes_data(graph, touch)):
+            continue
+        used = max(last_use.get(touch.key, 0), last_escape) > position or (
+            in_place and touch.key in handed_on
+        )
+        yield Mutation(touch.key, touch.site.location, in_place, used)
+
+
+def _changes_data(graph: Graph, touch: Touch) -> bool:
+    """A method of a client or a widget acts on the world, and `+=` on a number changes only a local."""
+    field = graph.field(touch.key)
+    if field is None:
+        return touch.how in ("append", "extend")
+    if touch.how == "+=":
+        return not touch.of_part and any(each.name in _MUTABLE for each in field.type.members)
+    return any(
+        schema.kind in _RECORDS if (schema := graph.class_of(each)) else each.name.startswith(_CONTAINERS)
+        for each in field.type.members
+    )

@@ -1,0 +1,69 @@
+"""Tools that are given the state, or update it with a `Command`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from statepin.frameworks.common.adapter import Adapter
+from statepin.frameworks.common.behaviour import Trial, combined
+from statepin.frameworks.langgraph.steps import is_call_of, outcomes
+from statepin.model.behaviour import OPAQUE, Behaviour
+from statepin.model.graph import Graph
+from statepin.resolve.calls import unknown_arguments
+from statepin.resolve.scope import Context
+from statepin.resolve.values import (
+    Arguments,
+    Attribute,
+    Collection,
+    Function,
+    Native,
+    Placed,
+    Value,
+    alternatives,
+)
+
+_SIGNS = ("Command", "InjectedState", "ToolRuntime")
+
+
+class ToolRuntime(Native):
+    followed = False
+
+    def __init__(self, state: Value) -> None:
+        self._state = state
+
+    def attribute(self, access: Attribute) -> Value | None:
+        return self._state if access.name == "state" else None
+
+
+def tools_behaviour(adapter: Adapter, graph: Graph, tools: Value | None) -> Behaviour:
+    """The model may call any of them, and there may be others, so the whole stays unknown."""
+    parts = [OPAQUE]
+    for tool in _stateful(adapter, tools):
+        action = Placed(tool, tool.site)
+        trial = Trial(adapter, action, graph.state, tool.scope, Context(), partial(_injecting, tool))
+        commands = [each for each in trial.results if is_call_of(adapter.resolver, each, "Command")]
+        found = outcomes(adapter.resolver, commands)
+        parts.append(trial.behaviour(graph, found.updates, found.to_parent))
+    return combined(parts)
+
+
+def _stateful(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
+    """Only from a list that is written out, since a registry of tools is dear to follow."""
+    lists = [each for each in (alternatives(tools) if tools else ()) if isinstance(each, Collection)]
+    for item in [item for each in lists for item in each.items if not item.unpacked]:
+        tool = adapter.resolver.only(item.value)
+        if isinstance(tool, Function):
+            text = tool.scope.file.text[tool.definition.start : tool.definition.end]
+            if any(sign in text for sign in _SIGNS):
+                yield tool
+
+
+def _injecting(tool: Function, state: Placed) -> Arguments:
+    arguments = unknown_arguments(tool.site)
+    for parameter in tool.definition.parameters:
+        hint = parameter.annotation
+        text = tool.scope.file.text[hint.start : hint.end] if hint else ""
+        if "ToolRuntime" in text:
+            arguments.keywords[parameter.name] = state._replace(value=ToolRuntime(state.value))
+        elif "InjectedState]" in text or "InjectedState()" in text:
+            arguments.keywords[parameter.name] = state
+    return arguments
