@@ -100,12 +100,12 @@ def test_a_dict_state_and_a_class_share_no_value(was, now, load):
     assert [finding.rule for finding in findings(old, new)] == ["field-removed"]
 
 
-def test_a_node_that_is_no_longer_deferred_runs_too_soon_and_twice(load):
+def test_a_node_that_is_no_longer_deferred_is_skipped(load):
     from langgraph.checkpoint.memory import InMemorySaver
 
     def source(defer, body):
         wiring = f'builder.add_node("total", lambda state: {{"log": ["total"]}}, defer={defer})\n'
-        wiring += 'builder.add_edge("first", "total").add_edge("work", "total")'
+        wiring += 'builder.add_edge("first", "total")'
         return langgraph(
             "log: Annotated[list[str], operator.add]", nodes=("first", "work"), body=body, wiring=wiring
         )
@@ -114,8 +114,8 @@ def test_a_node_that_is_no_longer_deferred_runs_too_soon_and_twice(load):
     old, new = source(True, STOP), source(False, 'return {"log": ["work"]}')
     with pytest.raises(InterruptedError):
         load(old).build(saver).invoke({"log": []}, config)
-    assert load(new).build(saver).invoke(None, config)["log"] == ["total", "work", "total"]
-    assert "may run it too soon, and twice" in findings(old, new)[0].message
+    assert load(new).build(saver).invoke(None, config)["log"] == ["work"]
+    assert "will skip it" in findings(old, new)[0].message
 
 
 @pytest.mark.parametrize("flavour", ["runtime", pytest.param("json", marks=needs_openarmature)])

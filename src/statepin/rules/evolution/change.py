@@ -27,7 +27,7 @@ class Effect(StrEnum):
     MISREADS = "misreads"
     """A node is given a value that its type rules out."""
     STRAYS = "strays"
-    """It skips a node, repeats one, or runs one too soon."""
+    """It skips a node, or repeats one."""
     UNKNOWN = "unknown"
 
 

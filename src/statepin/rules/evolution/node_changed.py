@@ -61,10 +61,12 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
 def _deferral(change: Change, node: Node, was_deferred: bool) -> Break:
     if was_deferred:
         effect = Effect.STRAYS
-        message = "is no longer deferred, so an old thread that waits for it may run it too soon, and twice"
+        message = (
+            "is no longer deferred, so an old thread that holds it back will skip it, or fail at its join"
+        )
     else:
         effect = Effect.FAILS
-        message = "is now deferred, so an old thread that waits there will raise TypeError on resume"
+        message = "is now deferred, so an old thread that waits there will fail to resume"
     return change.broken(
         NAME,
         f"{node.name}: defer={not was_deferred}",
