@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+TESTS ?= tests
+
+.PHONY: demo test lint docs setup
+
+demo: $(VENV)/.product
+	@$(BIN)/statepin check examples; status=$$?; \
+	if [ $$status -ne 1 ]; then echo "statepin should have found the faults in examples/faults" >&2; exit 1; fi
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet $(TESTS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.product
+	$(BIN)/python -m statepin.rules.docs docs/rules
+
+setup: $(VENV)/.development
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "statepin needs Python 3.11 or newer: set PYTHON")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.development: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[mypy,lsp,postgres]' --requirement requirements-dev.txt
+	@touch $@ $(VENV)/.product
