@@ -3,6 +3,8 @@
 libcst's own position provider makes parsing about seven times slower, and recurses along chains.
 """
 
+from statepin.source.marks import CLOSERS, OPENERS, marks
+
 
 class Cursor:
     def __init__(self, text: str, at: int = 0) -> None:
@@ -14,8 +16,9 @@ class Cursor:
         text, at = self.text, self.at
         found = text.find(token, at)
         while found > at and (comment := text.find("#", at, found)) >= 0:
-            at = text.find("\n", comment)
-            found = text.find(token, at)
+            at = text.find("\n", comment) + 1 or len(text)
+            if found < at:
+                found = text.find(token, at)
         if found < 0:
             return self.at
         self.at = found + len(token)
@@ -32,6 +35,15 @@ class Cursor:
                 return start
             while text[self.at : self.at + 1].isalpha():
                 self.at += 1
+
+    def pass_pattern(self) -> None:
+        """Move to the guard or the colon that ends the pattern of a `case`."""
+        depth = 0
+        for mark, at in marks(self.text, self.at):
+            depth += (mark in OPENERS) - (mark in CLOSERS)
+            if not depth and (mark == ":" or (mark == "if" and not self.text[at - 1].isidentifier())):
+                self.at = at
+                return
 
     def close(self, bracket: str) -> int:
         """Move past a closing bracket, and give its end."""

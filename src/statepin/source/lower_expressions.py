@@ -1,6 +1,7 @@
 """libcst expressions to facts. Every method meets its node's parts in source order, for the cursor."""
 
 import ast
+import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -26,6 +27,11 @@ _DISPLAYS = {
 
 def operator_of(node: cst.CSTNode) -> str:
     return _OPERATORS.get(type(node).__name__.removesuffix("Assign"), "other")
+
+
+def identifier(node: cst.Name) -> str:
+    """Python takes names with the same NFKC form for one name."""
+    return node.value if node.value.isascii() else unicodedata.normalize("NFKC", node.value)
 
 
 class ExpressionLowering:
@@ -58,6 +64,7 @@ class ExpressionLowering:
         for node in nodes:
             keyword = node.keyword.value if node.keyword else node.star
             start = self.cursor.take(keyword) if keyword else 0
+            keyword = identifier(node.keyword) if node.keyword else keyword
             found.append(facts.Argument(self.expression(node.value), keyword, start))
         return tuple(found)
 
@@ -70,7 +77,9 @@ class ExpressionLowering:
         for each, kind in kinds:
             self.cursor.take_word(each.name.value)
             annotation = self.annotation(each.annotation)
-            found.append(facts.Parameter(each.name.value, kind, annotation, self.optional(each.default)))
+            found.append(
+                facts.Parameter(identifier(each.name), kind, annotation, self.optional(each.default))
+            )
         return tuple(found)
 
     def _operation(self, start: int, operator: str, operands: Sequence[facts.Expression]) -> facts.Operation:
@@ -84,7 +93,7 @@ class ExpressionLowering:
         start = self.cursor.take_word(node.value)
         if node.value in _KEYWORD_CONSTANTS:
             return facts.Constant(start, self.cursor.at, _KEYWORD_CONSTANTS[node.value])
-        return facts.Name(start, self.cursor.at, node.value)
+        return facts.Name(start, self.cursor.at, identifier(node))
 
     def _ellipsis(self, node: cst.Ellipsis) -> facts.Expression:
         return facts.Name(self.cursor.take("..."), self.cursor.at, "Ellipsis")
@@ -116,7 +125,8 @@ class ExpressionLowering:
         return self._operation(parts[0].start, "format", [*parts, self.expression(rest)])
 
     def _formatted(self, node: cst.FormattedString) -> facts.Expression:
-        start = self.cursor.take(node.start)
+        # By its quote, since the prefix may have been respelled.
+        start = self.cursor.take(node.end) - len(node.start) + len(node.end)
         parts = self._format_parts(node.parts)
         self.cursor.take(node.end)
         return self._operation(start, "format", parts)
@@ -159,17 +169,21 @@ class ExpressionLowering:
     ) -> facts.AttributeStep | facts.CallStep | facts.IndexStep:
         if isinstance(node, cst.Attribute):
             self.cursor.take(node.attr.value)
-            return facts.AttributeStep(self.cursor.at, node.attr.value)
+            return facts.AttributeStep(self.cursor.at, identifier(node.attr))
         if isinstance(node, cst.Call):
             self.cursor.take("(")
             arguments = self.arguments(node.args)
             return facts.CallStep(self.cursor.close(")"), arguments)
-        start = self.cursor.take("[") + 1
+        self.cursor.take("[")
         keys = [self._subscript(element.slice) for element in node.slice]
-        key = keys[0] if len(keys) == 1 else facts.Display(start, self.cursor.at, "tuple", tuple(keys))
+        key = keys[0]
+        if len(keys) > 1:
+            key = facts.Display(key.start, self._end_of_items(node.slice), "tuple", tuple(keys))
         return facts.IndexStep(self.cursor.close("]"), key)
 
     def _subscript(self, node: cst.BaseSlice) -> facts.Expression:
+        if isinstance(node, cst.Index) and node.star:
+            return self._starred(node)
         if isinstance(node, cst.Index):
             return self.expression(node.value)
         start = self.cursor.at
@@ -184,9 +198,16 @@ class ExpressionLowering:
         )
         if brackets:
             return facts.Display(start, self.cursor.close(brackets[1]), kind, items)
-        return facts.Display(items[0].start if items else start, self.cursor.at, kind, items)
+        return facts.Display(
+            items[0].start if items else start, self._end_of_items(node.elements), kind, items
+        )
 
-    def _starred(self, node: cst.StarredElement) -> facts.Expression:
+    def _end_of_items(self, nodes: Sequence[Any]) -> int:
+        if nodes and isinstance(nodes[-1].comma, cst.Comma):
+            self.cursor.take(",")
+        return self.cursor.at
+
+    def _starred(self, node: cst.StarredElement | cst.Index) -> facts.Expression:
         start = self.cursor.take("*")
         return self._operation(start, "star", [self.expression(node.value)])
 
@@ -226,7 +247,12 @@ class ExpressionLowering:
         ):
             rights.append(left.right)
             left = left.left
-        operands = [self.expression(each) for each in (left, *reversed(rights))]
+        operands = [self.expression(left)]
+        for right in reversed(rights):
+            if operator in ("+", "-"):
+                # Or it would pass for the sign of what follows.
+                self.cursor.take(operator)
+            operands.append(self.expression(right))
         return self._operation(operands[0].start, operator, operands)
 
     def _unary(self, node: cst.UnaryOperation) -> facts.Expression:

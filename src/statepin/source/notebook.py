@@ -2,19 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from statepin.source.errors import SourceError
-from statepin.source.limits import STRING
+from statepin.source.ipython import as_python
+from statepin.source.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH, MAX_MARKS
 
-_PYTHON_CELL_MAGICS = {"time", "timeit", "capture", "prun", "debug"}
-_AUTOMAGICS = "pip|conda|mamba|uv|cd|ls|pwd|env|cat|mkdir|load_ext|autoreload|matplotlib|run"
-_TIMED = re.compile(r"%time(?:it)?[ \t]+(?=[A-Za-z_])")
-_ESCAPED = re.compile(
-    rf"[%!?,;/]|[\w.*]+\?\??[ \t]*$|(?:{_AUTOMAGICS})[ \t]+(?!(?:if|in|is|and|or)\b)[-\w./~]"
-)
-_ASSIGNED_ESCAPE = re.compile(r"[\w., \t]+=[ \t]*(?=[%!])")
-_LEXEME = re.compile(rf"\#[^\n]* | \\\n | {STRING} | [()\[\]{{}}\n]", re.VERBOSE | re.DOTALL)
+_TOO_DEEP = f"its JSON is nested more than {MAX_JSON_DEPTH} deep"
 
 
 class Cell(NamedTuple):
@@ -26,92 +21,67 @@ class Cell(NamedTuple):
 
 
 def read_notebook(document: str) -> tuple[str, tuple[Cell, ...]]:
+    # Editors make a new notebook as an empty file.
+    sources = list(_code_cells(_load(document))) if document.strip() else []
+    if sum(len(source) for _, source in sources) > MAX_FILE_BYTES:
+        raise SourceError(f"its code is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
+    if sum(source.count("\n") + 2 for _, source in sources) > MAX_MARKS:
+        raise SourceError(f"it has more than {MAX_MARKS:,} lines")
     cells: list[Cell] = []
     joined: list[str] = []
-    for number, source in _code_cells(document):
-        code = _as_python(source)
-        first = next((line for line in code if line.strip() and not line.lstrip().startswith("#")), "")
-        # IPython allows a whole cell to be indented.
-        joined.append("if True:" if first[:1].isspace() else "")
-        cells.append(Cell(number, len(joined) + 1, tuple(source.split("\n"))))
-        joined += code
+    for number, source in sources:
+        opening, code = as_python(source)
+        cells.append(Cell(number, len(joined) + 2, tuple(source.split("\n"))))
+        joined += [opening, *code.split("\n")]
     return "\n".join([*joined, ""]), tuple(cells)
 
 
-def _code_cells(document: str) -> list[tuple[int, str]]:
+def plain_text(text: str) -> str:
+    """With newlines for line ends, and without the lone surrogates that an escape can make."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def _load(document: str) -> Any:
     try:
-        notebook = json.loads(document)
+        notebook = json.loads(document, parse_int=float)
     except json.JSONDecodeError as error:
         raise SourceError(f"it is not a valid notebook: {error.msg}", error.lineno) from None
-    except (RecursionError, ValueError):
-        raise SourceError("it is not a valid notebook: its JSON can't be read") from None
+    except RecursionError:
+        raise SourceError(_TOO_DEEP) from None
+    except MemoryError:
+        raise SourceError("there isn't enough memory to read it") from None
+    # Each version of Python gives up at another depth.
+    level = [notebook]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        nested = [each for each in level if isinstance(each, (dict, list))]
+        if not nested:
+            return notebook
+        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
+    raise SourceError(_TOO_DEEP)
+
+
+def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
     if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
         raise SourceError('it is not a notebook of format 4: it has no list of "cells"')
-    if not _is_python(notebook.get("metadata")):
-        return []
-    found = []
+    if not _is_python(notebook, ("language_info", "name"), ("kernelspec", "language")):
+        return
     for number, cell in enumerate(notebook["cells"], 1):
         if isinstance(cell, dict) and cell.get("cell_type") != "code":
             continue
         source = cell.get("source", "") if isinstance(cell, dict) else None
-        parts = source if isinstance(source, list) else [source]
+        parts: list[Any] = source if isinstance(source, list) else [source]
         if not all(isinstance(part, str) for part in parts):
             raise SourceError('it is not a valid notebook: the cell\'s "source" is not text', cell=number)
-        found.append((number, re.sub(r"\r\n?", "\n", "".join(map(str, parts)))))
-    return found
+        if _is_python(cell, ("vscode", "languageId")):
+            yield number, plain_text("".join(parts))
 
 
-def _is_python(metadata: Any) -> bool:
-    for section, key in (("language_info", "name"), ("kernelspec", "language")):
+def _is_python(owner: dict[str, Any], *places: tuple[str, str]) -> bool:
+    """True unless the first of these places in the metadata that names a language names another."""
+    metadata = owner.get("metadata")
+    for section, key in places:
         found = metadata.get(section) if isinstance(metadata, dict) else None
-        if isinstance(found, dict) and isinstance(found.get(key), str):
+        if isinstance(found, dict) and isinstance(found.get(key), str) and found[key]:
             return "python" in found[key].lower()
     return True
-
-
-def _as_python(source: str) -> list[str]:
-    if magic := re.match(r"\s*(?:#.*\n\s*)*%%(\w*).*", source):
-        rest = source[magic.end() :] if magic[1] in _PYTHON_CELL_MAGICS else ""
-        source = "\n" * (source.count("\n") - rest.count("\n")) + rest
-    pieces = []
-    at = 0
-    while at <= len(source):
-        line = source[at : _end_of_line(source, at)]
-        replacement = _without_escape(line)
-        if replacement is None:
-            end = _end_of_statement(source, at)
-            pieces.append(source[at:end])
-        else:
-            end = at + len(line)
-            while source[at:end].endswith("\\") and end < len(source):
-                end = _end_of_line(source, end + 1)
-            pieces.append(replacement + "\n" * source.count("\n", at, end))
-        at = end + 1
-    return "\n".join(pieces).split("\n")
-
-
-def _without_escape(line: str) -> str | None:
-    """Python to stand for a line of IPython, or None if the line is Python already."""
-    code = line.lstrip()
-    indent = line[: len(line) - len(code)]
-    if (timed := _TIMED.match(code)) and _end_of_statement(code + "\n", 0) == len(code):
-        return indent + "0;".ljust(timed.end()) + code[timed.end() :]
-    if _ESCAPED.match(code):
-        return indent + "pass"
-    if assigned := _ASSIGNED_ESCAPE.match(code):
-        return f"{indent}{assigned[0]}get_ipython()"
-    return None
-
-
-def _end_of_line(source: str, at: int) -> int:
-    end = source.find("\n", at)
-    return len(source) if end < 0 else end
-
-
-def _end_of_statement(source: str, at: int) -> int:
-    depth = 0
-    for match in _LEXEME.finditer(source, at):
-        if match[0] == "\n" and depth <= 0:
-            return match.start()
-        depth += (match[0] in ("(", "[", "{")) - (match[0] in (")", "]", "}"))
-    return len(source)

@@ -8,10 +8,12 @@ from itertools import accumulate
 
 from statepin.model.location import Location
 from statepin.source.errors import SourceError
-from statepin.source.limits import check_size
-from statepin.source.notebook import Cell, read_notebook
+from statepin.source.limits import check_length, check_size
+from statepin.source.notebook import Cell, plain_text, read_notebook
 
 _COOKIE = re.compile(rb"(?:[ \t\f]*(?:#[^\n]*)?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
+_PLAIN_ASCII = "coding.xn--a"
+"""Text that the codecs for host names, which take quadratic time, don't leave as it is. Nor does UTF-16."""
 
 
 class SourceText:
@@ -48,7 +50,7 @@ class SourceText:
         for cell in self.cells:
             if cell.number == number:
                 opening = cell.first_line - 2
-                lines[opening : opening + len(cell.lines) + 1] = [""] * (len(cell.lines) + 1)
+                lines[opening : opening + len(cell.lines) + 1] = ["pass", *[""] * len(cell.lines)]
         return SourceText(self.path, "\n".join(lines), self.encoding, self.cells)
 
     def location(self, start: int, end: int) -> Location:
@@ -69,16 +71,34 @@ def decode(path: str, data: bytes) -> SourceText:
     if data.startswith(codecs.BOM_UTF8):
         encoding = "utf-8-sig"
     elif not is_notebook and (cookie := _COOKIE.match(data)):
-        # Editors add a line-end suffix, which Python drops.
-        encoding = re.sub(r"-(unix|dos|mac)$", "", cookie[1].decode())
+        encoding = _declared_encoding(cookie)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SourceError(f"it is not valid {encoding}: {error.reason}", line) from None
-    except (LookupError, UnicodeError):
-        raise SourceError(f"it declares the unknown encoding {encoding}", 1) from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SourceError(f"it is not valid {encoding.removesuffix('-sig')}: {error.reason}", line) from None
+    cells: tuple[Cell, ...] = ()
     if is_notebook:
         text, cells = read_notebook(text)
-        return SourceText(path, text, encoding, cells)
-    return SourceText(path, text, encoding)
+    source = SourceText(path, text if encoding == "utf-8" else plain_text(text), encoding, cells)
+    try:
+        check_length(source.text)
+    except SourceError as error:
+        error.cell, error.line = source.cell_and_line(error.line)
+        raise
+    return source
+
+
+def _declared_encoding(cookie: re.Match[bytes]) -> str:
+    # Python drops whatever follows these names, such as the `-unix` that Emacs adds.
+    name = re.sub(r"(?i)^(utf[-_]8|(?:iso[-_])?latin[-_]1|iso[-_]8859[-_]1)[-_].*", r"\1", cookie[1].decode())
+    name = re.sub(r"(?i)^iso[-_]latin", "latin", name)
+    line = cookie[0].count(b"\n") + 1
+    try:
+        if _PLAIN_ASCII.encode().decode(name) == _PLAIN_ASCII:
+            return name
+    except LookupError:
+        raise SourceError(f"it declares the unknown encoding {name}", line) from None
+    except UnicodeError:
+        pass
+    raise SourceError(f"it declares the encoding {name}, in which Python can't be written", line)
