@@ -19,8 +19,7 @@ if find_spec("openarmature"):
     CONTENDERS[OPENARMATURE] = Builder("openarmature", serialization="json")
 CONTENDERS |= {LANGGRAPH: LangGraph(), BARE: BareSqlite()}
 
-_ROUNDS = 5
-_SECONDS_FOR_A_CASE = 3.5
+_ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,9 @@ class Work:
     kind: str
     size: int
     stored: bool = True
+
+
+Case = tuple[str, Work]
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,16 @@ def _measure_once(contender: str, work: Work) -> Cost:
         return Cost(cpu, _bytes_written() - written, sum(f.stat().st_size for f in Path(folder).iterdir()))
 
 
-def measure_all(cases: list[tuple[str, Work]]) -> dict[tuple[str, Work], Cost]:
-    """Each case's least CPU, since other load only ever adds to it. Cases take turns, to share that load."""
-    costs: dict[tuple[str, Work], list[Cost]] = {case: [] for case in cases}
-    for _ in range(_ROUNDS):
-        for case, so_far in costs.items():
-            if sum(each.cpu for each in so_far) < _SECONDS_FOR_A_CASE:
-                so_far.append(_measure_once(*case))
-    return {case: min(each, key=lambda cost: cost.cpu) for case, each in costs.items()}
+def measure_all(cases: list[Case], repeated: set[Case]) -> dict[Case, Cost]:
+    """The median of each case. The cases take turns, so that a change in the machine's load reaches them all.
+
+    The least would favour short cases, which can fall wholly within a quiet moment.
+    """
+    costs = {case: [_measure_once(*case)] for case in dict.fromkeys(cases)}
+    for _ in range(_ROUNDS - 1):
+        for case in filter(repeated.__contains__, costs):
+            costs[case].append(_measure_once(*case))
+    return {case: sorted(each, key=lambda cost: cost.cpu)[len(each) // 2] for case, each in costs.items()}
 
 
 BARE_LOOP, LOOP, DOCUMENTS = Work("loop", 1000, stored=False), Work("loop", 1000), Work("documents", 50)
@@ -78,7 +82,7 @@ ROWS: list[tuple[str, Work, str, float, tuple[str, ...]]] = [
     ("300 KB text, 9 steps, 50 runs: MB stored", DOCUMENTS, "stored", 1e-6, ()),
     ("the same: MB written", DOCUMENTS, "written", 1e-6, ()),
     ("fan-out of 100: ms", Work("fan_out", 100), "cpu", 1e3, ()),
-    # openarmature is quadratic here, and would take about a minute.
+    # openarmature is quadratic here, and would dominate the running time.
     ("fan-out of 1,000: ms", FAN_OUT, "cpu", 1e3, (OPENARMATURE,)),
     ("200 appended 1 KB messages: MB written", MESSAGES, "written", 1e-6, ()),
 ]
@@ -100,7 +104,11 @@ TARGETS: list[tuple[str, str, Work, str, Work, float]] = [
 
 def main() -> int:
     cases = [(name, work) for _, work, _, _, left_out in ROWS for name in CONTENDERS if name not in left_out]
-    costs = measure_all(cases + [(OURS, target[2]) for target in TARGETS])
+    cases += [(OURS, ours) for _, _, ours, _, _, _ in TARGETS]
+    timed = [
+        ((OURS, ours), (peer, theirs)) for _, measure, ours, peer, theirs, _ in TARGETS if measure == "cpu"
+    ]
+    costs = measure_all(cases, repeated={case for pair in timed for case in pair})
     print(f"| work | {' | '.join(CONTENDERS)} |\n|---|{'--:|' * len(CONTENDERS)}")
     for title, work, measure, scale, left_out in ROWS:
         cells = [

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from ..checkpoint.backends.base import Store
+from ..checkpoint.backends.durable import DurableStore
 from ..checkpoint.errors import CheckpointSaveFailed, CheckpointValueRefused
 from ..checkpoint.history import History, Snapshot
 from ..checkpoint.protocol import (
@@ -99,6 +100,9 @@ class Journal:
         if scope.instance and self._buffered < self._flush_every:
             return
         self._buffered = 0
+        if scope.instance and isinstance(self._checkpointer, DurableStore):
+            # Siblings that are about to save as well can then share this commit.
+            await asyncio.sleep(0)
         await self._save()
         if self._run.delivery is not None:
             scope.emit(dispatch.event("checkpoint_saved", state))
