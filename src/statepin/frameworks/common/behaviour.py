@@ -74,6 +74,11 @@ class Trial:
         )
 
 
+def reducer_kinds(graph: Graph) -> frozenset[tuple[str, str]]:
+    """The part of a graph that decides how its nodes' updates are read."""
+    return frozenset((field.name, field.reducer.kind) for field in graph.fields if field.reducer)
+
+
 def combined(parts: Sequence[Behaviour]) -> Behaviour:
     """The behaviour of one node that calls several functions."""
     return Behaviour(

@@ -2,7 +2,7 @@
 
 PACKAGES = ("langgraph", "langchain", "langchain_core")
 SEEDS = {
-    "StateGraph": ("StateGraph",),
+    "StateGraph": ("StateGraph", "CompiledStateGraph"),
     "create_agent": ("create_agent",),
     "create_react_agent": ("create_react_agent",),
     "state_schema": ("state_schema",),

@@ -14,6 +14,7 @@ from statepin.frameworks.common.graphs import (
 )
 from statepin.frameworks.common.recording import Builder, Compiled
 from statepin.frameworks.langgraph import BUILDING, RUNNING, agents, server
+from statepin.frameworks.langgraph.annotated_graph import AnnotatedGraph
 from statepin.frameworks.langgraph.checkpointers import checkpointers_of
 from statepin.frameworks.langgraph.description import FRAMEWORK
 from statepin.frameworks.langgraph.fields import AGENT_STATE, REACT_RESPONSE_STATE, REACT_STATE, ChannelRules
@@ -36,7 +37,7 @@ from statepin.resolve.values import (
     Value,
     either,
 )
-from statepin.source.files import SourceFile
+from statepin.source.files import Site, SourceFile
 
 
 class LangGraphAdapter(Adapter):
@@ -61,6 +62,9 @@ class LangGraphAdapter(Adapter):
         if short in ("RunnableLambda", "RunnableCallable") and (function := call.arguments.value(0, "func")):
             return Partial(function, Arguments())
         return None
+
+    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+        return AnnotatedGraph(self, argument, site) if name.endswith(".CompiledStateGraph") else None
 
     def examine(self, cls: Class) -> bool:
         if agents.is_middleware(self, cls) and (

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from statepin.frameworks.common.adapter import Adapter
-from statepin.frameworks.common.behaviour import Trial
+from statepin.frameworks.common.behaviour import Trial, reducer_kinds
 from statepin.frameworks.common.graphs import brief, why_unknown
 from statepin.frameworks.common.schemas import replacing
 from statepin.frameworks.langgraph.fields import AGENT_STATE
@@ -140,11 +140,6 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
             elif not hooks[key].when <= each.when:
                 hooks[key] = replace(hooks[key], when=hooks[key].when & each.when)
     return replace(graph, nodes=(*graph.nodes, *hooks.values()))
-
-
-def reducer_kinds(graph: Graph) -> frozenset[tuple[str, str]]:
-    """The part of a graph that decides how its nodes' updates are read."""
-    return frozenset((field.name, field.reducer.kind) for field in graph.fields if field.reducer)
 
 
 def hook_node(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from statepin.frameworks.common.adapter import Adapter
-from statepin.frameworks.common.behaviour import Trial, combined
+from statepin.frameworks.common.behaviour import Trial, combined, reducer_kinds
 from statepin.frameworks.langgraph.steps import is_call_of, outcomes
 from statepin.model.behaviour import OPAQUE, Behaviour
 from statepin.model.graph import Graph
@@ -38,12 +38,20 @@ def tools_behaviour(adapter: Adapter, graph: Graph, tools: Value | None) -> Beha
     """The model may call any of them, and there may be others, so the whole stays unknown."""
     parts = [OPAQUE]
     for tool in _stateful(adapter, tools):
-        action = Placed(tool, tool.site)
-        trial = Trial(adapter, action, graph.state, tool.scope, Context(), partial(_injecting, tool))
-        commands = [each for each in trial.results if is_call_of(adapter.resolver, each, "Command")]
-        found = outcomes(adapter.resolver, commands)
-        parts.append(trial.behaviour(graph, found.updates, found.to_parent))
+        key = (tool.site.key, graph.state.key, reducer_kinds(graph))
+        run = partial(_behaviour_of, adapter, graph, tool)
+        # A tool that a factory makes depends on the factory's arguments.
+        parts.append(run() if tool.scope.parent else adapter.remembered(key, run))
     return combined(parts)
+
+
+def _behaviour_of(adapter: Adapter, graph: Graph, tool: Function) -> Behaviour:
+    trial = Trial(
+        adapter, Placed(tool, tool.site), graph.state, tool.scope, Context(), partial(_injecting, tool)
+    )
+    commands = [each for each in trial.results if is_call_of(adapter.resolver, each, "Command")]
+    found = outcomes(adapter.resolver, commands)
+    return trial.behaviour(graph, found.updates, found.to_parent)
 
 
 def _stateful(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
