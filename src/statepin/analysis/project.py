@@ -1,39 +1,18 @@
-"""Chooses the files that matter, surveys them, and merges what they hold."""
+"""The questions that the front ends ask of a project."""
 
-from __future__ import annotations
-
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from statepin import codec
 from statepin.analysis.merge import merge
-from statepin.analysis.results import OPEN, Survey
-from statepin.frameworks import FOREIGN_PACKAGES, FRAMEWORK_PACKAGES, SEED_NAMES, SEEDS, VERBS
-from statepin.model.finding import Problem
+from statepin.analysis.selection import Analysis
+from statepin.frameworks import FOREIGN_PACKAGES
 from statepin.model.project import Model
-from statepin.resolve.imports import ImportRoots, folder_of
+from statepin.resolve.imports import ImportRoots
 from statepin.source.cache import Cache
 from statepin.source.files import SourceFiles
-from statepin.source.index import FileIndex, digest_of
 from statepin.source.limits import with_deep_stack
-from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
-from statepin.source.words import mentions, methods_in
-
-if TYPE_CHECKING:
-    from statepin.frameworks.common.adapter import Memory
-
-MOST_SYNTAX_CHECKS = 200
-"""With more files than this to check, those that have no bearing on a graph aren't parsed."""
-
-_FRAMEWORKS = {
-    package.__name__: import_module(f"{package.__name__}.description").FRAMEWORK
-    for package in FRAMEWORK_PACKAGES
-}
-_MANIFESTS = {name for package in FRAMEWORK_PACKAGES for name in getattr(package, "MANIFESTS", ())}
+from statepin.source.tree import SourceTree
 
 
 def build_model(
@@ -74,7 +53,7 @@ def find_class(
     from statepin.source.files import Site
 
     def find() -> str | None:
-        roots = _import_roots(tree, tuple(source_roots))
+        roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
         resolver, _ = new_resolver(SourceFiles(tree, Cache(cache_dir)), roots, near_path, {})
         value: Value = Imported(near_path, module or "?")
         for name in qualified_name.split("."):
@@ -83,132 +62,3 @@ def find_class(
         return found.site.key if isinstance(found, Class | Call) else None
 
     return with_deep_stack(find)
-
-
-def _import_roots(tree: SourceTree, source_roots: Sequence[str]) -> ImportRoots:
-    return ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-
-
-def _module_word(path: str) -> str:
-    return (folder_of(path) or path.removesuffix(".py")).rpartition("/")[2]
-
-
-class Analysis:
-    def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache) -> None:
-        self.files = SourceFiles(tree, cache)
-        self.consulted: set[str] = set()
-        self._tree = tree
-        self._cache = cache
-        self._index = FileIndex(tree, cache, SEEDS)
-        self._roots = _import_roots(tree, source_roots)
-        self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
-        self._shared: Memory = {}
-        self._parsed: set[str] = set()
-
-    def surveys(self) -> list[Survey]:
-        """Starts from the files that name a framework, and follows what each exports to its users."""
-        names: dict[str, set[str]] = {}
-        for path in self._tree.paths:
-            seeds = self._seeds(path)
-            if seeds or path.rpartition("/")[2] in _MANIFESTS:
-                names[path] = seeds
-        done: dict[str, Survey] = {}
-        waiting = set(names)
-        while waiting:
-            # A file that nothing imports waits until all its names are known, so it is surveyed once.
-            batch = sorted(filter(self._is_imported, waiting)) or sorted(waiting)
-            waiting.difference_update(batch)
-            batch = [path for path in batch if not self._is_idle_test(path, names[path])]
-            done.update({path: self._survey(path, sorted(names[path])) for path in batch})
-            for path in batch:
-                for user, used in self._users(path, done[path]):
-                    if not used <= names.setdefault(user, set()):
-                        names[user] |= used
-                        waiting.add(user)
-        self._parsed = {path for survey in done.values() for path, _ in survey.digests}
-        self.consulted |= self._parsed
-        return [done[path] for path in sorted(done)]
-
-    def _is_imported(self, path: str) -> bool:
-        return path.endswith(".py") and self._index.is_imported(_module_word(path))
-
-    def _is_idle_test(self, path: str, names: set[str]) -> bool:
-        """Whether a file is a test that only looks at graphs: it builds, shapes and runs none."""
-        if not path.rpartition("/")[2].startswith("test_") or self._is_imported(path):
-            return False
-        is_active = any(name in SEED_NAMES or name.endswith(OPEN) for name in names)
-        return not is_active and methods_in(self.files.get(path).text).isdisjoint(VERBS)
-
-    def _seeds(self, path: str) -> set[str]:
-        needles = self._index.needles(path) if path.endswith(SOURCE_SUFFIXES) else []
-        if not needles:
-            return set()
-        self.consulted.add(path)
-        file = self.files.get(path)
-        return {
-            name for needle in needles for name in SEEDS[needle] if file.problems or mentions(file.text, name)
-        }
-
-    def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
-        """Faults in the files that no survey opened."""
-        folders = tuple(f"{each}/" if each else "" for each in within)
-        asked = [path for path in self._tree.paths if path.startswith(folders) or path in within]
-        asked = [path for path in asked if path.endswith(SOURCE_SUFFIXES) and path not in self._parsed]
-        for path in asked:
-            is_cheap = len(asked) <= MOST_SYNTAX_CHECKS and path.endswith(".py")
-            if is_cheap or path in within or not self._index.digest(path):
-                self.consulted.add(path)
-                yield from self._syntax_problems(path)
-
-    def _syntax_problems(self, path: str) -> list[Problem]:
-        digest = self._index.digest(path)
-        if self._cache.get(f"sound {path}") == digest:
-            return []
-        problems = self.files.get(path).checked()
-        if not problems:
-            self._cache.put(f"sound {path}", digest)
-        return problems
-
-    def _survey(self, path: str, names: list[str]) -> Survey:
-        label = f"survey {path} {' '.join(names)}"
-        layout, _, stored = (self._cache.get(label) or "").partition("\n")
-        try:
-            survey: Survey | None = codec.loads(stored, _FRAMEWORKS) if layout == self._layout else None
-        except ValueError:
-            survey = None
-        if survey and all(
-            digest and self._index.digest(opened) == digest for opened, digest in survey.digests
-        ):
-            return survey
-        from statepin.analysis.survey import Surveyor
-
-        survey = Surveyor(self.files, self._roots, path, names, self._shared).survey()
-        if self._cache.folder is not None:
-            self._cache.put(label, f"{self._layout}\n{codec.dumps(survey, _FRAMEWORKS)}")
-        return survey
-
-    def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, set[str]]]:
-        """Each file that may import one of a file's exports, with the names of them that it holds."""
-        if not survey.exports or not path.endswith(".py"):
-            return
-        found: dict[str, set[str]] = {}
-        for word in {_module_word(path), *survey.exports, "*"}:
-            for user, imported, taken in self._index.importers(word):
-                target = self._roots.find(user, imported)
-                if target == path:
-                    whole = not taken or "*" in taken
-                    found.setdefault(user, set()).update(
-                        survey.exports if whole else survey.exports.intersection(taken)
-                    )
-                elif target is not None and any(self._roots.child(target, name) == path for name in taken):
-                    found.setdefault(user, set()).update(survey.exports)
-        for user, names in found.items():
-            if names and user != path:
-                self.consulted.add(user)
-                text = self.files.get(user).text
-                passes_on = re.search(r"import[ \t]*\*", text)
-                used = {name for name in names if passes_on or mentions(text, name)}
-                if used:
-                    relays = passes_on or user.endswith("__init__.py")
-                    used |= {name for name in survey.methods if relays or f".{name}" in text}
-                    yield user, used | {name + OPEN for name in used & survey.open_names}

@@ -30,6 +30,7 @@ class SourceFile:
         self._cache = cache
         self.digest = ""
         self._changed = False
+        self._pieces: dict[str, Any] = {}
         try:
             data = tree.read(path)
             self.digest = digest_of(data)
@@ -78,23 +79,35 @@ class SourceFile:
             _ = self.statements
         return self.problems
 
-    def save(self) -> None:
-        if self._changed and not self.problems and self._cache.folder is not None:
-            try:
-                pieces = [f"{key}\t{self._encoded(key)}" for key in {*self._stored, *self._pieces}]
-            except RecursionError:
-                return
-            self._cache.put(f"facts {self.path}", "\n".join([self.digest, *pieces]))
-            self._changed = False
+    @property
+    def has_facts(self) -> bool:
+        return "module" in self._pieces or "module" in self._stored
 
-    @cached_property
-    def _pieces(self) -> dict[str, Any]:
-        return {}
+    def packed(self) -> str:
+        """Its facts so far, as text. Empty if it has problems, which must be found afresh each time."""
+        try:
+            pieces = [f"{key}\t{self._encoded(key)}" for key in self._stored | self._pieces]
+        except RecursionError:
+            return ""
+        return "" if self.problems else "\n".join([self.digest, *pieces])
+
+    def adopt(self, packed: str) -> None:
+        """Take the facts that another process extracted."""
+        self._stored.update(self._unpacked(packed))
+        self._changed = True
+
+    def save(self) -> None:
+        if self._changed and self._cache.folder is not None and (packed := self.packed()):
+            self._cache.put(f"facts {self.path}", packed)
+        self._changed = False
 
     @cached_property
     def _stored(self) -> dict[str, str]:
         """Each piece is decoded only when it is asked for."""
-        digest, *lines = (self._cache.get(f"facts {self.path}") or "").split("\n")
+        return self._unpacked(self._cache.get(f"facts {self.path}") or "")
+
+    def _unpacked(self, packed: str) -> dict[str, str]:
+        digest, *lines = packed.split("\n")
         return dict(line.partition("\t")[::2] for line in lines) if digest == self.digest else {}
 
     def _encoded(self, key: str) -> str:

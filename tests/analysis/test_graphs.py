@@ -1,0 +1,139 @@
+"""One graph in the model for each declaration, however many paths build and use it."""
+
+import textwrap
+
+from statepin.analysis import build_model
+from statepin.model.location import exclusive
+from statepin.source.tree import MemoryTree
+
+STATE = """
+from typing import TypedDict
+from langgraph.graph import END, START, StateGraph
+class Trip(TypedDict):
+    city: str
+class Stay(TypedDict):
+    room: int
+def step(state):
+    return {}
+"""
+
+
+def model_of(**files):
+    sources = {f"{name}.py": "from state import *\n" + textwrap.dedent(text) for name, text in files.items()}
+    return build_model(MemoryTree({"state.py": STATE, **sources}))
+
+
+def edges(graph):
+    return {(edge.source, edge.target) for edge in graph.edges}
+
+
+def test_nodes_and_edges_that_are_added_in_loops():
+    (graph,) = model_of(
+        steps="STEPS = {'a': step, 'b': step, 'c': step}",
+        app="""
+        from steps import STEPS
+        builder = StateGraph(Trip)
+        for number, (name, action) in enumerate(STEPS.items(), 1):
+            builder.add_node(f"{name}{number}", action)
+        for one, other in zip([START, "a1"], ["a1", "b2"]):
+            builder.add_edge(one, other)
+        """,
+    ).graphs
+    assert [node.name for node in graph.nodes] == ["a1", "b2", "c3"]
+    assert edges(graph) == {("__start__", "a1"), ("a1", "b2")}
+    assert graph.all_nodes_known
+
+
+def test_a_builder_that_three_files_work_on_is_one_graph():
+    (graph,) = model_of(
+        base="def start():\n    return StateGraph(Trip).add_node('a', step)",
+        wiring="def wire(builder):\n    builder.add_node('b', step)",
+        app="import base, wiring\nbuilder = base.start()\nwiring.wire(builder)",
+        serve="from app import builder\ngraph = builder.compile(checkpointer=saver)",
+    ).graphs
+    assert [(node.name, node.when) for node in graph.nodes] == [("a", frozenset()), ("b", frozenset())]
+    assert graph.saved
+
+
+def test_a_factory_gives_a_graph_for_each_schema_that_its_callers_pass():
+    model = model_of(
+        factory="def build(schema):\n    return StateGraph(schema).compile()",
+        one="from factory import build\nbuild(Trip)",
+        two="import factory\ndef main():\n    factory.build(schema=Stay)",
+    )
+    assert sorted(graph.state.name for graph in model.graphs) == ["Stay", "Trip"]
+    assert not model.unresolved
+
+
+def test_a_factory_with_no_caller_is_listed_with_the_reason():
+    model = model_of(factory="def build(schema):\n    return StateGraph(schema).compile()")
+    (site,) = model.unresolved
+    assert not model.graphs
+    assert (site.location.path, site.location.line, site.hides_graph) == ("factory.py", 3, True)
+    assert "a parameter of build" in site.reason
+
+
+def test_each_subclass_gives_its_own_schema_to_the_base_class_s_builder():
+    model = model_of(
+        base="""
+        class Agent:
+            def __init__(self):
+                self.builder = StateGraph(self.state_type)
+                self.wire()
+        """,
+        agents="""
+        from base import Agent
+        class Booker(Agent):
+            state_type = Stay
+            def wire(self):
+                self.builder.add_node("book", step)
+        """,
+    )
+    assert [(graph.state.name, [node.name for node in graph.nodes]) for graph in model.graphs] == [
+        ("Stay", ["book"])
+    ]
+
+
+def test_edges_that_different_callers_choose_never_run_together():
+    (graph,) = model_of(
+        factory="""
+        def build(nodes):
+            builder = StateGraph(Trip)
+            for name, action in nodes.items():
+                builder.add_node(name, action).add_edge(START, name)
+            return builder.compile()
+        """,
+        app="from factory import build\nbuild({'a': step})\nbuild({'b': step})",
+    ).graphs
+    one, other = graph.edges
+    assert exclusive(one.when, other.when)
+
+
+def test_a_subgraph_is_saved_by_the_graph_around_it():
+    model = model_of(
+        inner="leg = StateGraph(Stay).add_node('a', step).compile()",
+        outer="from inner import leg\nStateGraph(Trip).add_node('leg', leg).compile(checkpointer=saver)",
+    )
+    inner, outer = model.graphs
+    assert (inner.saved, inner.outermost, outer.outermost) == (True, False, True)
+    assert outer.nodes[0].subgraphs[0].graph == inner
+
+
+def test_a_builder_that_goes_out_of_sight_is_not_taken_as_complete():
+    (graph,) = model_of(app="import plugins\nbuilder = StateGraph(Trip)\nplugins.extend(builder)").graphs
+    assert (graph.all_nodes_known, graph.all_keys_known) == (False, False)
+
+
+def test_a_graph_that_a_later_method_builds_is_found_where_it_is_run():
+    (graph,) = model_of(
+        service="""
+        class Service:
+            def __init__(self):
+                self._graph = None
+            def run(self):
+                return self._graph.invoke({"town": 1})
+            def start(self):
+                self._graph = StateGraph(Trip).compile()
+        """
+    ).graphs
+    assert [key for each in graph.invocations for key, _ in each.keys] == ["town"]

@@ -1,0 +1,96 @@
+"""The cache, the choice of files and the extra processes may save time, but never change a result."""
+
+from random import Random
+
+import pytest
+
+from statepin.analysis import build_model, selection
+from statepin.analysis.results import OPEN
+from statepin.rules.catalogue import RULES, check_model
+from statepin.source import extract, prefetch
+from statepin.source.tree import MemoryTree
+from statepin.source.words import words_in
+from tests.analysis.projects import edit, random_project
+
+
+def findings(model):
+    return [(each.rule, each.location, each.message) for each in check_model(model, set(RULES))]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_cached_run_equals_an_uncached_one_after_any_edits(seed, tmp_path):
+    random = Random(seed)
+    files = random_project(random)
+    rules = set()
+    for _ in range(20):
+        uncached = build_model(MemoryTree(files))
+        assert build_model(MemoryTree(files), cache_dir=tmp_path) == uncached
+        rules.update(rule for rule, _, _ in findings(uncached))
+        edit(files, random)
+    assert rules
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_skipping_files_changes_no_finding(seed, monkeypatch):
+    def every_word(analysis, path):
+        words = words_in(analysis.files.get(path).text)
+        return {*words, *(word + OPEN for word in words)}
+
+    random = Random(seed)
+    rules = set()
+    for _ in range(15):
+        files = random_project(random)
+        edit(files, random)
+        chosen = findings(build_model(MemoryTree(files)))
+        with monkeypatch.context() as patch:
+            patch.setattr(selection.Analysis, "_seeds", every_word)
+            assert chosen == findings(build_model(MemoryTree(files))), files
+        rules.update(rule for rule, _, _ in chosen)
+    assert "subclass-instance" in rules
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The texts that this process gives to libcst."""
+    texts = []
+    parse = extract.parse_module
+    monkeypatch.setattr(extract, "parse_module", lambda text: texts.append(text) or parse(text))
+    return texts
+
+
+def sound_project():
+    return random_project(Random(3)) | {"other.py": "class Mixin:\n    pass\n"}
+
+
+def test_only_what_matters_is_parsed_and_only_once(parsed, tmp_path):
+    files = sound_project() | {"unrelated.py": "def shout():\n    return 'UNRELATED'\n"}
+    files["factory.py"] += "def unused():\n    return 'UNRELATED'\n"
+    model = build_model(MemoryTree(files), cache_dir=tmp_path)
+    assert model.graphs
+    assert not any("UNRELATED" in text for text in parsed)
+    parsed.clear()
+    assert build_model(MemoryTree(files), cache_dir=tmp_path) == model
+    assert not parsed
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: data.replace(b"v", b"w"), bytes.swapcase]
+)
+def test_a_damaged_cache_only_costs_time(damage, tmp_path):
+    tree = MemoryTree(sound_project())
+    model = build_model(tree, cache_dir=tmp_path)
+    for entry in tmp_path.iterdir():
+        entry.write_bytes(damage(entry.read_bytes()))
+    assert build_model(tree, cache_dir=tmp_path) == model
+
+
+def test_other_processes_extract_the_same_facts(parsed, monkeypatch):
+    project = sound_project()
+    tree = MemoryTree({f"app{n}/{path}": text for n in range(4) for path, text in project.items()})
+    alone = build_model(tree)
+    parsed_alone = len(parsed)
+    parsed.clear()
+    monkeypatch.setattr(prefetch, "CHARACTERS_PER_PROCESS", 200)
+    monkeypatch.setattr(prefetch, "_cores", lambda: 2)
+    assert build_model(tree) == alone
+    assert len(parsed) < parsed_alone
