@@ -1,8 +1,6 @@
 """`python -m statepin`."""
 
-import sys
-
-from statepin.cli import main
+from statepin.cli import run_and_exit
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_and_exit()

@@ -1,13 +1,15 @@
 """JSON for statepin's own frozen values. Loading builds only classes from a fixed list of modules."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import cache
 from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 _PACKAGE = "statepin."
+_SCALARS = frozenset([str, int, bool, float, type(None)])
 _VALUE_MODULES = ("model.", "source.facts", "analysis.results")
 
 
@@ -16,7 +18,7 @@ def dumps(value: object, constants: Mapping[str, object] | None = None) -> str:
     known: dict[int, Any] = {
         id(constant): {"constant": [name]} for name, constant in (constants or {}).items()
     }
-    return json.dumps(_Encoder(known).encode(value), separators=(",", ":"))
+    return json.dumps(_Encoder(known).encode((value,))[0], separators=(",", ":"), check_circular=False)
 
 
 def loads(text: str, constants: Mapping[str, object] | None = None) -> Any:
@@ -47,28 +49,35 @@ class _Encoder:
         self._finished = 0
 
     def encode(self, value: Any) -> Any:
-        kind = type(value)
-        if value is None or kind in (str, int, bool, float):
-            return value
-        if kind is tuple:
-            return [self.encode(item) for item in value]
-        if id(value) in self._known:
-            return self._known[id(value)]
-        if isinstance(value, Enum):
-            parts = [value.value]
-        elif isinstance(value, tuple | frozenset):
-            parts = list(value)
-        else:
-            parts = [getattr(value, name) for name in kind.__dataclass_fields__]
-        tag = "set" if kind is frozenset else f"{kind.__module__.removeprefix(_PACKAGE)}:{kind.__name__}"
-        encoded = {tag: [self.encode(part) for part in parts]}
+        """For anything but a scalar."""
+        if type(value) is tuple:
+            return [each if type(each) in _SCALARS else self.encode(each) for each in value]
+        if again := self._known.get(id(value)):
+            return again
+        kind: type = type(value)
+        tag, parts_of = _layout(kind)
+        encoded = {tag: [each if type(each) in _SCALARS else self.encode(each) for each in parts_of(value)]}
         self._known[id(value)] = {"again": [self._finished]}
         self._finished += 1
         return encoded
 
 
+@cache
+def _layout(kind: Any) -> tuple[str, Callable[[Any], Iterable[object]]]:
+    """A class's tag, and how to get what its constructor takes."""
+    tag = "set" if kind is frozenset else f"{kind.__module__.removeprefix(_PACKAGE)}:{kind.__name__}"
+    if issubclass(kind, tuple | frozenset):
+        return tag, iter
+    names = ["value"] if issubclass(kind, Enum) else list(kind.__dataclass_fields__)
+    return tag, attrgetter(*names) if len(names) > 1 else lambda value: [getattr(value, names[0])]
+
+
 def _tuples(value: Any) -> Any:
-    return tuple([_tuples(item) for item in value]) if type(value) is list else value
+    return (
+        tuple([_tuples(each) if type(each) is list else each for each in value])
+        if type(value) is list
+        else value
+    )
 
 
 @cache

@@ -3,6 +3,7 @@
 Each file gets a resolver of its own, so its survey depends only on the files that it opens.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from statepin.analysis.results import OPEN, Sighting, Survey
@@ -68,10 +69,15 @@ class Surveyor:
             self._spread()
             if before != (len(self._names), len(self._visited)):
                 continue
-            sightings = tuple(self._sightings())
+            sightings: list[Sighting] = []
+            alike: dict[str, list[Sighting]] = defaultdict(list)
+            for sighting in self._sightings():
+                if sighting not in alike[sighting.graph.key]:
+                    alike[sighting.graph.key].append(sighting)
+                    sightings.append(sighting)
             self._open_functions()
             if before == (len(self._names), len(self._visited)):
-                return self._result(sightings)
+                return self._result(tuple(sightings))
 
     def _spread(self) -> None:
         resolver = self._resolver

@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(args) -> int`."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -55,6 +56,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         cause = f"{type(error).__name__}: {error}"
         return _fail(f"internal error, {cause} (STATEPIN_TRACEBACK=1 shows where)", words)
     return status
+
+
+def run_and_exit() -> NoReturn:
+    """The `statepin` program. A short run gains nothing from collecting garbage, least of all as it ends."""
+    if sys.argv[1:2] not in (["server"], ["store"]):
+        gc.disable()
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _run(words: list[str]) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from statepin.model.location import Branches
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
     Arguments,
@@ -27,6 +28,7 @@ from statepin.resolve.values import (
     alternatives,
     either,
 )
+from statepin.source.files import Site
 
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
@@ -40,18 +42,37 @@ def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST)
     resolver.options(collection)
     items: list[Item] = []
     for item in list(collection.items):
-        opens = item.unpacked and depth and len(items) < _MOST_ITEMS and resolver.spend()
-        options = resolver.options(item.value) if opens else (item.value,)
-        for arm, option in enumerate(options):
-            context = item.context.taking(item.site.key, arm) if len(options) > 1 else item.context
-            if opens and isinstance(option, Collection) and option is not collection:
-                for inner in flattened(resolver, option, depth - 1):
-                    items.append(
-                        inner._replace(context=inner.context._replace(when=inner.context.when | context.when))
-                    )
-            elif not (opens and isinstance(option, Const) and option.value is None):
-                items.append(item._replace(value=option, context=context))
+        if item.unpacked and depth and len(items) < _MOST_ITEMS and resolver.spend():
+            options = [each for each in resolver.options(item.value) if each is not collection]
+            arms = [_opened(resolver, item, option, depth - 1) for option in options]
+            items += arms[0] if len(arms) == 1 else _any_of(arms, item.site.key)
+        else:
+            items.append(item)
     return items
+
+
+def _opened(resolver: Resolver, item: Item, value: Value, depth: int) -> list[Item]:
+    if isinstance(value, Collection):
+        return [_under(inner, item.context.when) for inner in flattened(resolver, value, depth)]
+    return [] if isinstance(value, Const) and value.value is None else [item._replace(value=value)]
+
+
+def _any_of(arms: list[list[Item]], choice: str) -> list[Item]:
+    """Lists that grew from one list share items. Each is given once, with only the branches it always has."""
+    found: dict[tuple[Value, Site], Item] = {}
+    for arm, items in enumerate(arms):
+        for item in items:
+            item = _under(item, frozenset([(choice, arm)]))
+            earlier = found.setdefault((item.value, item.site), item)
+            if earlier is not item:
+                context = earlier.context._replace(when=earlier.context.when & item.context.when)
+                found[item.value, item.site] = earlier._replace(context=context)
+    return list(found.values())
+
+
+def _under(item: Item, when: Branches) -> Item:
+    context = item.context
+    return item if when <= context.when else item._replace(context=context._replace(when=context.when | when))
 
 
 def listed(resolver: Resolver, value: Value) -> list[Item] | None:

@@ -55,7 +55,9 @@ def check_size(path: str, data: bytes) -> None:
 
 def check_length(text: str) -> None:
     """For a whole file, before any parser sees it: each version of Python gives up at another length."""
-    if not _is_surely_short(text):
+    # No chain runs across a `def`, so most long files need no scan either.
+    is_small = len(text) <= MAX_MARKS and text.count("elif") <= _stack.longest_chain
+    if not (is_small and all(map(_is_surely_short, text.split("def ")))):
         _scan(text)
 
 

@@ -17,7 +17,7 @@ def normalised(text: str) -> str:
 
 
 def words_in(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(normalised(text)))
+    return frozenset(map(normalised, set(_WORD.findall(text))) if not text.isascii() else _WORD.findall(text))
 
 
 def methods_in(text: str) -> frozenset[str]:
@@ -26,7 +26,7 @@ def methods_in(text: str) -> frozenset[str]:
 
 
 def mentions(text: str, name: str) -> bool:
-    text = normalised(text)
+    text = text if name.isascii() else normalised(text)
     at = text.find(name)
     while at >= 0:
         found = _WORD.match(text, at)
