@@ -32,7 +32,7 @@ from statepin.source.tree import MemoryTree
 SLOW_SECONDS = 5
 LONGEST_SAMPLE = 6_000
 PIECES = [
-    *"()[]{},:;.=*-+~@%!?'\"#\\\n\t\f\r\0é𝒳",
+    *"()[]{},:;.=*-+~@%!?'\"#\\\n\t\f\r\0é𠮷",
     *["\\\n", " # (a, 'b' é\n", '"""', "f'{", "not ", "await ", "lambda: ", " if a else ", " for a in b"],
     *["**", "...", "()", "[0]", ".a", "None", "1", "'a'", " - -", " is not not_", ":=", "yield ", "pass\n"],
 ]
@@ -101,7 +101,7 @@ def _expressions(file: SourceFile, fact: Any) -> Iterator[facts.Expression]:
     if isinstance(fact, facts.Operation) and fact.operator == "format":
         yield fact
     elif isinstance(fact, tuple):
-        is_added = isinstance(fact, facts.Operation) and fact.operator in ("slice", "other")
+        is_added = isinstance(fact, facts.Operation) and fact.operator == "other"
         is_statement = isinstance(fact, facts.Function) and fact.name != "<lambda>"
         if isinstance(fact, facts.Expression) and fact.start < fact.end and not (is_added or is_statement):
             yield fact

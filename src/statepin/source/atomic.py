@@ -7,7 +7,7 @@ import stat
 def write_atomically(path: str | os.PathLike[str], data: bytes, *, durable: bool = True) -> None:
     """Keeps the file's permissions, and writes through a symbolic link."""
     target = os.path.realpath(path)
-    scratch = f"{target}.{os.urandom(6).hex()}.tmp"
+    scratch = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.tmp")
     try:
         with open(scratch, "xb") as file:
             file.write(data)

@@ -17,7 +17,7 @@ _AUTOMAGIC = re.compile(
 )
 _TIMED = re.compile(r"%time(?:it)?[ \t]++(?!(?:for|while|if|with|try|def|class|async)\b)(?=[A-Za-z_(\[])")
 _ASSIGNED_ESCAPE = re.compile(r"=[ \t]*+(?=!|%\w)")
-_FIRST_PROMPT = re.compile(r"\s*+(?:>>>|In \[\d+\]:)")
+_FIRST_PROMPT = re.compile(r"\s*+(?:#.*+\s*+)*+(?:>>>|In \[\d+\]:)")
 _PROMPT = re.compile(r"^[ \t]*+(?:>>>|In \[\d+\]:|\.{3,}+:?)(?: |$)", re.MULTILINE)
 _FIRST_INDENT = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+([ \t]*+)(?=[^#])")
 _INDENT = re.compile(r"[ \t\f]*")

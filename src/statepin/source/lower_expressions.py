@@ -181,13 +181,18 @@ class ExpressionLowering:
             key = facts.Display(key.start, self._end_of_items(node.slice), "tuple", tuple(keys))
         return facts.IndexStep(self.cursor.close("]"), key)
 
-    def _subscript(self, node: cst.BaseSlice) -> facts.Expression:
+    def _subscript(self, node: Any) -> facts.Expression:
         if isinstance(node, cst.Index) and node.star:
             return self._starred(node)
         if isinstance(node, cst.Index):
             return self.expression(node.value)
-        start = self.cursor.at
-        return self._operation(start, "slice", self.within(node))
+        lower = self.optional(node.lower)
+        colon = self.cursor.take(":")
+        upper = self.optional(node.upper)
+        if isinstance(node.second_colon, cst.Colon):
+            self.cursor.take(":")
+        bounds = [each for each in (lower, upper, self.optional(node.step)) if each]
+        return self._operation(lower.start if lower else colon, "slice", bounds)
 
     def _display(self, node: cst.List | cst.Set | cst.Tuple) -> facts.Expression:
         kind, brackets = _DISPLAYS[type(node).__name__]

@@ -47,6 +47,8 @@ def parse_expression(text: str) -> cst.BaseExpression | None:
 
 
 def syntax_message(detail: str) -> str:
+    # The lines that Python cites are not those of a notebook's cell.
+    detail = re.sub(r" \(detected at line \d+\)| on line \d+", "", detail)
     detail = " ".join(detail.removeprefix("invalid syntax").lstrip(". ").split())
     return f"invalid syntax: {detail[:1].lower()}{detail[1:]}" if detail else "invalid syntax"
 
