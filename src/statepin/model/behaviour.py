@@ -78,6 +78,7 @@ class Mutation:
     """Whether it changes the key's value (`state[k].append(x)`), not the state (`state[k] = x`)."""
     used_later: bool
     """Whether the same call reads the key again, or hands the state on."""
+    when: Branches = frozenset()
 
 
 @dataclass(frozen=True)

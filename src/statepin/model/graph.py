@@ -33,7 +33,7 @@ class Edge:
     location: Location
     when: Branches = frozenset()
     batch: str = ""
-    """Not empty, and equal, for targets that one decision picks together."""
+    """Not empty, and equal, for targets that one decision picks together, or that wait for the same nodes."""
     repeated: bool = False
     """Whether one decision may send to the target more than once."""
     forwards: frozenset[str] = frozenset()
@@ -112,6 +112,8 @@ class Invocation:
     """The project's classes that the input may be an instance of."""
     keys: tuple[tuple[str, Location], ...] = ()
     """The keys of an input that is a mapping."""
+    filled: frozenset[str] | None = None
+    """The keys that it may give a value other than an empty one. None if that can't be told."""
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,7 @@ def parts_of(graph: Graph, field: Field) -> Iterator[Part]:
         elif (schema := graph.class_of(part.type)) and (schema.key, part.holder) not in entered:
             entered.add((schema.key, part.holder))
             inner = _holder_inside(schema, part.holder)
+            pending += [Part(argument, inner, part.members) for argument in part.type.args]
             pending += [
                 Part(member.type, inner, (*part.members, member))
                 for member in schema.fields
@@ -152,7 +153,7 @@ def _class_shapes(schema: Schema, annotation: Type) -> Iterator[Shape]:
         return
     bases = {base.rpartition(".")[2] for base in schema.foreign_bases} - _INERT_BASES
     if schema.kind is SchemaKind.PLAIN:
-        if schema.attributes & _SELF_SAVING or bases & {"Protocol", "ABC"}:
+        if schema.attributes & _SELF_SAVING:
             return
         yield from _plain_shapes(schema, bases)
     if not schema.complete:

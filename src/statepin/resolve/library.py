@@ -14,6 +14,7 @@ from statepin.resolve.values import (
     Class,
     Collection,
     Const,
+    Element,
     Entry,
     Function,
     Hinted,
@@ -144,6 +145,26 @@ def _enumerate(resolver: Resolver, call: Call) -> Value | None:
     return _zip(resolver, call, [Item(Const(start.value + each), call.site) for each in range(256)])
 
 
+def _range(resolver: Resolver, call: Call) -> Value | None:
+    given = [resolver.keys(each.value) for each in call.arguments.positional]
+    bounds = [each[0] for each in given if each and len(each) == 1 and isinstance(each[0], int)]
+    if len(bounds) != len(given) or len(bounds) not in (1, 2) or len(range(*bounds)[:65]) > 64:
+        return None
+    return Collection("list", [Item(Const(each), call.site) for each in range(*bounds)], call.site)
+
+
+def _map(resolver: Resolver, call: Call) -> Value | None:
+    if len(call.arguments.positional) != 2:
+        return None
+    function, iterable = call.arguments.positional
+    element = Element(iterable.value)
+    context = call.context.taking(call.site.key, 0, element)._replace(looping=True)
+    result = Call(
+        function.value, Arguments([iterable._replace(value=element)]), call.site, context, call.scope
+    )
+    return Collection("list", [Item(result, call.site, context)], call.site)
+
+
 def _cast(resolver: Resolver, call: Call) -> Value | None:
     annotation, value = call.arguments.get(0), call.arguments.value(1)
     return Hinted(value, annotation) if annotation and isinstance(value, Lazy) else value
@@ -248,6 +269,8 @@ _GROUPS: dict[str, Callable[[Resolver, Call], Value | None]] = {
     "builtins.tuple": _collector("tuple"),
     "builtins.set builtins.frozenset": _collector("set"),
     "builtins.sorted builtins.reversed": _collector("list", reordered=True),
+    "builtins.range": _range,
+    "builtins.map": _map,
     "builtins.zip": _zip,
     "builtins.enumerate": _enumerate,
     "builtins.getattr": _getattr,

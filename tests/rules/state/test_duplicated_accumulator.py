@@ -94,6 +94,7 @@ def test_old_contents_in_the_update(spelling):
     "old = state['stops']\neverything = old + ['hill']\nreturn {'stops': everything[len(old) :]}",
     "update = {'stops': state['stops']}\nupdate['stops'] = ['hill']\nreturn update",
     "def inner():\n    return state\ninner()\nreturn {}",
+    "return {'stops': [stop for stop in state['stops'] + ['hill'] if stop not in state['stops']]}",
     "return None",
 )
 def test_only_what_is_new(spelling):
@@ -127,6 +128,9 @@ def test_reducers_that_add(spelling):
     "reducer = 'a note'",
     "def reducer(old, new): return list(dict.fromkeys(old + new))",
     "def reducer(old, new): return sorted(set(old + new))",
+    "def reducer(old, new): return list({each: each for each in old + new}.values())",
+    "def reducer(old, new):\n    kept = {x: x for x in old + new}\n"
+    "    return [kept[x] for x in sorted(kept)]",
     "def reducer(old, new): return old + [each for each in new if each not in old]",
     "def reducer(old, new):\n    merged = list(old)\n    for each in new:\n        if each not in merged:\n"
     "            merged.append(each)\n    return merged",
@@ -200,13 +204,26 @@ def test_dataclass_state(spelling):
     )
 
 
-def test_a_counter():
-    source = program("""
-        Tally = TypedDict("Tally", {"count": Annotated[int, operator.add]})
-        builder = StateGraph(Tally).add_node("node", lambda state: {"count": state["count"] + 1})
-        assert builder.add_edge(START, "node").compile().invoke({"count": 1})["count"] == 2
+def counting(update):
+    return program(f"""
+        Tally = TypedDict("Tally", {{"count": Annotated[int, operator.add]}})
+        builder = StateGraph(Tally).add_node("node", lambda state: {{"count": {update}}})
+        assert builder.add_edge(START, "node").compile().invoke({{"count": 5}})["count"] == 4
     """)
-    assert_faulty(source, RULE)
+
+
+def test_a_counter():
+    assert_faulty(counting("state['count'] - 1"), RULE)
+    assert_sound(counting("min(state['count'], 4) - state['count']"))
+
+
+def test_a_subgraph_that_is_only_given_an_empty_list():
+    source = """
+        inner = StateGraph(Trip).add_node("a", lambda state: {"stops": ["lake"]}).add_edge(START, "a")
+        builder = StateGraph(Trip).add_node("node", inner.compile()).add_edge(START, "node")
+        assert builder.compile().invoke({"stops": []})["stops"] == ["lake"]
+    """
+    assert_sound(program(TRIP, source))
 
 
 def sent(payload):

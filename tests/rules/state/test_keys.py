@@ -68,6 +68,11 @@ def test_reads(spelling):
     "result = asyncio.run(builder.compile().ainvoke(dict(KEY=2)))",
     "result = builder.compile().with_config(tags=[]).invoke({'KEY': 2})",
     "result = builder.compile().batch([{'KEY': 2}])[0]",
+    "graph = builder.compile(InMemorySaver())\ngraph.update_state(THREAD, {'KEY': 2}, START)\n"
+    "result = graph.invoke(None, THREAD)",
+    "from langgraph.graph.state import CompiledStateGraph\ndef ask(graph: CompiledStateGraph):\n"
+    "    request: Order = {'KEY': 2}\n    return graph.invoke(request)\n"
+    "result = eval('ask')(builder.compile())",
     "def ask(graph):\n    return graph.invoke({'KEY': 2})\nresult = ask(builder.compile())",
     "class Shop:\n    def __init__(self):\n        self.graph = builder.compile()\n"
     "    def ask(self):\n        return self.graph.invoke({'KEY': 2})\nresult = Shop().ask()",
@@ -183,6 +188,32 @@ def test_a_router_changes(spelling):
 )
 def test_scratch_and_copies(spelling):
     assert_sound(program(ORDER, function("node(state)", spelling), BUILD, SAVED))
+
+
+def test_a_queue_that_is_popped():
+    node = "def node(state): return {'total': state['log'].pop(0)}"
+    check = """
+        graph = builder.compile(InMemorySaver())
+        graph.invoke({"log": [6]}, THREAD, durability="sync")
+        assert graph.get_state(THREAD).values["log"] == []
+    """
+    assert_faulty(program(ORDER, node, BUILD, check), "state-mutation")
+
+
+def test_a_key_that_only_another_branch_returns():
+    body = "if state['quantity']:\n    state['total'] = 6\n    return {}\nreturn {'total': 1}"
+    assert_faulty(program(ORDER, function("node(state)", body), BUILD, SAVED), "state-mutation")
+
+
+def test_a_router_that_prepares_a_send():
+    source = """
+        def route(state):
+            state["quantity"] *= 3
+            return Send("node", state)
+        builder = StateGraph(Order).add_node("node", lambda task: {"total": task["quantity"]})
+        builder.add_conditional_edges(START, route)
+    """
+    assert_sound(program(ORDER, source, PRICED))
 
 
 def unused(builder, body="return {'total': state['quantity']}"):

@@ -128,6 +128,7 @@ def kept(annotation, ending="graph = builder.compile(InMemorySaver())", body="re
         from langgraph.channels import UntrackedValue
         from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
         from elsewhere import Thing, summarise
+        class Store(typing.Protocol): ...
         class Scan(BaseModel):
             pixels: bytes
         """,
@@ -182,6 +183,7 @@ def test_evidence_outside_the_code(annotation, rule):
 
 @each(
     "Thing",
+    "Store",
     "Annotated[bytes, UntrackedValue]",
     "Annotated[threading.Lock, UntrackedValue(object)]",
     "list[float]",
@@ -226,6 +228,10 @@ def test_names_tell_embeddings_and_digests_apart():
     "value = ''\nfor page in fitz.open(state['path']):\n    value += page.get_text()",
     "with pdfplumber.open(state['path']) as pdf:\n"
     "    value = [page.extract_text() or '' for page in pdf.pages]",
+    "value = [line.strip() for line in open(state['path'])]",
+    "value = json.load(open(state['path']))",
+    "value = requests.get(state['path']).json()",
+    "value = Scan(pixels=Path(state['path']).read_bytes()).model_dump()",
     "value = PyPDFLoader(state['path']).load()",
     "value = base64.b64encode(Thing().render()).decode()",
 )
@@ -243,6 +249,9 @@ def test_bulk_that_a_node_stores(spelling):
     "value = Thing().invoke('Hi').text",
     "value = open(state['path']).read(16)",
     "value = open(state['path']).readline()",
+    "value = [line for line in open(state['path']) if 'error' in line]",
+    "value = [len(line) for line in open(state['path'])]",
+    "value = json.load(open(state['path']))['title']",
     "value = requests.get(state['path']).status_code",
     "value = requests.get(state['path']).json()['id']",
     "value = len(pypdf.PdfReader(state['path']).pages)",

@@ -28,6 +28,12 @@ RUN = "builder.compile().invoke({'cities': ['Oslo', 'Rome']})"
     "builder.add_edge(START, 'a').add_edge('a', 'rail').add_edge('a', 'road').add_edge(['rail', "
     "'road'], 'b')",
     "builder.add_edge(START, 'a').add_edge(START, 'b').add_edge('a', 'rail').add_edge('b', 'road')",
+    "builder.add_edge(START, 'a').add_edge(START, 'b').add_edge(['a', 'b'], 'rail').add_edge(['b', "
+    "'a'], 'road')",
+    "def task(city): return Send('rail', city)\n"
+    "builder.add_conditional_edges(START, lambda state: [task(city) for city in state['cities']])",
+    "for index in range(2):\n    builder.add_node(f'rail{index}', rail).add_edge(START, f'rail{index}')",
+    "builder.add_conditional_edges(START, lambda s: list(map(lambda city: Send('rail', city), s['cities'])))",
     "builder.add_conditional_edges(START, lambda state: ['rail', 'road'])",
     "builder.add_conditional_edges(START, lambda state: ['x', 'y'], {'x': 'rail', 'y': 'road'})",
     "builder.add_edge(START, 'rail').add_conditional_edges(START, lambda state: 'road')",
@@ -55,6 +61,7 @@ def test_one_step(spelling):
     "builder.add_conditional_edges(START, lambda state: ['rail'] if state['cities'] else ['road'])",
     "builder.add_conditional_edges(START, lambda state: bool(state), {True: 'rail', False: 'road'})",
     "builder.add_conditional_edges(START, lambda state: [Send('rail', {})])",
+    "builder.add_conditional_edges(START, lambda state: ['a', 'rail' if state['cities'] else 'road'])",
     "builder.add_conditional_edges(START, lambda s: [Send('a', c) for c in "
     "s['cities']]).add_edge('a', 'rail')",
     "def pick(state):\n    for city in state['cities']:\n        return Send('rail', city)\n"
@@ -85,6 +92,11 @@ def forked(one, two):
 )
 def test_writers_that_clash(spelling):
     assert_faulty(forked(spelling, spelling), "parallel-write", InvalidUpdateError)
+
+
+def test_writers_that_clash_whichever_way_a_test_goes():
+    either_way = "lambda state: {'offer': 1} if state['cities'] else {'offer': 2}"
+    assert_faulty(forked(either_way, either_way), "parallel-write", InvalidUpdateError)
 
 
 def test_writers_that_do_not():
@@ -122,6 +134,8 @@ def reviewed(body, record="dict"):
         @dataclass
         class Issue:
             id: str
+        PAGES = [["1"], ["2"]]
+        BATCHES = {{0: [Issue("1")], 1: [Issue("2")]}}
         class Review(TypedDict):
             findings: Annotated[list[{record}], operator.add]
             clauses: list
@@ -181,6 +195,9 @@ def test_records_from_code_that_cannot_be_followed():
     "return {'findings': [{'id': each} for each in state['clauses'] if int(each) == state['rounds']]}",
     "return {'findings': [{'id': state['clauses'][0]}], 'clauses': state['clauses'][1:]}",
     "return {'findings': Overwrite([{'id': 'f1'}])}",
+    "return {'findings': [Issue(each) for each in PAGES[state['rounds']]]}",
+    "return {'findings': BATCHES.get(state['rounds'], [])}",
+    "return {'findings': [Issue(PAGES.pop()[0])]}",
 )
 def test_new_ids_or_none(spelling):
     assert_sound(reviewed(spelling))

@@ -1,17 +1,18 @@
 """Runs a node or a router on a stand-in state, and says what it did."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from statepin.frameworks.common import touches
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.probes import Log, StateValue
 from statepin.frameworks.common.provenance import keys_behind
 from statepin.frameworks.common.updates import read_update, write_of
-from statepin.model.behaviour import Behaviour
+from statepin.model.behaviour import Behaviour, Identity
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema, SchemaKind
 from statepin.resolve.scope import Context, Scope
-from statepin.resolve.values import Arguments, Call, Placed, Unknown, Value
+from statepin.resolve.values import Arguments, Call, Placed, Subscript, Unknown, Value
 
 _INJECTED = ("config", "runtime", "store", "writer")
 
@@ -63,6 +64,12 @@ class Trial:
         handed_on = keys_behind(
             resolver, [value for update in own + parents for _, value, _ in update.entries]
         )
+        if any(write.identity is not Identity.UNKNOWN for write in writes):
+            # A look-up in a table gives any of its rows, with no trace of the key that picked one.
+            picked_by = keys_behind(
+                resolver, [each.key.value for each in self._trace if isinstance(each, Subscript)]
+            )
+            writes = [replace(write, sources=write.sources | picked_by) for write in writes]
         return Behaviour(
             reads=tuple(dict.fromkeys(touches.reads(self._log))),
             writes=tuple(dict.fromkeys(writes)),

@@ -35,6 +35,7 @@ _BY_METHOD = {
     "aembed_documents": "embeddings",
 }
 _BY_FUNCTION = {
+    **dict.fromkeys(_OPENERS, _FILE),
     "pandas.read_csv": _FILE,
     "pandas.read_excel": _FILE,
     "pandas.read_parquet": _FILE,
@@ -45,7 +46,7 @@ _BY_FUNCTION = {
 }
 _KEEPING_METHODS = frozenset(
     "decode encode strip lstrip rstrip lower upper replace split splitlines hex "  # noqa: SIM905
-    "to_dict to_json to_csv tolist tobytes get_text".split()
+    "to_dict to_json to_csv tolist tobytes get_text model_dump".split()
 )
 _KEEPING_ARGUMENTS = ("join", "format", "split_text", "split_documents")
 _KEEPING_FUNCTIONS = (
@@ -54,6 +55,11 @@ _KEEPING_FUNCTIONS = (
     "builtins.bytearray",
     "bs4.BeautifulSoup",
     "io.BytesIO",
+    "json.load",
+    "json.loads",
+    "json.dumps",
+    "csv.reader",
+    "csv.DictReader",
 )
 _SHORT_SOURCES = ("uuid.", "secrets.", "hashlib.", "hmac.", "os.urandom")
 
@@ -61,6 +67,7 @@ _SHORT_SOURCES = ("uuid.", "secrets.", "hashlib.", "hmac.", "os.urandom")
 def bulk_in(resolver: Resolver, value: Value) -> Bulk | None:
     """Something large that the value holds whole. A slice, a summary or a parse of it doesn't count."""
     seen: set[Value] = set()
+    each_kept: set[Value] = set()
     waiting = [value]
     while waiting and len(seen) < _MOST_PARTS:
         for option in resolver.options(waiting.pop()):
@@ -70,6 +77,11 @@ def bulk_in(resolver: Resolver, value: Value) -> Bulk | None:
                     return Bulk(what, option.site.location)
                 if isinstance(option, Attribute) and _is_body(resolver, option):
                     return Bulk(_BODY, option.site.location)
+                if isinstance(option, Collection):
+                    # A loop with no test after its head keeps every element.
+                    each_kept.update(test for item in option.items for test in item.context.tests[-1:])
+                if isinstance(option, Element) and option in each_kept:
+                    waiting.append(option.of)
                 waiting += _kept_whole(resolver, option)
     return None
 
@@ -92,7 +104,7 @@ def _read_by(resolver: Resolver, call: Call) -> str | None:
     names = [resolver.called_name(each) for each in makers]
     if method in ("load", "aload", "load_and_split"):
         return "whole documents" if any(_is_langchain(each, "Loader") for each in names) else None
-    if method not in ("read", "readlines", "text", "aread") or call.arguments.positional:
+    if method not in ("read", "readlines", "text", "json", "aread") or call.arguments.positional:
         return None
     if _origin(resolver, call.callee.base, _HTTP_CLIENTS):
         return _BODY

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from statepin.frameworks.common.probes import FieldValue, slice_text
+from statepin.frameworks.common.provenance import keys_behind
 from statepin.model.finding import Edit
 from statepin.resolve import containers
 from statepin.resolve.resolver import Resolver
@@ -14,7 +15,7 @@ from statepin.source.files import Site
 _DEEPEST = 10
 _SUMS = ("operator.add", "operator.concat", "operator.iadd", "operator.iconcat", "itertools.chain")
 # `[-20:]` and `[:LIMIT]` keep a list short, where `[-1:]` and `[len(old):]` pick out what is new.
-_WINDOW = re.compile(r"-(?!1:)(\d+|[A-Z_]+|[\w.]*(max|limit|keep|window)\w*):|:\w*")
+_WINDOW = re.compile(r"-(?![1-4]:)(\d+|[A-Z_]+|[\w.]*(max|limit|keep|window)\w*):|:\w*")
 
 
 def echoes(resolver: Resolver, value: Value, key: str) -> bool:
@@ -41,8 +42,10 @@ def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
     match value:
         case Operation(operator="+" | "format"):
             yield from (each.value for each in value.operands)
-        case Operation(operator="-", operands=[first, _, *_]) if not whole:
-            yield first.value
+        case Operation(operator="-", operands=[first, second, *_]) if not whole:
+            # The difference between a new total and the old one is what a reducer should get.
+            if not keys_behind(resolver, [first.value]) & keys_behind(resolver, [second.value]):
+                yield first.value
         case Subscript() if text := slice_text(value):
             is_cut = isinstance(value.base, FieldValue) and not (value.base.added or "len(" in text)
             if _WINDOW.fullmatch(text) or (is_cut and not whole):
@@ -60,13 +63,23 @@ def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
 def _contents(
     resolver: Resolver, value: Value, unpacked: bool, context: Context, whole: bool
 ) -> Iterator[Value]:
-    if whole and _is_filtered(context.tests):
+    if _is_filtered(context.tests) if whole else any(_leaves_out_old(each) for each in context.tests):
         return
     if unpacked:
         yield value
-    # An element that no loop puts here has been through a mapping, which keeps one for each key.
-    elif context.looping or not whole:
-        yield from (option.of for option in resolver.options(value) if isinstance(option, Element))
+        return
+    for option in resolver.options(value):
+        # An element that isn't this loop's own has been through a mapping, which keeps one for each key.
+        if isinstance(option, Element) and (option in context.tests or not whole):
+            yield option.of
+
+
+def _leaves_out_old(test: Value) -> bool:
+    if not (isinstance(test, Operation) and test.operator == "not in"):
+        return False
+    return any(
+        isinstance(each, FieldValue) and not each.is_part for each in alternatives(test.operands[1].value)
+    )
 
 
 def _is_filtered(tests: tuple[Value, ...]) -> bool:

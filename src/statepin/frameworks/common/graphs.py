@@ -12,6 +12,8 @@ from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
     Attribute,
     Call,
+    Collection,
+    Const,
     External,
     Instance,
     Mapping,
@@ -133,4 +135,20 @@ def invocation(adapter: Adapter, given: Placed) -> Invocation:
                 if (key := resolver.string(entry.key)) is not None:
                     keys.append((key, entry.key_site.location))
     unique = {schema.key: schema for schema in instances}
-    return Invocation(given.site.location, tuple(unique.values()), tuple(dict.fromkeys(keys)))
+    filled = _filled_keys(resolver, given.value)
+    return Invocation(given.site.location, tuple(unique.values()), tuple(dict.fromkeys(keys)), filled)
+
+
+def _filled_keys(resolver: Resolver, request: Value) -> frozenset[str] | None:
+    mapping = resolver.only(request)
+    if not isinstance(mapping, Mapping):
+        return None
+    entries = containers.in_force(resolver, mapping)
+    keys = [resolver.key(entry.key) for entry in entries if not _is_empty_display(entry.value)]
+    return None if None in keys else frozenset(filter(None, keys))
+
+
+def _is_empty_display(value: Value | None) -> bool:
+    return (isinstance(value, Collection) and not value.items) or (
+        isinstance(value, Const) and not value.value
+    )

@@ -178,7 +178,7 @@ class StateValue(Native):
         if key and method in ("get", "pop", "setdefault"):
             found = self._read(key.value, call.site, call.context, "peek")
             if method == "pop":
-                self.store(Entry(key.value, None, call.site, call.site, call.context.when), call.context)
+                self.changes.entries.append(Entry(key.value, None, call.site, call.site, call.context.when))
             elif method == "setdefault":
                 self.contains(key.value, call.site, call.context)
             return either([found, other.value]) if found and other and method == "get" else found
@@ -189,7 +189,7 @@ class StateValue(Native):
         self.changes.entries.append(entry)
         for key in self.log.resolver.constants(entry.key) or ():
             is_private = self.by_attribute and str(key).startswith("_")
-            if self.original is None and isinstance(key, str) and entry.value and not is_private:
+            if self.original is None and isinstance(key, str) and not is_private:
                 self.log.touches.append(Touch(key, entry.key_site, context, "set", entry.value))
 
     def contains(self, key: Value, site: Site, context: Context) -> None:

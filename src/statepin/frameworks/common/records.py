@@ -1,20 +1,38 @@
 """The ids of the records that a node writes."""
 
-from statepin.frameworks.common.provenance import ingredients, keys_behind, members, source_keys
+from statepin.frameworks.common.provenance import ingredients, members, source_keys
 from statepin.model.behaviour import Identity
 from statepin.resolve import containers
 from statepin.resolve.resolver import Resolver
-from statepin.resolve.values import Call, Const, Instance, Mapping, Operation, Parameter, Unknown, Value
+from statepin.resolve.values import (
+    Call,
+    Collection,
+    Const,
+    Instance,
+    Mapping,
+    Operation,
+    Parameter,
+    Unknown,
+    Value,
+)
 
 _PURE = ("builtins.", "hashlib.", "json.", "os.path.", "pathlib.", "re.", "uuid.uuid3", "uuid.uuid5", "zlib.")
-_IMPURE_BUILTINS = ("builtins.next", "builtins.id", "builtins.input", "builtins.eval")
+_DRAWING_FUNCTIONS = ("builtins.next", "builtins.id", "builtins.input", ".interrupt")
+_DRAWING_METHODS = ("pop", "popleft", "popitem", "get_nowait", "readline", "fetchone", "fetchmany")
 
 
 def identity_of(resolver: Resolver, value: Value) -> tuple[Identity, frozenset[str]]:
     """Where the ids come from, and the state keys that they are made of."""
     ids = [_ids(resolver, record) for record in members(resolver, value)]
+    made_of = ingredients(resolver, value, follow=False)
+    # One of several ready-made lists is picked by something that has been lost sight of.
+    ready_made = [each for each in resolver.options(value) if isinstance(each, Collection) and each.items]
+    if sum(not each.items[0].context.callers for each in ready_made) > 1:
+        return Identity.FRESH, frozenset()
     if not any(ids):
-        return Identity.UNKNOWN if None in ids else Identity.ABSENT, keys_behind(resolver, [value])
+        drawn = any(isinstance(part, Call) and _is_drawn(resolver, part) for part in made_of)
+        unseen = Identity.FRESH if drawn else Identity.UNKNOWN
+        return unseen if None in ids else Identity.ABSENT, source_keys(made_of)
     parts = [part for each in ids for given in each or () for part in ingredients(resolver, given)]
     stable = all(_is_stable(resolver, part) for part in parts)
     return Identity.STABLE if stable else Identity.FRESH, source_keys(parts)
@@ -24,11 +42,16 @@ def _is_stable(resolver: Resolver, part: Value) -> bool:
     """Whether it is the same on each pass, given that its own ingredients are."""
     if isinstance(part, Call):
         name = resolver.called_name(part)
-        return (name.startswith(_PURE) and name not in _IMPURE_BUILTINS) or (not name and bool(part.method))
+        return (name.startswith(_PURE) if name else bool(part.method)) and not _is_drawn(resolver, part)
     if isinstance(part, Operation):
         # A counter may live on from one pass to the next.
         return "+=" not in part.site.text
     return not isinstance(part, Unknown | Parameter)
+
+
+def _is_drawn(resolver: Resolver, call: Call) -> bool:
+    """Whether each call takes the next thing from some supply."""
+    return call.method in _DRAWING_METHODS or resolver.called_name(call).endswith(_DRAWING_FUNCTIONS)
 
 
 def _ids(resolver: Resolver, record: Value) -> list[Value] | None:

@@ -110,7 +110,7 @@ def _tried(resolver: Resolver, given: Placed, field_type: Type, name: str, ident
     doubling += [
         each.site for each in calls if resolver.called_name(each) in _IN_PLACE and _is_list(field_type)
     ]
-    mutation = doubling[0].location if doubling and not compares else None
+    mutation = doubling[0].location if doubling and not (compares or old.cleared) else None
     return Reducer(name, identity, _kind(resolver, results, compares), given.site.location, mutation)
 
 
@@ -129,6 +129,8 @@ def _doubles(resolver: Resolver, touch: Touch, field_type: Type) -> bool:
         parts = ingredients(resolver, touch.value, follow=False)
         sums = [each for each in parts if isinstance(each, Operation) and each.operator == "+"]
         return any(keys_behind(resolver, [each]) >= {_OLD, _NEW} for each in sums)
+    if touch.how == "update":
+        return any(each.name == "collections.Counter" for each in field_type.members)
     return touch.how in GROWING and (touch.how != "+=" or (_is_list(field_type) and not touch.of_part))
 
 

@@ -104,7 +104,8 @@ class SchemaReader:
             location=cls.site.location,
             module=resolver.roots.module_name(cls.scope.file.path),
             qualified_name=cls.scope.qualify(cls.name),
-            complete=all(base.complete if base else _adds_no_fields(each) for each, base in outside),
+            complete=all(base.complete if base else _adds_no_fields(each) for each, base in outside)
+            and not (kind is SchemaKind.PLAIN and self._is_interface(cls)),
             foreign_bases=foreign,
             framework=framework,
             version=version_of(resolver, cls) if framework else None,
@@ -140,6 +141,12 @@ class SchemaReader:
                 return _KINDS[last]
         is_dataclass = any(map(self._is_dataclass, objects.own_classes(self._resolver, cls)))
         return SchemaKind.DATACLASS if is_dataclass else SchemaKind.PLAIN
+
+    def _is_interface(self, cls: Class) -> bool:
+        """Its instances are of other classes, which may have any fields."""
+        return any(
+            each.site.text.partition("[")[0].endswith(("Protocol", "ABC")) for each in cls.bases.positional
+        )
 
     def _is_dataclass(self, cls: Class) -> bool:
         resolver = self._resolver

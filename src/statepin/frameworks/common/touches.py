@@ -56,10 +56,10 @@ def mutations(log: Log, graph: Graph, handed_on: Collection[str]) -> Iterator[Mu
         in_place = touch.how != "set"
         if touch.how in uses or (in_place and not _changes_data(graph, touch)):
             continue
-        used = max(last_use.get(touch.key, 0), last_escape) > position or (
-            in_place and touch.key in handed_on
-        )
-        yield Mutation(touch.key, touch.site.location, in_place, used)
+        # What is popped goes into the update, but the shorter list doesn't.
+        kept = touch.how not in ("set", "pop") and touch.key in handed_on
+        used = kept or max(last_use.get(touch.key, 0), last_escape) > position
+        yield Mutation(touch.key, touch.site.location, in_place, used, touch.context.when)
 
 
 def _changes_data(graph: Graph, touch: Touch) -> bool:

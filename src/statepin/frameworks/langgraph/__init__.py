@@ -13,4 +13,5 @@ BUILDING = (
     "set_conditional_entry_point", "set_finish_point", "set_node_defaults",
 )  # fmt: skip
 RUNNING = ("invoke", "ainvoke", "stream", "astream", "astream_events", "astream_log", "batch", "abatch")
-VERBS = (*BUILDING, *RUNNING, "compile", "checkpointer")
+EDITING = ("update_state", "aupdate_state")
+VERBS = (*BUILDING, *RUNNING, *EDITING, "compile", "checkpointer=")

@@ -13,11 +13,12 @@ from statepin.frameworks.common.graphs import (
     node_names,
 )
 from statepin.frameworks.common.recording import Builder, Compiled
-from statepin.frameworks.langgraph import BUILDING, RUNNING, agents, server
+from statepin.frameworks.langgraph import BUILDING, EDITING, RUNNING, agents, server
 from statepin.frameworks.langgraph.annotated_graph import AnnotatedGraph
 from statepin.frameworks.langgraph.checkpointers import checkpointers_of
 from statepin.frameworks.langgraph.description import FRAMEWORK
 from statepin.frameworks.langgraph.fields import AGENT_STATE, REACT_RESPONSE_STATE, REACT_STATE, ChannelRules
+from statepin.frameworks.langgraph.steps import is_call_of
 from statepin.frameworks.langgraph.structure import StructureReader
 from statepin.model.graph import Checkpointer, Graph, Invocation
 from statepin.model.location import Location
@@ -169,10 +170,13 @@ class LangGraphAdapter(Adapter):
 
     def _invocations(self, compiled: Compiled) -> Iterator[Invocation]:
         for method, call in compiled.uses:
-            if method in RUNNING and (given := call.arguments.get(0, "input", "inputs")):
-                yield invocation(
-                    self, given._replace(value=Element(given.value)) if "batch" in method else given
-                )
+            if method in EDITING and (given := call.arguments.get(1, "values")):
+                yield invocation(self, given)
+            elif method in RUNNING and (given := call.arguments.get(0, "input", "inputs")):
+                request = Element(given.value) if "batch" in method else given.value
+                if isinstance(request, Call) and is_call_of(self.resolver, request, "Command"):
+                    request = request.arguments.value(None, "update") or request
+                yield invocation(self, given._replace(value=request))
 
 
 def _checkpointer_argument(compiled: Compiled) -> Placed | None:

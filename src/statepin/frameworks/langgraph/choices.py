@@ -61,11 +61,11 @@ class ChoiceReader:
     def _batch(self, targets: Collection, template: Edge) -> Iterator[Edge]:
         made: list[tuple[Edge, bool]] = []
         for item in containers.flattened(self.resolver, targets):
-            when = template.when | item.context.when
-            made += [
-                (edge, item.context.looping)
-                for edge in self._edges_to(item.value, replace(template, when=when))
-            ]
+            options = self.resolver.options(item.value)
+            for arm, option in enumerate(options):
+                context = item.context.taking(item.site.key, arm) if len(options) > 1 else item.context
+                edges = self._edges_to(option, replace(template, when=template.when | context.when))
+                made += [(edge, context.looping) for edge in edges]
         sends = [(edge, looping) for edge, looping in made if edge.kind is EdgeKind.SEND]
         counts = Counter((edge.target, edge.when) for edge, _ in sends)
         # A loop that picks among several targets most often picks each of them once.

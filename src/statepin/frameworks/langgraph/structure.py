@@ -183,11 +183,12 @@ class StructureReader:
         targets = node_names(resolver, target)
         self._nodes_known &= None not in sources
         kind = EdgeKind.JOIN if len(values) > 1 else EdgeKind.STATIC
+        batch = " ".join(sorted(filter(None, sources))) if kind is EdgeKind.JOIN else ""
         # A name that may be one of several gives edges of which only one need exist.
         is_certain = len(targets) == 1 and len(sources) == len(values)
         for arm, (one, other) in enumerate((one, other) for one in sources if one for other in targets):
             when = call.context.when if is_certain else call.context.when | {(call.own_site.key, arm)}
-            self._edges.append(Edge(one, other, kind, call.own_site.location, when))
+            self._edges.append(Edge(one, other, kind, call.own_site.location, when, batch))
 
     def _node(self, step: Step, graph: Graph) -> Node:
         resolver, call, action = self._resolver, step.call, step.action.value

@@ -31,7 +31,7 @@ _BUILT_IN = {
 class StateRules(FieldRules):
     package = "openarmature"
     takes_plain_functions = False
-    sees_through_aliases = False
+    sees_through: tuple[Inactivity, ...] = ()
 
     def foreign_schema(self, name: str) -> Schema | None:
         if not (self._is_ours(name) and name.endswith(".State")):
@@ -53,7 +53,7 @@ class StateRules(FieldRules):
                 return replace(field, reducer=reducer)
         for buried in markings.buried:
             if reducer := self._working(buried.item, field):
-                if self.sees_through_aliases and buried.cause is Inactivity.TYPE_ALIAS:
+                if buried.cause in self.sees_through:
                     return replace(field, reducer=reducer)
                 inactive = InactiveReducer(reducer, buried.cause, unburying(buried, annotation))
                 return replace(field, inactive_reducer=inactive)

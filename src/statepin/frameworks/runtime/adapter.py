@@ -4,12 +4,13 @@ from statepin.frameworks.common.fields import FieldRules
 from statepin.frameworks.openarmature.adapter import OpenArmatureAdapter
 from statepin.frameworks.openarmature.fields import StateRules
 from statepin.frameworks.runtime.description import FRAMEWORK
+from statepin.model.schema import Inactivity
 
 
 class RuntimeStateRules(StateRules):
     package = FRAMEWORK.name
     takes_plain_functions = True
-    sees_through_aliases = True
+    sees_through = (Inactivity.TYPE_ALIAS, Inactivity.IN_UNION)
 
 
 class RuntimeAdapter(OpenArmatureAdapter):

@@ -27,8 +27,8 @@ def check(model: Model) -> Iterator[Finding]:
             for returned in node.behaviour.state_returns:
                 if kept := [field for field in seen if field.name not in returned.replaced]:
                     yield _whole_state(returned, kept)
-            filled = [field for field in given if _may_be_filled(graph, topology, node, field)]
             for subgraph in node.subgraphs:
+                filled = [field for field in given if _may_be_filled(graph, topology, node, field)]
                 if shared := [field for field in filled if _round_trips(subgraph, field.name)]:
                     yield _shared(node, subgraph, shared)
                 yield from (_echo(field, write) for field, write in _echoes_to_parent(subgraph, filled))
@@ -46,9 +46,17 @@ def _echoes_to_parent(subgraph: Subgraph, fields: list[Field]) -> list[tuple[Fie
 
 
 def _may_be_filled(graph: Graph, topology: Topology, node: Node, field: Field) -> bool:
-    if graph.saved or graph.input is None or graph.input.field(field.name):
+    """Whether the field may hold anything by the time that the node runs."""
+    names = topology.before(node.name)
+    earlier = [each for each in graph.nodes if each.name in names]
+    if graph.saved or any(
+        field.name in graph.written_by(each) or each.behaviour.writes_unknown for each in earlier
+    ):
         return True
-    return not topology.before(node.name).isdisjoint(graph.writers(field.name))
+    if graph.input and not graph.input.field(field.name):
+        return False
+    inputs = [call.filled for call in graph.invocations]
+    return not inputs or any(keys is None or field.name in keys for keys in inputs)
 
 
 def _round_trips(subgraph: Subgraph, key: str) -> bool:

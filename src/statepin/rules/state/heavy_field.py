@@ -30,7 +30,7 @@ _HEAVY_TYPES = {
     ("langchain", "Document"): "whole documents",
 }
 _SHORT_BINARY = re.compile(
-    r"(^|_)(digest|hash|sha\d*|md5|checksum|salt|nonce|iv|key|token|signature|id|cursor)s?$"
+    r"(^|_)(digest|hash|hmac|sha\d*|md5|checksum|salt|nonce|iv|key|token|signature|id|cursor)s?$"
 )
 _EMBEDDING = re.compile(r"embedding|(^|_)(vectors?|embeds?)$")
 

@@ -37,7 +37,7 @@ def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -
         empty = _EMPTY_VALUES.get(field.type.name) if field.type.kind is TypeKind.NAMED else None
         if default.empty is not False or default.text == "None":
             return
-        if empty and not _always_given_instances(graph, schema):
+        if empty and not _given_instances(graph, schema):
             yield _finding(field, default, f"a field with a reducer starts as {empty}", "")
             return
     if schema.kind is SchemaKind.TYPED_DICT:
@@ -45,10 +45,9 @@ def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -
         yield _finding(field, default, "a TypedDict has no defaults, and the key starts absent", reading)
 
 
-def _always_given_instances(graph: Graph, schema: Schema) -> bool:
+def _given_instances(graph: Graph, schema: Schema) -> bool:
     """An instance that is passed as the input carries its defaults in as updates."""
-    calls = graph.invocations
-    return schema.kind is not SchemaKind.TYPED_DICT and bool(calls) and all(call.instances for call in calls)
+    return schema.kind is not SchemaKind.TYPED_DICT and any(call.instances for call in graph.invocations)
 
 
 def _finding(field: Field, default: Default, cause: str, alternative: str) -> Finding:

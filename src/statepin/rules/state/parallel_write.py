@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 from statepin.model.behaviour import Write
@@ -88,6 +88,9 @@ def _writer(name: str, write: Write) -> Writer:
 def _writers(graph: Graph, topology: Topology, node: Node, edge: Edge, field: Field) -> list[Writer]:
     key = field.name
     found = [_writer(node.name, write) for write in writes_of(node) if write.key == key]
+    if any(exclusive(one.when, other.when) for one, other in combinations(found, 2)):
+        # It writes the key whichever way its test goes.
+        found = [replace(writer, conditions=frozenset()) for writer in found]
     if not (node.subgraphs or node.behaviour.state_returns):
         return found
     given = passes(edge, key) and _holds_value(graph, topology, node, field)

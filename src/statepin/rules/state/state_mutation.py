@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from statepin.model.behaviour import Mutation
 from statepin.model.finding import Finding, Severity
-from statepin.model.graph import Graph, Node, Router
+from statepin.model.graph import EdgeKind, Graph, Node, Router
+from statepin.model.location import exclusive
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
 from statepin.rules.state.updates import declaration
@@ -26,9 +27,11 @@ def _is_lost(graph: Graph, step: Node | Router, mutation: Mutation) -> bool:
     if updating.frozen:
         return not graph.state.thawed
     if isinstance(step, Router):
-        return True
+        sends = any(edge.kind is EdgeKind.SEND and edge.source == step.source for edge in graph.edges)
+        return not (sends and mutation.used_later)
     behaviour = step.behaviour
-    returned = behaviour.state_returns or any(write.key == mutation.key for write in behaviour.writes)
+    writes = [write for write in behaviour.writes if not exclusive(write.when, mutation.when)]
+    returned = behaviour.state_returns or any(write.key == mutation.key for write in writes)
     return not (returned or behaviour.writes_unknown or mutation.used_later)
 
 

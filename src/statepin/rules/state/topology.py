@@ -85,7 +85,9 @@ class Topology:
     def _is_possible(self, pair: Pair) -> bool:
         edges = (pair.one, pair.other)
         merged = pair.one.target == pair.other.target and all(e.kind is not EdgeKind.SEND for e in edges)
-        waits = any(e.kind is EdgeKind.JOIN or (e.target in self._deferred and _is_plain(e)) for e in edges)
+        joined = pair.one.batch == pair.other.batch and all(e.kind is EdgeKind.JOIN for e in edges)
+        deferred = any(edge.target in self._deferred and _is_plain(edge) for edge in edges)
+        waits = deferred or (not joined and any(edge.kind is EdgeKind.JOIN for edge in edges))
         return not (merged or waits or all(pair.chosen) or exclusive(pair.one.when, pair.other.when))
 
 

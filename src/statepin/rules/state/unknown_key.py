@@ -14,6 +14,8 @@ from statepin.rules.rule import Rule
 from statepin.rules.state.topology import Topology
 from statepin.rules.state.updates import writes_of
 
+_ADDING_ATTRIBUTES = {"__post_init__", "__getattr__"}
+
 
 class Access(IntEnum):
     """In the order in which they are to blame."""
@@ -70,7 +72,7 @@ def _uses(graph: Graph) -> Iterator[Use]:
 def _reads(graph: Graph, step: Node | Router) -> Iterator[Use]:
     own = {mutation.key for mutation in step.behaviour.mutations if not mutation.in_place}
     own |= (step.view or graph.state).attributes
-    for read in step.behaviour.reads:
+    for read in () if own & _ADDING_ATTRIBUTES else step.behaviour.reads:
         if read.key not in own and not read.key.startswith("__"):
             yield Use(
                 Access.GUARDED_READ if read.guarded else Access.READ, read.location, read.key, step.name
@@ -84,7 +86,7 @@ def _raises(graph: Graph, use: Use) -> bool:
 
 def _finding(graph: Graph, group: list[Use]) -> Finding:
     first, *rest = group
-    lost = "the run will fail" if _raises(graph, first) else "it will be dropped"
+    lost = "an error will be raised" if _raises(graph, first) else "it will be dropped"
     consequence = {
         Access.WRITE: f"written here, so {lost}",
         Access.INPUT: f"passed here, so {lost}",
