@@ -41,6 +41,7 @@ PRELOADED = (
     "statepin.analysis",
     "statepin.cli.store",
     "statepin.verify.verifier",
+    "statepin.verify.app.loading",
 )
 STORE = "runs.db"
 RESUMES = 3
@@ -187,6 +188,8 @@ def try_pair(pair: dict[str, Any], with_app: bool) -> tuple[str, str]:
         wrong = what_went_wrong(saved, resumed, in_child(new, lambda: run("fresh")))
     if "observed" in pair and pair["observed"].startswith("ok") == bool(wrong):
         print(f"recorded as {pair['observed']!r}: {pair['flavour']} {pair['change']}: now {wrong or 'works'}")
+    if "raised" in verdict:
+        raise SystemExit(f"verify itself failed: {verdict['raised']}")
     said = [
         f"{each['rule']}: {each['message']}" for each in verdict.get("broken") or verdict.get("undecided", [])
     ]
@@ -196,7 +199,7 @@ def try_pair(pair: dict[str, Any], with_app: bool) -> tuple[str, str]:
     if verdict.get("unreadable") and verdict["status"] == 2:
         return "unreadable", details
     if verdict.get("status") == 2 and wrong and "can't import" in verdict["error"]:
-        return "agrees: broken", details
+        return "agrees: can't be built", details
     if verdict.get("status") != (1 if wrong else 0):
         return "DISAGREES", details
     if wrong:

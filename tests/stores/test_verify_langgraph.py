@@ -259,3 +259,14 @@ def test_a_prebuilt_agent_beside_a_graph_that_shares_some_names(deploy):
     deploy.release(changed(AGENT, 'HumanInTheLoopMiddleware({"pay": True})', ""))
     assert [rule for rule, _ in deploy.broken("--app", "app:build")] == ["node-changed"]
     assert deploy.resume()["messages"][-1].type == "ai"
+
+
+def test_a_node_that_is_no_longer_deferred_is_skipped(deploy):
+    new = changed(REVIEW, 'add_edge("edit", "publish")', 'add_edge("draft", "publish")')
+    deploy.release(changed(new, '"publish", publish', '"publish", publish, defer=True')).save()
+
+    assert deploy.broken() == []
+    assert deploy.release(new).broken() == [
+        ("node-changed", "`publish` is no longer deferred, so its held-back run will never start")
+    ]
+    assert "publish" not in deploy.resume(given=YES)["log"]

@@ -102,8 +102,10 @@ def _changed_deferral(graph: Graph, signal: Signal, frame: Frame) -> Cause | Non
     if signal.sources:
         message = f"`{signal.node}` is no longer deferred, so what is stored for its join can't be used"
         return Cause(NODE_CHANGED, Effect.FAILS, message, place)
-    if any(task.node != signal.node for task in frame.tasks):
-        message = f"`{signal.node}` is no longer deferred, so it will run before the nodes that it waits for"
+    # Deferred nodes fall due when nothing else is left, and a resume starts only those that are due.
+    held_back = {each.node for each in frame.signals if each.deferred}
+    if any(task.node not in held_back for task in frame.tasks):
+        message = f"`{signal.node}` is no longer deferred, so its held-back run will never start"
         return Cause(NODE_CHANGED, Effect.LOSES, message, place)
     return None
 
