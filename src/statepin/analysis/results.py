@@ -28,7 +28,9 @@ class Survey(NamedTuple):
     methods: frozenset[str]
     """The methods of those that do."""
     open_names: frozenset[str]
-    """Those of both whose arguments may shape a graph."""
+    """Those whose every use must be seen: state classes, and functions whose arguments reach a graph."""
+    shapers: frozenset[str]
+    """The open names whose arguments reach a graph's schemas, nodes or migrations."""
     sightings: tuple[Sighting, ...]
     state_classes: tuple[Schema, ...]
     unresolved: tuple[Unresolved, ...]

@@ -11,7 +11,7 @@ from statepin import codec
 from statepin.analysis.results import OPEN, Survey
 from statepin.frameworks import FOREIGN_PACKAGES, FRAMEWORK_PACKAGES, SEED_NAMES, SEEDS, VERBS
 from statepin.model.finding import Problem
-from statepin.resolve.imports import ImportRoots, folder_of
+from statepin.resolve.imports import ImportRoots, folder_of, is_test
 from statepin.source.cache import Cache
 from statepin.source.files import SourceFiles
 from statepin.source.index import FileIndex, digest_of
@@ -80,7 +80,7 @@ class Analysis:
 
     def _is_idle_test(self, path: str, names: set[str]) -> bool:
         """Whether a file is a test that only looks at graphs: it builds, shapes and runs none."""
-        if not path.rpartition("/")[2].startswith("test_") or self._is_imported(path):
+        if not is_test(path) or self._is_imported(path):
             return False
         is_active = any(name in SEED_NAMES or name.endswith(OPEN) for name in names)
         return not is_active and methods_in(self.files.get(path).text).isdisjoint(VERBS)
@@ -168,4 +168,6 @@ class Analysis:
                 if used:
                     relays = passes_on or user.endswith("__init__.py")
                     used |= {name for name in survey.methods if relays or f".{name}" in text}
-                    yield user, used | {name + OPEN for name in used & survey.open_names}
+                    # The graphs that a test makes with the project's factories are not the project's own.
+                    marked = survey.open_names - survey.shapers if is_test(user) else survey.open_names
+                    yield user, used | {name + OPEN for name in used & marked}

@@ -232,6 +232,7 @@ class Surveyor:
             exports=frozenset(passes_on),
             methods=frozenset(self._methods),
             open_names=frozenset(self._resolver.open_names),
+            shapers=frozenset(each.definition.name for each in findings.shaping_functions),
             sightings=sightings,
             state_classes=tuple(findings.state_classes.values()),
             unresolved=tuple(dict.fromkeys([*findings.unresolved, *self._gave_up])),

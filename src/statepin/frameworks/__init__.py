@@ -5,7 +5,8 @@ A warm run imports this and each package's `__init__`, so they hold only these c
 - `PACKAGES`: the top-level packages that the framework's names come from.
 - `SEEDS`: for each word that makes a file worth parsing, the names that it puts in play.
 - `MANIFESTS`, if there are any: the names of files that list graphs for a server to run.
-- `VERBS`: methods whose receiver must be worked out, since it may be a graph.
+- `VERBS`: methods whose receiver must be worked out, since it may be a graph. An attribute that is
+  assigned ends in `=`.
 
 Each package also has `description.FRAMEWORK` and `adapter.ADAPTER`.
 """

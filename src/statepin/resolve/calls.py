@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
 
 _MOST_CALLERS = 24
+_CHANGEABLE = (Native, Mapping, Collection)
 _METHOD_KINDS = {"staticmethod": "staticmethod", "classmethod": "classmethod", "property": "property"}
 _METHOD_KINDS["cached_property"] = "property"
 
@@ -51,28 +52,31 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     """Follow a call now if it may matter, and otherwise put it off."""
     receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
     given = call.arguments.values()
-    is_watched = any(followed_natives(each) for each in given)
-    if call.site.file.path == resolver.main and (is_watched or name in resolver.open_names):
+    is_watched = any(map(followed_natives, given))
+    is_in_main = call.site.file.path == resolver.main
+    if is_in_main and (is_watched or name in resolver.open_names):
         call.context = call.context._replace(steered=True)
     if (
         is_watched
         or name in resolver.names_in_play
         or name in library.PROMPT_FUNCTIONS
         or call.method in resolver.frameworks.verbs
-        or any(
-            isinstance(each, Native | Mapping | Collection) or followed_natives(each, 1) for each in receivers
-        )
+        or any(map(_is_changeable, receivers))
         or (name == "__init__" and receivers)
     ):
         found = resolver.options(call)
         return either(found)
     for each in (*receivers, *given):
         containers.wait_for(each, call)
-    if any(isinstance(each, Instance) for each in receivers) and resolver.constructing:
+    if resolver.constructing and any(isinstance(each, Instance) for each in receivers):
         return either(resolver.options(call))
-    if call.site.file.path == resolver.main:
+    if is_in_main:
         resolver.put_off.setdefault(name, []).append(call)
     return call
+
+
+def _is_changeable(receiver: Value) -> bool:
+    return isinstance(receiver, _CHANGEABLE) or bool(followed_natives(receiver, 1))
 
 
 def results(resolver: Resolver, call: Call) -> Iterator[Value]:
@@ -159,7 +163,9 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
 def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context) -> Value:
     key = function.site.key
     watched = [native for value in arguments.values() for native in followed_natives(value)]
-    reach = min((native.reach for native in watched), default=context.reach - 1)
+    reach = (resolver.reach if context.reach is None else context.reach) - 1
+    if watched or function.definition.name in resolver.names_in_play:
+        reach = min([resolver.reach, *(native.reach for native in watched)])
     if context.callers.count(key) == 1 and not watched:
         # One more pass, with no branch decided by an argument, reaches the way out of the recursion.
         arguments = unknown_arguments(

@@ -16,11 +16,14 @@ from statepin.resolve.values import (
     Const,
     Element,
     Entry,
+    Global,
+    Hinted,
     Instance,
     Item,
     Lazy,
     Mapping,
     Native,
+    Operation,
     Placed,
     Subscript,
     Unknown,
@@ -35,6 +38,8 @@ if TYPE_CHECKING:
 
 _DEEPEST = 12
 _MOST_ITEMS = 5_000
+_CONTAINERS = (Mapping, Collection)
+_MAY_BECOME_ONE = (Call, Attribute, Subscript, Hinted, Global, Operation)
 
 
 def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST) -> list[Item]:
@@ -200,7 +205,7 @@ def store(
 ) -> None:
     """Set an item or an attribute, or delete it if the entry has no value."""
     options = alternatives(base)
-    if not is_item and resolver.key(entry.key) in resolver.frameworks.verbs:
+    if not is_item and f"{resolver.key(entry.key)}=" in resolver.frameworks.verbs:
         options = resolver.options(base)
     for target in options:
         if isinstance(target, Native):
@@ -235,7 +240,7 @@ def set_attribute(instance: Instance, name: str | None, entry: Entry) -> None:
 def wait_for(value: Value, call: Call) -> None:
     """Have a call that was put off run before anything reads the value's contents."""
     for option in alternatives(value):
-        if isinstance(option, Mapping | Collection) or (isinstance(option, Lazy) and option.result is None):
+        if isinstance(option, _CONTAINERS) or (isinstance(option, _MAY_BECOME_ONE) and option.result is None):
             if option.pending is None:
                 option.pending = []
             option.pending.append(call)

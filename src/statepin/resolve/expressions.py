@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 _ALWAYS_UNROLLED = 8
 _MOST_UNROLLED = 2_000
+# Twice as fast as a named tuple's own constructor, on the hottest path.
+_new_tuple = tuple.__new__
 
 
 class Evaluator:
@@ -47,7 +49,7 @@ class Evaluator:
         self.returns: list[Value] = []
 
     def site(self, node: facts.Expression | facts.Assign | facts.Augment | facts.Loop) -> Site:
-        return Site(self.scope.file, node.start, node.end)
+        return _new_tuple(Site, (self.scope.file, node.start, node.end))
 
     def choice(self, start: int) -> str:
         return f"{self.scope.file.path}:{start}"
@@ -60,16 +62,16 @@ class Evaluator:
         return self.context
 
     def placed(self, node: facts.Expression) -> Placed:
-        return Placed(self.value(node), self.site(node))
+        return _new_tuple(Placed, (self.value(node), self.site(node), None))
 
     def value(self, node: facts.Expression) -> Value:
+        if isinstance(node, facts.Name):
+            return self.lookup(node.name)
+        if isinstance(node, facts.Chain):
+            return self.chain(node, len(node.steps))
         match node:
-            case facts.Name():
-                return self.lookup(node.name)
             case facts.Constant():
                 return Const(node.value, self.site(node), self.scope)
-            case facts.Chain():
-                return self.chain(node, len(node.steps))
             case facts.Operation():
                 return self._operation(node)
             case facts.Display():
@@ -125,7 +127,7 @@ class Evaluator:
         name = node.base.name if isinstance(node.base, facts.Name) else ""
         head = node.start
         for position, step in enumerate(node.steps[:length]):
-            site = Site(self.scope.file, node.start, step.end)
+            site = _new_tuple(Site, (self.scope.file, node.start, step.end))
             if isinstance(step, facts.AttributeStep):
                 name, head = step.name, step.end - len(step.name)
                 is_called = position + 1 < length and isinstance(node.steps[position + 1], facts.CallStep)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from statepin.resolve import containers
+from statepin.resolve import containers, objects
 from statepin.resolve.scope import Scope
 from statepin.resolve.values import (
     Arguments,
@@ -16,6 +16,7 @@ from statepin.resolve.values import (
     Const,
     Element,
     Entry,
+    External,
     Function,
     Hinted,
     Instance,
@@ -47,6 +48,7 @@ _MODEL_MAKERS = {
 }
 _MODEL_COPIES = {"model_copy", "copy", "__replace__", "_replace"}
 _RUNNABLE_OPTIONS = {"with_config", "with_retry"}
+_INHERITED = "<base>"
 _STRING_METHODS = {"lower", "upper", "strip", "title", "replace", "format", "removeprefix", "removesuffix"}
 _FUNCTION_WRAPPERS = ("functools.lru_cache", "functools.cache", "builtins.staticmethod")
 
@@ -62,6 +64,8 @@ def foreign_method(resolver: Resolver, base: Value, call: Call) -> Value | None:
         return Instance(base)
     if isinstance(base, Instance) and call.method in _MODEL_COPIES:
         return Instance(base.of)
+    if isinstance(base, Instance | Super) and (inherited := _inherited_object(resolver, base, call)):
+        return Const(None) if call.method == "__init__" else inherited.invoke(call.method, call)
     if isinstance(base, Partial) and call.method in _RUNNABLE_OPTIONS:
         return base
     if isinstance(base, Call) and call.method.startswith("validate_"):
@@ -82,6 +86,21 @@ def foreign_method(resolver: Resolver, base: Value, call: Call) -> Value | None:
             return None
         return Const(text, call.site) if len(text) < 1_000 else None
     return None
+
+
+def _inherited_object(resolver: Resolver, base: Instance | Super, call: Call) -> Native | None:
+    """The framework's object that an instance of a subclass of its builder acts as."""
+    instance = base.receiver if isinstance(base, Super) else base
+    is_constructor = call.method == "__init__"
+    if not isinstance(instance, Instance) or not (is_constructor or call.method in resolver.frameworks.verbs):
+        return None
+    made = call if is_constructor else instance.call
+    if made and _INHERITED not in instance.attributes:
+        for ancestor in objects.resolution_order(resolver, instance.of):
+            if isinstance(ancestor, External) and (found := resolver.frameworks.call(ancestor.name, made)):
+                instance.attributes[_INHERITED] = (found, frozenset())
+    held = instance.attributes[_INHERITED][0] if _INHERITED in instance.attributes else None
+    return held if isinstance(held, Native) else None
 
 
 def decorated_by(resolver: Resolver, decorator: Call, arguments: Arguments) -> Value | None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence, Set
 from typing import Protocol
 
 from statepin.resolve import calls, containers, modules, objects, operators
-from statepin.resolve.imports import ImportRoots
+from statepin.resolve.imports import ImportRoots, is_test
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
     Attribute,
@@ -33,13 +33,14 @@ from statepin.resolve.values import (
     Subscript,
     Unknown,
     Value,
-    alternatives,
-    either,
+    distinct,
 )
 from statepin.source.files import Site, SourceFile, SourceFiles
 from statepin.source.words import methods_in, words_in
 
 _DEEPEST = 300
+_REACH = 8
+_REACH_FROM_A_TEST = 3
 _STEPS_PER_TASK = 100_000
 
 
@@ -67,6 +68,7 @@ class Resolver:
     def __init__(self, files: SourceFiles, roots: ImportRoots, main: str) -> None:
         self.roots = roots
         self.main = main
+        self.reach = _REACH_FROM_A_TEST if is_test(main) else _REACH
         self.names_in_play: set[str] = set()
         self.open_names: set[str] = set()
         """Those of the names in play whose arguments may shape a graph."""
@@ -106,13 +108,15 @@ class Resolver:
 
     def options(self, value: Value) -> tuple[Value, ...]:
         """Each thing that a value may be. Never empty."""
-        if isinstance(value, Either):
-            found = alternatives(either(each for option in value.options for each in self.options(option)))
-        elif isinstance(value, Lazy):
+        if isinstance(value, Lazy):
             found = value.result or self._work_out(value)
+            if found[0] is value:
+                return found
             for option in found:
                 if option.pending:
                     self._catch_up(option, found)
+        elif isinstance(value, Either):
+            found = distinct([each for option in value.options for each in self.options(option)])
         else:
             found = (value,)
         if value.pending:
@@ -173,8 +177,8 @@ class Resolver:
         return not words.isdisjoint(names) or (verbs and not methods.isdisjoint(self.frameworks.verbs))
 
     def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:
+        waiting, value.pending = value.pending or [], None
         if any(isinstance(option, Native | Mapping | Collection) for option in found):
-            waiting, value.pending = value.pending or [], None
             for call in waiting:
                 self.options(call)
 
@@ -191,7 +195,7 @@ class Resolver:
             ]
         finally:
             self._depth -= 1
-        value.result = alternatives(either(found)) or (value,)
+        value.result = distinct(found) or (value,)
         return value.result
 
     def _step(self, value: Lazy) -> Iterator[Value]:

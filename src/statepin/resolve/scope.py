@@ -58,7 +58,7 @@ class Context(NamedTuple):
     moment: Moment | None = None
     callers: tuple[str, ...] = ()
     """The key of each function that is running."""
-    reach: int = 8
+    reach: int | None = None
     """How many more calls deep to go through functions that are given nothing that is watched."""
     steered: bool = False
     """Whether the main file passed in something that may shape a graph."""

@@ -341,35 +341,48 @@ class Native(Value):
         """It is used in a way that can't be followed."""
 
 
+def distinct(options: list[Value]) -> tuple[Value, ...]:
+    found = tuple(dict.fromkeys(options)) if len(options) > 1 else tuple(options)
+    return found if len(found) <= _MOST_OPTIONS else (*found[:_MOST_OPTIONS], _TOO_MANY)
+
+
 def either(values: Iterable[Value]) -> Value:
-    options: dict[Value, None] = {}
+    options: list[Value] = []
     for value in values:
-        options.update(dict.fromkeys(value.options if isinstance(value, Either) else (value,)))
-    if len(options) > _MOST_OPTIONS:
-        return Either((*list(options)[:_MOST_OPTIONS], Unknown("it may be too many things")))
-    return next(iter(options)) if len(options) == 1 else Either(tuple(options))
+        if isinstance(value, Either):
+            options += value.options
+        else:
+            options.append(value)
+    found = distinct(options)
+    return found[0] if len(found) == 1 else Either(found)
 
 
 def alternatives(value: Value) -> tuple[Value, ...]:
     """What a value is seen to be, with nothing worked out."""
-    if isinstance(value, Lazy) and value.result is not None:
-        return value.result
+    if isinstance(value, Lazy):
+        return value.result or (value,)
     return value.options if isinstance(value, Either) else (value,)
 
 
 def followed_natives(value: Value, depth: int = 2) -> list[Native]:
     """The objects in or just inside a value that must not be lost sight of."""
     found: list[Native] = []
-    for option in alternatives(value):
-        inner: list[Value] = []
+    for option in () if isinstance(value, Const) else alternatives(value):
         if isinstance(option, Native):
             found += [option] if option.followed else []
-        elif isinstance(option, Mapping):
-            inner = [entry.value for entry in option.entries if entry.value]
-        elif isinstance(option, Collection):
-            inner = [item.value for item in option.items]
-        elif isinstance(option, Instance):
-            inner = [held for held, _ in option.attributes.values()]
-        if depth:
-            found += [native for each in inner for native in followed_natives(each, depth - 1)]
+        elif depth and isinstance(option, _HOLDERS):
+            for each in _held(option):
+                found += followed_natives(each, depth - 1)
     return found
+
+
+def _held(holder: Mapping | Collection | Instance) -> list[Value]:
+    if isinstance(holder, Mapping):
+        return [entry.value for entry in holder.entries if entry.value]
+    if isinstance(holder, Collection):
+        return [item.value for item in holder.items]
+    return [held for held, _ in holder.attributes.values()]
+
+
+_TOO_MANY = Unknown("it may be too many things")
+_HOLDERS = (Mapping, Collection, Instance)

@@ -8,7 +8,7 @@ import re
 import unicodedata
 
 _WORD = re.compile(r"""\w++(?!["'])|(?:(?<=: ["'])|(?<=\[["']))\w+""")
-_METHOD = re.compile(r"\.(?<!\bre\.)\s*(\w++)\s*(?:\(|=(?!=))")
+_METHOD = re.compile(r"\.(?<!\bre\.)\s*(\w++)\s*(?:\(|(=)(?!=))")
 
 
 def normalised(text: str) -> str:
@@ -21,8 +21,8 @@ def words_in(text: str) -> frozenset[str]:
 
 
 def methods_in(text: str) -> frozenset[str]:
-    """The attributes that are called or assigned."""
-    return frozenset(_METHOD.findall(text))
+    """The attributes that are called, and, ending in `=`, those that are assigned."""
+    return frozenset(map("".join, _METHOD.findall(text)))
 
 
 def mentions(text: str, name: str) -> bool:
