@@ -122,23 +122,15 @@ class FieldsApart:
 
         doubtful = misfit.doubtful
         if misfit.raises:
-            doubtful = doubtful or bool(view.validators & {key, "*"})
             if (use := find(lambda step: True)) is None:
                 return None
-            if doubtful:
-                return Cause(
-                    misfit.rule,
-                    Effect.UNDECIDED,
-                    f"{misfit}, which a validator may mend",
-                    location,
-                    key,
-                    True,
-                )
+            if doubtful or view.validators & {key, "*"}:
+                message = f"{misfit}, which a validator may mend"
+                return Cause(misfit.rule, Effect.UNDECIDED, message, location, key, in_loading=True)
             next_up = use.step is None or use.step.name in self._start
             effect = Effect.UNDECIDED if use.doubtful else Effect.FAILS
-            return Cause(
-                misfit.rule, effect, f"{misfit}, so {view.name} will fail validation", location, key, next_up
-            )
+            message = f"{misfit}, so {view.name} will fail validation"
+            return Cause(misfit.rule, effect, message, location, key, in_loading=next_up)
 
         def uses(step: Step) -> bool:
             updates = isinstance(step, Node) and reduced and key in graph.written_by(step)
