@@ -260,6 +260,15 @@ def test_a_subgraph_that_does_not_hand_it_back(spelling):
     )
 
 
+@each(
+    "class Flow(StateGraph): pass\nbuilder = Flow(Trip)\nbuilder.add_node('node', echo)",
+    "class Flow(StateGraph):\n    def __init__(self):\n        super().__init__(Trip)\n"
+    "        self.add_node('node', echo)\nbuilder = Flow()",
+)
+def test_a_subclass_of_the_builder(spelling):
+    assert_faulty(program(TRIP, ECHO, spelling, RUN), RULE)
+
+
 def test_across_modules():
     files = {
         "src/trips/__init__.py": "from .state import Trip",

@@ -61,9 +61,7 @@ class Trial:
             for update in group
             for key, value, entry in update.entries
         ]
-        handed_on = keys_behind(
-            resolver, [value for update in own + parents for _, value, _ in update.entries]
-        )
+        values = [value for update in own + parents for _, value, _ in update.entries]
         if any(write.identity is not Identity.UNKNOWN for write in writes):
             # A look-up in a table gives any of its rows, with no trace of the key that picked one.
             picked_by = keys_behind(
@@ -74,7 +72,7 @@ class Trial:
             reads=tuple(dict.fromkeys(touches.reads(self._log))),
             writes=tuple(dict.fromkeys(writes)),
             state_returns=tuple(dict.fromkeys(each for update in own for each in update.states)),
-            mutations=tuple(dict.fromkeys(touches.mutations(self._log, graph, handed_on))),
+            mutations=tuple(dict.fromkeys(touches.mutations(self._log, graph, values))),
             reads_unknown=bool(self._log.escapes) or resolver.exhausted,
             writes_unknown=any(update.unknown for update in own + parents) or resolver.exhausted,
             item_reads=tuple(dict.fromkeys(touches.item_reads(self._trace))),

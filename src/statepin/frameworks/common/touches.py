@@ -1,6 +1,6 @@
 """The reads and mutations that a log of touches amounts to."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from statepin.frameworks.common.probes import READING, FieldValue, Log, StateValue, Touch
 from statepin.frameworks.common.provenance import keys_behind
@@ -47,9 +47,11 @@ def _may_test_for(test: Value, key: str) -> bool:
     return isinstance(test, Attribute | Subscript | Call | Operation) and key in test.site.text
 
 
-def mutations(log: Log, graph: Graph, handed_on: Collection[str]) -> Iterator[Mutation]:
-    """`handed_on` holds the keys whose values went into what the function returned."""
+def mutations(log: Log, graph: Graph, returned: Iterable[Value]) -> Iterator[Mutation]:
     uses = (*READING, "use")
+    if all(touch.how in uses for touch in log.touches):
+        return
+    handed_on = keys_behind(log.resolver, returned)
     last_use = {touch.key: position for position, touch in enumerate(log.touches) if touch.how in uses}
     last_escape = max(log.escapes, default=0)
     for position, touch in enumerate(log.touches):

@@ -91,9 +91,8 @@ def write_of(
         new_items=without_echo(resolver, value, key, entry.site) if is_echo and accumulates else None,
         overwrites=any(_is_overwrite(resolver, option) for option in resolver.options(value)),
         to_parent=to_parent,
-        removes_messages=any(
-            _is_call_of(resolver, each, ".RemoveMessage") for each in members(resolver, value)
-        ),
+        removes_messages=kind is not None
+        and any(_is_call_of(resolver, each, ".RemoveMessage") for each in members(resolver, value)),
         bulk=None if kind is ReducerKind.MESSAGES else bulk_in(resolver, value),
         identity=identity,
         sources=sources,

@@ -72,7 +72,10 @@ class LangGraphAdapter(Adapter):
             declared := objects.body_of(self.resolver, cls).names.get("state_schema")
         ):
             Builder(self, cls.site, Placed(declared, cls.site), None).owner = cls
-        return False
+        return any(
+            self.resolver.external_name(base).endswith(".StateGraph")
+            for base in objects.bases_of(self.resolver, cls)
+        )
 
     def read_manifest(self, file: SourceFile) -> None:
         server.mark_served(self.resolver, file)
@@ -84,7 +87,7 @@ class LangGraphAdapter(Adapter):
         graph, declaration = bare_graph(self, builder, state), builder.declaration
         if builder.owner:
             graph = self._lone_middleware(graph, builder.owner)
-        elif declaration and not self.resolver.called_name(declaration).endswith(".StateGraph"):
+        elif declaration and self.resolver.called_name(declaration).endswith("_agent"):
             graph = self._agent(graph, builder, declaration)
         else:
             return StructureReader(self, builder, graph).read(builder.steps[:step_count])

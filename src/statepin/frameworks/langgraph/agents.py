@@ -1,6 +1,6 @@
 """Prebuilt agents, and the middleware whose schemas `create_agent` merges."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -135,11 +135,20 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
             key = (name, action.site.key)
             if key not in hooks:
                 run = partial(hook_node, adapter, graph, name, action, scope, frozenset())
-                node = adapter.remembered((*key, graph.state.kind, reducer_kinds(graph)), run)
+                node = _remembered_node(adapter, graph, key, run)
                 hooks[key] = replace(node, when=each.when)
             elif not hooks[key].when <= each.when:
                 hooks[key] = replace(hooks[key], when=hooks[key].when & each.when)
     return replace(graph, nodes=(*graph.nodes, *hooks.values()))
+
+
+def _remembered_node(adapter: Adapter, graph: Graph, key: tuple[str, str], run: Callable[[], Node]) -> Node:
+    """A hook does the same in every agent that gives the same reducers to the keys that it writes."""
+    kinds = reducer_kinds(graph)
+    node, first_kinds = adapter.remembered((*key, graph.state.kind), lambda: (run(), kinds))
+    written = {write.key for write in node.behaviour.writes}
+    differences = frozenset(each for each in kinds ^ first_kinds if each[0] in written)
+    return adapter.remembered((*key, graph.state.kind, differences), run) if differences else node
 
 
 def hook_node(
