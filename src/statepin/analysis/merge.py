@@ -41,7 +41,7 @@ def merge(surveys: Sequence[Survey], *, assume_checkpointed: bool) -> Model:
 
 
 def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
-    """Compares only parts with the same location, which is far cheaper than hashing them whole."""
+    """Compares only parts at the same place, which is far cheaper than hashing them whole."""
     kept: dict[object, list[Part]] = defaultdict(list)
     ordered = []
     for part in parts:

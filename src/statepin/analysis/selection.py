@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from collections.abc import Iterator, Sequence
 from importlib import import_module
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 MOST_SYNTAX_CHECKS = 200
 """With more files than this to check, those that have no bearing on a graph aren't parsed."""
 
+_SURVEYS_BETWEEN_COLLECTIONS = 100
 _FRAMEWORKS = {
     package.__name__: import_module(f"{package.__name__}.description").FRAMEWORK
     for package in FRAMEWORK_PACKAGES
@@ -123,9 +125,12 @@ class Analysis:
             from statepin.source.prefetch import prefetch
 
             prefetch(self._tree, self.files, missing)
-            for path, given in missing.items():
+            for count, (path, given) in enumerate(missing.items(), 1):
                 survey = done[path] = Surveyor(self.files, self._roots, path, given, self._shared).survey()
-                if self._cache.folder is not None:
+                if count % _SURVEYS_BETWEEN_COLLECTIONS == 0:
+                    gc.collect(0)
+                # A problem may pass, as a lack of memory does.
+                if self._cache.folder is not None and not survey.problems:
                     self._cache.put(
                         _label(path, given), f"{self._layout}\n{codec.dumps(survey, _FRAMEWORKS)}"
                     )

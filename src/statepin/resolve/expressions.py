@@ -55,10 +55,15 @@ class Evaluator:
         return f"{self.scope.file.path}:{start}"
 
     @property
+    def moment(self) -> Moment | None:
+        is_module = self.scope.parent is None and not self.context.callers
+        return Moment(self.scope, self.scope.clock) if is_module else self.context.moment
+
+    @property
     def now(self) -> Context:
         """The context to keep for work that is put off."""
         if self.scope.parent is None and not self.context.callers:
-            return self.context._replace(moment=Moment(self.scope, self.scope.clock))
+            return self.context._replace(moment=self.moment)
         return self.context
 
     def placed(self, node: facts.Expression) -> Placed:
@@ -106,7 +111,7 @@ class Evaluator:
 
     def function(self, node: facts.Function) -> Function:
         defaults = {each.name: self.value(each.default) for each in node.parameters if each.default}
-        return Function(node, self.scope, self.now.moment, defaults)
+        return Function(node, self.scope, self.moment, defaults)
 
     def arguments(self, nodes: tuple[facts.Argument, ...]) -> Arguments:
         arguments = Arguments()

@@ -36,9 +36,10 @@ from statepin.resolve.values import (
     distinct,
 )
 from statepin.source.files import Site, SourceFile, SourceFiles
-from statepin.source.words import methods_in, words_in
+from statepin.source.words import mentions, methods_in, words_in
 
 _DEEPEST = 300
+_MOST_SEARCHED_NAMES = 12
 _REACH = 8
 _REACH_FROM_A_TEST = 3
 _STEPS_PER_TASK = 100_000
@@ -87,7 +88,7 @@ class Resolver:
         self.put_off: dict[str, list[Call]] = {}
         """The main file's calls that weren't followed, by the last word of the callee."""
         self._files = files
-        self._vocabularies: dict[Site, tuple[frozenset[str], frozenset[str]]] = {}
+        self._words: dict[Site, frozenset[str]] = {}
         self._depth = 0
         self._steps = _STEPS_PER_TASK
 
@@ -171,10 +172,14 @@ class Resolver:
 
     def mentions(self, site: Site, names: Set[str], *, verbs: bool = False) -> bool:
         """Whether some code holds one of the names or, with `verbs`, uses one of the frameworks' verbs."""
-        if site not in self._vocabularies:
-            self._vocabularies[site] = (words_in(site.text), methods_in(site.text))
-        words, methods = self._vocabularies[site]
-        return not words.isdisjoint(names) or (verbs and not methods.isdisjoint(self.frameworks.verbs))
+        text = site.text
+        if len(names) > _MOST_SEARCHED_NAMES:
+            if site not in self._words:
+                self._words[site] = words_in(text)
+            found = not self._words[site].isdisjoint(names)
+        else:
+            found = any(mentions(text, name) for name in names)
+        return found or (verbs and not methods_in(text).isdisjoint(self.frameworks.verbs))
 
     def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:
         waiting, value.pending = value.pending or [], None

@@ -34,6 +34,7 @@ from statepin.source import facts
 from statepin.source.files import Site
 
 Outcome = tuple[dict[str, Value], Context]
+_ANYWHERE = Context()
 
 
 class Frame(Evaluator):
@@ -60,7 +61,7 @@ class Frame(Evaluator):
                 self._import(node)
             case facts.Deferred() | facts.Function():
                 function = self.function(node) if isinstance(node, facts.Function) else None
-                self._define(node.name, Definition(node, self.scope, self.now.moment, function))
+                self._define(node.name, Definition(node, self.scope, self.moment, function))
             case facts.Branch():
                 return self._branch(node)
             case facts.Leave():
@@ -69,7 +70,7 @@ class Frame(Evaluator):
             case facts.Class():
                 decorators = [self.value(each) for each in node.decorators]
                 bases = self._generic(node.type_parameters).arguments(node.arguments)
-                self._define(node.name, Class(node, self.scope, bases, decorators, self.now.moment))
+                self._define(node.name, Class(node, self.scope, bases, decorators, self.moment))
             case facts.Try():
                 return self._try(node)
             case facts.Loop():
@@ -122,7 +123,7 @@ class Frame(Evaluator):
         module = node.module if node.name or node.alias else node.module.partition(".")[0]
         value: Value = Imported(file.path, module)
         if node.name:
-            value = Attribute(value, node.name, Site(file, 0, 0), Context())
+            value = Attribute(value, node.name, Site(file, 0, 0), _ANYWHERE)
         self._bind(node.alias or node.name or module, value)
 
     def _assign(self, node: facts.Assign) -> None:

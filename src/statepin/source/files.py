@@ -52,8 +52,8 @@ class SourceFile:
     @cached_property
     def declared_globals(self) -> frozenset[str]:
         """The names in `global` statements, found without parsing the functions that hold them."""
-        lines = re.findall(r"global[ \t]+([\w, \t]+)(?:[#;\n]|$)", normalised(self.text))
-        return frozenset(name.strip() for line in lines for name in line.split(","))
+        lines = re.findall(r"global[ \t]++([\w, \t]++)", self.text)
+        return frozenset(normalised(name.strip()) for line in lines for name in line.split(","))
 
     def function(self, deferred: facts.Deferred) -> facts.Function | None:
         def extract() -> facts.Function:

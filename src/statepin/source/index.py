@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 
     from statepin.source.tree import SourceTree
 
-_IMPORT = (
-    rb"from[ \t]+([.\w\x80-\xff]+)[ \t]+import\b[ \t]*(\((?:[^)#]|#.*)*+\)|(?:\\\r?\n|[^\n\r#;])*+)"
-    rb"|import[ \t]+((?:\\\r?\n|[^\n\r#;])*+)"
+_LIST = rb"(?:\\\r?\n|[^\n\r#;\0])*+"
+_FROM_IMPORT = (
+    rb"from[ \t]*+([.\w\x80-\xff]++)[ \t\\\r\n]*+import\b[ \t]*+(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
 )
+_PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)[ \t]++(" + _LIST + rb")"
+_SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
 
 
 def digest_of(data: bytes) -> str:
@@ -99,19 +101,15 @@ def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: li
 
 def _imports(data: bytes) -> Iterator[str]:
     """It may list too much, such as an import in a string, which only costs time."""
-    pattern = re.compile(_IMPORT)
-    at = data.find(b"import")
-    while at >= 0:
-        line_start = max(data.rfind(b"\n", max(0, at - 300), at), data.rfind(b"\r", max(0, at - 300), at), 0)
-        opening = data.rfind(b"from", line_start, at)
-        found = (opening >= 0 and pattern.match(data, opening)) or pattern.match(data, at)
-        if found:
-            module, names, plain = (part.decode("utf-8", "replace") for part in found.groups(b""))
-            if not found[0].isascii():
-                from statepin.source.words import normalised
+    # Each pattern starts with a word, which is searched for far faster than a choice or a line's start.
+    taken = [b" ".join(found) for found in re.findall(_FROM_IMPORT, data)]
+    whole = [each for found in re.findall(_PLAIN_IMPORT, data) for each in found.split(b",")]
+    text = b"\0".join(taken + whole)
+    if b"#" in text:
+        text = re.sub(rb"#[^\n\r\0]*", b"", text)
+    listing = re.sub(rb" as ++[^ \0]++", b"", text.translate(_SEPARATORS)).decode("utf-8", "replace")
+    if not listing.isascii():
+        from statepin.source.words import normalised
 
-                module, names, plain = map(normalised, (module, names, plain))
-            listed = re.sub(r"#.*|[()\\]", "", names or plain).split(",")
-            words = [item.split()[0] for item in listed if item.strip()]
-            yield from [" ".join([module, *words])] if module else words
-        at = data.find(b"import", max(at + 6, found.end() if found else 0))
+        listing = normalised(listing)
+    return (" ".join(each.split()) for each in listing.split("\0") if each.strip())

@@ -37,7 +37,10 @@ def prefetch(tree: SourceTree, files: SourceFiles, names: Mapping[str, Collectio
     except OSError:
         return
     with ThreadPoolExecutor(len(requests)) as pool:
-        replies = pool.map(_ask_worker, requests)
+        try:
+            replies = pool.map(_ask_worker, requests)
+        except RuntimeError:
+            return
         for file in own:
             _extract(file, file.statements, names[file.path])
         for reply in replies:
