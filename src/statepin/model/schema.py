@@ -24,7 +24,7 @@ class Reducer:
     name: str
     """As a reader would write it: `operator.add`, `merge_findings`, `<lambda>`."""
     identity: str
-    """Equal for two reducers that are the same object at run time. Empty if that can't be told."""
+    """Differs for two reducers that are surely different objects. Empty if that can't be told."""
     kind: ReducerKind
     location: Location
     """Where the field names it."""

@@ -156,6 +156,12 @@ def test_remove_message(spelling):
     assert_sound(forgetting("add_messages", spelling))
 
 
+def test_a_reducer_of_ones_own_that_removes():
+    reducer = "def forget(old, new): return [] if new and isinstance(new[0], RemoveMessage) else old + new\n"
+    source = forgetting("forget", "return {'messages': [RemoveMessage(id='m1')]}")
+    assert_sound(source.replace("class Chat", reducer + "class Chat"))
+
+
 def reducing(body):
     return annotated("Annotated[list, join]", function("join(old, new)", body))
 

@@ -205,6 +205,13 @@ def test_new_ids_or_none(spelling):
         assert lint(reviewed(spelling, "Issue")) == []
 
 
+def test_handing_the_state_back_changes_no_id():
+    source = reviewed("return {'findings': [{'id': state['clauses'][0]}]}")
+    assert_faulty(
+        source.replace('state: {"rounds"', 'state: {**state, "findings": [], "rounds"'), "replayed-append"
+    )
+
+
 def test_no_cycle():
     source = reviewed("return {'findings': [{'id': 'f1'}]}")
     assert_sound(source.replace('"inspect" if', '"count" if'))

@@ -44,9 +44,9 @@ _BY_FUNCTION = {
     "docx2txt.process": _FILE,
     "pdfminer.high_level.extract_text": _PDF,
 }
-_KEEPING_METHODS = frozenset(
-    "decode encode strip lstrip rstrip lower upper replace split splitlines hex "  # noqa: SIM905
-    "to_dict to_json to_csv tolist tobytes get_text model_dump".split()
+_KEEPING_METHODS = (
+    *("decode", "encode", "strip", "lstrip", "rstrip", "lower", "upper", "replace", "split", "splitlines"),
+    *("hex", "to_dict", "to_json", "to_csv", "tolist", "tobytes", "get_text", "model_dump"),
 )
 _KEEPING_ARGUMENTS = ("join", "format", "split_text", "split_documents")
 _KEEPING_FUNCTIONS = (

@@ -1,5 +1,8 @@
 """What a reducer does, told from its name or by running it on stand-ins."""
 
+import re
+from dataclasses import replace
+
 from statepin.frameworks.common.echoes import keeps_all
 from statepin.frameworks.common.probes import GROWING, FieldValue, Log, Touch
 from statepin.frameworks.common.provenance import ingredients, keys_behind
@@ -29,6 +32,7 @@ _STANDARD = {
     "operator.iadd": ReducerKind.ADDITIVE, "operator.iconcat": ReducerKind.ADDITIVE,
     "operator.or_": ReducerKind.MERGE, "operator.ior": ReducerKind.MERGE,
 }  # fmt: skip
+_REMOVAL = re.compile(r"""RemoveMessage\)|REMOVE_ALL|["']remove["']""")
 _IN_PLACE = ("operator.iadd", "operator.iconcat")
 _COMPARISONS = ("==", "!=", "is", "is not", "in", "not in", "other")
 
@@ -46,8 +50,12 @@ def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Red
         return None
     if isinstance(value, Function):
         original = value.original.definition.name
-        is_unique = original != "<lambda>" and "<locals>" not in value.scope.name
-        return _tried(resolver, given, field_type, original, value.site.key if is_unique else "")
+        reducer = _tried(
+            resolver, given, field_type, original, "" if original == "<lambda>" else value.site.key
+        )
+        text = value.scope.file.text[value.definition.start : value.definition.end]
+        handles_removal = reducer.kind is ReducerKind.ADDITIVE and _REMOVAL.search(text) is not None
+        return replace(reducer, kind=ReducerKind.OTHER) if handles_removal else reducer
     if isinstance(value, Partial) or (isinstance(value, Instance) and _is_callable(resolver, value, given)):
         return _tried(resolver, given, field_type, name, "")
     return None
@@ -141,6 +149,12 @@ def _kind(resolver: Resolver, results: tuple[Value, ...], compares: bool) -> Red
         return ReducerKind.MERGE
     if all(isinstance(each, FieldValue) and not each.added for each in results):
         return ReducerKind.REPLACE
+    # One that cuts a marker off the update lets a node replace the value.
+    if any(
+        isinstance(each, Subscript) and isinstance(each.base, FieldValue) and each.base.key == _NEW
+        for each in results
+    ):
+        return ReducerKind.OTHER
     adds = any(keeps_all(resolver, each, _OLD) and keeps_all(resolver, each, _NEW) for each in results)
     return ReducerKind.ADDITIVE if adds and not compares else ReducerKind.OTHER
 

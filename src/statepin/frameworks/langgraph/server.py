@@ -35,9 +35,13 @@ def mark_served(resolver: Resolver, manifest: SourceFile) -> None:
 def _targets(manifest: SourceFile) -> Iterator[str]:
     try:
         document = json.loads(manifest.text or "{}")
-    except (ValueError, RecursionError) as error:
-        message = f"it is not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}"
-        manifest.problems.append(Problem(manifest.path, message, getattr(error, "lineno", 0)))
+    except json.JSONDecodeError as error:
+        manifest.problems.append(Problem(manifest.path, f"it is not valid JSON: {error.msg}", error.lineno))
+        return
+    except (ValueError, RecursionError):
+        manifest.problems.append(
+            Problem(manifest.path, "it is nested too deeply, or has a number that is too long")
+        )
         return
     graphs = document.get("graphs") if isinstance(document, dict) else None
     for entry in graphs.values() if isinstance(graphs, dict) else ():

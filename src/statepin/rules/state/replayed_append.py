@@ -9,7 +9,7 @@ from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
 from statepin.rules.rule import Rule
 from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import declaration, has_reducer, reducer_name, writes_to
+from statepin.rules.state.updates import declaration, has_reducer, reducer_name, writes_of, writes_to
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -52,12 +52,14 @@ def _is_replayed(graph: Graph, topology: Topology, node: Node, write: Write) -> 
         return True
     if "*" in depends_on or topology.is_sent_to(node.name):
         return False
-    changed = {key for each in cycle for key in _changed_by(graph, each)}
+    changed = {key for each in cycle for key in _changed_by(each)}
     return not (depends_on & changed or any(each.behaviour.writes_unknown for each in cycle))
 
 
-def _changed_by(graph: Graph, node: Node) -> set[str]:
-    return graph.written_by(node) | {mutation.key for mutation in node.behaviour.mutations}
+def _changed_by(node: Node) -> set[str]:
+    """Handing the whole state back changes only the keys that were written first."""
+    keys = {write.key for write in writes_of(node)} | {mutation.key for mutation in node.behaviour.mutations}
+    return keys | {key for subgraph in node.subgraphs for key, _ in subgraph.outputs}
 
 
 def _finding(node: Node, field: Field, write: Write) -> Finding:
