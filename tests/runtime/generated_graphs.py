@@ -1,7 +1,6 @@
 """Builds a real graph from a plan, with nodes that tell a journal what they did."""
 
 # Pydantic copies mutable defaults, but ruff can't see that these classes are models.
-# ruff: noqa: RUF012
 
 import asyncio
 import operator

@@ -13,7 +13,7 @@ from statepin_runtime import END, CompiledGraph, GraphBuilder, NodeException, St
 Log = Annotated[list[str], append]
 
 
-def state_class(version="", **fields):
+def state_class(version="", /, **fields):
     cls = create_model("Sample", __base__=State, **fields)
     cls.schema_version = version
     return cls

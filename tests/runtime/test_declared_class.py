@@ -1,15 +1,29 @@
 """Every record carries the outermost declared class's version and fields."""
 
 import warnings
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 import pytest
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from statepin_runtime import ExplicitMapping, InMemoryCheckpointer, State
-from statepin_runtime.checkpoint import CheckpointStateMigrationMissing
+from statepin_runtime.checkpoint import (
+    CheckpointRecordInvalid,
+    CheckpointSaveFailed,
+    CheckpointStateMigrationMissing,
+)
 from statepin_runtime.graph import StateValidationError, UndeclaredFieldsWarning
-from tests.runtime.graphs import Crash, Log, chain, compiled, crash, fan_out, state_class, watch_saves
+from tests.runtime.graphs import (
+    Crash,
+    Log,
+    chain,
+    compiled,
+    crash,
+    crash_and_resume,
+    fan_out,
+    state_class,
+    watch_saves,
+)
 from tests.runtime.places import on_durable_stores, on_every_store
 
 
@@ -137,3 +151,56 @@ def test_a_version_that_is_not_a_string_is_refused(version):
 
         class Bad(State):
             schema_version: ClassVar[str] = version
+
+
+class Paper(BaseModel, extra="forbid"):
+    title: str = ""
+
+
+class SignedPaper(Paper):
+    signer: str = "me"
+
+
+class Filing(State):
+    schema_version = "v1"
+    paper: Paper = Paper()
+    pages: int = Field(0, ge=0)
+    kind: str = "plain"
+    loose: Any = None
+
+
+@on_durable_stores
+async def test_a_field_that_a_subclass_narrows_resumes_as_declared(store):
+    class Signed(Filing):
+        paper: SignedPaper = SignedPaper()
+        kind: Literal["signed"] = "signed"
+        courier: str = ""
+
+    builder = chain(Filing, a={}, b={"paper": SignedPaper(title="t")}, c=Crash({}))
+    with pytest.warns(UndeclaredFieldsWarning, match="drop 'courier', and will read 'paper' as") as warned:
+        final = await crash_and_resume(builder, store, Signed())
+    assert len(warned) == 1
+    assert final == Filing(paper=Paper(title="t"), kind="signed")
+
+
+@on_every_store
+@pytest.mark.parametrize(("kind", "value"), [(int | None, None), (int, -1)], ids=["type", "constraint"])
+async def test_a_field_that_a_subclass_widens_is_saved_and_refused_on_resume(store, kind, value):
+    class Wide(Filing):
+        pages: kind = 0
+
+    graph = compiled(chain(Filing, a={}, b={"pages": value}), store)
+    with pytest.warns(UndeclaredFieldsWarning, match="'pages'"):
+        assert (await graph.invoke(Wide(), invocation_id="run")).pages == value
+    assert dict((await store.load("run")).state)["pages"] == value
+    with pytest.raises(CheckpointRecordInvalid, match="pages"):
+        await graph.invoke(Filing(), resume_invocation="run")
+
+
+@pytest.mark.filterwarnings("ignore::statepin_runtime.graph.UndeclaredFieldsWarning")
+async def test_the_other_fields_of_such_a_subclass_are_still_checked(store):
+    class Signed(Filing):
+        paper: SignedPaper = SignedPaper()
+
+    with pytest.raises(CheckpointSaveFailed, match="field 'loose'"):
+        await compiled(chain(Filing, a={"loose": (1, 2)}), store).invoke(Signed())

@@ -7,6 +7,7 @@ import operator
 import pickle
 import subprocess
 import sys
+from contextvars import ContextVar
 from typing import Annotated
 
 import pytest
@@ -220,3 +221,31 @@ def test_names_and_parameters_follow_openarmature(module):
 def test_the_runtime_needs_only_pydantic():
     script = "import sys, statepin_runtime; print(*{'statepin', 'libcst', 'psycopg'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+async def test_an_instance_does_not_see_the_context_of_an_earlier_one():
+    tenant = ContextVar("tenant", default=0)
+
+    def work(state):
+        seen = tenant.get()
+        tenant.set(state.item)
+        return {"out": seen}
+
+    outer = state_class(items=(list[int], [1, 2, 3]), results=(list[int], []))
+    worker = chain(state_class(item=(int, 0), out=(int, 0)), work=work)
+    tenant.set(7)
+    assert (await chain(outer, spread=fan_out(worker)).compile().invoke(outer())).results == [7, 7, 7]
+
+
+async def test_an_isolated_failure_carries_the_callers_metadata():
+    events = []
+
+    async def observe(event):
+        events.append(event)
+
+    isolate = api.FailureIsolationMiddleware(degraded_update={}, event_name="failed")
+    graph = chain(Logged, a=Crash({})).add_middleware(isolate).compile()
+    await graph.invoke(Logged(), [observe], metadata={"tenant": "a"})
+    await graph.drain()
+    (isolated,) = [event for event in events if isinstance(event, api.FailureIsolatedEvent)]
+    assert isolated.caller_invocation_metadata == {"tenant": "a"}

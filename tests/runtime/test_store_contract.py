@@ -18,6 +18,7 @@ from statepin_runtime.checkpoint import (
     NodePosition,
     SubgraphFrame,
 )
+from statepin_runtime.graph import RunReplacedWarning
 from tests.runtime.graphs import Crash, Gate, Logged, chain, compiled, crash, crash_and_resume, state_class
 from tests.runtime.places import on_every_store
 
@@ -190,3 +191,49 @@ async def test_many_runs_at_once(store):
     await asyncio.gather(*(graph.invoke(Logged(n=n), invocation_id=str(n)) for n in range(20)))
     for n in range(20):
         assert dict((await store.load(str(n))).state) == {"log": [str(n)] * 3, "n": n}
+
+
+async def test_a_run_holds_the_claim_before_its_first_save(store):
+    gate = Gate()
+    graph = compiled(chain(Logged, a=gate), store)
+    running = await gate.start(graph, Logged(), invocation_id="run")
+    with pytest.raises(CheckpointRunClaimed, match="'run'"):
+        await graph.invoke(Logged(), resume_invocation="run")
+    gate.opened.set()
+    await running
+
+
+async def test_a_field_assigned_in_place_and_returned_is_saved(store):
+    def assign(state):
+        vars(state)["n"] += 1
+        return {"n": state.n}
+
+    final = await crash_and_resume(chain(Logged, a={}, b=assign, c=Crash({})), store, Logged())
+    assert final.n == 1
+
+
+async def test_a_change_in_place_by_a_first_node_that_fails_is_not_saved(store):
+    crashing = Crash({}, at=(1, 2))
+
+    def mutate(state):
+        state.log.append("once")
+        return crashing(state)
+
+    graph = compiled(chain(Logged, a=mutate), store)
+    second = await crash(graph, Logged(), resume_invocation=await crash(graph, Logged()))
+    assert (await graph.invoke(Logged(), resume_invocation=second)).log == ["once"]
+
+
+@pytest.mark.filterwarnings("error::statepin_runtime.graph.RunReplacedWarning")
+async def test_reusing_the_id_of_an_unfinished_run_warns_before_it_is_replaced(store):
+    graph = compiled(chain(Logged, a=lambda s: {"log": [str(s.n)]}, b=Crash({})), store)
+    await crash(graph, Logged(n=1), invocation_id="run")
+    with pytest.raises(RunReplacedWarning, match="resume_invocation='run'"):
+        await graph.invoke(Logged(n=2), invocation_id="run")
+    assert dict((await store.load("run")).state)["log"] == ["1"]
+
+    with pytest.warns(RunReplacedWarning) as warned:
+        await graph.invoke(Logged(n=2), invocation_id="run")
+    assert warned[0].filename == __file__
+    await graph.invoke(Logged(n=3), invocation_id="run")
+    assert dict((await store.load("run")).state)["log"] == ["3"]

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -281,3 +282,42 @@ async def test_no_error_shows_the_password(tmp_path):
         with pytest.raises(errors.CheckpointStoreUnavailable) as absent:
             await store.list()
     assert "hunter2" not in f"{malformed.value} {absent.value} {absent.value.__cause__}"
+
+
+async def test_rows_that_a_damaged_index_repeats_are_refused(place, store):
+    await save_runs(store, "run")
+    for table in ("statepin_parts", "statepin_runs"):
+        place.sql(f"ALTER TABLE {table} RENAME TO old_{table}")
+        place.sql(f"CREATE TABLE {table} AS SELECT old.* FROM old_{table} old, (VALUES (1), (2), (3))")
+    place.sql("DELETE FROM statepin_parts WHERE name <> 'n'")
+    place.sql("INSERT INTO statepin_parts SELECT * FROM old_statepin_parts WHERE name <> 'n'")
+    # Three copies of the 1 in `n` have the checksum of one, and would read as 111.
+    with pytest.raises(errors.CheckpointRecordCorrupt, match="repeated"):
+        await store.load("run")
+    with pytest.raises(errors.CheckpointStoreCorrupt, match="twice"):
+        await store.list()
+
+
+async def test_prune_passes_over_a_line_whose_id_is_lost(place, store):
+    await save_runs(store, "run")
+    place.sql("INSERT INTO statepin_lines VALUES (?, 1)", b"\xff")
+    assert await store.prune() == 1
+
+
+@on_durable_stores
+async def test_a_resume_that_claimed_before_its_parent_was_saved_can_not_write(store):
+    record = errors.CheckpointRecord("second", "c", {}, (), (), 0.0, resumed_from="first")
+    await save_runs(store, "first")
+    async with store.claim_run("second", "first"), store.claim_run("third", "second"):
+        await store.save("second", record)
+        with pytest.raises(errors.CheckpointClaimLost):
+            await store.save("third", replace(record, resumed_from="second"))
+
+
+async def test_a_disk_that_filled_before_the_tables_were_made_is_not_called_corrupt(place):
+    place.sql("PRAGMA journal_mode = WAL")
+    script = RESTRICTED.format(restriction="resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))")
+    result = subprocess.run(
+        [sys.executable, "-c", script, place.target], capture_output=True, text=True, check=False
+    )
+    assert "CheckpointStoreFull" in result.stderr.splitlines()[-1]

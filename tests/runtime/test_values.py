@@ -8,12 +8,14 @@ from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import pytest
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PlainSerializer,
     SecretStr,
     computed_field,
     field_serializer,
@@ -181,3 +183,60 @@ async def test_a_migration_gets_json_and_may_return_objects(store):
 
     graph = compiled(chain(new, a={}).with_state_migration("v1", "v2", migrate), store)
     assert await graph.invoke(None, resume_invocation=run) == new(span=Span(0, NOON.date()), blob=b"\xff")
+
+
+NEW_YORK = ZoneInfo("America/New_York")
+ZONED = {
+    "ordinary": datetime(2026, 3, 7, 9, tzinfo=NEW_YORK),
+    "at offset zero": datetime(2026, 1, 1, tzinfo=ZoneInfo("Europe/London")),
+    "skipped hour": datetime(2026, 3, 8, 2, 30, tzinfo=NEW_YORK),
+    "repeated hour": datetime(2026, 11, 1, 1, 30, tzinfo=NEW_YORK),
+    "repeated hour again": datetime(2026, 11, 1, 1, 30, tzinfo=NEW_YORK, fold=1),
+}
+
+
+@pytest.mark.parametrize("when", ZONED.values(), ids=ZONED)
+async def test_a_datetime_keeps_its_named_zone(store, when):
+    cls = state_class(n=(int, 0), when=(datetime | None, None), files=(list[Attachment], []))
+    update = {"when": when, "files": [Attachment(seenAt=when), Attachment(seenAt=NOON)]}
+    final = await crash_and_resume(chain(cls, a={}, b=update, c=Crash({})), store, cls())
+    builder, state = through_fan_out(datetime, when)
+    collected = (await crash_and_resume(builder, store, state)).results[0]
+    assert final == cls(**update)
+    assert {repr(final.when), repr(final.files[0].seen_at), repr(collected)} == {repr(when)}
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"), [(datetime, ZONED["ordinary"]), (str, "2026-03-07T09:00:00-05:00")]
+)
+async def test_a_zoned_datetime_is_text_to_a_migration(store, kind, expected):
+    old = state_class("v1", when=(datetime, ZONED["ordinary"]))
+    new = state_class("v2", due=(kind, ...), day=(str, ...))
+    run = await crash(compiled(chain(old, a=Crash({})), store), old())
+    await store.save(run, await store.load(run))
+    builder = chain(new, a={}).with_state_migration(
+        "v1", "v2", lambda s: {"due": s["when"], "day": s["when"][:10]}
+    )
+    final = await compiled(builder, store).invoke(None, resume_invocation=run)
+    assert (repr(final.due), final.day) == (repr(expected), "2026-03-07")
+
+
+async def test_a_zone_that_a_serializer_drops_is_not_refused(store):
+    class Stamped(State):
+        when: Annotated[datetime, PlainSerializer(datetime.isoformat)] = ZONED["repeated hour again"]
+
+    final = await crash_and_resume(chain(Stamped, a=Crash({})), store, Stamped())
+    assert final.when.isoformat() == "2026-11-01T01:30:00-05:00"
+
+
+async def test_a_field_that_drops_out_of_the_dump_does_not_keep_its_old_value(store):
+    cls = state_class(n=(int, 0), hold=(int | None, Field(None, exclude_if=lambda value: value is None)))
+    builder = chain(cls, a={"hold": 5}, b={"hold": None}, c=Crash({}))
+    assert (await crash_and_resume(builder, store, cls())).hold is None
+
+
+async def test_a_collected_field_may_be_named_cls(store):
+    inner = state_class(item=(int, 0), cls=(Colour | None, None))
+    outer = state_class(items=(list[int], [1, 2]), results=(list[Colour], []))
+    spread = fan_out(chain(inner, work=Crash({"cls": Colour.RED}, at=(2,))), collect_field="cls")
+    assert (await crash_and_resume(chain(outer, spread=spread), store, outer())).results == [Colour.RED] * 2

@@ -1,80 +1,42 @@
 """Values to JSON and back, with a proof at each save that they come back equal.
 
-A stored value carries no class names: its field's type brings it back. The one tag is for bytes.
+A stored value carries no class names: its field's type brings it back.
 """
 
-import base64
 import dataclasses
-import math
-from collections import deque
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json, to_json, to_jsonable_python
+from pydantic_core import from_json
 
 from .errors import CheckpointValueRefused
+from .trees import TAG_PREFIX, dumps, is_json, to_tree, untag, zone_name
+from .values import ModelT, members, same
+from .values import fields_of as fields_of
 
 T = TypeVar("T")
-ModelT = TypeVar("ModelT", bound=BaseModel)
 
-BYTES_TAG = "$statepin:bytes"
+UNPROVEN_FIELDS = "_statepin_unproven_fields"
+"""In a model's `__dict__`, the fields to store as they are, because the user has been warned about them."""
+
 _CONFIG_THAT_LEAVES_SCALARS_ALONE = {"frozen", "extra", "strict", "arbitrary_types_allowed"}
-_SCALARS = (str, int, float, bool, type(None))
-
-
-def dumps(tree: Any) -> bytes:
-    return to_json(tree, inf_nan_mode="constants")
-
-
-def to_tree(value: Any) -> Any:
-    """The JSON form of a value whose type is not known."""
-    if type(value) in _SCALARS:
-        return value
-    if isinstance(value, bytes | bytearray):
-        return {BYTES_TAG: base64.b64encode(value).decode()}
-    if isinstance(value, Mapping):
-        return {_key_text(key): to_tree(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset | deque):
-        return [to_tree(item) for item in value]
-    return to_jsonable_python(value, by_alias=False)
-
-
-def _key_text(key: Any) -> str:
-    return key if type(key) is str else next(iter(to_jsonable_python({key: None})))
-
-
-def untag(tree: Any) -> Any:
-    """A copy of a JSON tree, with its bytes restored."""
-    if type(tree) is list:
-        return [untag(item) for item in tree]
-    if type(tree) is not dict:
-        return tree
-    if len(tree) == 1 and BYTES_TAG in tree:
-        return base64.b64decode(tree[BYTES_TAG])
-    return {key: untag(item) for key, item in tree.items()}
-
-
-def _is_json(tree: Any) -> bool:
-    if type(tree) is dict:
-        return all(type(key) is str and _is_json(item) for key, item in tree.items())
-    return all(map(_is_json, tree)) if type(tree) is list else type(tree) in _SCALARS
+_TIME_OF_DAY = re.compile(rb"T\d\d:\d\d:\d\d")
 
 
 def decode(cls: type[ModelT], values: Mapping[str, Any]) -> ModelT:
     """Build a model from stored values, among which a migration may have put any object."""
     plain = untag(dict(values))
-    if _is_json(plain):
+    if (zoned := untag(plain, datetimes=True)) != plain:
+        # A migration may have moved a datetime to a field that wants its text.
+        with suppress(ValidationError):
+            return cls.model_validate(zoned, strict=False, by_name=True)
+    if is_json(plain):
         return cls.model_validate_json(dumps(plain), by_name=True)
     return cls.model_validate(plain, strict=False, by_name=True)
-
-
-def fields_of(model: BaseModel) -> dict[str, Any]:
-    values = model.__dict__
-    declared = {name: values[name] for name in type(model).__pydantic_fields__ if name in values}
-    return declared | model.__pydantic_extra__ if model.__pydantic_extra__ else declared
 
 
 def encode(state: BaseModel | Mapping[str, Any]) -> dict[str, bytes]:
@@ -82,10 +44,10 @@ def encode(state: BaseModel | Mapping[str, Any]) -> dict[str, bytes]:
     if not isinstance(state, BaseModel):
         return {name: encode_untyped(name, value) for name, value in state.items()}
     with suppress(Exception):
-        texts = {name: dumps(tree) for name, tree in _dump(state, "json").items()}
+        texts = _json_form(state)
         if not _losses(state, texts):
-            return texts
-    return _encode_field_by_field(state)
+            return _with_zones(state, texts)
+    return _with_zones(state, _encode_field_by_field(state))
 
 
 def encode_changes(before: Any, state: Any) -> dict[str, bytes] | None:
@@ -103,7 +65,10 @@ def encode_changes(before: Any, state: Any) -> dict[str, bytes] | None:
         texts = {}
         if len(scalars) < len(cls.__pydantic_fields__):
             others = cls.__pydantic_fields__.keys() - scalars.keys()
-            texts = {name: dumps(tree) for name, tree in _dump(state, "json", others).items()}
+            texts = _json_form(state, others)
+            # A field that is now left out of the dump must be removed from the store.
+            if texts.keys() != others or _zoned_fields(state, texts):
+                return None
             stand_ins = {name: dumps(scalar_types[name]()) for name in scalars}
             if _losses(state, texts | stand_ins).keys() - scalars.keys():
                 return None
@@ -144,25 +109,49 @@ def encode_untyped(name: str, value: Any) -> bytes:
     return text
 
 
-def _dump(model: BaseModel, mode: str, include: set[str] | None = None) -> dict[str, Any]:
+def _dump(model: BaseModel, mode: str, names: set[str] | None) -> dict[str, Any]:
     dumped: dict[str, Any] = model.__pydantic_serializer__.to_python(
-        model, mode=mode, include=include, by_alias=False, round_trip=True, warnings=False
+        model, mode=mode, include=names, by_alias=False, round_trip=True, warnings=False
     )
     return dumped
 
 
+def _json_form(model: BaseModel, names: set[str] | None = None) -> dict[str, bytes]:
+    return {name: dumps(tree) for name, tree in _dump(model, "json", names).items()}
+
+
+def _tagged_form(model: BaseModel, names: set[str]) -> dict[str, bytes]:
+    """Pydantic's JSON can't hold zones or arbitrary bytes, and may turn NaN into null. This form can."""
+    return {name: dumps(to_tree(value)) for name, value in _dump(model, "python", names).items()}
+
+
+def _zoned_fields(model: BaseModel, texts: Mapping[str, bytes]) -> set[str]:
+    def any_zoned(values: Iterable[Any]) -> bool:
+        return any(
+            zone_name(v) or any_zoned(v if isinstance(v, set | frozenset) else (members(v) or {}).values())
+            for v in values
+        )
+
+    timed = [name for name, text in texts.items() if _TIME_OF_DAY.search(text)]
+    return {name for name in timed if any_zoned([getattr(model, name, None)])}
+
+
+def _with_zones(model: BaseModel, texts: dict[str, bytes]) -> dict[str, bytes]:
+    """A datetime with only its offset is equal, but adds up differently across a change of the clocks."""
+    if names := _zoned_fields(model, texts):
+        with suppress(Exception):
+            if not _losses(model, zoned := texts | _tagged_form(model, names)):
+                return zoned
+    return texts
+
+
 def _encode_field_by_field(model: BaseModel) -> dict[str, bytes]:
-    """Pydantic's JSON can't hold arbitrary bytes and may turn NaN into null; its Python form does neither."""
-
-    def python_form(name: str) -> dict[str, bytes]:
-        return {key: dumps(to_tree(value)) for key, value in _dump(model, "python", {name}).items()}
-
     texts: dict[str, bytes] = {}
     for name in fields_of(model):
         try:
-            texts |= {key: dumps(tree) for key, tree in _dump(model, "json", {name}).items()}
+            texts |= _json_form(model, {name})
         except Exception:
-            texts |= _refusing(name, partial(python_form, name))
+            texts |= _refusing(name, partial(_tagged_form, model, {name}))
     retried: set[str] = set()
     while losses := _losses(model, texts):
         name, reason = next(iter(losses.items()))
@@ -170,7 +159,7 @@ def _encode_field_by_field(model: BaseModel) -> dict[str, bytes]:
             raise CheckpointValueRefused(name, reason)
         retried.add(name)
         with suppress(Exception):
-            texts |= python_form(name)
+            texts |= _tagged_form(model, {name})
     return texts
 
 
@@ -186,51 +175,25 @@ def _losses(model: BaseModel, texts: Mapping[str, bytes]) -> dict[str, str]:
     cls = type(model)
     document = b"{%b}" % b",".join(b"%b:%b" % (dumps(name), text) for name, text in texts.items())
     try:
-        if BYTES_TAG.encode() in document:
+        if TAG_PREFIX.encode() in document:
             back = decode(cls, from_json(document))
         else:
             back = cls.model_validate_json(document, by_name=True)
     except ValidationError as error:
-        return {str(e["loc"][0]) if e["loc"] else cls.__name__: e["msg"] for e in error.errors()}
-    returned = fields_of(back)
-    return {
-        name: _describe_change(value, returned.get(name))
-        for name, value in fields_of(model).items()
-        if not same(value, returned.get(name))
-    }
-
-
-def _members(value: Any) -> Mapping[Any, Any] | None:
-    if isinstance(value, BaseModel):
-        return fields_of(value) | (value.__pydantic_private__ or {})
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, list | tuple | deque):
-        return dict(enumerate(value))
-    return value if isinstance(value, Mapping) else None
-
-
-def same(left: Any, right: Any) -> bool:
-    """Equality under which NaN equals NaN, at any depth."""
-    # Arrays refuse to give one truth value, and a signalling NaN refuses to be compared.
-    with suppress(Exception):
-        if left == right:
-            return True
-    if isinstance(left, float) and isinstance(right, float):
-        return math.isnan(left) and math.isnan(right)
-    if type(left) is not type(right):
-        return False
-    ours, theirs = _members(left), _members(right)
-    if ours is not None and theirs is not None:
-        return ours.keys() == theirs.keys() and all(same(ours[key], theirs[key]) for key in ours)
-    if hasattr(left, "tolist"):
-        return same(left.tolist(), right.tolist())
-    return hasattr(left, "is_nan") and bool(left.is_nan() and right.is_nan())
+        losses = {str(e["loc"][0]) if e["loc"] else cls.__name__: e["msg"] for e in error.errors()}
+    else:
+        returned = fields_of(back)
+        losses = {
+            name: _describe_change(value, returned.get(name))
+            for name, value in fields_of(model).items()
+            if not same(value, returned.get(name))
+        }
+    return {name: loss for name, loss in losses.items() if name not in vars(model).get(UNPROVEN_FIELDS, ())}
 
 
 def _describe_change(value: Any, back: Any) -> str:
     """Name the innermost types that differ. Values stay out of it: they may be secrets."""
-    ours, theirs = _members(value), _members(back)
+    ours, theirs = members(value), members(back)
     if type(value) is type(back) and ours and theirs and ours.keys() == theirs.keys():
         key = next(key for key in ours if not same(ours[key], theirs[key]))
         return _describe_change(ours[key], theirs[key])

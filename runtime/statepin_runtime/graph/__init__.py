@@ -9,7 +9,12 @@ from .context import (
     current_fan_out_index,
     current_invocation_id,
 )
-from .diagnostics import CompileWarning, ProjectionReducerRoundTrip, UndeclaredFieldsWarning
+from .diagnostics import (
+    CompileWarning,
+    ProjectionReducerRoundTrip,
+    RunReplacedWarning,
+    UndeclaredFieldsWarning,
+)
 from .edges import END, ConditionalEdge, EndSentinel, StaticEdge
 from .errors import (
     CompileError,
@@ -134,6 +139,7 @@ __all__ = [
     "RetryConfig",
     "RetryMiddleware",
     "RoutingError",
+    "RunReplacedWarning",
     "RuntimeGraphError",
     "State",
     "StateValidationError",

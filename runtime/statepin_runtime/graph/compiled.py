@@ -98,7 +98,9 @@ class CompiledGraph(Generic[StateT]):
         )
         invocation = Invocation(self, run, self._deliveries)
         if resume_invocation is None:
-            return cast(StateT, await invocation.start(initial_state))
+            return cast(
+                StateT, await invocation.start(initial_state, id_is_callers=invocation_id is not None)
+            )
         return cast(StateT, await invocation.resume(resume_invocation))
 
     async def drain(self, timeout: float | None = None) -> DrainSummary:

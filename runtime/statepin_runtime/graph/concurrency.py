@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from contextvars import copy_context
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -16,38 +18,43 @@ def is_being_cancelled() -> bool:
 async def run_each(work: Callable[[T], Awaitable[None]], items: Sequence[T], limit: int | None) -> None:
     """Start the items in order, at most `limit` at a time. The first failure cancels the rest.
 
-    No child outlives the call. Unlike a TaskGroup, this raises the first failure as it is, and
-    cancels the siblings before any of them can take another item.
+    No child outlives the call, or sees another's context variables. Unlike a TaskGroup, this raises
+    the first failure as it is, and starts no item after it.
     """
-    pending = iter(items)
+    pending, context = iter(items), copy_context()
+    # Not a set, so that siblings are cancelled in the order in which they started.
+    running: dict[asyncio.Task[None], T] = {}
     failures: list[BaseException] = []
+
+    def start(count: int | None) -> None:
+        for item in islice(pending, 0 if failures else count):
+            task = asyncio.create_task(run(item), context=context.copy())
+            running[task] = item
+            task.add_done_callback(running.pop)
 
     def fail(error: BaseException) -> None:
         if not failures:
-            for sibling in workers:
+            for sibling in running:
                 if sibling is not asyncio.current_task():
                     sibling.cancel()
         failures.append(error)
 
-    async def take_items() -> None:
+    async def run(item: T) -> None:
         try:
-            for item in pending:
-                await work(item)
-                if failures:
-                    return
+            await work(item)
         except BaseException as error:
             fail(error)
+        start(1)
 
-    workers = [asyncio.create_task(take_items()) for _ in range(min(limit or len(items), len(items)))]
-    if not workers:
-        return
+    start(limit)
     try:
-        await asyncio.wait(workers)
+        while running:
+            await asyncio.wait(running)
     except asyncio.CancelledError as cancellation:
         fail(cancellation)
         with suppress(asyncio.CancelledError):
             # A second cancellation reaches the children, which may be stuck in their clean-up.
-            await asyncio.gather(*workers, return_exceptions=True)
+            await asyncio.gather(*running, return_exceptions=True)
         raise
     if failures:
         raise failures[0]

@@ -1,5 +1,7 @@
 """Warnings about graphs that run, but likely not as their author meant."""
 
+from collections.abc import Sequence
+
 
 class CompileWarning(UserWarning):
     category: str
@@ -19,11 +21,29 @@ class ProjectionReducerRoundTrip(CompileWarning):
 
 
 class UndeclaredFieldsWarning(UserWarning):
-    """A subclass instance has fields that the declared class lacks, so no checkpoint holds them."""
+    """A subclass instance adds or redeclares fields, but a checkpoint knows only the declared class."""
 
-    def __init__(self, declared: type, actual: type, fields: list[str]) -> None:
+    def __init__(
+        self, declared: type, actual: type, fields: list[str], redeclared: Sequence[str] = ()
+    ) -> None:
+        effects = [f"will drop {', '.join(map(repr, fields))}"] if fields else []
+        if redeclared:
+            names = ", ".join(map(repr, redeclared))
+            effects.append(f"will read {names} as {declared.__name__} does, and may trim or refuse the value")
         super().__init__(
             f"the graph declares {declared.__name__} but was given a {actual.__name__}; "
-            f"a resume will drop {', '.join(map(repr, fields))}"
+            f"a resume {', and '.join(effects)}"
         )
         self.fields = fields
+        self.redeclared = tuple(redeclared)
+
+
+class RunReplacedWarning(UserWarning):
+    """A new run was given the id of a stored run that could still have been resumed."""
+
+    def __init__(self, invocation_id: str) -> None:
+        super().__init__(
+            f"this run will replace the record of the unfinished run {invocation_id!r}; "
+            f"to go on with that one, pass resume_invocation={invocation_id!r}"
+        )
+        self.invocation_id = invocation_id

@@ -92,6 +92,7 @@ class FailureIsolatedEvent:
     caught_exception: CaughtException
     fan_out_index_chain: tuple[int | None, ...] = ()
     branch_name_chain: tuple[str | None, ...] = ()
+    caller_invocation_metadata: Mapping[str, Any] = field(default_factory=dict)
     invocation_id: str = ""
 
 

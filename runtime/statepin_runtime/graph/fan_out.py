@@ -25,8 +25,7 @@ from .errors import (
 from .events import FanOutEventConfig
 from .fan_out_results import Outcome, ResultCodec
 from .merging import alternatives, check_contribution
-from .middleware._core import Middleware
-from .middleware.failure_isolation import FailureIsolationMiddleware
+from .middleware import FailureIsolationMiddleware, Middleware, RetryMiddleware, TimingMiddleware
 from .nodes import Node
 from .progress import InstanceTracker
 from .projection import ChildT, FieldMapping, ParentT, require_fields
@@ -37,6 +36,8 @@ if TYPE_CHECKING:
 
 CountResolver = Callable[[Any], int]
 ConcurrencyResolver = Callable[[Any], int | None]
+
+_BUNDLED_MIDDLEWARE = (RetryMiddleware, TimingMiddleware, FailureIsolationMiddleware)
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,11 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
 
     def check_restored(self, parent: CompiledGraph[Any], outcome: Outcome) -> None:
         """Raise if the parent's fields can no longer take a saved result."""
-        for outer, inner in self._outputs.items() if outcome.error is None else ():
+        # The user's own middleware may rewrite the update on its way.
+        layers = parent.middleware + self.middleware
+        if outcome.error is not None or not all(type(layer) in _BUNDLED_MIDDLEWARE for layer in layers):
+            return
+        for outer, inner in self._outputs.items():
             check_contribution(parent.state_cls, outer, parent.reducers[outer], outcome.values[inner])
 
     async def execute(self, dispatch: Dispatch, frame: Frame, state: ParentT) -> Update:

@@ -9,9 +9,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, create_model, field_serializer, field_validator
 from pydantic_core import from_json
 
-from ..checkpoint.codec import decode, encode, encode_untyped, is_own_json_form, untag
+from ..checkpoint.codec import decode, encode, encode_untyped, is_own_json_form
 from ..checkpoint.errors import CheckpointValueRefused
 from ..checkpoint.protocol import FanOutInstanceProgress
+from ..checkpoint.trees import untag
+from ..checkpoint.values import unvalidated
 from .state import State
 
 
@@ -60,7 +62,7 @@ class ResultCodec:
             if name not in untyped and is_own_json_form(self._holders[name], name, value):
                 continue
             try:
-                text = encode(self._holders[name].model_construct(**{name: value}))[name]
+                text = encode(unvalidated(self._holders[name], {name: value}))[name]
                 if name in untyped:
                     untyped.remove(name)
             except CheckpointValueRefused:

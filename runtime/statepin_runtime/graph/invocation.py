@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..checkpoint.codec import fields_of
+from ..checkpoint.backends.base import Store
 from ..checkpoint.errors import CheckpointNotFound
 from ..checkpoint.protocol import Checkpointer
+from ..checkpoint.values import fields_of
 from .context import Frame, Run, RunAborted, Scope, current_attempt, current_scope
-from .diagnostics import UndeclaredFieldsWarning
+from .declared import subclass_warning
+from .diagnostics import RunReplacedWarning
 from .dispatch import Dispatch
 from .engine import run_frame
 from .errors import RuntimeGraphError, StateValidationError
@@ -39,7 +41,7 @@ class Invocation:
         self._checkpointer = graph.checkpointer
         self._scope = Scope(run, run.attached_observers[graph])
 
-    async def start(self, state: State) -> State:
+    async def start(self, state: State, *, id_is_callers: bool) -> State:
         declared = self._graph.state_cls
         if not isinstance(state, declared):
             message = f"the graph declares {declared.__name__}, but was given a {type(state).__name__}"
@@ -48,11 +50,11 @@ class Invocation:
         root = Frame(self._graph, state, self._graph.entry)
         async with AsyncExitStack() as claim:
             if self._checkpointer is not None:
-                if dropped := [
-                    name for name in type(state).model_fields if name not in declared.model_fields
-                ]:
-                    warnings.warn(UndeclaredFieldsWarning(declared, type(state), dropped), stacklevel=3)
                 await self._claim(claim, self._checkpointer, None)
+                if warning := subclass_warning(declared, state):
+                    warnings.warn(warning, stacklevel=3)
+                if id_is_callers and await self._is_stored_unfinished():
+                    warnings.warn(RunReplacedWarning(self._run.invocation_id), stacklevel=3)
                 self._run.journal = Journal(self._checkpointer, self._run, root)
             with self._observed(root):
                 return await self._run_and_release(root, claim)
@@ -78,6 +80,11 @@ class Invocation:
                 for summary in resumption.migrations:
                     self._scope.emit(migrate.event("checkpoint_migrated", summary))
                 return await self._run_and_release(resumption.root, claim)
+
+    async def _is_stored_unfinished(self) -> bool:
+        store = self._checkpointer
+        run = await store._summary_of(self._run.invocation_id) if isinstance(store, Store) else None
+        return run is not None and run.status == "unfinished"
 
     async def _claim(self, stack: AsyncExitStack, checkpointer: Checkpointer, parent_id: str | None) -> None:
         if claim_run := getattr(checkpointer, "claim_run", None):

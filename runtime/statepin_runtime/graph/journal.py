@@ -17,11 +17,13 @@ from ..checkpoint.protocol import (
     NodePosition,
     SubgraphFrame,
 )
+from ..checkpoint.values import detach
 from .context import Frame, Run, RunAborted, Scope
+from .declared import as_declared
 from .dispatch import Dispatch, InnerDispatch
 from .fan_out_results import Outcome, ResultCodec
 from .progress import ActiveFanOuts, InstanceTracker
-from .state import State, as_declared
+from .state import State
 
 T = TypeVar("T")
 
@@ -55,7 +57,11 @@ class Journal:
         self._idle = asyncio.Event()
         self._idle.set()
         self._failure: BaseException | None = None
-        self._declared: dict[Frame, tuple[State, State]] = {}
+        # These states are first saved after a node has seen them, and it may change them and then fail.
+        self._declared: dict[Frame, tuple[State, State]] = {
+            frame: (frame.state, detach(as_declared(frame.graph.state_cls, frame.state), {}))
+            for frame in self._frames()
+        }
 
     async def node_completed(self, dispatch: Dispatch, frame: Frame) -> None:
         scope, instance = dispatch.scope, dispatch.scope.instance
@@ -132,10 +138,14 @@ class Journal:
         finally:
             self._idle.set()
 
-    def _record(self) -> CheckpointRecord:
+    def _frames(self) -> list[Frame]:
         frames = [self._root]
         while frames[-1].child is not None:
             frames.append(frames[-1].child)
+        return frames
+
+    def _record(self) -> CheckpointRecord:
+        frames = self._frames()
         self._declared = {frame: self._declared_state(frame) for frame in frames}
         states = [declared for _, declared in self._declared.values()]
         inner_frames = tuple(

@@ -7,12 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from functools import lru_cache
 from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Optional, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+)
 from pydantic.fields import FieldInfo
 
-from ..checkpoint.codec import fields_of
+from ..checkpoint.values import fields_of
 from .errors import ConflictingReducers, ReducerConfigurationInvalid, ReducerError
 from .reducers import (
     FunctionReducer,
@@ -148,18 +156,49 @@ def _collection_adapter(cls: type[State], name: str) -> TypeAdapter[Any] | None:
 @lru_cache(maxsize=1024)
 def _adapter(cls: type[State], name: str) -> TypeAdapter[Any]:
     """For the field's type without its constraints, which a part of the value need not meet."""
-    annotation: Any = cls.model_fields[name].annotation
-    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+    config = cls.model_config | ConfigDict(arbitrary_types_allowed=True)
+    # An adapter takes no config for a bare model, but does for one that may be None.
+    annotation: Any = Optional[cls.model_fields[name].annotation]  # noqa: UP045
+    return TypeAdapter(annotation, config=config)
 
 
 def check_contribution(cls: type[State], name: str, reducer: Reducer, value: Any) -> None:
-    """Raise if one instance's value can't go into a field. Only the bundled reducers can be foreseen."""
-    is_collection = get_origin(cls.model_fields[name].annotation) in (list, dict)
-    if is_collection and type(reducer) is FunctionReducer:
-        merged = (
-            reducer({} if reducer is merge_all else [], [value]) if reducer in _BLIND_TO_ITEMS else [value]
-        )
-        _adapter(cls, name).validate_python(merged, by_name=True)
+    """Raise if one instance's result is sure not to go into a field, whatever the other results are."""
+    if _converts_input(cls, name):
+        return
+    is_bundled = type(reducer) is FunctionReducer
+    if not is_bundled and (_misfit(cls, name, []) or not _misfit(cls, name, [value])):
+        return
+    # A user's reducer is tried only on a result that it would have to convert.
+    try:
+        merged = reducer({} if reducer is merge_all else [], _with_typed_items(cls, name, [value]))
+    except (TypeError, AttributeError):
+        raise
+    except Exception:
+        # It may need the real prior, or more than one result.
+        return
+    if misfit := _misfit(cls, name, merged):
+        raise misfit
+
+
+def _converts_input(cls: type[State], name: str) -> bool:
+    hooks = cls.__pydantic_decorators__
+    modes = [h.info.mode for h in hooks.field_validators.values() if {name, "*"} & {*h.info.fields}]
+    modes += [h.info.mode for h in hooks.model_validators.values()]
+    converters = BeforeValidator | PlainValidator | WrapValidator
+    return any(mode != "after" for mode in modes) or any(
+        isinstance(item, converters) for item in cls.model_fields[name].metadata
+    )
+
+
+def _misfit(cls: type[State], name: str, part: Any) -> ValidationError | None:
+    """What is wrong with a part of a field's value, other than that it is only a part."""
+    try:
+        _adapter(cls, name).validate_python(part, by_name=True)
+    except ValidationError as error:
+        if any(e["type"] not in ("missing", "too_short") or len(e["loc"]) > 1 for e in error.errors()):
+            return error
+    return None
 
 
 def _undeclared_reducer(cls: type[State], name: str) -> Reducer:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
-from ..checkpoint.codec import fields_of
+from ..checkpoint.values import fields_of
 from .cause_chain import category_of
 from .concurrency import run_each
 from .context import Frame, Scope, current_scope

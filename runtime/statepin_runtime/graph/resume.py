@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from ..checkpoint.codec import decode, fields_of
+from ..checkpoint.codec import UNPROVEN_FIELDS, decode
 from ..checkpoint.errors import CheckpointRecordInvalid, CheckpointStateMigrationMissing
 from ..checkpoint.protocol import CheckpointRecord, Cursor, FanOutProgress
+from ..checkpoint.values import fields_of
 from .context import Frame
 from .engine import route
 from .events import MigrationSummary
@@ -108,7 +109,7 @@ class Resumption:
     def _frame(self, graph: CompiledGraph[Any], saved: Any, next_node: str | None) -> Frame:
         cls: type[State] = graph.state_cls
         try:
-            if type(saved) is cls:
+            if type(saved) is cls and UNPROVEN_FIELDS not in vars(saved):
                 state = saved
             elif isinstance(saved, BaseModel):
                 state = cls.model_validate(fields_of(saved), by_name=True)

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ..checkpoint.codec import fields_of
 from .errors import StateValidationError
 
 
@@ -44,12 +43,3 @@ def describe_problems(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return repr(error)
     return "; ".join(f"{'.'.join(map(str, p['loc'])) or error.title}: {p['msg']}" for p in error.errors())
-
-
-def as_declared(declared: type[StateT], state: StateT) -> StateT:
-    """The same values in an instance of exactly `declared`, less any fields that a subclass adds."""
-    if type(state) is declared:
-        return state
-    added = type(state).model_fields.keys() - declared.model_fields.keys()
-    kept = {name: value for name, value in fields_of(state).items() if name not in added}
-    return declared.model_construct(state.model_fields_set - added, **kept)

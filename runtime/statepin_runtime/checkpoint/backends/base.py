@@ -38,6 +38,9 @@ class Store(ABC):
         """Be the only runner of a line: a first run and all that were resumed from it."""
 
     @abstractmethod
+    async def _summary_of(self, invocation_id: str) -> CheckpointSummary | None: ...
+
+    @abstractmethod
     async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
         """Delete a run unless it was saved again after `run` was listed."""
 

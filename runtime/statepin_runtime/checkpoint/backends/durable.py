@@ -133,6 +133,10 @@ class DurableStore(Store):
         await self._worker.run(lambda database: database.shrink())
         return removed
 
+    async def _summary_of(self, invocation_id: str) -> CheckpointSummary | None:
+        runs = await self._read(lambda database: tables.list_runs(database, invocation_id=invocation_id))
+        return runs[0] if runs else None
+
     async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
         def delete(database: Database) -> bool:
             now = tables.list_runs(database, invocation_id=run.invocation_id)

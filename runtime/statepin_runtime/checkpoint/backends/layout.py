@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from ..codec import dumps, encode, encode_changes, to_tree, untag
+from ..codec import encode, encode_changes
 from ..errors import CheckpointValueRefused
 from ..history import Snapshot, writes_between
 from ..protocol import (
@@ -18,6 +18,7 @@ from ..protocol import (
     NodePosition,
     SubgraphFrame,
 )
+from ..trees import dumps, to_tree, untag
 
 
 class SectionChange(NamedTuple):

@@ -1,15 +1,10 @@
 """A store for tests and short runs. It holds any value, and nothing outlives the process."""
 
 import builtins
-import copy
-import dataclasses
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
-from pydantic import BaseModel
 from pydantic_core import to_json
 
 from ..errors import CheckpointRunClaimed
@@ -19,47 +14,16 @@ from ..protocol import (
     CheckpointRecord,
     CheckpointSummary,
     FanOutInternalSaveBatching,
-    NodePosition,
 )
+from ..values import Copies, detach
 from .base import Store
-
-_Copies = dict[int, tuple[Any, Any]]
-_UNCHANGING = frozenset({str, int, float, bool, bytes, type(None), NodePosition})
-
-
-def _detach(value: Any, copies: _Copies) -> Any:
-    """Copy containers and models, so that a later change in place can't reach a saved record.
-
-    Other objects are shared: a copy of a client or a lock would not be equal to it.
-    """
-    kind = type(value)
-    if kind in _UNCHANGING:
-        return value
-    if id(value) in copies:
-        return copies[id(value)][1]
-    if kind is tuple:
-        return tuple(_detach(item, copies) for item in value)
-    is_record = isinstance(value, BaseModel) or (
-        dataclasses.is_dataclass(kind) and hasattr(value, "__dict__")
-    )
-    if not (is_record or isinstance(value, list | dict | set | deque | bytearray)):
-        return value
-    clone = copy.copy(value)
-    copies[id(value)] = value, clone
-    if isinstance(clone, list):
-        list.__setitem__(clone, slice(None), [_detach(item, copies) for item in clone])
-    elif is_record or isinstance(clone, dict):
-        members = vars(clone) if is_record else clone
-        for key, item in members.items():
-            dict.__setitem__(members, key, _detach(item, copies))
-    return clone
 
 
 @dataclass
 class _Run:
     line_id: str
     record: CheckpointRecord
-    state_copies: _Copies
+    state_copies: Copies
     superseded: bool = False
 
 
@@ -79,7 +43,7 @@ class InMemoryCheckpointer(Store):
         # The engine makes a new state object at each step, so one seen before needs no second copy.
         from_engine = isinstance(record.completed_positions, Snapshot)
         copies = dict(previous.state_copies) if previous and from_engine else {}
-        detached = _detach(record, copies)
+        detached = detach(record, copies)
         states = [record.state, *(frame.state for frame in (record.cursor.frames if record.cursor else ()))]
         kept = {
             id(state): copies[id(state)] for state in states if id(state) in copies and not record.finished
@@ -97,7 +61,7 @@ class InMemoryCheckpointer(Store):
             completed_positions=tuple(record.completed_positions),
             fan_out_progress=tuple(replace(f, instances=tuple(f.instances)) for f in record.fan_out_progress),
         )
-        loaded: CheckpointRecord = _detach(whole, {})
+        loaded: CheckpointRecord = detach(whole, {})
         return loaded
 
     async def list(self, filter: CheckpointFilter | None = None) -> builtins.list[CheckpointSummary]:
@@ -131,6 +95,10 @@ class InMemoryCheckpointer(Store):
     async def close(self) -> None:
         """There is nothing to let go of: the records stay."""
 
+    async def _summary_of(self, invocation_id: str) -> CheckpointSummary | None:
+        run = self._runs.get(invocation_id)
+        return _summarise(invocation_id, run) if run else None
+
     async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
         stored = self._runs.get(run.invocation_id)
         if stored is None or stored.record.last_saved_at != run.last_saved_at:
@@ -140,7 +108,7 @@ class InMemoryCheckpointer(Store):
 
     def _line_of(self, invocation_id: str, resumed_from: str | None) -> str:
         known = self._runs.get(invocation_id) or self._runs.get(resumed_from or "")
-        return known.line_id if known else invocation_id
+        return known.line_id if known else resumed_from or invocation_id
 
 
 def _summarise(invocation_id: str, run: _Run) -> CheckpointSummary:

@@ -58,10 +58,14 @@ class Ledger:
     def restore(self, rows: Iterable[Sequence[Any]]) -> None:
         """Take in rows of (section, name, seq, size, digest, data). Raises ValueError on damage."""
         for (section, name), group in groupby(sorted(rows, key=itemgetter(0, 1, 2)), itemgetter(0, 1)):
-            pieces, parts = [], []
+            pieces: list[bytes] = []
+            parts: list[Part] = []
             for *_, seq, size, digest, data in group:
                 if not isinstance(data, bytes) or self._part(data) != (size, digest):
                     raise ValueError(f"the stored bytes of {name!r} in {section!r} fail their checksum")
+                # A damaged index may give a row more than once, and a pair would cancel out of the XOR.
+                if seq != len(parts):
+                    raise ValueError(f"a part of {name!r} in {section!r} is missing or repeated")
                 pieces.append(data)
                 parts.append(Part(size, digest))
                 self._count(section, name, seq, parts[-1], 1)

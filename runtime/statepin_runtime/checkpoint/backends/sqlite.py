@@ -143,8 +143,10 @@ class _SQLite(Database):
             if write or log_size or not size or not cannot_write:
                 raise
             # Even a reader needs to make files beside the database, unless it does without locks.
+            with closing(self._connect("immutable=1")):
+                if not self._is_set_up():
+                    raise
             self._connect("immutable=1")
-            self._is_set_up()
         else:
             self._ready = True
 

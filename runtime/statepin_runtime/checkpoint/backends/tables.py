@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from ..codec import dumps
-from ..errors import CheckpointRecordCorrupt
+from ..errors import CheckpointRecordCorrupt, CheckpointStoreCorrupt
 from ..protocol import CheckpointSummary
+from ..trees import dumps
 from .database import Database, Row
 from .parts import Ledger, Writes, checksum
 
@@ -59,7 +59,7 @@ def empty_lines(database: Database) -> list[str]:
         "SELECT line_id FROM statepin_lines l "
         "WHERE NOT EXISTS (SELECT 1 FROM statepin_runs r WHERE r.line_id = l.line_id)"
     )
-    return [line_id for (line_id,) in rows]
+    return [line_id for (line_id,) in rows if isinstance(line_id, str)]
 
 
 def _columns(header: Mapping[str, Any]) -> dict[str, Any]:
@@ -159,16 +159,16 @@ def list_runs(database: Database, **equal_to: str | None) -> list[CheckpointSumm
     conditions = {column: value for column, value in equal_to.items() if value is not None}
     where = " AND ".join(f"{column} = ?" for column in conditions) or "TRUE"
     rows = database.execute(f"{_SELECT_RUNS} WHERE {where} ORDER BY saved_at", list(conditions.values()))
+    if len({row[0] for row in rows}) < len(rows):
+        raise CheckpointStoreCorrupt(f"{database.name} is corrupt: it lists a run twice")
     return [_summary(row) for row in rows]
 
 
 def _summary(row: Row) -> CheckpointSummary:
-    invocation_id, _, correlation_id, resumed_from, status, next_node, version, saved_at, count, size = row[
-        :10
-    ]
+    invocation_id, _, correlation_id, parent, status, next_node, version, saved_at, count, size, *_ = row
     if _verified_header(row) is None:
         # No column can be trusted, and a time of NaN keeps the run from being pruned for its age.
         return CheckpointSummary(str(invocation_id), str(correlation_id), float("nan"), 0, status="damaged")
     return CheckpointSummary(
-        invocation_id, correlation_id, saved_at, count, version, status, size, next_node, resumed_from
+        invocation_id, correlation_id, saved_at, count, version, status, size, next_node, parent
     )

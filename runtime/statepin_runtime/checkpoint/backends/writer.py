@@ -24,7 +24,8 @@ class Writer:
 
     def __init__(self, invocation_id: str, resumed_from: str | None = None) -> None:
         self.invocation_id = invocation_id
-        self.line_id = invocation_id
+        # A parent that has no record yet may be in its first node, holding the line of its own name.
+        self.line_id = resumed_from or invocation_id
         self._resumed_from = resumed_from
         self._token = secrets.randbits(63)
         self._ledger: Ledger | None = None
@@ -77,7 +78,7 @@ class Writer:
                 stored = tables.read_run(database, self.invocation_id)
             except CheckpointRecordCorrupt:
                 stored, damaged = None, True
-            donor = None if stored else self._parent(database)
+            donor = None if stored or damaged else self._parent(database)
             self._ledger = stored[1] if stored else Ledger(self.line_id)
         writes = self._ledger.apply(change, donor)
         totals = {"size": self._ledger.size, "parts_checksum": self._ledger.parts_checksum}
@@ -86,5 +87,7 @@ class Writer:
     def _parent(self, database: Database) -> Ledger | None:
         with suppress(CheckpointRecordCorrupt):
             if self._resumed_from and (stored := tables.read_run(database, self._resumed_from)):
-                return stored[1] if stored[0]["line_id"] == self.line_id else None
+                if stored[0]["line_id"] != self.line_id:
+                    raise CheckpointClaimLost(self.invocation_id, "its parent was saved after it was claimed")
+                return stored[1]
         return None

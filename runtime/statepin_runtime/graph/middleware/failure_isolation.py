@@ -59,6 +59,7 @@ class FailureIsolationMiddleware:
                     caught_exception=caught,
                     fan_out_index_chain=scope.fan_out_index_chain,
                     branch_name_chain=scope.branch_name_chain,
+                    caller_invocation_metadata=scope.run.metadata,
                     invocation_id=scope.run.invocation_id,
                 )
                 scope.emit(event)
