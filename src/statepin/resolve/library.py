@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import count
 from typing import TYPE_CHECKING
 
 from statepin.resolve import containers, objects
@@ -142,7 +143,7 @@ def _collector(kind: str, *, reordered: bool = False) -> Callable[[Resolver, Cal
     return collect
 
 
-def _zip(resolver: Resolver, call: Call, *first: list[Item]) -> Value | None:
+def _zip(resolver: Resolver, call: Call, *first: Iterable[Item]) -> Value | None:
     columns = list(first)
     for given in call.arguments.positional[: 1 if first else None]:
         value = resolver.only(given.value)
@@ -159,9 +160,9 @@ def _zip(resolver: Resolver, call: Call, *first: list[Item]) -> Value | None:
 
 def _enumerate(resolver: Resolver, call: Call) -> Value | None:
     start = call.arguments.value(1, "start") or Const(0)
-    if not (isinstance(start, Const) and isinstance(start.value, int)):
+    if not (call.arguments.positional and isinstance(start, Const) and isinstance(start.value, int)):
         return None
-    return _zip(resolver, call, [Item(Const(start.value + each), call.site) for each in range(256)])
+    return _zip(resolver, call, (Item(Const(each), call.site) for each in count(start.value)))
 
 
 def _range(resolver: Resolver, call: Call) -> Value | None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from statepin.frameworks.common.echoes import keeps_all
 from statepin.frameworks.common.probes import GROWING, FieldValue, Log, Touch
@@ -101,6 +102,16 @@ def _is_list(field_type: Type) -> bool:
 
 
 def _tried(resolver: Resolver, given: Placed, field_type: Type, name: str, identity: str) -> Reducer:
+    run = partial(_effects, resolver, given, field_type)
+    function = resolver.only(given.value)
+    if isinstance(function, Function) and function.scope.parent is None:
+        kind, mutation = resolver.remembered(function.site, _is_list(field_type), run)
+    else:
+        kind, mutation = run()
+    return Reducer(name, identity, kind, given.site.location, mutation)
+
+
+def _effects(resolver: Resolver, given: Placed, field_type: Type) -> tuple[ReducerKind, Location | None]:
     log = Log(resolver)
     old, new = FieldValue(log, _OLD), FieldValue(log, _NEW)
     old.followed = True
@@ -119,7 +130,7 @@ def _tried(resolver: Resolver, given: Placed, field_type: Type, name: str, ident
         each.site for each in calls if resolver.called_name(each) in _IN_PLACE and _is_list(field_type)
     ]
     mutation = doubling[0].location if doubling and not (compares or old.cleared) else None
-    return Reducer(name, identity, _kind(resolver, results, compares), given.site.location, mutation)
+    return _kind(resolver, results, compares), mutation
 
 
 def _compares_both(resolver: Resolver, value: Subscript | Operation) -> bool:

@@ -5,8 +5,8 @@ SEEDS = {
     "StateGraph": ("StateGraph", "CompiledStateGraph"),
     "create_agent": ("create_agent",),
     "create_react_agent": ("create_react_agent",),
-    "state_schema": ("state_schema",),
 }
+CLASS_ATTRIBUTES = ("state_schema",)
 MANIFESTS = ("langgraph.json",)
 BUILDING = (
     "add_node", "add_edge", "add_conditional_edges", "add_sequence", "set_entry_point",

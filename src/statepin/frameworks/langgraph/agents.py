@@ -33,6 +33,7 @@ from statepin.resolve.values import (
     Placed,
     Value,
 )
+from statepin.source.files import Site
 
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
 DECORATORS = (*HOOKS, "dynamic_prompt", "wrap_model_call", "wrap_tool_call")
@@ -60,6 +61,8 @@ class Middleware(NamedTuple):
     """None if it isn't known."""
     hooks: tuple[tuple[str, Placed], ...] = ()
     when: Branches = frozenset()
+    owner: Site | None = None
+    """Its class, unless a function defines that, and so may give it other hooks each time."""
 
 
 def is_middleware(adapter: Adapter, cls: Class) -> bool:
@@ -90,7 +93,8 @@ def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
         for name in filter(methods.__contains__, (hook, f"a{hook}")):
             method = resolver.attribute(objects.specimen(value.of), name, item.site)
             bound.append((f"{value.of.name}.{hook}", Placed(method, methods[name].site)))
-    return Middleware(schema, tuple(bound), item.context.when)
+    owner = None if value.of.scope.parent else value.of.site
+    return Middleware(schema, tuple(bound), item.context.when, owner)
 
 
 def _schema(adapter: Adapter, value: Value) -> Schema | None:
@@ -135,20 +139,26 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
             key = (name, action.site.key)
             if key not in hooks:
                 run = partial(hook_node, adapter, graph, name, action, scope, frozenset())
-                node = _remembered_node(adapter, graph, key, run)
+                node = _remembered_node(adapter, graph, each.owner, key, run) if each.owner else run()
                 hooks[key] = replace(node, when=each.when)
             elif not hooks[key].when <= each.when:
                 hooks[key] = replace(hooks[key], when=hooks[key].when & each.when)
     return replace(graph, nodes=(*graph.nodes, *hooks.values()))
 
 
-def _remembered_node(adapter: Adapter, graph: Graph, key: tuple[str, str], run: Callable[[], Node]) -> Node:
+def _remembered_node(
+    adapter: Adapter, graph: Graph, owner: Site, key: tuple[str, str], run: Callable[[], Node]
+) -> Node:
     """A hook does the same in every agent that gives the same reducers to the keys that it writes."""
     kinds = reducer_kinds(graph)
-    node, first_kinds = adapter.remembered((*key, graph.state.kind), lambda: (run(), kinds))
+    node, first_kinds = adapter.resolver.remembered(owner, (*key, graph.state.kind), lambda: (run(), kinds))
     written = {write.key for write in node.behaviour.writes}
     differences = frozenset(each for each in kinds ^ first_kinds if each[0] in written)
-    return adapter.remembered((*key, graph.state.kind, differences), run) if differences else node
+    return (
+        adapter.resolver.remembered(owner, (*key, graph.state.kind, differences), run)
+        if differences
+        else node
+    )
 
 
 def hook_node(

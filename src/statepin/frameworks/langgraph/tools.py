@@ -38,10 +38,10 @@ def tools_behaviour(adapter: Adapter, graph: Graph, tools: Value | None) -> Beha
     """The model may call any of them, and there may be others, so the whole stays unknown."""
     parts = [OPAQUE]
     for tool in _stateful(adapter, tools):
-        key = (tool.site.key, graph.state.key, reducer_kinds(graph))
+        key = (graph.state.key, reducer_kinds(graph))
         run = partial(_behaviour_of, adapter, graph, tool)
         # A tool that a factory makes depends on the factory's arguments.
-        parts.append(run() if tool.scope.parent else adapter.remembered(key, run))
+        parts.append(run() if tool.scope.parent else adapter.resolver.remembered(tool.site, key, run))
     return combined(parts)
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations, product
 
 from statepin.model.behaviour import Write
@@ -15,8 +16,10 @@ from statepin.rules.rule import Rule
 from statepin.rules.state.topology import Topology, passes
 from statepin.rules.state.updates import listed, writes_of
 
+_MOST_NAMED = 5
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Writer:
     name: str
     notes: tuple[Related, ...]
@@ -34,12 +37,12 @@ class Clash:
 def check(model: Model) -> Iterator[Finding]:
     for graph in model.graphs:
         fields = [field for field in graph.fields if _takes_one_value(field)]
-        clashes: dict[Field, list[Clash]] = defaultdict(list)
+        clashes: dict[str, list[Clash]] = defaultdict(list)
         for field, clash in (*_in_one_step(graph, fields), *_in_one_node(graph, fields)):
             # Writers that test the same key may be taking turns.
             if not clash.one.conditions & clash.other.conditions:
-                clashes[field].append(clash)
-        yield from _findings(graph, clashes)
+                clashes[field.name].append(clash)
+        yield from _findings(graph, {field: clashes[field.name] for field in fields if field.name in clashes})
 
 
 def _takes_one_value(field: Field) -> bool:
@@ -49,18 +52,28 @@ def _takes_one_value(field: Field) -> bool:
 
 def _in_one_step(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
     topology = Topology(graph)
+
+    @cache
+    def writers(edge: Edge) -> dict[str, list[tuple[Node, Writer]]]:
+        nodes = [node for node in graph.nodes if node.name == edge.target]
+        found = {
+            field.name: [
+                (node, each) for node in nodes for each in _writers(graph, topology, node, edge, field)
+            ]
+            for field in fields
+        }
+        return {key: each for key, each in found.items() if each}
+
+    by_name = {field.name: field for field in fields}
     for pair in topology.pairs():
-        nodes = (
-            [node for node in graph.nodes if node.name == edge.target] for edge in (pair.one, pair.other)
-        )
-        for one, other in product(*nodes):
-            if exclusive(one.when, other.when):
-                continue
-            for field in fields:
-                ones = _writers(graph, topology, one, pair.one, field)
-                for first, second in product(ones, _writers(graph, topology, other, pair.other, field)):
-                    sure = not (any(pair.chosen) or first.when or second.when)
-                    yield field, Clash(first, second, sure)
+        others = writers(pair.other)
+        for key, ones in writers(pair.one).items():
+            for (node, one), (other_node, other) in product(ones, others.get(key, ())):
+                if not exclusive(node.when, other_node.when):
+                    yield (
+                        by_name[key],
+                        Clash(one, other, sure=not (any(pair.chosen) or one.when or other.when)),
+                    )
 
 
 def _in_one_node(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
@@ -147,11 +160,14 @@ def _findings(graph: Graph, clashes: dict[Field, list[Clash]]) -> Iterator[Findi
 
 
 def _notes(clashes: list[Clash]) -> list[Related]:
-    return list(dict.fromkeys(note for clash in clashes for note in (*clash.one.notes, *clash.other.notes)))
+    writers = dict.fromkeys(writer for clash in clashes for writer in (clash.one, clash.other))
+    return list(dict.fromkeys(note for writer in writers for note in writer.notes))
 
 
 def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding:
     names = sorted({writer.name for clash in clashes for writer in (clash.one, clash.other)})
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
     who = listed(names) if len(names) > 1 else f"several tasks of {names[0]}"
     keys = listed([f"`{field.name}`" for field in fields])
     sure = any(clash.sure for clash in clashes)

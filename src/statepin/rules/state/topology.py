@@ -68,19 +68,24 @@ class Topology:
 
         Two decisions may be tied in ways that can't be seen, so only one side of a pair may take any.
         """
-        pending = [pair for edges in list(self._leaving.values()) for pair in _forks(edges)]
+        pending: list[Pair] = []
         seen: set[tuple[object, ...]] = set()
+
+        def reach(pair: Pair) -> None:
+            mark = (_task(pair.one), _task(pair.other), pair.chosen)
+            if mark not in seen and self._is_possible(pair):
+                seen.add(mark)
+                pending.append(pair)
+
+        for edges in list(self._leaving.values()):
+            for pair in _forks(edges):
+                reach(pair)
         for pair in pending:
-            mark = (pair.one, pair.other, pair.chosen)
-            if mark in seen or not self._is_possible(pair):
-                continue
-            seen.add(mark)
             yield pair
             onward = (self._leaving[edge.target or ""] for edge in (pair.one, pair.other))
             for one, other in product(*onward):
-                shared = one is other
                 chosen = (pair.chosen[0] or _is_chosen(one), pair.chosen[1] or _is_chosen(other))
-                pending.append(Pair(one, other, pair.chosen if shared else chosen))
+                reach(Pair(one, other, pair.chosen if one is other else chosen))
 
     def _is_possible(self, pair: Pair) -> bool:
         edges = (pair.one, pair.other)
@@ -94,6 +99,11 @@ class Topology:
 def passes(edge: Edge, key: str) -> bool:
     """Whether the edge's target gets the graph's own value of a key."""
     return _is_plain(edge) or key in edge.forwards
+
+
+def _task(edge: Edge) -> tuple[object, ...]:
+    """Equal for edges that start the same work."""
+    return edge.target, _is_plain(edge), edge.forwards
 
 
 def _is_plain(edge: Edge) -> bool:
@@ -110,5 +120,5 @@ def _forks(edges: Iterable[Edge]) -> Iterator[Pair]:
     for one, other in combinations(edges, 2):
         if one.batch and one.batch == other.batch:
             yield Pair(one, other, (False, False))
-        elif together(one.when, other.when):
+        elif not (_is_chosen(one) and _is_chosen(other)) and together(one.when, other.when):
             yield Pair(one, other, (_is_chosen(one), _is_chosen(other)))
