@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
@@ -26,14 +26,14 @@ def loads(text: str, constants: Mapping[str, object] | None = None) -> Any:
     built: list[object] = []
 
     def build(encoded: dict[str, list[Any]]) -> Any:
-        ((tag, parts),) = encoded.items()
+        tag, parts = encoded.popitem()
         if tag == "again":
             return built[parts[0]]
         if tag == "constant":
             return (constants or {})[parts[0]]
-        parts = [_tuples(part) if type(part) is list else part for part in parts]
-        built.append(frozenset(parts) if tag == "set" else _value_class(tag)(*parts))
-        return built[-1]
+        value = _maker(tag)([_tuples(part) if type(part) is list else part for part in parts])
+        built.append(value)
+        return value
 
     try:
         return _tuples(json.loads(text, object_hook=build))
@@ -81,6 +81,26 @@ def _tuples(value: Any) -> Any:
 
 
 @cache
+def _maker(tag: str) -> Callable[[list[Any]], object]:
+    """Skips the constructor, which is slow for frozen classes and has nothing to check."""
+    if tag == "set":
+        return frozenset
+    kind = _value_class(tag)
+    if issubclass(kind, tuple):
+        return partial(tuple.__new__, kind)
+    if issubclass(kind, Enum):
+        members = {member.value: member for member in kind}
+        return lambda parts: members[parts[0]]
+    names = list(kind.__dataclass_fields__)
+
+    def make(parts: list[Any]) -> object:
+        value: object = object.__new__(kind)
+        vars(value).update(zip(names, parts, strict=True))
+        return value
+
+    return make
+
+
 def _value_class(tag: str) -> Any:
     module, _, name = tag.partition(":")
     if module.startswith(_VALUE_MODULES):

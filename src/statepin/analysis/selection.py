@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING
 
 from statepin import codec
 from statepin.analysis.results import OPEN, Survey
-from statepin.frameworks import FOREIGN_PACKAGES, FRAMEWORK_PACKAGES, SEED_NAMES, SEEDS, VERBS
+from statepin.frameworks import (
+    CLASS_ATTRIBUTES,
+    FOREIGN_PACKAGES,
+    FRAMEWORK_PACKAGES,
+    SEED_NAMES,
+    SEEDS,
+    VERBS,
+)
 from statepin.model.finding import Problem
 from statepin.resolve.imports import ImportRoots, folder_of, is_test
 from statepin.source.cache import Cache
@@ -20,7 +27,7 @@ from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
 from statepin.source.words import mentions, methods_in
 
 if TYPE_CHECKING:
-    from statepin.frameworks.common.adapter import Memory
+    from statepin.resolve.resolver import Memory
 
 MOST_SYNTAX_CHECKS = 200
 """With more files than this to check, those that have no bearing on a graph aren't parsed."""
@@ -58,7 +65,7 @@ class Analysis:
         names: dict[str, set[str]] = {}
         for path in self._tree.paths:
             seeds = self._seeds(path)
-            if seeds or path.rpartition("/")[2] in _MANIFESTS:
+            if seeds or path.rpartition("/")[2] in _MANIFESTS or self._sets_class_attribute(path):
                 names[path] = seeds
         done: dict[str, Survey] = {}
         waiting = set(names)
@@ -96,6 +103,14 @@ class Analysis:
         return {
             name for needle in needles for name in SEEDS[needle] if file.problems or mentions(file.text, name)
         }
+
+    def _sets_class_attribute(self, path: str) -> bool:
+        held = (
+            CLASS_ATTRIBUTES.intersection(self._index.needles(path)) if path.endswith(SOURCE_SUFFIXES) else ()
+        )
+        # A keyword argument on a line of its own ends in a comma.
+        patterns = [rf"{name}(?<![\w.(]{name})[ \t]*+(?::[^=\n]*+)?=(?!=).*+(?<!,)" for name in held]
+        return any(re.search(pattern, self.files.get(path).text) for pattern in patterns)
 
     def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
         """Faults in the files that no survey opened."""

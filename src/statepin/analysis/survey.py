@@ -7,15 +7,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from statepin.analysis.results import OPEN, Sighting, Survey
-from statepin.frameworks import SEED_NAMES
-from statepin.frameworks.common.adapter import Memory
+from statepin.frameworks import CLASS_ATTRIBUTES, SEED_NAMES
 from statepin.frameworks.common.graphs import bare_graph, declared_state
 from statepin.frameworks.common.recording import Builder
 from statepin.frameworks.registry import Registry
 from statepin.model.project import Unresolved
 from statepin.resolve import calls, modules, objects
 from statepin.resolve.imports import ImportRoots
-from statepin.resolve.resolver import Resolver
+from statepin.resolve.resolver import Memory, Resolver
 from statepin.resolve.values import (
     Attribute,
     Class,
@@ -35,8 +34,8 @@ _MOST_BUILDERS = 5_000
 def new_resolver(
     files: SourceFiles, roots: ImportRoots, path: str, shared: Memory
 ) -> tuple[Resolver, Registry]:
-    resolver = Resolver(files, roots, path)
-    resolver.frameworks = registry = Registry(resolver, shared)
+    resolver = Resolver(files, roots, path, shared)
+    resolver.frameworks = registry = Registry(resolver)
     return resolver, registry
 
 
@@ -149,7 +148,8 @@ class Surveyor:
 
     def _visit_class(self, cls: Class) -> None:
         resolver = self._resolver
-        if not resolver.mentions(Site(self._file, cls.definition.start, cls.definition.end), self._names):
+        site = Site(self._file, cls.definition.start, cls.definition.end)
+        if not (resolver.mentions(site, self._names) or resolver.mentions(site, CLASS_ATTRIBUTES)):
             return
         if cls not in self._visited:
             self._visited.add(cls)

@@ -4,6 +4,7 @@ A warm run imports this and each package's `__init__`, so they hold only these c
 
 - `PACKAGES`: the top-level packages that the framework's names come from.
 - `SEEDS`: for each word that makes a file worth parsing, the names that it puts in play.
+- `CLASS_ATTRIBUTES`, if there are any: those that make the class that sets them worth examining.
 - `MANIFESTS`, if there are any: the names of files that list graphs for a server to run.
 - `VERBS`: methods whose receiver must be worked out, since it may be a graph. An attribute that is
   assigned ends in `=`.
@@ -21,7 +22,10 @@ FRAMEWORK_PACKAGES = [
     if os.path.exists(os.path.join(_HERE, name, "description.py"))
 ]
 
-SEEDS: dict[str, tuple[str, ...]] = {}
+CLASS_ATTRIBUTES: frozenset[str] = frozenset(
+    name for each in FRAMEWORK_PACKAGES for name in getattr(each, "CLASS_ATTRIBUTES", ())
+)
+SEEDS: dict[str, tuple[str, ...]] = dict.fromkeys(sorted(CLASS_ATTRIBUTES), ())
 for _package in FRAMEWORK_PACKAGES:
     for _needle, _names in _package.SEEDS.items():
         SEEDS[_needle] = (*SEEDS.get(_needle, ()), *_names)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from statepin.frameworks import FRAMEWORK_PACKAGES, VERBS
-from statepin.frameworks.common.adapter import Adapter, Findings, Memory
+from statepin.frameworks.common.adapter import Adapter, Findings
 from statepin.resolve import objects
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import Call, Class, External, Value
@@ -18,8 +18,8 @@ _ADAPTERS = {
 class Registry:
     verbs = VERBS
 
-    def __init__(self, resolver: Resolver, shared: Memory) -> None:
-        self.findings = Findings(shared)
+    def __init__(self, resolver: Resolver) -> None:
+        self.findings = Findings()
         self.misses: list[Call] = []
         self._resolver = resolver
         self._adapters: dict[str, Adapter] = {}

@@ -43,7 +43,8 @@ if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
 
 _MOST_CALLERS = 24
-_CHANGEABLE = (Native, Mapping, Collection)
+_CONTAINERS = (Mapping, Collection)
+_LOOKING = ("get", "items", "keys", "values")
 _METHOD_KINDS = {"staticmethod": "staticmethod", "classmethod": "classmethod", "property": "property"}
 _METHOD_KINDS["cached_property"] = "property"
 
@@ -61,7 +62,7 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         or name in resolver.names_in_play
         or name in library.PROMPT_FUNCTIONS
         or call.method in resolver.frameworks.verbs
-        or any(map(_is_changeable, receivers))
+        or any(_is_changed_or_watched(each, call.method) for each in receivers)
         or (name == "__init__" and receivers)
     ):
         found = resolver.options(call)
@@ -75,8 +76,10 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     return call
 
 
-def _is_changeable(receiver: Value) -> bool:
-    return isinstance(receiver, _CHANGEABLE) or bool(followed_natives(receiver, 1))
+def _is_changed_or_watched(receiver: Value, method: str) -> bool:
+    if isinstance(receiver, _CONTAINERS) and not (receiver.pending and method in _LOOKING):
+        return True
+    return isinstance(receiver, Native) or bool(followed_natives(receiver, 1))
 
 
 def results(resolver: Resolver, call: Call) -> Iterator[Value]:

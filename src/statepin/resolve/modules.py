@@ -42,6 +42,7 @@ def module_scope(resolver: Resolver, path: str) -> Scope:
 def imported(resolver: Resolver, value: Imported) -> Value:
     path = resolver.roots.find(value.importer, value.module)
     if path is not None:
+        resolver.imports[value.importer].add(path)
         return Module(path, value.module)
     return (
         Unknown(f"no module {value.module} was found") if value.module[0] == "." else External(value.module)
@@ -51,6 +52,7 @@ def imported(resolver: Resolver, value: Imported) -> Value:
 def module_attribute(resolver: Resolver, module: Module, name: str) -> Value:
     child = resolver.roots.child(module.path, name)
     submodule = None if child is None else Module(child, f"{module.name}.{name}")
+    resolver.imports[module.path].update([child] if child else [])
     if not module.path.endswith(".py"):
         # A bare folder may only share its name with an installed package.
         return submodule or External(f"{module.name}.{name}")

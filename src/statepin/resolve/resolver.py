@@ -6,8 +6,9 @@ watches, or has a name that is in play. So only the files and functions that mat
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
-from typing import Protocol
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
+from typing import Protocol, TypeVar, cast
 
 from statepin.resolve import calls, containers, modules, objects, operators
 from statepin.resolve.imports import ImportRoots, is_test
@@ -44,6 +45,10 @@ _REACH = 8
 _REACH_FROM_A_TEST = 3
 _STEPS_PER_TASK = 100_000
 
+Memory = dict[Hashable, tuple[object, dict[str, SourceFile]]]
+"""What the surveys of one run share, each with the files that it depends on."""
+Result = TypeVar("Result")
+
 
 class Frameworks(Protocol):
     """What the resolver needs to know of the frameworks."""
@@ -66,7 +71,7 @@ class Frameworks(Protocol):
 class Resolver:
     frameworks: Frameworks
 
-    def __init__(self, files: SourceFiles, roots: ImportRoots, main: str) -> None:
+    def __init__(self, files: SourceFiles, roots: ImportRoots, main: str, shared: Memory) -> None:
         self.roots = roots
         self.main = main
         self.reach = _REACH_FROM_A_TEST if is_test(main) else _REACH
@@ -87,13 +92,28 @@ class Resolver:
         """While it is a list, it gathers every subscript and operation that is evaluated."""
         self.put_off: dict[str, list[Call]] = {}
         """The main file's calls that weren't followed, by the last word of the callee."""
+        self.imports: dict[str, set[str]] = defaultdict(set)
+        """For each module, those that it has been followed into."""
         self._files = files
+        self._shared = shared
         self._words: dict[Site, frozenset[str]] = {}
         self._depth = 0
         self._steps = _STEPS_PER_TASK
 
     def file(self, path: str) -> SourceFile:
         return self.opened.setdefault(path, self._files.get(path))
+
+    def remembered(self, site: Site, key: Hashable, work_out: Callable[[], Result]) -> Result:
+        """For a plain value that any survey would work out alike, from a site and its file's imports."""
+        key = (site, key)
+        if key not in self._shared:
+            value, paths = work_out(), [site.file.path]
+            for path in paths:
+                paths += self.imports[path].difference(paths)
+            self._shared[key] = (value, {path: self.opened[path] for path in paths if path in self.opened})
+        known, depends_on = self._shared[key]
+        self.opened.update(depends_on)
+        return cast(Result, known)
 
     def begin_task(self) -> None:
         self._steps = _STEPS_PER_TASK

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeVar, cast
+from typing import ClassVar
 
 from statepin.frameworks.common.fields import FieldRules
 from statepin.frameworks.common.recording import Builder, Compiled
@@ -19,9 +18,6 @@ from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import Call, Class, Function, Parameter, Value
 from statepin.source.files import Site, SourceFile
 
-Memory = dict[Hashable, tuple[object, dict[str, SourceFile]]]
-"""What the surveys of one run share, each with the files that it may depend on."""
-Remembered = TypeVar("Remembered")
 _FARTHEST_CALLER = 2
 
 
@@ -29,7 +25,6 @@ _FARTHEST_CALLER = 2
 class Findings:
     """What the adapters gather during the survey of one file."""
 
-    shared: Memory
     builders: list[Builder] = field(default_factory=list)
     state_classes: dict[Class, Schema] = field(default_factory=dict)
     unresolved: list[Unresolved] = field(default_factory=list)
@@ -108,15 +103,6 @@ class Adapter(ABC):
         """If an invocation's input is a parameter, the callers of its function are looked for."""
         options = self.resolver.options(value)
         self.findings.open_functions += [each.function for each in options if isinstance(each, Parameter)]
-
-    def remembered(self, key: Hashable, work_out: Callable[[], Remembered]) -> Remembered:
-        """For a plain value that every survey would work out alike, such as what a middleware class does."""
-        shared, opened = self.findings.shared, self.resolver.opened
-        if key not in shared:
-            shared[key] = (work_out(), dict(opened))
-        value, depends_on = shared[key]
-        opened.update(depends_on)
-        return cast(Remembered, value)
 
     def note(self, site: Site, reason: str) -> None:
         builder = self._reading[-1] if self._reading else None
