@@ -24,6 +24,7 @@ from statepin.resolve.values import (
     Placed,
     Subscript,
     Value,
+    alternatives,
     either,
 )
 from statepin.source.files import Site
@@ -162,7 +163,8 @@ class StateValue(Native):
         return self._read(Const(access.name), access.site, access.context, "read")
 
     def item(self, access: Subscript) -> Value | None:
-        return self._read(access.key.value, access.site, access.context, "read")
+        how = "peek" if self._has_fallback(access) else "read"
+        return self._read(access.key.value, access.site, access.context, how)
 
     def invoke(self, method: str, call: Call) -> Value | None:
         key, other = call.arguments.get(0), call.arguments.get(1)
@@ -176,7 +178,8 @@ class StateValue(Native):
                 self.store(entry, call.context)
             return Const(None)
         if key and method in ("get", "pop", "setdefault"):
-            found = self._read(key.value, call.site, call.context, "peek")
+            how = "read" if method == "pop" and other is None else "peek"
+            found = self._read(key.value, call.site, call.context, how)
             if method == "pop":
                 self.changes.entries.append(Entry(key.value, None, call.site, call.site, call.context.when))
             elif method == "setdefault":
@@ -206,6 +209,17 @@ class StateValue(Native):
         """The outermost `return` statements that name it, or else where it was made."""
         nearest = min((depth for depth, _ in self.returns), default=0)
         return [site for depth, site in self.returns if depth == nearest] or [self.changes.site]
+
+    def _has_fallback(self, access: Subscript) -> bool:
+        """Whether the state is read through a mapping that merges it with a default for the key."""
+        resolver = self.log.resolver
+        merged = [each for each in alternatives(access.base) if isinstance(each, Mapping)]
+        others = [entry for each in merged for entry in containers.history(resolver, each)]
+        key = resolver.key(access.key.value)
+        return any(
+            resolver.key(entry.key) == key if entry.key else not isinstance(entry.value, StateValue)
+            for entry in others
+        )
 
     def _member(self, name: str, site: Site) -> Partial | None:
         """A method or a property of the state's class."""

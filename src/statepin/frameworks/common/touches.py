@@ -27,7 +27,17 @@ def reads(log: Log) -> Iterator[Read]:
 def _is_guarded(log: Log, touch: Touch, before: set[str]) -> bool:
     if touch.how != "read" or touch.context.caught & _COPING or before & {"test", "set"}:
         return True
-    return "peek" in before and touch.key in keys_behind(log.resolver, touch.context.tests)
+    tests = [test for test in touch.context.tests if not _looks_for_other_key(test, touch.key)]
+    tested = keys_behind(log.resolver, tests)
+    # A test of the whole state, such as a pattern or one on its keys, may well be about this key.
+    return "*" in tested or ("peek" in before and touch.key in tested)
+
+
+def _looks_for_other_key(test: Value, key: str) -> bool:
+    if not (isinstance(test, Operation) and test.operator in ("in", "not in")):
+        return False
+    sought = test.operands[0].value
+    return isinstance(sought, Const) and sought.value != key
 
 
 def item_reads(trace: Iterable[Value]) -> Iterator[Read]:
