@@ -16,6 +16,8 @@ class Page(BaseModel, typing.Generic[T]):
 class Lamp:
     class Colour(enum.Enum):
         RED = 1
+    class Mode(str, enum.Enum):
+        ON = "on"
     class Bulb(BaseModel):
         watts: int = 1
 @dataclass
@@ -72,6 +74,7 @@ def test_cannot_be_saved(spelling):
 
 @each(
     "Lamp.Colour = Lamp.Colour.RED",
+    "Lamp.Mode = Lamp.Mode.ON",
     "list[Lamp.Bulb] = [Lamp.Bulb()]",
     "Page[int] = Page[int](rows=[1])",
     "Job = Job()",

@@ -275,6 +275,8 @@ def _literal(value: Value | None) -> str | None:
 
 def _adds_no_fields(base: Value) -> bool:
     name = base.name if isinstance(base, External) else ""
+    if name in ("builtins.str", "builtins.int", "builtins.float", "builtins.bytes"):
+        return True
     return "pydantic" in name or name.partition(".")[0] in ("typing", "typing_extensions", "enum", "abc")
 
 
