@@ -249,3 +249,15 @@ async def test_an_isolated_failure_carries_the_callers_metadata():
     await graph.drain()
     (isolated,) = [event for event in events if isinstance(event, api.FailureIsolatedEvent)]
     assert isolated.caller_invocation_metadata == {"tenant": "a"}
+
+
+async def test_a_reducer_class_that_extends_its_prior_leaves_the_callers_state_alone():
+    class Extend(api.Reducer):
+        def __call__(self, prior, update):
+            prior.extend(update)
+            return prior
+
+    cls = state_class(numbers=(Annotated[list[int], Extend()], []))
+    initial = cls()
+    assert (await chain(cls, a={"numbers": [1]}).compile().invoke(initial)).numbers == [1]
+    assert initial.numbers == []

@@ -19,7 +19,17 @@ from statepin_runtime.checkpoint import (
     SubgraphFrame,
 )
 from statepin_runtime.graph import RunReplacedWarning
-from tests.runtime.graphs import Crash, Gate, Logged, chain, compiled, crash, crash_and_resume, state_class
+from tests.runtime.graphs import (
+    Crash,
+    Gate,
+    Logged,
+    chain,
+    compiled,
+    crash,
+    crash_and_resume,
+    state_class,
+    watch_saves,
+)
 from tests.runtime.places import on_every_store
 
 pytestmark = on_every_store
@@ -237,3 +247,10 @@ async def test_reusing_the_id_of_an_unfinished_run_warns_before_it_is_replaced(s
     assert warned[0].filename == __file__
     await graph.invoke(Logged(n=3), invocation_id="run")
     assert dict((await store.load("run")).state)["log"] == ["3"]
+
+
+async def test_a_subclass_of_a_store_may_treat_positions_as_a_tuple(store):
+    records = watch_saves(store)
+    await compiled(chain(Logged, a={}, b={}), store).invoke(Logged())
+    first, second = (record.completed_positions for record in records)
+    assert {first + second[1:]} == {second}

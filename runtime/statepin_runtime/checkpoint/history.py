@@ -51,6 +51,12 @@ class Snapshot(Sequence[T]):
     def __eq__(self, other: object) -> bool:
         return self._items == other
 
+    def __hash__(self) -> int:
+        return hash(self._items)
+
+    def __add__(self, other: Iterable[T]) -> tuple[T, ...]:
+        return (*self, *other)
+
     def __repr__(self) -> str:
         return repr(self._items)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..checkpoint.protocol import EnclosingFanOutInstance
@@ -116,9 +116,6 @@ class Scope:
             instance or self.instance,
             self.visit_at(frame),
         )
-
-    def in_call_branch(self, branch_name: str) -> Scope:
-        return replace(self, branch_name=branch_name)
 
     def emit(self, event: ObserverEvent) -> None:
         if self.run.delivery is not None:

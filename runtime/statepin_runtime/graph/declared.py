@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 from ..checkpoint.codec import UNPROVEN_FIELDS
 from ..checkpoint.values import fields_of, unvalidated
 from .diagnostics import UndeclaredFieldsWarning
-from .merging import alternatives
+from .field_types import alternatives, hooks_on
 from .state import State, StateT
 
 
@@ -50,6 +50,6 @@ def _is_within(narrow: Any, wide: Any) -> bool:
 
 def _checks(cls: type[State], name: str) -> list[Any]:
     """A field's constraints and validators. The metadata that can be called are reducers."""
-    hooks = cls.__pydantic_decorators__.field_validators.values()
-    validators = [getattr(h.func, "__func__", h.func) for h in hooks if {name, "*"} & {*h.info.fields}]
+    hooks = hooks_on(name, cls.__pydantic_decorators__.field_validators).values()
+    validators = [getattr(hook.func, "__func__", hook.func) for hook in hooks]
     return validators + [item for item in cls.model_fields[name].metadata if not callable(item)]

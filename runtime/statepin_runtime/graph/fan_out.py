@@ -24,7 +24,8 @@ from .errors import (
 )
 from .events import FanOutEventConfig
 from .fan_out_results import Outcome, ResultCodec
-from .merging import alternatives, check_contribution
+from .field_types import alternatives
+from .merging import check_contribution
 from .middleware import FailureIsolationMiddleware, Middleware, RetryMiddleware, TimingMiddleware
 from .nodes import Node
 from .progress import InstanceTracker

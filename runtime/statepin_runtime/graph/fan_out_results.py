@@ -14,6 +14,7 @@ from ..checkpoint.errors import CheckpointValueRefused
 from ..checkpoint.protocol import FanOutInstanceProgress
 from ..checkpoint.trees import untag
 from ..checkpoint.values import unvalidated
+from .field_types import hooks_on
 from .state import State
 
 
@@ -30,14 +31,13 @@ def _holder(cls: type[State], name: str) -> type[BaseModel]:
     """A model with one field of `cls`, and those of its hooks that can do without the other fields."""
     field, hooks = cls.model_fields[name], cls.__pydantic_decorators__
     methods: dict[str, Any] = {}
-    for key, check in hooks.field_validators.items():
-        if {name, "*"} & {*check.info.fields} and len(inspect.signature(check.func).parameters) == 1:
-            validates: Any = field_validator
+    validates: Any = field_validator
+    serializes: Any = field_serializer
+    for key, check in hooks_on(name, hooks.field_validators).items():
+        if len(inspect.signature(check.func).parameters) == 1:
             methods[key] = validates(name, mode=check.info.mode)(staticmethod(check.func))
-    for key, dump in hooks.field_serializers.items():
-        if {name, "*"} & {*dump.info.fields}:
-            serializes: Any = field_serializer
-            methods[key] = serializes(name, mode=dump.info.mode, when_used=dump.info.when_used)(dump.func)
+    for key, dump in hooks_on(name, hooks.field_serializers).items():
+        methods[key] = serializes(name, mode=dump.info.mode, when_used=dump.info.when_used)(dump.func)
     config: Any = {key: value for key, value in cls.model_config.items() if key != "alias_generator"}
     annotation = Annotated[field.annotation, *field.metadata] if field.metadata else field.annotation
     definition: Any = {name: (annotation, ...)}

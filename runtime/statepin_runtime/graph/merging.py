@@ -2,26 +2,15 @@
 
 import inspect
 import operator
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, is_dataclass
-from functools import lru_cache
-from types import UnionType
-from typing import Annotated, Any, Optional, Union, get_args, get_origin
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    PlainValidator,
-    TypeAdapter,
-    ValidationError,
-    WrapValidator,
-)
 from pydantic.fields import FieldInfo
 
 from ..checkpoint.values import fields_of
 from .errors import ConflictingReducers, ReducerConfigurationInvalid, ReducerError
+from .field_types import alternatives, converts_input, misfit, with_typed_items
 from .reducers import (
     FunctionReducer,
     Reducer,
@@ -48,12 +37,6 @@ class Contributions:
     values: tuple[Any, ...]
 
 
-class _CustomReducer(FunctionReducer):
-    def __call__(self, prior: Any, update: Any) -> Any:
-        # It may extend `prior` in place, and earlier states, events and records still refer to that.
-        return super().__call__(prior.copy() if type(prior) in (list, dict, set) else prior, update)
-
-
 def reducers_of(cls: type[State]) -> dict[str, Reducer]:
     if not cls.__pydantic_complete__:
         cls.model_rebuild()
@@ -64,20 +47,6 @@ def reducers_of(cls: type[State]) -> dict[str, Reducer]:
             raise ConflictingReducers(name)
         reducers[name] = declared[0] if declared else last_write_wins
     return reducers
-
-
-def alternatives(annotation: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
-    """The types that an annotation allows, through aliases and unions, each with its metadata."""
-    annotation = getattr(annotation, "__value__", annotation)
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        for index, (inner, metadata) in enumerate(alternatives(arguments[0])):
-            yield inner, metadata + (() if index else arguments[1:])
-    elif origin in (Union, UnionType):
-        for member in arguments:
-            yield from alternatives(member)
-    else:
-        yield annotation, ()
 
 
 def _declared_reducers(name: str, field: FieldInfo) -> list[Reducer]:
@@ -99,7 +68,7 @@ def _as_reducer(field_name: str, item: Any) -> Reducer | None:
     elif inspect.iscoroutinefunction(item):
         problem = f"the reducer {name} can't be async"
     elif _takes_two_arguments(item):
-        return _CustomReducer(item, name, False if item in _ADDITIVE else None)
+        return FunctionReducer(item, name, False if item in _ADDITIVE else None)
     elif inspect.isroutine(item):
         problem = f"the reducer {name} must take two arguments, prior and update"
     else:
@@ -126,79 +95,36 @@ def merge_update(
         reducer = reducers.get(name) or _undeclared_reducer(type(state), name)
         try:
             for contribution in value.values if type(value) is Contributions else (value,):
-                if reducer not in _BLIND_TO_ITEMS:
-                    contribution = _with_typed_items(type(state), name, contribution)
-                values[name] = reducer(values.get(name), contribution)
+                values[name] = _reduce(type(state), name, reducer, values.get(name), contribution)
         except Exception as error:
             raise ReducerError(name, reducer.name, node_name, error, state) from error
     return validated(type(state), values, f"the state after node {node_name!r}")
 
 
-def _with_typed_items(cls: type[State], name: str, update: Any) -> Any:
-    """A node may write a collection's models as dicts, but a reducer that looks at items expects models."""
-    items = update.values() if type(update) is dict else update if type(update) is list else ()
-    if any(type(item) is dict for item in items) and (adapter := _collection_adapter(cls, name)):
-        with suppress(ValidationError):
-            return adapter.validate_python(update, by_name=True)
-    return update
-
-
-@lru_cache(maxsize=1024)
-def _collection_adapter(cls: type[State], name: str) -> TypeAdapter[Any] | None:
-    for annotation, _ in alternatives(cls.model_fields[name].annotation):
-        if get_origin(annotation) in (list, dict, Sequence, Mapping) and get_args(annotation):
-            kinds = [kind for kind, _ in alternatives(get_args(annotation)[-1]) if isinstance(kind, type)]
-            if any(issubclass(kind, BaseModel) or is_dataclass(kind) for kind in kinds):
-                return _adapter(cls, name)
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _adapter(cls: type[State], name: str) -> TypeAdapter[Any]:
-    """For the field's type without its constraints, which a part of the value need not meet."""
-    config = cls.model_config | ConfigDict(arbitrary_types_allowed=True)
-    # An adapter takes no config for a bare model, but does for one that may be None.
-    annotation: Any = Optional[cls.model_fields[name].annotation]  # noqa: UP045
-    return TypeAdapter(annotation, config=config)
+def _reduce(cls: type[State], name: str, reducer: Reducer, prior: Any, update: Any) -> Any:
+    if reducer in _BLIND_TO_ITEMS:
+        return reducer(prior, update)
+    # It may extend `prior` in place, and earlier states and events still refer to that.
+    prior = prior.copy() if type(prior) in (list, dict, set) else prior
+    return reducer(prior, with_typed_items(cls, name, update))
 
 
 def check_contribution(cls: type[State], name: str, reducer: Reducer, value: Any) -> None:
     """Raise if one instance's result is sure not to go into a field, whatever the other results are."""
-    if _converts_input(cls, name):
+    if converts_input(cls, name):
         return
-    is_bundled = type(reducer) is FunctionReducer
-    if not is_bundled and (_misfit(cls, name, []) or not _misfit(cls, name, [value])):
+    # The user's code is tried only on a result that it would have to convert into an item of a list.
+    if reducer not in _BLIND_TO_ITEMS and (misfit(cls, name, []) or not misfit(cls, name, [value])):
         return
-    # A user's reducer is tried only on a result that it would have to convert.
     try:
-        merged = reducer({} if reducer is merge_all else [], _with_typed_items(cls, name, [value]))
+        merged = _reduce(cls, name, reducer, {} if reducer is merge_all else [], [value])
     except (TypeError, AttributeError):
         raise
     except Exception:
         # It may need the real prior, or more than one result.
         return
-    if misfit := _misfit(cls, name, merged):
-        raise misfit
-
-
-def _converts_input(cls: type[State], name: str) -> bool:
-    hooks = cls.__pydantic_decorators__
-    modes = [h.info.mode for h in hooks.field_validators.values() if {name, "*"} & {*h.info.fields}]
-    modes += [h.info.mode for h in hooks.model_validators.values()]
-    converters = BeforeValidator | PlainValidator | WrapValidator
-    return any(mode != "after" for mode in modes) or any(
-        isinstance(item, converters) for item in cls.model_fields[name].metadata
-    )
-
-
-def _misfit(cls: type[State], name: str, part: Any) -> ValidationError | None:
-    """What is wrong with a part of a field's value, other than that it is only a part."""
-    try:
-        _adapter(cls, name).validate_python(part, by_name=True)
-    except ValidationError as error:
-        if any(e["type"] not in ("missing", "too_short") or len(e["loc"]) > 1 for e in error.errors()):
-            return error
-    return None
+    if error := misfit(cls, name, merged):
+        raise error
 
 
 def _undeclared_reducer(cls: type[State], name: str) -> Reducer:

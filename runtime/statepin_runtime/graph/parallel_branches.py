@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
@@ -72,7 +72,8 @@ class ParallelBranchesNode(Node[ParentT]):
                     inner = scope.descend(frame, self.name, spec.subgraph, branch_name=name)
                     updates[name] = await _run_subgraph(spec, spec.subgraph, inner, state)
                 elif spec.call is not None:
-                    updates[name] = await _run_call(spec, spec.call, scope.in_call_branch(name), name, state)
+                    inner = replace(scope, branch_name=name)
+                    updates[name] = await _run_call(spec, spec.call, inner, name, state)
             except Exception as error:
                 if self.error_policy == "fail_fast":
                     raise ParallelBranchesBranchFailed(self.name, error, state, branch_name=name) from error
