@@ -104,7 +104,7 @@ class SchemaReader:
             location=cls.site.location,
             module=resolver.roots.module_name(cls.scope.file.path),
             qualified_name=cls.scope.qualify(cls.name),
-            complete=all(base.complete if base else _adds_no_fields(each) for each, base in outside)
+            complete=all(_adds_no_fields(each) or (base and base.complete) for each, base in outside)
             and not (kind is SchemaKind.PLAIN and self._is_interface(cls)),
             foreign_bases=foreign,
             framework=framework,
