@@ -34,7 +34,10 @@ def test_format_1_means_what_it_always_has():
     assert [each.name for each in size.type.members] == ["'it\\'s'", "'é'", "-1", "True", "None"]
     assert not size.required and not app.all_nodes_known
     assert app.state.retired == (StoredField("memo", class_type("my notes:Memo")),)
-    assert app.nodes == (StoredNode("look up", False, (orders.id,)), StoredNode("work", True))
+    assert app.nodes == (
+        StoredNode("look up", False, (orders.id,)),
+        StoredNode("work", True, (), (("work", "look up"),)),
+    )
     item, point, tone, memo = app.classes
     assert (item.kind, item.bases, item.former_names) == (SchemaKind.DATACLASS, ("Base",), ("app:Line",))
     assert [field.name for field in point.fields] == ["y", "x"]
@@ -45,6 +48,7 @@ def test_format_1_means_what_it_always_has():
         ("", "1"),
         True,
     )
+    assert (app.serializer, orders.serializer) == (None, "pickle")
     assert orders.migrations == (("", "1"), ("1", "2"))
     assert snapshot.unresolved == ("tools/dynamic.py:make",)
     assert snapshot.accepted == (
@@ -84,10 +88,10 @@ def test_an_editors_habits_change_nothing(data):
         (TEXT.replace("format = 1", "format = " + "9" * 5000), "invalid TOML"),
         (
             TEXT.replace('x = "int"', '<<<<<<< HEAD\nx = "int"\n=======\n>>>>>>> b'),
-            "line 43 is a merge conflict",
+            "line 53 is a merge conflict",
         ),
-        (TEXT.replace('x = "int"', 'x = "int"\nx = "str"'), "line 44"),
-        (TEXT.encode("latin-1"), "line 15 is not UTF-8"),
+        (TEXT.replace('x = "int"', 'x = "int"\nx = "str"'), "line 54"),
+        (TEXT.encode("latin-1"), "line 21 is not UTF-8"),
         (TEXT.replace("deferred", "defered"), 'unknown key "defered"; did you mean "deferred"'),
         (TEXT.replace('"additive"', '"adding"'), '"adding", which is none of'),
         (TEXT.replace('x = "int"', 'x = "list[int"'), "fields.x has a type that can't be read"),

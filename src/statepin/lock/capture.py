@@ -7,6 +7,7 @@ from statepin.lock.snapshot import Snapshot, StoredClass, StoredField, StoredGra
 from statepin.lock.spelling import DEEPEST, UNKNOWN, class_type, is_literal, literal
 from statepin.model.graph import Graph, Serializer
 from statepin.model.project import Model, Unresolved
+from statepin.model.resume import Encoding
 from statepin.model.schema import Field, Schema, SchemaKind, Storage, VersionFault
 from statepin.model.types import ANY, Type, TypeKind, union
 
@@ -74,6 +75,7 @@ def capture_graph(graph: Graph, ids: Mapping[str, str] | None = None) -> StoredG
         version,
         () if version is None else _leading_to(version, migrations),
         tuple(migrations),
+        sole_serializer(graph),
     )
 
 
@@ -89,6 +91,17 @@ def is_pickled(graph: Graph) -> bool:
         each.serializer is Serializer.PICKLE and (each.resolved or not graph.migrations)
         for each in graph.checkpointers
     )
+
+
+def sole_serializer(graph: Graph) -> Serializer | None:
+    """The one that every store is seen to use. A store of tagged values reads those of any serializer."""
+    serializers = {each.serializer if each.resolved else None for each in graph.lasting_checkpointers}
+    if graph.framework.resume.encoding is Encoding.PLAIN and serializers in (
+        {Serializer.JSON},
+        {Serializer.PICKLE},
+    ):
+        return serializers.pop()
+    return None
 
 
 def capture_type(annotation: Type, names: Mapping[str, str], depth: int = 0) -> Type:
@@ -156,7 +169,11 @@ def _nodes(graph: Graph, ids: Mapping[str, str]) -> tuple[StoredNode, ...]:
         ]
         inner.setdefault(node.name, set()).update(ids[key] for key in keys if key in ids)
     deferred = {node.name for node in graph.nodes if node.deferred}
-    return tuple(StoredNode(name, name in deferred, tuple(sorted(inner[name]))) for name in sorted(inner))
+    joins = {name: sorted(graph.joins_into(name) or ()) if graph.all_nodes_known else [] for name in inner}
+    return tuple(
+        StoredNode(name, name in deferred, tuple(sorted(inner[name])), tuple(joins[name]))
+        for name in sorted(inner)
+    )
 
 
 def _leading_to(version: str, migrations: list[tuple[str, str]]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from statepin.errors import StatepinError, suggestion
 from statepin.lock.snapshot import Acceptance, Snapshot, StoredClass, StoredField, StoredGraph, StoredNode
 from statepin.lock.spelling import literal, parse
 from statepin.lock.writer import FORMAT
+from statepin.model.saving import Serializer
 from statepin.model.schema import ReducerKind, SchemaKind
 from statepin.model.types import TypeKind
 
@@ -119,6 +120,12 @@ class _Table:
     def names(self, key: str) -> tuple[str, ...]:
         return tuple(sorted(set(self.strings(key))))
 
+    def lists(self, key: str) -> tuple[tuple[str, ...], ...]:
+        items = self.get(key, list) or []
+        if not all(isinstance(item, list) and {*map(type, item)} == {str} for item in items):
+            self.fail(f'has "{key}" that are not lists of strings')
+        return tuple(sorted(set(map(tuple, items))))
+
     def choice(self, word: str, choices: type[Choice]) -> Choice:
         if word not in list(choices):
             self.fail(f'has "{word}", which is none of {", ".join(choices)}')
@@ -167,8 +174,8 @@ def _graph(name: str, table: _Table) -> StoredGraph:
     about = table.within(table.need("state", dict), "state")
     state = _class(about.need("name", str), about)
     about.finish()
-    steps = table.get("migrations", list) or []
-    if not all(isinstance(step, list) and [*map(type, step)] == [str, str] for step in steps):
+    steps, serializer = table.lists("migrations"), table.get("serializer", str)
+    if any(len(step) != 2 for step in steps):
         table.fail('has "migrations" that are not pairs of versions')
     graph = StoredGraph(
         name,
@@ -176,14 +183,15 @@ def _graph(name: str, table: _Table) -> StoredGraph:
         state,
         tuple(_class(each, inner) for each, inner in table.tables("class")),
         tuple(
-            StoredNode(each, node.flag("deferred"), node.names("subgraphs"))
+            StoredNode(each, node.flag("deferred"), node.names("subgraphs"), node.lists("joins"))
             for each, node in table.tables("nodes")
         ),
         not table.flag("more-nodes"),
         table.flag("pickled"),
         table.get("version", str),
         table.names("earlier-versions"),
-        tuple(sorted({(source, target) for source, target in steps})),
+        tuple((source, target) for source, target in steps),
+        None if serializer is None else table.choice(serializer, Serializer),
     )
     described = {each.name for each in graph.classes}
     fields = [field for each in (state, *graph.classes) for field in (*each.fields, *each.retired)]

@@ -5,6 +5,7 @@ In a snapshot's types, a project class's `key` is its stored name, `module:quali
 
 from dataclasses import dataclass
 
+from statepin.model.saving import Serializer
 from statepin.model.schema import ReducerKind, SchemaKind
 from statepin.model.types import Type
 
@@ -51,6 +52,8 @@ class StoredNode:
     deferred: bool = False
     subgraphs: tuple[str, ...] = ()
     """Their ids."""
+    joins: tuple[tuple[str, ...], ...] = ()
+    """Each list of nodes that it waits for together."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class StoredGraph:
     """None if the framework has no versions, or this one couldn't be told."""
     earlier_versions: tuple[str, ...] = ()
     migrations: tuple[tuple[str, str], ...] = ()
+    serializer: Serializer | None = None
+    """That of its stores, where they are seen and would refuse the records of another."""
 
     @property
     def place(self) -> str:

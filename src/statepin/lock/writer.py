@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from typing import TypeAlias
 
-from statepin.lock.snapshot import Snapshot, StoredClass, StoredField, StoredGraph
+from statepin.lock.snapshot import Acceptance, Snapshot, StoredClass, StoredField, StoredGraph
 from statepin.lock.spelling import spell
 from statepin.model.schema import SchemaKind
 
@@ -18,19 +18,19 @@ Value: TypeAlias = "str | bool | int | tuple[Value, ...] | dict[str, Value]"
 
 
 def dumps(snapshot: Snapshot) -> bytes:
-    tables = [_HEADER + _lines({"format": FORMAT, **_present(unresolved=snapshot.unresolved)})]
+    accepted = tuple(map(_acceptance, sorted(snapshot.accepted, key=astuple)))
+    tables = [
+        _HEADER + _lines({"format": FORMAT, **_present(accepted=accepted, unresolved=snapshot.unresolved)})
+    ]
     for graph in snapshot.graphs:
         tables += _graph(graph)
-    for each in sorted(snapshot.accepted, key=astuple):
-        about: dict[str, Value] = {
-            "id": each.id,
-            "graph": each.graph,
-            "change": each.change,
-            "reason": each.reason,
-        }
-        tables.append("[[accepted]]\n" + _lines(about | _present(pending=each.pending)))
     # A file's name need not be Unicode, but TOML must be.
     return "\n".join(tables).encode(errors="replace")
+
+
+def _acceptance(accepted: Acceptance) -> Value:
+    about = {"id": accepted.id, "graph": accepted.graph, "change": accepted.change, "reason": accepted.reason}
+    return {**about, **_present(pending=accepted.pending)}
 
 
 def _graph(graph: StoredGraph) -> Iterator[str]:
@@ -42,12 +42,14 @@ def _graph(graph: StoredGraph) -> Iterator[str]:
         earlier_versions=graph.earlier_versions,
         migrations=graph.migrations,
         pickled=graph.pickled,
+        serializer=graph.serializer or "",
         more_nodes=not graph.all_nodes_known,
     )
     yield from _table(path, about)
     yield from _class((*path, "state"), graph.state, {"name": graph.state.name})
     nodes: dict[str, Value] = {
-        node.name: _present(deferred=node.deferred, subgraphs=node.subgraphs) for node in graph.nodes
+        node.name: _present(deferred=node.deferred, joins=node.joins, subgraphs=node.subgraphs)
+        for node in graph.nodes
     }
     yield from _table((*path, "nodes"), nodes)
     for each in graph.classes:
@@ -87,7 +89,8 @@ def _table(path: tuple[str, ...], values: dict[str, Value]) -> Iterator[str]:
 def _lines(values: dict[str, Value]) -> str:
     lines = []
     for key, value in values.items():
-        if isinstance(value, tuple) and len(value) > 1:
+        # Even a lone item has its own line, so that two branches which each start the list can be merged.
+        if isinstance(value, tuple):
             lines += [f"{_key(key)} = [", *(f"    {_value(item)}," for item in value), "]"]
         else:
             lines.append(f"{_key(key)} = {_value(value)}")

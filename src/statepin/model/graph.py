@@ -102,6 +102,8 @@ class Migration:
     function: Location | None = None
     mentions: frozenset[str] | None = None
     """The keys that its function names. None if the function couldn't be followed to its end."""
+    not_strings: bool = False
+    """Whether one of its versions is sure to be something else, such as a number."""
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,11 @@ class Graph:
         return bool(self.checkpointers) and not self.refuses_saving
 
     @property
+    def lasting_checkpointers(self) -> list[Checkpointer]:
+        """One in memory holds nothing that older code saved."""
+        return [each for each in self.checkpointers if each.serializer is not Serializer.MEMORY]
+
+    @property
     def version(self) -> str | None:
         return self.state.version.value if self.state.version else None
 
@@ -173,6 +180,17 @@ class Graph:
 
     def class_of(self, annotation: Type) -> Schema | None:
         return next((schema for schema in self.classes if schema.key == annotation.key), None)
+
+    def joins_into(self, name: str) -> set[tuple[str, ...]] | None:
+        """Each list of nodes that a node waits for together, as written. None if that can't be told."""
+        joins: dict[tuple[Location, str], list[Edge]] = {}
+        for edge in self.edges:
+            if edge.kind is EdgeKind.JOIN and edge.target in (name, None):
+                joins.setdefault((edge.location, edge.batch), []).append(edge)
+        for edges in joins.values():
+            if any(edge.target is None or edge.when != edges[0].when for edge in edges):
+                return None
+        return {tuple(dict.fromkeys(edge.source for edge in edges)) for edges in joins.values()}
 
     def written_by(self, node: Node) -> set[str]:
         """The keys of this graph that a node is seen to write."""

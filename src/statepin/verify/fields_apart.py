@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
-from statepin.model.behaviour import Read
 from statepin.model.graph import START, Graph, Node
 from statepin.model.location import Location
-from statepin.model.schema import Field, Schema, SchemaKind, Storage
+from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.model.types import ANY
-from statepin.rules.evolution.diff.needs import is_needed_to_build, starts_filled
+from statepin.rules.evolution.diff.needs import How, is_needed_to_build, needs_of, starts_filled
+from statepin.rules.evolution.diff.route import Route, Step, Use
 from statepin.stores.records import OPAQUE, Frame, Instance, Task
-from statepin.verify.route import Route, Step, Use
 from statepin.verify.values import Misfit, Place, Values
 from statepin.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Effect
 from statepin.verify.whole_state import lost_by_rename, renamed
@@ -77,20 +76,20 @@ class FieldsApart:
         if self._blind and is_needed_to_build(graph.state, key):
             message = f"`{key}` is missing, so {graph.state.name} can't be built"
             return Cause(FIELD_ADDED, Effect.FAILS, message, field.location, key, in_loading=True)
-        if (found := _first_need(graph, self._route, key)) is None:
+        use = self._route.first_use(key, lambda step: bool(needs_of(graph, step, key)))
+        if use is None or use.step is None:
             return None
-        use, name, cause = found
+        need = needs_of(graph, use.step, key)[0]
         when = "" if use.sure else " if it is reached"
-        location: Location | None
-        if isinstance(cause, Read):
-            message, location = f"`{name}` will raise KeyError{when}", cause.location
+        if need.how is How.READS:
+            message, location = f"`{need.step}` will raise KeyError{when}", need.location
         else:
-            message = f"{cause.name} can't be built for `{name}`{when}"
-            location = field.location or cause.location
+            message = f"{need.schema.name} can't be built for `{need.step}`{when}"
+            location = field.location or need.schema.location
         if use.doubtful:
             message += ", unless a node whose writes can't be followed sets it first"
         effect = Effect.UNDECIDED if use.doubtful else Effect.FAILS
-        in_loading = not isinstance(cause, Read) and name in self._start
+        in_loading = need.how is How.LOADS and need.step in self._start
         return Cause(FIELD_ADDED, effect, f"`{key}` is missing, so {message}", location, key, in_loading)
 
     def _ignored_default(self, field: Field) -> Cause | None:
@@ -192,31 +191,6 @@ def _reads(graph: Graph, step: Step, key: str) -> bool:
         else []
     )
     return any(name is not None and subgraph.readers(name) for subgraph, name in inner)
-
-
-def _need(graph: Graph, step: Step, key: str) -> tuple[str, Read | Schema] | None:
-    """The step that needs a key, here or in a subgraph, with the read or the class that needs it."""
-    view = step.view or graph.state
-    if is_needed_to_build(view, key):
-        return step.name, view
-    if view.kind is SchemaKind.TYPED_DICT and view.field(key):
-        for read in step.behaviour.reads:
-            if read.key == key and not read.guarded:
-                return step.name, read
-    for subgraph in step.subgraphs if isinstance(step, Node) else ():
-        inner, name = subgraph.graph, dict(subgraph.inputs).get(key)
-        if name is None or (field := inner.field(name)) is None or starts_filled(inner, field):
-            continue
-        found = _first_need(inner, Route(inner, frozenset({START})), name)
-        if found and not found[0].doubtful:
-            return f"{step.name}/{found[1]}", found[2]
-    return None
-
-
-def _first_need(graph: Graph, route: Route, key: str) -> tuple[Use, str, Read | Schema] | None:
-    use = route.first_use(key, lambda step: _need(graph, step, key) is not None)
-    need = use and use.step and _need(graph, use.step, key)
-    return (use, *need) if use and need else None
 
 
 def _as_rename(old: str, field: Field, cause: Cause | None) -> Cause:

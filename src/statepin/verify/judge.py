@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from statepin.lock.capture import sole_serializer
 from statepin.model.graph import START, Graph, Node
-from statepin.model.resume import Encoding, LostNode
+from statepin.model.resume import LostNode
 from statepin.model.saving import Serializer, Shape
+from statepin.rules.evolution.diff.nodes import refuses_inner_state
+from statepin.rules.evolution.diff.route import Route
 from statepin.stores.records import Frame, Status, Thread
 from statepin.verify.classes import Classes
 from statepin.verify.completed_nodes import completed_causes, has_ended
 from statepin.verify.fields_apart import FieldsApart
 from statepin.verify.matching import likeness
-from statepin.verify.route import Route
 from statepin.verify.values import Values
 from statepin.verify.verdict import FIELD_RETYPED, NODE_CHANGED, Cause, Effect
 from statepin.verify.versions import chain_from
@@ -81,8 +83,7 @@ class Judge:
 
     def _without_subgraph(self, name: str, nodes: list[Node]) -> Cause:
         place = nodes[0].location if nodes else self.graph.location
-        plain = nodes and not any(node.behaviour.writes_unknown for node in nodes)
-        if plain and self._resume.lost_node is LostNode.FAILS:
+        if refuses_inner_state(self.graph, name):
             message = f"it stopped inside `{name}`, which is no longer a subgraph, so the resume is refused"
             return Cause(NODE_CHANGED, Effect.FAILS, message, place)
         message = f"it holds the state of a subgraph of `{name}`, and none was found there"
@@ -112,12 +113,11 @@ class Judge:
 
 def _wrong_serializer(graph: Graph) -> Cause | None:
     """A record that could be read is not a pickle, and a store that expects pickles takes nothing else."""
-    lasting = [each for each in graph.checkpointers if each.serializer is not Serializer.MEMORY]
-    pickles = all(each.resolved and each.serializer is Serializer.PICKLE for each in lasting)
-    if not lasting or not pickles or graph.framework.resume.encoding is not Encoding.PLAIN:
+    if sole_serializer(graph) is not Serializer.PICKLE:
         return None
-    message = f"it is stored as JSON, but {lasting[0].name} is now set to read pickles"
-    return Cause(FIELD_RETYPED, Effect.FAILS, message, lasting[0].location)
+    store = graph.lasting_checkpointers[0]
+    message = f"it is stored as JSON, but {store.name} is now set to read pickles"
+    return Cause(FIELD_RETYPED, Effect.FAILS, message, store.location)
 
 
 def inside(frame: Frame, cause: Cause) -> Cause:

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from statepin.lock.spelling import literal
 from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema, SchemaKind
 from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind
 from statepin.rules.evolution.diff import builtins
+from statepin.rules.evolution.diff.differences import enum_values
 from statepin.stores.records import OPAQUE, Form, Instance
 from statepin.verify import standard
 from statepin.verify.classes import Classes, Lookup
@@ -281,10 +283,8 @@ def _has_base(schema: Schema, names: set[str]) -> bool:
 
 
 def _has_member(schema: Schema, value: object) -> bool:
-    values = {text for _, text in schema.members}
-    open_ended = not values or "_missing_" in schema.attributes or _has_base(schema, {"Flag", "IntFlag"})
-    text = repr(tuple(value) if isinstance(value, list) else value)
-    return open_ended or not schema.complete or None in values or text in values
+    values = enum_values(schema)
+    return values is None or literal(repr(tuple(value) if isinstance(value, list) else value)) in values
 
 
 def _lost_member(schema: Schema, place: Place) -> Misfit:

@@ -5,14 +5,22 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from statepin.model.location import Location
+from statepin.rules.evolution import (
+    class_moved,
+    field_removed,
+    field_retyped,
+    missing_migration,
+    node_changed,
+    unsafe_field_added,
+)
 from statepin.stores.records import Obstacle
 
-FIELD_ADDED = "unsafe-field-added"
-FIELD_REMOVED = "field-removed"
-FIELD_RETYPED = "field-retyped"
-CLASS_MOVED = "class-moved"
-NODE_CHANGED = "node-changed"
-MISSING_MIGRATION = "missing-migration"
+FIELD_ADDED = unsafe_field_added.NAME
+FIELD_REMOVED = field_removed.NAME
+FIELD_RETYPED = field_retyped.NAME
+CLASS_MOVED = class_moved.NAME
+NODE_CHANGED = node_changed.NAME
+MISSING_MIGRATION = missing_migration.NAME
 
 
 class Effect(StrEnum):

@@ -15,9 +15,6 @@ class Chain:
     steps: tuple[Migration, ...]
     doubt: Cause
 
-    def may_set(self, names: set[str]) -> bool:
-        return any(step.mentions is None or names & step.mentions for step in self.steps)
-
 
 def chain_from(graph: Graph, stored: str | None) -> Chain | Cause | None:
     """The migrations that a state will pass through, or what stops it. None if it is loaded as it is."""

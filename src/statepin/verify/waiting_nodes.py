@@ -1,14 +1,14 @@
 """A thread that records the nodes it waits at."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from statepin.model.graph import EdgeKind, Graph
+from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.resume import LostNode
+from statepin.rules.evolution.diff.nodes import has_lost_join
+from statepin.rules.evolution.diff.route import Route
 from statepin.stores.records import Frame, Signal
-from statepin.verify.route import Route
 from statepin.verify.verdict import FIELD_REMOVED, NODE_CHANGED, Cause, Effect
 
 _WHOLE_STATE = "__root__"
@@ -31,7 +31,7 @@ def waiting_causes(graph: Graph, frame: Frame, route: Route) -> Iterator[Cause]:
     for signal in frame.signals:
         if is_lost(graph, signal.node):
             stale.append((NODE_CHANGED, signal.name, f"node `{signal.node}`"))
-        elif _is_lost_join(graph, signal):
+        elif signal.sources and has_lost_join(graph, signal.node, signal.sources):
             join = f"the join of {signal.sources} into `{signal.node}`"
             stale.append((NODE_CHANGED, signal.name, join))
             if signal.raised:
@@ -78,17 +78,6 @@ def _stuck(graph: Graph, route: Route, stale: list[tuple[str, str]]) -> Iterator
         elif "?" in graph.pauses_before:
             message = f"it holds {what}, which is gone, so it will never get past a pause before a node"
             yield Cause(rule, Effect.UNDECIDED, f"{message}, if it meets one", graph.location)
-
-
-def _is_lost_join(graph: Graph, signal: Signal) -> bool:
-    if not signal.sources or not graph.all_nodes_known or graph.prebuilt:
-        return False
-    joins: dict[Location, list[str]] = defaultdict(list)
-    for edge in graph.edges:
-        if edge.kind is EdgeKind.JOIN and edge.target in (signal.node, None):
-            joins[edge.location].append(edge.source)
-    # One call in a loop may add several joins.
-    return not any(f"+{signal.sources}+" in f"+{'+'.join(sources)}+" for sources in joins.values())
 
 
 def _changed_deferral(graph: Graph, signal: Signal, frame: Frame) -> Cause | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from statepin.model.graph import Graph
 from statepin.model.schema import Field
 from statepin.rules.evolution.diff.renames import guess_renames
+from statepin.rules.evolution.diff.versions import may_set
 from statepin.verify.values import Misfit, Place, Values
 from statepin.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Effect
 from statepin.verify.versions import Chain
@@ -21,7 +22,9 @@ def whole_state_causes(
         yield chain.doubt
         for misfit in misfits:
             # A migration that builds a new mapping drops fields without naming them.
-            if misfit.rule != FIELD_REMOVED and not chain.may_set(set(re.findall(r"\w+", misfit.path))):
+            if misfit.rule != FIELD_REMOVED and not may_set(
+                chain.steps, set(re.findall(r"\w+", misfit.path))
+            ):
                 cause = _cause(graph, misfit)
                 yield replace(cause, message=f"{cause.message}: no migration mentions it")
         return

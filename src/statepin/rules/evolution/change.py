@@ -1,6 +1,6 @@
 """What the evolution rules are given, and what they give back."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -50,8 +50,6 @@ class Change:
     """As for `Fitter`."""
     outermost: "Change | None" = None
     """For a subgraph, the graph that saves it."""
-    waiting_at: Collection[str] | None = None
-    """The nodes that a thread may run next, where that is known better than "any that the old graph had"."""
 
     @cached_property
     def fitter(self) -> Fitter:
@@ -86,8 +84,9 @@ class Change:
         )
 
     @property
-    def next_nodes(self) -> Collection[str]:
-        return [node.name for node in self.old.nodes] if self.waiting_at is None else self.waiting_at
+    def old_nodes(self) -> list[str]:
+        """An old thread may wait at any of them."""
+        return [node.name for node in self.old.nodes]
 
     def place(self, site: Site, name: str = "") -> Location:
         """A field's declaration or else its class's, falling back on the graph for the framework's own."""

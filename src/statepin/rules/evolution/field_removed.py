@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from statepin.model.finding import Related
 from statepin.model.graph import Graph
 from statepin.model.resume import Encoding
-from statepin.model.schema import SchemaKind
+from statepin.model.schema import Field, SchemaKind
 from statepin.rules.evolution.change import Break, Change, Comparison, Effect, subject
 from statepin.rules.evolution.diff.differences import Removed, Site
 from statepin.rules.evolution.diff.needs import How, Need, unmet_needs
+from statepin.rules.evolution.diff.renames import look_alike
 from statepin.rules.evolution.wording import converting, skeleton, stuck, unbuildable, with_migration
 from statepin.rules.rule import Rule
 
@@ -46,7 +47,7 @@ def _check(change: Change, removed: Removed) -> Iterator[Break]:
         return
     needs: list[Need] = []
     if successor and not site.path:
-        needs = unmet_needs(change.new, successor, change.next_nodes, change.old.pickled)
+        needs = unmet_needs(change.new, successor, change.old_nodes, change.old.pickled)
         reads = [need for need in needs if need.how is How.READS]
         related += [
             Related(need.location, f"{need.step} reads it with no guard") for need in reads if need.location
@@ -83,7 +84,15 @@ def _verdict(graph: Graph, removed: Removed, needs: list[Need]) -> tuple[Effect,
         return None
     if needs:
         return Effect.FAILS, f"an old thread will lose its value and fail for lack of {successor.name}", True
+    if not site.path and _is_likely_unrelated(graph, removed.stored.name, successor):
+        return None
     return Effect.LOSES, "an old thread will lose its value", False
+
+
+def _is_likely_unrelated(graph: Graph, name: str, new: Field) -> bool:
+    """An optional field that nothing reads, and that shares only its type with the old one, is just new."""
+    may_be_read = graph.readers(new.name) or any(node.behaviour.reads_unknown for node in graph.nodes)
+    return not (new.required or may_be_read or look_alike(name, new.name))
 
 
 def _is_built(site: Site) -> bool:

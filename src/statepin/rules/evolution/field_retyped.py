@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.lock.capture import capture_type, class_names
+from statepin.lock.capture import capture_type, class_names, saved_version, sole_serializer
 from statepin.lock.spelling import spell
 from statepin.model.resume import Encoding
 from statepin.model.schema import ReducerKind, SchemaKind
@@ -24,12 +24,29 @@ _CANNOT_REDUCE = {
 
 def check(comparison: Comparison) -> Iterator[Break]:
     for change in comparison.changes:
+        yield from _serializer(change)
         if change.migrations is None:
             for kept in change.differences.kept:
                 yield from _retyped(change, kept) if kept.lost else _reducer(change, kept)
             for site in change.differences.sites:
                 yield from _enum(change, site)
                 yield from _reordered(change, site)
+
+
+def _serializer(change: Change) -> Iterator[Break]:
+    old, new = change.old.serializer, sole_serializer(change.new)
+    # Where a pickle meets a new version, that is the break that is reported.
+    outdated = change.old.pickled and change.old.version != saved_version(change.new)
+    if old and new and old is not new and change.owns_version and not outdated:
+        store = change.new.lasting_checkpointers[0]
+        yield change.broken(
+            NAME,
+            f"all, as {new}",
+            Effect.FAILS,
+            store.location or change.new.location,
+            f"{store.name} now reads {new} where it wrote {old}, so an old thread will fail to resume",
+            f"keep a {old} store for old threads until they have drained",
+        )
 
 
 def _retyped(change: Change, kept: Kept) -> Iterator[Break]:
@@ -41,6 +58,9 @@ def _retyped(change: Change, kept: Kept) -> Iterator[Break]:
     if kept.returned:
         cause = f"{label} was removed as {before} and is back as {after}"
         advice = "give the new field a name that was never used"
+    elif before == after:
+        cause = f"{label} is {old} in another kind of class, which doesn't rebuild what the old one stored"
+        advice = f"keep {site.schema.name} a {site.stored.kind} class until old threads have drained"
     else:
         cause = f"{label} {'was narrowed' if narrowed else 'changed'} from {before} to {after}"
         advice = f"keep {_values(kept.lost)} in the type until old threads have drained"

@@ -1,10 +1,12 @@
-"""A node that stored threads refer to was renamed or removed, or its `defer` changed."""
+"""A node that stored threads refer to was renamed or removed, or changed in how it is started."""
 
 from collections.abc import Iterator
 
+from statepin.lock.snapshot import StoredNode
 from statepin.model.graph import Node
 from statepin.model.resume import LostNode
 from statepin.rules.evolution.change import Break, Change, Comparison, Effect
+from statepin.rules.evolution.diff.nodes import has_lost_join, refuses_inner_state
 from statepin.rules.evolution.diff.renames import guess_renames
 from statepin.rules.evolution.wording import stuck
 from statepin.rules.rule import Rule
@@ -15,13 +17,12 @@ NAME = "node-changed"
 def check(comparison: Comparison) -> Iterator[Break]:
     for change in comparison.changes:
         nodes = {node.name: node for node in change.new.nodes}
-        deferred = {node.name for node in change.new.nodes if node.deferred}
         for old in change.old.nodes:
-            if old.name in nodes and old.deferred != (old.name in deferred) and old.name in change.next_nodes:
-                yield _deferral(change, nodes[old.name], old.deferred)
+            if old.name in nodes:
+                yield from _kept(change, old, nodes[old.name])
         # Nodes that were out of sight on both sides are taken to be the same.
         if change.new.all_nodes_known or not change.old.all_nodes_known:
-            names = [node.name for node in change.old.nodes]
+            names = change.old_nodes
             gone = [name for name in names if name not in nodes]
             came = sorted(nodes.keys() - names)
             renames = guess_renames(gone, came)
@@ -32,6 +33,39 @@ def check(comparison: Comparison) -> Iterator[Break]:
                 )
 
 
+def _kept(change: Change, old: StoredNode, node: Node) -> Iterator[Break]:
+    graph, name = change.new, old.name
+    if old.deferred != any(each.deferred for each in graph.nodes if each.name == name):
+        yield _deferral(change, node, old.deferred)
+    if old.subgraphs and refuses_inner_state(graph, name):
+        fate = "an old thread that stopped inside it will fail to resume"
+        message = f'the node "{name}" is no longer a subgraph, so {fate}'
+        advice = "keep the subgraph until old threads have drained"
+        yield change.broken(NAME, f"{name}: no subgraph", Effect.FAILS, node.location, message, advice)
+    present = {each.name for each in graph.nodes}
+    for sources in old.joins:
+        # A source that is gone has a finding of its own.
+        if present.issuperset(sources) and has_lost_join(graph, name, "+".join(sources)):
+            yield _join(change, node, sources)
+
+
+def _join(change: Change, node: Node, sources: tuple[str, ...]) -> Break:
+    listed = ", ".join(f'"{source}"' for source in sources)
+    fate = "an old thread that has reached the join will forget it, and may never run the node"
+    if pause := stuck(change.new):
+        fate += f", and one that has passed it will {pause}"
+    edges = [edge for edge in change.new.edges if edge.target == node.name]
+    return change.broken(
+        NAME,
+        f"{node.name}: join {'+'.join(sources)}",
+        Effect.STRAYS,
+        edges[0].location if edges else node.location,
+        f'the node "{node.name}" no longer waits for exactly [{listed}], so {fate}',
+        "a join is stored under its list of nodes, in order: keep that list until old threads have drained",
+        sure=False,
+    )
+
+
 def _gone(change: Change, name: str, successor: Node | None, others_came: bool) -> Iterator[Break]:
     graph = change.new
     cause = f'the node "{name}" was removed'
@@ -39,18 +73,15 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
     if successor:
         cause += f', which looks like a rename to "{successor.name}"'
     lost, pause = graph.framework.resume.lost_node, stuck(graph)
-    waits = name in change.next_nodes
     if lost is LostNode.RUNS_AGAIN and (successor or others_came):
         new_name = f'as "{successor.name}"' if successor else "if it has a new name"
         effect, fate = Effect.STRAYS, f"an old thread that has finished it will run it again {new_name}"
         advice = f'keep the name "{name}" until old threads have drained'
-    elif lost is LostNode.FAILS and waits:
+    elif lost is LostNode.FAILS:
         effect, fate = Effect.FAILS, "an old thread that stopped before it will fail to resume"
-    elif lost is LostNode.ENDS and waits:
+    elif lost is LostNode.ENDS:
         effect, fate = Effect.STRAYS, "an old thread that waits there will end without running it"
         fate += f", and one that has passed it will {pause}" * bool(pause)
-    elif pause:
-        effect, fate = Effect.STICKS, f"an old thread that has passed it will {pause}"
     else:
         return
     location = successor.location if successor else graph.location

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from statepin.model.behaviour import Read
 from statepin.model.finding import Related
-from statepin.model.graph import Graph, Node, Router
+from statepin.model.graph import START, Graph
 from statepin.model.resume import Encoding
 from statepin.model.schema import SchemaKind
 from statepin.rules.evolution.change import Break, Change, Comparison, Effect, subject
@@ -14,8 +14,9 @@ from statepin.rules.evolution.diff.needs import (
     Need,
     has_class_default,
     unmet_needs,
-    written_from_the_start,
 )
+from statepin.rules.evolution.diff.route import Step
+from statepin.rules.evolution.diff.versions import may_set
 from statepin.rules.evolution.wording import converting, skeleton, unbuildable, with_migration
 from statepin.rules.rule import Rule
 
@@ -40,17 +41,19 @@ def _is_supplied(change: Change, added: Added) -> bool:
             return True
     if change.migrations is None:
         return False
-    names = {added.field.name, *site.path}
-    return not change.migrations or any(
-        step.mentions is None or names & step.mentions for step in change.migrations
-    )
+    return not change.migrations or may_set(change.migrations, {added.field.name, *site.path})
 
 
 def _in_state(change: Change, added: Added) -> Iterator[Break]:
     site, field, graph = added.site, added.field, change.new
-    needs = unmet_needs(graph, field, change.next_nodes, change.old.pickled)
+    needs = unmet_needs(graph, field, change.old_nodes, change.old.pickled)
+    # A subgraph that was there before has a comparison of its own.
+    compared = {node.name for node in change.old.nodes if node.subgraphs}
+    needs = [need for need in needs if need.inside not in compared]
     if added.was_optional:
-        needs = [need for need in needs if not written_from_the_start(graph, field.name, need.step)]
+        # Where every way from the start writes it first, the old code is taken to have done so too.
+        from_the_start = unmet_needs(graph, field, [START])
+        needs = [need for need in needs if need in from_the_start]
     if not needs:
         return
     declared = change.place(site, field.name)
@@ -128,7 +131,7 @@ def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
 
 def _item_reads(graph: Graph, holder: str, key: str) -> list[Read] | None:
     """The unguarded subscripts by a key, in the steps that read the field that holds it."""
-    steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
+    steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
     readers = [step.behaviour for step in steps if any(read.key == holder for read in step.behaviour.reads)]
     if any(each.item_reads is None for each in readers):
         return None

@@ -92,10 +92,17 @@ def differences(fitter: Fitter) -> Differences:
 
 def lost_values(site: Site) -> list[str]:
     """The values that an enum no longer has."""
-    values = [value for _, value in site.schema.members]
-    if None in values or not site.schema.complete or "_missing_" in site.schema.attributes:
-        return []
-    return sorted({*site.stored.values} - {literal(value or "") for value in values})
+    values = enum_values(site.schema)
+    return [] if values is None else sorted({*site.stored.values} - values)
+
+
+def enum_values(schema: Schema) -> set[str] | None:
+    """Every value that an enum takes, as a literal. None if it may take others."""
+    values = [value for _, value in schema.members]
+    is_flag = any(base.endswith((".Flag", ".IntFlag")) for base in schema.foreign_bases)
+    if not values or None in values or not schema.complete or is_flag or "_missing_" in schema.attributes:
+        return None
+    return {literal(value or "") for value in values}
 
 
 class _Walk:

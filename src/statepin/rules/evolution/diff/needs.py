@@ -1,13 +1,15 @@
 """Where new code needs a field of the state, and whether an old thread can get there without it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from statepin.model.graph import START, Graph, Node, Router
+from statepin.model.graph import START, Graph, Node
 from statepin.model.location import Location
 from statepin.model.schema import Field, Schema, SchemaKind
 from statepin.rules.evolution.diff.builtins import has_empty_value
+from statepin.rules.evolution.diff.loading import schema_with
+from statepin.rules.evolution.diff.route import Route, Step, writes
 
 
 class How(StrEnum):
@@ -25,6 +27,8 @@ class Need:
     """The node or router. Empty if it is the whole state that can't be loaded."""
     schema: Schema
     location: Location | None = None
+    inside: str = ""
+    """The node whose subgraph has the step, if the step isn't the graph's own."""
 
 
 def starts_filled(graph: Graph, field: Field) -> bool:
@@ -54,18 +58,40 @@ def unmet_needs(graph: Graph, field: Field, waiting_at: Collection[str], pickled
         return []
     if not graph.framework.resume.stores_fields_apart or not graph.nodes:
         return [Need(How.LOADS, "", graph.state)] * is_needed_to_build(graph.state, field.name)
-    reached = _reached_without(graph, field.name, waiting_at)
-    passed = reached - _suppliers(graph, field.name)
-    steps: list[Node | Router] = [node for node in graph.nodes if node.name in reached]
-    steps += [router for router in graph.routers if router.source in passed]
+    start = frozenset(waiting_at)
+    if graph.prebuilt and not any(writes(node, field.name) for node in graph.nodes):
+        # Its edges are out of sight, but with nothing to supply the field, their order doesn't matter.
+        start |= {node.name for node in graph.nodes}
+    return _needs_along(graph, Route(graph, start, any_one=True), field.name)
+
+
+def needs_of(graph: Graph, step: Step, name: str) -> list[Need]:
+    """What goes wrong in one step, or in its subgraph, for lack of a field that is stored apart."""
+    # An agent's nodes are each given all of its schemas.
+    schema = step.view or (schema_with(graph, name) if graph.prebuilt else graph.state)
+    if is_needed_to_build(schema, name):
+        return [Need(How.LOADS, step.name, schema)]
     needs = []
-    for step in steps:
-        schema = step.view or graph.state
-        if is_needed_to_build(schema, field.name):
-            needs.append(Need(How.LOADS, step.name, schema))
-        elif schema.kind is SchemaKind.TYPED_DICT and schema.field(field.name):
-            needs += _unguarded_reads(step, schema, field.name)
+    if schema.kind is SchemaKind.TYPED_DICT and schema.field(name):
+        needs += _unguarded_reads(step, schema, name)
+    for subgraph in step.subgraphs if isinstance(step, Node) else ():
+        inner = subgraph.graph
+        field = inner.field(dict(subgraph.inputs).get(name, ""))
+        if field and not starts_filled(inner, field):
+            found = _needs_along(inner, Route(inner, frozenset({START})), field.name)
+            needs += [replace(need, step=f"{step.name}/{need.step}", inside=step.name) for need in found]
     return needs
+
+
+def _needs_along(graph: Graph, route: Route, name: str) -> list[Need]:
+    steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
+    needs = {id(step): needs_of(graph, step, name) for step in steps}
+    if not any(needs.values()):
+        return []
+    met = {
+        id(use.step) for use in route.all_uses(name, lambda step: bool(needs[id(step)])) if not use.doubtful
+    }
+    return [need for step in steps if id(step) in met for need in needs[id(step)]]
 
 
 def has_class_default(schema: Schema, field: Field) -> bool:
@@ -74,17 +100,11 @@ def has_class_default(schema: Schema, field: Field) -> bool:
     return schema.kind is SchemaKind.DATACLASS and plain
 
 
-def written_from_the_start(graph: Graph, name: str, step: str) -> bool:
-    """Whether every path from the start to a step passes a node that writes the field."""
-    sources = {router.source for router in graph.routers if router.name == step} - _suppliers(graph, name)
-    return _reached_without(graph, name, [START]).isdisjoint({step, *sources})
-
-
 def _of_restored_object(graph: Graph, field: Field) -> list[Need]:
     if "__setstate__" in graph.state.attributes:
         return []
     needs = [Need(How.LOADS, "", graph.state)] * field.required
-    steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
+    steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
     for step in steps:
         needs += _unguarded_reads(step, graph.state, field.name)
         writes = [write for write in step.behaviour.writes if write.key == field.name and field.reducer]
@@ -92,34 +112,6 @@ def _of_restored_object(graph: Graph, field: Field) -> list[Need]:
     return needs
 
 
-def _unguarded_reads(step: Node | Router, schema: Schema, name: str) -> list[Need]:
+def _unguarded_reads(step: Step, schema: Schema, name: str) -> list[Need]:
     reads = [read for read in step.behaviour.reads if read.key == name and not read.guarded]
     return [Need(How.READS, step.name, schema, read.location) for read in reads]
-
-
-def _suppliers(graph: Graph, name: str) -> set[str]:
-    """The nodes that write a field, or may."""
-    return {
-        node.name
-        for node in graph.nodes
-        if node.behaviour.writes_unknown
-        or any(write.key == name and not write.to_parent for write in node.behaviour.writes)
-        or any(name in dict(subgraph.outputs) for subgraph in node.subgraphs)
-        or any(name in returned.replaced for returned in node.behaviour.state_returns)
-    }
-
-
-def _reached_without(graph: Graph, name: str, starts: Collection[str]) -> set[str]:
-    """The nodes that may run, from any of some nodes, before the field is written."""
-    suppliers = _suppliers(graph, name)
-    targets: dict[str, set[str]] = {}
-    for edge in graph.edges:
-        if edge.target is not None and edge.source not in suppliers:
-            targets.setdefault(edge.source, set()).add(edge.target)
-    reached = set(starts)
-    pending = list(reached)
-    while pending:
-        more = targets.get(pending.pop(), set()) - reached
-        reached |= more
-        pending += more
-    return reached

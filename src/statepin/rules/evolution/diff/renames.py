@@ -37,6 +37,10 @@ def guess_renames(
     return renames
 
 
+def look_alike(old: str, new: str) -> bool:
+    return _likeness(old, new) >= _ALIKE
+
+
 def _likeness(old: str, new: str) -> float:
     old_words, new_words = ({*re.findall(r"[^\W_]+", name.lower())} for name in (old, new))
     contained = old_words and new_words and (old_words <= new_words or new_words <= old_words)

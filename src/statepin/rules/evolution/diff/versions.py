@@ -1,10 +1,10 @@
 """Whether a new version and its migrations bring old checkpoints up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from statepin.lock.capture import saved_version
 from statepin.lock.snapshot import StoredGraph
-from statepin.model.graph import Graph, Migration, Serializer
+from statepin.model.graph import Graph, Migration
 
 
 def chain(graph: Graph, source: str, target: str) -> list[Migration] | None:
@@ -24,10 +24,13 @@ def may_hide_migrations(graph: Graph) -> bool:
     return unknown or not graph.all_nodes_known
 
 
+def may_set(steps: Iterable[Migration], names: set[str]) -> bool:
+    """Whether some migration may give one of these keys a value."""
+    return any(step.mentions is None or names & step.mentions for step in steps)
+
+
 def can_migrate(graph: Graph) -> bool:
-    """A checkpointer in memory holds nothing from before a change, so it has no say."""
-    lasting = [each for each in graph.checkpointers if each.serializer is not Serializer.MEMORY]
-    return all(each.migrates is not False for each in lasting)
+    return all(each.migrates is not False for each in graph.lasting_checkpointers)
 
 
 def covering_migrations(old: StoredGraph, new: Graph) -> Sequence[Migration] | None:

@@ -1,4 +1,4 @@
-"""The nodes that a thread may run from where it stands, and the first of them to need a field."""
+"""The nodes that a thread may run from where it stands, and which of them use a stored field."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -25,52 +25,71 @@ class Use:
 
 
 class Route:
-    def __init__(self, graph: Graph, start: frozenset[str], stateless: frozenset[str] = frozenset()) -> None:
-        """`stateless` are the nodes of `start` that have run already, or have a state of their own."""
+    def __init__(
+        self,
+        graph: Graph,
+        start: frozenset[str],
+        stateless: frozenset[str] = frozenset(),
+        *,
+        any_one: bool = False,
+    ) -> None:
+        """`stateless` are the nodes of `start` that have run already, or have a state of their own.
+
+        With `any_one`, the thread waits at some one node of `start`, and not at them all.
+        """
         self._graph = graph
         self.start = start
         self._stateless = stateless
+        self._first_steps = [frozenset({name}) for name in sorted(start)] if any_one else [start]
+        self._joined: dict[str | None, set[str]] = defaultdict(set)
         self._nodes: dict[str, list[Node]] = defaultdict(list)
         self._leaving: dict[str, list[Edge]] = defaultdict(list)
         for node in graph.nodes:
             self._nodes[node.name].append(node)
         for edge in graph.edges:
             self._leaving[edge.source].append(edge)
+            if edge.kind is EdgeKind.JOIN:
+                self._joined[edge.target].add(edge.source)
         self.reachable = self._reached(start)
+
+    def all_uses(
+        self, key: str, uses: Callable[[Step], bool], *, kept: bool = False, by_caller: bool = False
+    ) -> Iterator[Use]:
+        """The steps that use a field as it is stored, the nearest first and the doubtful last.
+
+        A write ends the search, unless the value is `kept`. A step may come more than once.
+        """
+        writers = set() if kept else {node.name for node in self._graph.nodes if writes(node, key)}
+        hidden = {node.name for node in self._graph.nodes if node.behaviour.writes_unknown and not kept}
+        yield from self._search(key, uses, writers | hidden, by_caller)
+        for use in self._search(key, uses, writers, by_caller) if hidden else ():
+            yield Use(use.step, sure=False, doubtful=True)
 
     def first_use(
         self, key: str, uses: Callable[[Step], bool], *, kept: bool = False, by_caller: bool = False
     ) -> Use | None:
-        """The first step to use a field as it is stored. A write ends the search, unless it is `kept`."""
-        writers = set() if kept else {node.name for node in self._graph.nodes if self._writes(node, key)}
-        hidden = {node.name for node in self._graph.nodes if node.behaviour.writes_unknown and not kept}
-        if use := self._search(key, uses, writers | hidden, by_caller):
-            return use
-        use = self._search(key, uses, writers, by_caller) if hidden else None
-        return use and Use(use.step, sure=False, doubtful=True)
+        return next(self.all_uses(key, uses, kept=kept, by_caller=by_caller), None)
 
     def _search(
         self, key: str, uses: Callable[[Step], bool], writers: set[str], by_caller: bool
-    ) -> Use | None:
-        turns: list[_Turn] = [(self.start, self._stateless, True)]
+    ) -> Iterator[Use]:
+        turns: list[_Turn] = [(names, self._stateless, True) for names in self._first_steps]
         seen = set(turns)
         for names, stateless, sure in turns:
             running = frozenset(name for name in names if not self._waits_for(name, names, writers))
             for name in sorted(running - stateless):
-                if (node := next(filter(uses, self._nodes[name]), None)) is not None:
-                    return Use(node, sure)
+                yield from (Use(node, sure) for node in self._nodes[name] if uses(node))
             for router in self._graph.routers:
                 if router.source in running - writers and uses(router):
-                    return Use(router, sure)
+                    yield Use(router, sure)
             if not writers.isdisjoint(running):
                 continue
             for turn in self._next_turns(running, key, sure):
                 if by_caller and turn[0] <= {END}:
-                    return Use(None, turn[2])
+                    yield Use(None, turn[2])
                 if turn not in seen and len(turns) < _MOST_TURNS:
                     seen.add(turn)
                     turns.append(turn)
-        return None
 
     def _next_turns(self, names: frozenset[str], key: str, sure: bool) -> Iterator[_Turn]:
         edges = [edge for name in sorted(names) for edge in self._leaving[name]]
@@ -95,9 +114,7 @@ class Route:
         """Whether a node holds back until one that writes the field has run."""
         if any(node.deferred for node in self._nodes[name]):
             return not writers.isdisjoint(self._reached(beside - {name}, stop=name))
-        sources = {
-            edge.source for edge in self._graph.edges if edge.kind is EdgeKind.JOIN and edge.target == name
-        }
+        sources = self._joined[name]
         if not sources or name in self.start:
             return False
         early = self._reached(self.start, stop=name)
@@ -114,12 +131,14 @@ class Route:
             pending += more
         return reached
 
-    def _writes(self, node: Node, key: str) -> bool:
-        return (
-            any(write.key == key and not write.to_parent for write in node.behaviour.writes)
-            or any(key in returned.replaced for returned in node.behaviour.state_returns)
-            or any(_hands_back(inner.graph, dict(inner.outputs).get(key), key) for inner in node.subgraphs)
-        )
+
+def writes(node: Node, key: str) -> bool:
+    """Whether a node is seen to give a key a value of its own."""
+    return (
+        any(write.key == key and not write.to_parent for write in node.behaviour.writes)
+        or any(key in returned.replaced for returned in node.behaviour.state_returns)
+        or any(_hands_back(inner.graph, dict(inner.outputs).get(key), key) for inner in node.subgraphs)
+    )
 
 
 def _hands_back(graph: Graph, inner_key: str | None, key: str) -> bool:

@@ -1,0 +1,21 @@
+"""Whether a graph still has what a stored thread holds for one of its nodes."""
+
+from statepin.model.graph import EdgeKind, Graph
+from statepin.model.resume import LostNode
+
+
+def has_lost_join(graph: Graph, name: str, sources: str) -> bool:
+    """`sources` are the names with `+` between them. A join is stored under those, in their order."""
+    joins = graph.joins_into(name)
+    if joins is None or not graph.all_nodes_known or graph.prebuilt:
+        return False
+    # A join of one node looks like any other edge.
+    lone = {edge.source for edge in graph.edges if edge.kind is EdgeKind.STATIC and edge.target == name}
+    return sources not in {*lone, *map("+".join, joins)}
+
+
+def refuses_inner_state(graph: Graph, name: str) -> bool:
+    """Whether a thread that stopped inside a node's subgraph fails, since the node is now a plain one."""
+    nodes = [node for node in graph.nodes if node.name == name]
+    plain = bool(nodes) and not any(node.subgraphs or node.behaviour.writes_unknown for node in nodes)
+    return plain and graph.framework.resume.lost_node is LostNode.FAILS
