@@ -104,7 +104,7 @@ class SchemaReader:
             location=cls.site.location,
             module=resolver.roots.module_name(cls.scope.file.path),
             qualified_name=cls.scope.qualify(cls.name),
-            complete=all(_adds_no_fields(each) or (base and base.complete) for each, base in outside)
+            complete=all(_is_whole(each, base) for each, base in outside)
             and not (kind is SchemaKind.PLAIN and self._is_interface(cls)),
             foreign_bases=foreign,
             framework=framework,
@@ -273,10 +273,13 @@ def _literal(value: Value | None) -> str | None:
     return repr(value.value) if isinstance(value, Const) else None
 
 
-def _adds_no_fields(base: Value) -> bool:
+def _is_whole(base: Value, schema: Schema | None) -> bool:
+    """Whether all the fields that a foreign base brings are known."""
     name = base.name if isinstance(base, External) else ""
     if name in ("builtins.str", "builtins.int", "builtins.float", "builtins.bytes"):
         return True
+    if schema:
+        return schema.complete
     return "pydantic" in name or name.partition(".")[0] in ("typing", "typing_extensions", "enum", "abc")
 
 
