@@ -2,10 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from statepin.linting.marked import marked_files
+from statepin.linting.overlaps import without_overlaps
 from statepin.linting.request import Request
 from statepin.linting.selection import Selection
 from statepin.linting.sources import Sources
@@ -42,17 +43,20 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     for finding in found:
         by_path[finding.location.path].append(finding)
     sources = Sources(workspace.tree)
-    kept: list[Finding] = []
-    for path in {*by_path, *marked}:
+    selected: list[Finding] = []
+    silenced: set[Finding] = set()
+    for path in sorted({*by_path, *marked}):
         names = selection.names_for(path)
         findings = [finding for finding in by_path[path] if finding.rule in names]
         if path in marked and (layout := sources.layout(path)):
-            reports_stale = UNUSED in names and workspace.owns(path)
-            # A finding may be missing only because a file that it depends on is broken.
-            ran = () if model.problems else names
-            findings = _unsuppressed(findings, Suppressions(layout), ran, reports_stale)
-        kept += findings
-    return Lint(workspace, model, merge_repeats(kept), notes, sources)
+            suppressions = Suppressions(layout)
+            silenced.update(filter(suppressions.silence, findings))
+            if UNUSED in names and workspace.owns(path):
+                # A finding may be missing only because a file that it depends on is broken.
+                stale = list(RULES[UNUSED].check(suppressions.stale(() if model.problems else names)))
+                findings += [finding for finding in stale if not suppressions.silence(finding)]
+        selected += findings
+    return Lint(workspace, model, merge_repeats(without_overlaps(selected, silenced)), notes, sources)
 
 
 def _changes(
@@ -63,13 +67,3 @@ def _changes(
     findings, notes = evolution_findings(workspace, model, against, names)
     # Those inside a subproject count too, since it can't see this project's baseline.
     return [finding for finding in findings if workspace.covers(finding.location.path)], list(notes)
-
-
-def _unsuppressed(
-    findings: Iterable[Finding], suppressions: Suppressions, ran: Collection[str], reports_stale: bool
-) -> list[Finding]:
-    kept = [finding for finding in findings if not suppressions.silence(finding)]
-    if reports_stale:
-        stale = list(RULES[UNUSED].check(suppressions.stale(ran)))
-        kept += [finding for finding in stale if not suppressions.silence(finding)]
-    return kept
