@@ -116,6 +116,8 @@ class Invocation:
     """The keys of an input that is a mapping."""
     filled: frozenset[str] | None = None
     """The keys that it may give a value other than an empty one. None if that can't be told."""
+    origins: tuple[tuple[str, Location], ...] = ()
+    """Where instances of undeclared classes are made outside the argument, each after its class's key."""
 
 
 @dataclass(frozen=True)

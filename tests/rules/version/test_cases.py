@@ -31,6 +31,11 @@ def test_spelling(case, framework):
     assert_case(case, framework)
 
 
+@pytest.mark.parametrize("case", read_cases(HERE / "applications.cases"), ids=lambda case: case.title)
+def test_application(case):
+    assert_case(case, "openarmature")
+
+
 @pytest.mark.parametrize("case", read_cases(HERE / "migrations.cases"), ids=lambda case: case.title)
 def test_migrations(case):
     assert_case(case, "openarmature")
@@ -60,6 +65,16 @@ def test_a_subclass_instance_is_an_error_when_data_is_at_stake(body, severity):
     assert [(each.location.line, each.message) for each in finding.related] == [
         (6, "the graph declares Order")
     ]
+
+
+def test_an_instance_that_is_made_elsewhere_is_pointed_at():
+    (finding,) = lint_order(
+        "class Sub(Order):\n    note: str = ''\n"
+        "def run(order):\n    GraphBuilder(Order).compile().invoke(order)\n"
+        "run(Order())\nrun(Sub())\n"
+    )
+    assert finding.location.line == 7
+    assert (9, "the Sub is made") in [(each.location.line, each.message) for each in finding.related]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """A state class's `schema_version`, as Python and pydantic will find it."""
 
+import re
+
 from statepin.frameworks.common.annotated import markings_of
 from statepin.model.schema import Version, VersionFault
 from statepin.resolve import objects
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
     Attribute,
+    Call,
     Class,
     Collection,
     Const,
@@ -21,6 +24,13 @@ from statepin.resolve.values import (
 
 VERSION = "schema_version"
 
+_ASSIGNED = re.compile(rf"""\.{VERSION}[ \t]*=(?!=)|setattr\([^,()]*,\s*["']{VERSION}""")
+_SUBCLASS_HOOKS = ("__init_subclass__", "__pydantic_init_subclass__")
+_OTHER_MAKERS = (
+    "builtins.int", "builtins.float", "builtins.len", "builtins.tuple", "datetime.date", "decimal.Decimal",
+    "packaging.version.Version", "pydantic.Field", "pydantic.fields.Field",
+)  # fmt: skip
+
 
 def version_of(resolver: Resolver, cls: Class) -> Version:
     order = objects.resolution_order(resolver, cls)
@@ -29,7 +39,7 @@ def version_of(resolver: Resolver, cls: Class) -> Version:
             break
         if isinstance(each, External) and each.name.startswith(("pydantic.", "typing", "builtins.")):
             continue
-        if not isinstance(each, Class):
+        if not isinstance(each, Class) or _is_set_later(resolver, each):
             return Version(None)
         member = objects.body_of(resolver, each).names.get(VERSION)
         declared = each.declarations.get(VERSION)
@@ -43,10 +53,27 @@ def version_of(resolver: Resolver, cls: Class) -> Version:
             ]
             if not declared.annotation and inherited and inherited[0].fault is VersionFault.FIELD:
                 return inherited[0]
-            if all(map(_is_no_string, resolver.options(member))) or _is_plain_member(resolver, member):
+            if is_no_string(resolver, member):
                 return _version(each, declared, None, VersionFault.NOT_A_STRING)
             return _version(each, declared, resolver.string(member), None)
     return Version("")
+
+
+def _is_set_later(resolver: Resolver, cls: Class) -> bool:
+    """Whether a decorator, a parent's hook or a statement after the class may assign the version."""
+    text, target = cls.site.file.text, f"{cls.name}.{VERSION}"
+    if target in text and re.search(rf"\b{re.escape(target)}[ \t]*=(?!=)", text):
+        return True
+    callees = [each.callee if isinstance(each, Call) else each for each in cls.decorators]
+    for parent in objects.own_classes(resolver, cls)[1:]:
+        callees += filter(None, map(objects.body_of(resolver, parent).names.get, _SUBCLASS_HOOKS))
+    functions = [
+        each for callee in callees for each in resolver.options(callee) if isinstance(each, Function)
+    ]
+    return any(
+        _ASSIGNED.search(each.site.file.text, each.definition.start, each.definition.end)
+        for each in functions
+    )
 
 
 def _is_field(resolver: Resolver, declared: Declaration) -> bool:
@@ -57,15 +84,30 @@ def _is_field(resolver: Resolver, declared: Declaration) -> bool:
     return markings.understood and not is_constant
 
 
-def _is_no_string(value: Value) -> bool:
-    if isinstance(value, Const):
-        return not isinstance(value.value, str)
-    is_bytes = isinstance(value, Operation) and value.operator == "bytes"
-    return is_bytes or isinstance(value, Collection | Mapping | Class | Function) or _is_plain_instance(value)
+def is_no_string(resolver: Resolver, value: Value) -> bool:
+    """Whether a value is sure to be something else."""
+    options = resolver.options(value)
+    return all(_is_other(resolver, each) for each in options) or _is_plain_member(resolver, value)
 
 
-def _is_plain_instance(value: Value) -> bool:
-    return isinstance(value, Instance) and not value.of.bases.positional
+def _is_other(resolver: Resolver, value: Value) -> bool:
+    match value:
+        case Const():
+            return not isinstance(value.value, str)
+        case Operation(operator="+"):
+            return all(isinstance(_constant(resolver, each.value), int | float) for each in value.operands)
+        case Operation():
+            return value.operator == "bytes"
+        case Call():
+            return resolver.called_name(value) in _OTHER_MAKERS
+        case Instance():
+            return not value.of.bases.positional
+    return isinstance(value, Collection | Mapping | Class | Function)
+
+
+def _constant(resolver: Resolver, value: Value) -> object:
+    only = resolver.only(value)
+    return only.value if isinstance(only, Const) else None
 
 
 def _is_plain_member(resolver: Resolver, value: Value) -> bool:

@@ -1,38 +1,30 @@
 """Finds OpenArmature's graphs, their stores and their invocations."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.fields import FieldRules
-from statepin.frameworks.common.graphs import (
-    bare_graph,
-    brief,
-    declare,
-    declared_state,
-    invocation,
-    why_unknown,
-)
+from statepin.frameworks.common.graphs import bare_graph, declare, declared_state, why_unknown
 from statepin.frameworks.common.recording import Builder, Compiled
 from statepin.frameworks.openarmature import BUILDING
+from statepin.frameworks.openarmature.checkpointers import CAPABILITY, read_checkpointers
 from statepin.frameworks.openarmature.description import FRAMEWORK
 from statepin.frameworks.openarmature.fields import StateRules
+from statepin.frameworks.openarmature.inputs import input_of, read_invocation
 from statepin.frameworks.openarmature.migrations import registered
 from statepin.frameworks.openarmature.structure import StructureReader
 from statepin.model.graph import Checkpointer, Graph, Migration
-from statepin.model.saving import Serializer
-from statepin.resolve import objects
 from statepin.resolve.annotations import unquoted
-from statepin.resolve.values import Attribute, Call, Class, Const, Instance, Parameter, Placed, Value, either
+from statepin.resolve.values import Attribute, Call, Class, Instance, Operation, Placed, Value, either
 from statepin.source.files import Site
 
 _ATTACHING = ("with_checkpointer", "attach_checkpointer")
+_MIGRATING = "with_state_migration"
 
 
 class OpenArmatureAdapter(Adapter):
     framework = FRAMEWORK
     building = BUILDING
-    memory_migrates = False
 
     def field_rules(self) -> FieldRules:
         return StateRules(self.resolver)
@@ -78,7 +70,7 @@ class OpenArmatureAdapter(Adapter):
         graph = StructureReader(self, builder, bare_graph(self, builder, state)).read(steps)
         migrations = [each for method, call in steps for each in registered(self.resolver, method, call)]
         for method, call in steps:
-            if method.startswith("with_state_migration") and any(map(self.awaits_caller, _all_given(call))):
+            if method.startswith(_MIGRATING) and any(map(self.awaits_caller, _all_given(call))):
                 self.provisional.add(builder)
         if builder.escaped:
             migrations.append(Migration(None, None, graph.location))
@@ -92,58 +84,22 @@ class OpenArmatureAdapter(Adapter):
         for method, call in calls:
             if method in _ATTACHING and (given := call.arguments.get(0, "checkpointer")):
                 checkpointers = [each for each in checkpointers if not call.context.when <= each.when]
-                checkpointers += self._checkpointers(given, call)
-            elif method == "invoke" and (given := call.arguments.get(0, "initial_state")):
-                invocations.append(invocation(self, given))
+                checkpointers += read_checkpointers(self, given, call)
+            elif given := input_of(call):
+                invocations.append(read_invocation(self, builder, call, given))
                 used += checkpointers
         every = tuple(dict.fromkeys([*used, *checkpointers]))
+        if any(_asks_the_store(call) for method, call in calls if method.startswith(_MIGRATING)):
+            every = tuple(replace(each, migrates=each.migrates or None) for each in every)
         return replace(graph, checkpointers=every, invocations=tuple(invocations))
 
-    def _checkpointers(self, given: Placed, call: Call) -> Iterator[Checkpointer]:
-        self.awaits_caller(given.value)
-        options = self.resolver.options(given.value)
-        for arm, option in enumerate(options):
-            when = call.context.when | {(given.site.key, arm)} if len(options) > 1 else call.context.when
-            unknown = Checkpointer(
-                brief(given.site.text), given.site.location, self.framework.default_serializer, when=when
-            )
-            name = self.resolver.called_name(option)
-            if isinstance(option, Call) and name.startswith(f"{self.framework.name}."):
-                yield self._built_in(replace(unknown, name=name.rpartition(".")[2]), option)
-            elif isinstance(option, Instance) and not any(isinstance(each, Parameter) for each in options):
-                custom = replace(unknown, name=option.of.name, serializer=Serializer.CUSTOM, resolved=True)
-                yield replace(custom, migrates=self._migrates(option, given.site))
-            elif not isinstance(option, Const | Instance):
-                yield unknown
 
-    def _built_in(self, checkpointer: Checkpointer, made: Call) -> Checkpointer:
-        if checkpointer.name == "InMemoryCheckpointer":
-            return replace(
-                checkpointer, serializer=Serializer.MEMORY, resolved=True, migrates=self.memory_migrates
-            )
-        given = made.arguments.value(None, "serialization")
-        self.awaits_caller(given)
-        mode = (
-            self.resolver.string(given)
-            if given or made.arguments.unpacked
-            else self.framework.default_serializer
-        )
-        if mode not in (Serializer.JSON, Serializer.PICKLE):
-            return checkpointer
-        return replace(
-            checkpointer, serializer=Serializer(mode), resolved=True, migrates=mode == Serializer.JSON
-        )
-
-    def _migrates(self, store: Instance, site: Site) -> bool | None:
-        access = self.resolver.attribute(store, "supports_state_migration", site)
-        known = self.resolver.constants(access)
-        if known and len(known) == 1:
-            return bool(known[0])
-        order = objects.resolution_order(self.resolver, store.of)
-        all_seen = all(isinstance(each, Class) for each in order) and "__getattr__" not in objects.methods_of(
-            self.resolver, store.of
-        )
-        return False if all_seen and self.resolver.only(access) is access else None
+def _asks_the_store(call: Call) -> bool:
+    """Whether a call depends on a test of what the checkpointer can do."""
+    return any(
+        isinstance(test, Attribute | Call | Operation) and CAPABILITY in test.site.text
+        for test in call.context.tests
+    )
 
 
 def _all_given(call: Call) -> list[Value]:

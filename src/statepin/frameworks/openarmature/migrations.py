@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from statepin.frameworks.common.probes import Log, StateValue
+from statepin.frameworks.common.versions import is_no_string
 from statepin.model.graph import Migration
 from statepin.model.location import Branches
 from statepin.resolve import containers
@@ -30,13 +31,17 @@ def registered(resolver: Resolver, method: str, call: Call) -> Iterator[Migratio
 
 
 def _migration(resolver: Resolver, call: Call, when: Branches) -> Migration:
-    source = resolver.string(call.arguments.value(0, "from_version"))
-    target = resolver.string(call.arguments.value(1, "to_version"))
+    source, target = call.arguments.value(0, "from_version"), call.arguments.value(1, "to_version")
     given = call.arguments.get(2, "migrate")
     function = resolver.only(given.value) if given else None
-    location = function.site.location if isinstance(function, Function) else None
     return Migration(
-        source, target, call.own_site.location, when, location, given and _mentions(resolver, given, call)
+        resolver.string(source),
+        resolver.string(target),
+        call.own_site.location,
+        when,
+        function=function.site.location if isinstance(function, Function) else None,
+        mentions=given and _mentions(resolver, given, call),
+        not_strings=any(end and is_no_string(resolver, end) for end in (source, target)),
     )
 
 

@@ -15,11 +15,25 @@ NAME = "broken-migration-chain"
 
 def check(model: Model) -> Iterator[Finding]:
     for graph in model.graphs:
+        yield from _not_strings(graph)
         yield from _duplicates(graph)
         # A builder that went out of sight may have been given the migration that mends a chain.
         if graph.version is not None and graph.all_nodes_known:
             yield from _dead_ends(graph, graph.version)
             yield from _ties(graph, graph.version)
+
+
+def _not_strings(graph: Graph) -> Iterator[Finding]:
+    # If the class's own version is at fault, that is the cause to report.
+    faulty = [each for each in graph.migrations if each.not_strings and graph.version is not None]
+    if faulty:
+        first, *others = faulty
+        yield _finding(
+            first,
+            f"this migration's versions are not strings, so it will never run for {graph.state.name}",
+            'write them as strings, such as with_state_migration("1", "2", ...)',
+            [Related(each.location, "another migration has the same fault") for each in others],
+        )
 
 
 def _duplicates(graph: Graph) -> Iterator[Finding]:
@@ -55,6 +69,8 @@ def _dead_ends(graph: Graph, version: str) -> Iterator[Finding]:
 def _dead_end(graph: Graph, version: str, last: Migration, chain: list[Migration]) -> Finding:
     state = graph.state.name
     related = [Related(each.location, f"{_named(each)} leads to the same dead end") for each in chain]
+    if declared := (graph.state.version and graph.state.version.location) or graph.state.location:
+        related.append(Related(declared, f"{state} gets its version" if version else f"{state} is defined"))
     versions = {end for each in (last, *chain) for end in (each.source, each.target)}
     if version in versions or not version:
         has = f'still has schema_version "{version}"' if version else "has no schema_version"

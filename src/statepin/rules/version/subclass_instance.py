@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.model.finding import Finding
+from statepin.model.finding import Finding, Related
 from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Schema, SchemaKind
@@ -27,7 +27,12 @@ def check(model: Model) -> Iterator[Finding]:
             if may_match and (invocation.location, instance.key) in declared_at:
                 continue
             if instance.extends(graph.state) and (verdict := _verdict(graph, instance)):
-                yield finding(SUBCLASS_INSTANCE, invocation.location, verdict, [declared_by(graph)])
+                made = [place for key, place in invocation.origins if key == instance.key]
+                related = [
+                    declared_by(graph),
+                    *(Related(each, f"the {instance.name} is made") for each in made),
+                ]
+                yield finding(SUBCLASS_INSTANCE, invocation.location, verdict, related)
 
 
 def _verdict(graph: Graph, instance: Schema) -> Verdict | None:
