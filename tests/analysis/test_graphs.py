@@ -137,3 +137,67 @@ def test_a_graph_that_a_later_method_builds_is_found_where_it_is_run():
         """
     ).graphs
     assert [key for each in graph.invocations for key, _ in each.keys] == ["town"]
+
+
+def inputs(model):
+    return [key for graph in model.graphs for each in graph.invocations for key, _ in each.keys]
+
+
+def test_a_graph_that_is_handed_to_a_service_is_found_where_the_service_runs_it():
+    model = model_of(
+        service="""
+        class Service:
+            def __init__(self, graph):
+                self._graph = graph
+            def handle(self):
+                return self._graph.invoke({"town": 1})
+        """,
+        app="from service import Service\nService(StateGraph(Trip).compile())",
+    )
+    assert inputs(model) == ["town"]
+
+
+def test_a_graph_that_is_kept_on_a_web_application():
+    model = model_of(
+        app="""
+        def handle(request):
+            return request.app.state.trips.invoke({"town": 1})
+        def lifespan(app):
+            app.state.trips = StateGraph(Trip).compile()
+        """
+    )
+    assert inputs(model) == ["town"]
+
+
+def test_nodes_from_a_registry_that_decorators_fill_are_not_taken_as_none():
+    (graph,) = model_of(
+        app="""
+        NODES = {}
+        def register(action):
+            NODES[action.__name__] = action
+        builder = StateGraph(Trip)
+        for name, action in NODES.items():
+            builder.add_node(name, action)
+        """
+    ).graphs
+    assert not graph.all_nodes_known
+
+
+def test_two_tests_of_one_flag_are_one_choice():
+    (graph,) = model_of(
+        app="""
+        def build(fast):
+            builder = StateGraph(Trip)
+            if fast:
+                builder.add_edge(START, "a")
+            if not fast:
+                builder.add_edge(START, "b")
+        """
+    ).graphs
+    one, other = graph.edges
+    assert exclusive(one.when, other.when)
+
+
+def test_a_node_that_builds_the_graph_that_it_is_in_ends():
+    (graph,) = model_of(app="def again(state):\n    StateGraph(Trip).add_node(again).compile()").graphs
+    assert {node.name for node in graph.nodes} == {"again"}

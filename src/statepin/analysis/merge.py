@@ -55,10 +55,12 @@ def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
 
 
 def _one_graph(sightings: list[Sighting]) -> Graph:
-    every = [each.graph for each in sightings]
-    whole = [each.graph for each in sightings if each.whole] or every
+    whole = [each.graph for each in sightings if each.whole] or [each.graph for each in sightings]
     settled = [each.graph for each in sightings if not each.provisional] or whole
     fullest = max(settled, key=lambda graph: (len(graph.nodes), len(graph.fields), graph.name != "<module>"))
+    every = [
+        each.graph if each.whole else replace(each.graph, migrations=fullest.migrations) for each in sightings
+    ]
     if any(each.resolved for graph in every for each in graph.checkpointers):
         # A parameter says nothing once a caller is seen to fill it.
         every = [

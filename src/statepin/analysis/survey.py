@@ -12,7 +12,7 @@ from statepin.frameworks.common.graphs import bare_graph, declared_state
 from statepin.frameworks.common.recording import Builder
 from statepin.frameworks.registry import Registry
 from statepin.model.project import Unresolved
-from statepin.resolve import calls, modules, objects
+from statepin.resolve import functions, modules, objects
 from statepin.resolve.imports import ImportRoots
 from statepin.resolve.resolver import Memory, Resolver
 from statepin.resolve.values import (
@@ -21,6 +21,7 @@ from statepin.resolve.values import (
     Definition,
     Global,
     Hinted,
+    Instance,
     Subscript,
     Value,
     alternatives,
@@ -28,7 +29,7 @@ from statepin.resolve.values import (
 )
 from statepin.source.files import Site, SourceFiles
 
-_MOST_BUILDERS = 5_000
+_MOST_GENERATIONS = 2
 
 
 def new_resolver(
@@ -52,6 +53,7 @@ class Surveyor:
         self._visited: set[object] = set()
         self._results: list[tuple[Value, tuple[str, ...]]] = []
         """What each function gave, with the names that are in play if it is a graph."""
+        self._generations: dict[Builder, int] = {}
         self._methods: set[str] = set()
         self._gave_up: list[Unresolved] = []
 
@@ -94,6 +96,8 @@ class Surveyor:
                 self._visit_class(each)
             elif each.scope.owner is None:
                 self._visit_function(each)
+        for holder in resolver.holders:
+            self._visit_holder(holder)
         for result, names in self._results:
             if self._leads_to_graph(result):
                 self._put_in_play(*names)
@@ -141,7 +145,7 @@ class Surveyor:
         if definition.site.key in self._visited or not self._matters(definition, verbs=is_nested):
             return
         self._visited.add(definition.site.key)
-        function = calls.undecorated(self._resolver, definition)
+        function = functions.undecorated(self._resolver, definition)
         was_run = function is not None and function.site.key in self._resolver.entered
         if not (was_run and self._file.source.cells):
             self._run(definition, None)
@@ -166,13 +170,23 @@ class Surveyor:
         if cls.specimen and followed_natives(cls.specimen):
             self._names.add(cls.name)
 
+    def _visit_holder(self, holder: Instance) -> None:
+        """An object that was handed a graph may run it in a method that no call in sight leads to."""
+        key = (holder.call.site.key if holder.call else "", "holder")
+        if key not in self._visited:
+            self._visited.add(key)
+            for name, method in objects.methods_of(self._resolver, holder.of).items():
+                if name != "__init__" and self._resolver.mentions(method.site, frozenset(), verbs=True):
+                    self._resolver.begin_task()
+                    functions.run_alone(self._resolver, method, holder)
+
     def _run(self, definition: Definition, cls: Class | None) -> None:
         resolver, name = self._resolver, definition.statement.name
         resolver.begin_task()
         if cls and name == "__init__":
             objects.initialise(resolver, objects.specimen(cls))
         else:
-            result = calls.run_alone(resolver, definition, objects.specimen(cls) if cls else None)
+            result = functions.run_alone(resolver, definition, objects.specimen(cls) if cls else None)
             self._results.append((result, (cls.name, name) if cls else (name,)))
         if resolver.exhausted:
             self._gave_up.append(
@@ -197,13 +211,16 @@ class Surveyor:
 
     def _sightings(self) -> Iterator[Sighting]:
         builders = self._registry.findings.builders
-        # Reading a graph runs its nodes, which may build or invoke more graphs.
-        for position, builder in enumerate(builders):
-            for count in {each.step_count for each in builder.compiled} or {len(builder.steps)}:
-                if position < _MOST_BUILDERS and self._is_shaped_here(builder):
+        # Reading a graph runs its nodes, which may build or invoke more graphs, and those more again.
+        for builder in builders:
+            generation = self._generations.setdefault(builder, 0)
+            if generation <= _MOST_GENERATIONS and self._is_shaped_here(builder):
+                known = len(builders)
+                for count in {each.step_count for each in builder.compiled} or {len(builder.steps)}:
                     self._resolver.begin_task()
                     builder.adapter.structure(builder, count)
-        for builder in builders[:_MOST_BUILDERS]:
+                self._generations.update(dict.fromkeys(builders[known:], generation + 1))
+        for builder in [each for each in builders if self._generations[each] <= _MOST_GENERATIONS]:
             adapter = builder.adapter
             for compiled in (*builder.compiled,) or (None,):
                 self._resolver.begin_task()

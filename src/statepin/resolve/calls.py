@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from statepin.resolve import containers, library, objects
-from statepin.resolve.expressions import Evaluator
-from statepin.resolve.scope import Context, Scope
-from statepin.resolve.statements import Frame
+from statepin.resolve import containers, foreign_methods, functions, library, objects
 from statepin.resolve.values import (
     Arguments,
     Attribute,
@@ -16,37 +13,26 @@ from statepin.resolve.values import (
     Class,
     Collection,
     Const,
-    Definition,
-    Entry,
     External,
     Function,
-    Hinted,
     Instance,
-    Item,
-    Lazy,
     Mapping,
     Native,
     Parameter,
     Partial,
     Placed,
     Subscript,
-    Unknown,
     Value,
     alternatives,
     either,
     followed_natives,
 )
-from statepin.source import facts
-from statepin.source.files import Site
 
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
 
-_MOST_CALLERS = 24
 _CONTAINERS = (Mapping, Collection)
 _LOOKING = ("get", "items", "keys", "values")
-_METHOD_KINDS = {"staticmethod": "staticmethod", "classmethod": "classmethod", "property": "property"}
-_METHOD_KINDS["cached_property"] = "property"
 
 
 def make_call(resolver: Resolver, call: Call, name: str) -> Value:
@@ -101,7 +87,7 @@ def results(resolver: Resolver, call: Call) -> Iterator[Value]:
                 if member is callee:
                     if callee.name in resolver.frameworks.verbs:
                         resolver.frameworks.missed(call)
-                    yield library.foreign_method(resolver, base, call) or _unfollowed(call.arguments, call)
+                    yield foreign_methods.result_of(resolver, base, call) or _unfollowed(call.arguments, call)
                     continue
                 for option in resolver.options(member):
                     yield from _apply(resolver, option, call.arguments, call)
@@ -124,7 +110,7 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
         call.result = (call,)
     match callee:
         case Function():
-            yield run(resolver, callee, arguments, call.context)
+            yield functions.run(resolver, callee, arguments, call.context)
         case Partial():
             earlier = callee.arguments
             positional, unpacked = (
@@ -138,8 +124,10 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             yield Mapping(containers.entries_of(call), call.site, callee)
         case Class():
             instance = Instance(callee, call)
-            if any(map(followed_natives, arguments.values())) or callee.name in resolver.names_in_play:
+            holds_graph = any(map(followed_natives, arguments.values()))
+            if holds_graph or callee.name in resolver.names_in_play:
                 objects.initialise(resolver, instance)
+            resolver.holders += [instance] * holds_graph
             yield instance
         case Instance() if objects.class_attribute(resolver, callee.of, "__call__") and resolver.spend():
             method = resolver.attribute(callee, "__call__", call.site)
@@ -155,140 +143,12 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             objects.made_by(resolver, annotation)
         ):
             yield from made
+        case Attribute() if callee is not call.callee and followed_natives(callee.base, 0):
+            # A graph's method that was handed on before it was called.
+            yield Call(callee, arguments, call.site, call.context, call.scope)
         case Native():
             yield callee.invoke("__call__", call) or _unfollowed(arguments, call)
         case Const(value=None):
             return
         case _:
             yield _unfollowed(arguments, call)
-
-
-def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context) -> Value:
-    key = function.site.key
-    watched = [native for value in arguments.values() for native in followed_natives(value)]
-    reach = (resolver.reach if context.reach is None else context.reach) - 1
-    if watched or function.definition.name in resolver.names_in_play:
-        reach = min([resolver.reach, *(native.reach for native in watched)])
-    if context.callers.count(key) == 1 and not watched:
-        # One more pass, with no branch decided by an argument, reaches the way out of the recursion.
-        arguments = unknown_arguments(
-            function.site,
-            *[each.value for each in arguments.positional[:1] if isinstance(each.value, Instance)],
-        )
-    elif key in context.callers:
-        reach = -1
-    if len(context.callers) >= _MOST_CALLERS or reach < 0 or resolver.exhausted:
-        for native in watched:
-            native.escape(function.site)
-        return Unknown(f"{function.definition.name} is recursive, or too deep to follow")
-    resolver.entered.add(key)
-    definition = function.definition
-    scope = Scope(function.scope.file, function.scope, function.scope.qualify(f"{definition.name}.<locals>"))
-    scope.names = _bind(resolver, function, arguments)
-    frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key), reach=reach))
-    was_constructing = resolver.constructing
-    resolver.constructing = was_constructing or definition.name in ("__init__", "__post_init__")
-    if frame.run(definition.body) and not frame.returns:
-        frame.returns.append(Const(None))
-    resolver.constructing = was_constructing
-    if resolver.exhausted or not frame.returns:
-        frame.returns.append(Unknown(f"{definition.name} wasn't followed to a return"))
-    result = either(frame.returns)
-    if definition.returns and isinstance(result, Lazy | Unknown):
-        return Hinted(result, evaluator_for(resolver, function).placed(definition.returns))
-    return result
-
-
-def evaluator_for(resolver: Resolver, function: Function) -> Evaluator:
-    """For a function's decorators, defaults and annotations."""
-    return Evaluator(resolver, function.scope, Context(moment=function.moment, callers=("",)))
-
-
-def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[str, Value]:
-    positional, keywords = list(arguments.positional), dict(arguments.keywords)
-    names: dict[str, Value] = {}
-    for parameter in function.definition.parameters:
-        name = parameter.name
-        if parameter.kind == "*":
-            rest = [Item(each.value, each.site) for each in positional]
-            rest += [each._replace(unpacked=True) for each in arguments.unpacked if not each.unpacked]
-            names[name], positional = Collection("tuple", rest, function.site), []
-        elif parameter.kind == "**":
-            entries = [
-                Entry(None, each.value, each.site, each.site) for each in arguments.unpacked if each.unpacked
-            ]
-            entries += [
-                Entry(Const(key), each.value, each.site, each.key_site or each.site)
-                for key, each in keywords.items()
-            ]
-            names[name] = Mapping(entries, function.site)
-        elif positional and not parameter.kind:
-            names[name] = positional.pop(0).value
-        elif name in keywords:
-            names[name] = keywords.pop(name).value
-        elif name in function.defaults and not arguments.unpacked:
-            names[name] = function.defaults[name]
-        else:
-            annotation = parameter.annotation and evaluator_for(resolver, function).placed(
-                parameter.annotation
-            )
-            names[name] = Parameter(name, function, annotation)
-    return names
-
-
-def unknown_arguments(site: Site, *given: Value) -> Arguments:
-    """The given arguments, followed by any others."""
-    rest = Unknown("the caller isn't known")
-    return Arguments(
-        [Placed(each, site) for each in given], {}, [Item(rest, site), Item(rest, site, unpacked=True)]
-    )
-
-
-def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | None = None) -> Value:
-    """Run a function with no caller, so that only annotations and defaults speak for its parameters."""
-    function = undecorated(resolver, definition)
-    if function is None:
-        return Unknown("its source can't be parsed")
-    first: list[Value] = []
-    if receiver and function.kind != "staticmethod":
-        first = [receiver.of if function.kind == "classmethod" else receiver]
-    # A notebook rebinds its names, and the ones meant are those of the cells so far.
-    moment = definition.moment if definition.scope.file.source.cells else None
-    key = function.site.key
-    if key in resolver.running_alone:
-        return Unknown(f"{function.definition.name} is recursive")
-    resolver.running_alone.add(key)
-    result = run(resolver, function, unknown_arguments(function.site, *first), Context(moment=moment))
-    resolver.running_alone.discard(key)
-    return result
-
-
-def undecorated(resolver: Resolver, definition: Definition) -> Function | None:
-    if definition.function is None and isinstance(definition.statement, facts.Deferred):
-        parsed = definition.scope.file.function(definition.statement)
-        context = Context(moment=definition.moment, callers=("",))
-        definition.function = parsed and Evaluator(resolver, definition.scope, context).function(parsed)
-    function = definition.function
-    for decorator in function.definition.decorators if function else ():
-        last = decorator.steps[-1] if isinstance(decorator, facts.Chain) else decorator
-        if function and isinstance(last, facts.Name | facts.AttributeStep):
-            function.kind = _METHOD_KINDS.get(last.name, function.kind)
-    return function
-
-
-def decorated(resolver: Resolver, definition: Definition) -> Value:
-    """A decorator that can't be followed is taken to leave the function as it is."""
-    function = undecorated(resolver, definition)
-    if function is None:
-        return Unknown("its source can't be parsed")
-    evaluator = evaluator_for(resolver, function)
-    current: Value = function
-    for node in reversed(function.definition.decorators):
-        arguments = Arguments([Placed(current, function.site)])
-        call = Call(evaluator.value(node), arguments, evaluator.site(node), evaluator.context, function.scope)
-        found = [option for option in resolver.options(call) if isinstance(option, Function | Native)]
-        for option in found:
-            if isinstance(option, Function):
-                option.kind = option.kind or function.kind
-        current = either(found) if found else current
-    return current

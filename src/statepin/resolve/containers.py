@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from statepin.model.location import Branches
-from statepin.resolve.scope import Context, Scope
+from statepin.resolve.scope import Context
 from statepin.resolve.values import (
     Arguments,
     Attribute,
     Call,
-    Class,
     Collection,
     Const,
     Element,
@@ -20,7 +19,6 @@ from statepin.resolve.values import (
     Hinted,
     Instance,
     Item,
-    Lazy,
     Mapping,
     Native,
     Operation,
@@ -178,6 +176,9 @@ def elements_of(resolver: Resolver, element: Element) -> Iterator[Value]:
             )
         elif isinstance(option, Mapping):
             yield from (entry.key or element for entry in in_force(resolver, option))
+        elif isinstance(option, Instance) and not resolver.is_iterable(option):
+            # A generator's call stands for what it yields.
+            yield option
         else:
             yield element
 
@@ -198,43 +199,6 @@ def unpack_into(resolver: Resolver, arguments: Arguments, given: Placed, *, by_k
         arguments.positional += [Placed(item.value, item.site) for item in items]
     else:
         arguments.unpacked.append(Item(value, given.site, unpacked=by_keyword))
-
-
-def store(
-    resolver: Resolver, base: Value, entry: Entry, context: Context, scope: Scope, *, is_item: bool
-) -> None:
-    """Set an item or an attribute, or delete it if the entry has no value."""
-    options = alternatives(base)
-    if not is_item and f"{resolver.key(entry.key)}=" in resolver.frameworks.verbs:
-        options = resolver.options(base)
-    for target in options:
-        if isinstance(target, Native):
-            target.store(entry, context)
-        elif isinstance(target, Mapping):
-            target.entries.append(entry)
-        elif isinstance(target, Instance) and not is_item:
-            set_attribute(target, resolver.key(entry.key), entry)
-        elif isinstance(target, Collection) and entry.value:
-            target.items.append(Item(entry.value, entry.site, context))
-            target.reordered = True
-        elif isinstance(target, Class) and target.body and entry.value and (name := resolver.key(entry.key)):
-            target.body.names[name] = either([target.body.names.get(name, entry.value), entry.value])
-        elif isinstance(target, Lazy) and target.result is None and entry.key:
-            given = [
-                Placed(entry.key, entry.key_site),
-                *([Placed(entry.value, entry.site)] if entry.value else []),
-            ]
-            method = Attribute(target, "__setitem__" if entry.value else "pop", entry.key_site, context)
-            wait_for(target, Call(method, Arguments(given), entry.key_site, context, scope))
-
-
-def set_attribute(instance: Instance, name: str | None, entry: Entry) -> None:
-    if name is not None and entry.value:
-        earlier, when = instance.attributes.get(name, (entry.value, entry.when))
-        replaces = entry.when <= when
-        instance.attributes[name] = (
-            (entry.value, entry.when) if replaces else (either([earlier, entry.value]), when & entry.when)
-        )
 
 
 def wait_for(value: Value, call: Call) -> None:

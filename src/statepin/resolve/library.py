@@ -1,4 +1,4 @@
-"""What the builtins, the standard library and pydantic do to the values that pass through them."""
+"""What the builtins and other well-known functions do to the values that pass through them."""
 
 from __future__ import annotations
 
@@ -6,18 +6,16 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
-from statepin.resolve import containers, objects
+from statepin.resolve import assignment, containers
 from statepin.resolve.scope import Scope
 from statepin.resolve.values import (
     Arguments,
     Attribute,
     Call,
-    Class,
     Collection,
     Const,
     Element,
     Entry,
-    External,
     Function,
     Hinted,
     Instance,
@@ -38,70 +36,12 @@ if TYPE_CHECKING:
 PROMPT_FUNCTIONS = frozenset({"dict", "list", "tuple", "set", "super", "setattr"})
 """Cheap, and what they make or change is needed by the statements that follow."""
 
-_MODEL_MAKERS = {
-    "model_validate",
-    "model_validate_json",
-    "model_validate_strings",
-    "model_construct",
-    "parse_obj",
-    "parse_raw",
-    "construct",
-}
-_MODEL_COPIES = {"model_copy", "copy", "__replace__", "_replace"}
-_RUNNABLE_OPTIONS = {"with_config", "with_retry"}
-_INHERITED = "<base>"
-_STRING_METHODS = {"lower", "upper", "strip", "title", "replace", "format", "removeprefix", "removesuffix"}
 _FUNCTION_WRAPPERS = ("functools.lru_cache", "functools.cache", "builtins.staticmethod")
 
 
 def call(resolver: Resolver, name: str, call: Call) -> Value | None:
     handler = _HANDLERS.get(name.replace("typing_extensions.", "typing."))
     return handler(resolver, call) if handler else None
-
-
-def foreign_method(resolver: Resolver, base: Value, call: Call) -> Value | None:
-    """A method that the project's own classes don't define."""
-    if isinstance(base, Class) and call.method in _MODEL_MAKERS:
-        return Instance(base)
-    if isinstance(base, Instance) and call.method in _MODEL_COPIES:
-        return Instance(base.of)
-    if isinstance(base, Instance | Super) and (inherited := _inherited_object(resolver, base, call)):
-        return Const(None) if call.method == "__init__" else inherited.invoke(call.method, call)
-    if isinstance(base, Partial) and call.method in _RUNNABLE_OPTIONS:
-        return base
-    if isinstance(base, Call) and call.method.startswith("validate_"):
-        adapted = resolver.only(base.arguments.value(0))
-        return (
-            Instance(adapted)
-            if isinstance(adapted, Class) and resolver.called_name(base).endswith(".TypeAdapter")
-            else None
-        )
-    if isinstance(base, Const) and isinstance(base.value, str) and call.method in _STRING_METHODS:
-        given = [resolver.string(each.value) for each in call.arguments.positional]
-        named = {key: resolver.string(each.value) for key, each in call.arguments.keywords.items()}
-        if None in (*given, *named.values()) or call.arguments.unpacked or ":" in base.value:
-            return None
-        try:
-            text = getattr(base.value, call.method)(*given, **named)
-        except (LookupError, ValueError, TypeError, AttributeError):
-            return None
-        return Const(text, call.site) if len(text) < 1_000 else None
-    return None
-
-
-def _inherited_object(resolver: Resolver, base: Instance | Super, call: Call) -> Native | None:
-    """The framework's object that an instance of a subclass of its builder acts as."""
-    instance = base.receiver if isinstance(base, Super) else base
-    is_constructor = call.method == "__init__"
-    if not isinstance(instance, Instance) or not (is_constructor or call.method in resolver.frameworks.verbs):
-        return None
-    made = call if is_constructor else instance.call
-    if made and _INHERITED not in instance.attributes:
-        for ancestor in objects.resolution_order(resolver, instance.of):
-            if isinstance(ancestor, External) and (found := resolver.frameworks.call(ancestor.name, made)):
-                instance.attributes[_INHERITED] = (found, frozenset())
-    held = instance.attributes[_INHERITED][0] if _INHERITED in instance.attributes else None
-    return held if isinstance(held, Native) else None
 
 
 def decorated_by(resolver: Resolver, decorator: Call, arguments: Arguments) -> Value | None:
@@ -201,6 +141,17 @@ def _call_first(resolver: Resolver, call: Call) -> Value | None:
     return Call(partial, Arguments(), call.site, call.context, call.scope) if partial else None
 
 
+def _dependency(resolver: Resolver, call: Call) -> Value | None:
+    provider = call.arguments.value(0, "dependency")
+    return Call(provider, Arguments(), call.site, call.context, call.scope) if provider else None
+
+
+def _next(resolver: Resolver, call: Call) -> Value | None:
+    given = call.arguments.values()
+    is_generator = bool(given) and all(isinstance(each, Instance) for each in resolver.options(given[0]))
+    return either([Element(given[0]), *given[1:]]) if is_generator else None
+
+
 def _method_of_first(resolver: Resolver, call: Call, method: str, arguments: Arguments) -> Value | None:
     """Do a function's job through a method of its first argument, if that is an object that is known."""
     first = call.arguments.value(0)
@@ -256,7 +207,7 @@ def _setattr(resolver: Resolver, call: Call) -> Value | None:
         return None
     base, name, given = call.arguments.positional
     entry = Entry(name.value, given.value, given.site, call.site, call.context.when)
-    containers.store(resolver, base.value, entry, call.context, call.scope, is_item=False)
+    assignment.store(resolver, base.value, entry, call.context, call.scope, is_item=False)
     return Const(None)
 
 
@@ -302,6 +253,8 @@ _GROUPS: dict[str, Callable[[Resolver, Call], Value | None]] = {
     "builtins.isinstance builtins.len builtins.id builtins.print builtins.bool": _harmless,
     "asyncio.run asyncio.wait_for asyncio.create_task sys.intern types.MappingProxyType": _first,
     "asyncio.to_thread": _call_first,
+    "fastapi.Depends": _dependency,
+    "builtins.next builtins.anext": _next,
     "functools.partial": _partial,
     " ".join(_FUNCTION_WRAPPERS): _wrapped_function,
     "copy.copy": _copy,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from statepin.resolve import calls
+from statepin.resolve import functions
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.statements import Frame
 from statepin.resolve.values import (
@@ -82,7 +82,7 @@ def _global(resolver: Resolver, scope: Scope, name: str) -> Value | None:
         declares = re.compile(rf"\bglobal\b.*\b{re.escape(name)}\b")
         for each in list(scope.names.values()):
             if isinstance(each, Definition) and declares.search(each.site.text):
-                calls.run_alone(resolver, each)
+                functions.run_alone(resolver, each)
     return scope.names.get(name)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from statepin.resolve import calls, modules
+from statepin.resolve import functions, modules
 from statepin.resolve.annotations import annotation_members, type_arguments
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.statements import Frame
@@ -174,6 +174,11 @@ def attribute_of(resolver: Resolver, base: Value, access: Attribute) -> Iterator
             found = Const(base.name)
         case Class():
             found = _bound(resolver, class_attribute(resolver, base, name), base, access)
+            found = _automatic_member(resolver, base, found, access) or found
+        case Attribute():
+            found = resolver.loose.get((base.name, name))
+        case Call() if resolver.called_name(base) == "types.SimpleNamespace":
+            found = base.arguments.value(None, name)
         case Super():
             cls = base.receiver.of if isinstance(base.receiver, Instance) else base.receiver
             inherited = class_attribute(resolver, cls, name, base.after) if isinstance(cls, Class) else None
@@ -188,6 +193,15 @@ def attribute_of(resolver: Resolver, base: Value, access: Attribute) -> Iterator
         case Const(value=None):
             return
     yield found or access
+
+
+def _automatic_member(
+    resolver: Resolver, cls: Class, member: Value | None, access: Attribute
+) -> Const | None:
+    """In a `StrEnum`, `auto()` is the member's name in lower case."""
+    is_automatic = member is not None and resolver.called_name(member) == "enum.auto"
+    bases = [resolver.external_name(each) for each in resolution_order(resolver, cls)] if is_automatic else []
+    return Const(access.name.lower(), access.site) if "enum.StrEnum" in bases else None
 
 
 def _bound(resolver: Resolver, member: Value | None, receiver: Value, access: Attribute) -> Value | None:
@@ -224,7 +238,7 @@ def initialise(resolver: Resolver, instance: Instance) -> None:
             bound = Partial(method, Arguments([Placed(instance, call.site)]), is_method=True)
             resolver.options(Call(bound, call.arguments, call.site, call.context, call.scope))
         elif isinstance(method, Definition):
-            calls.run_alone(resolver, method, instance)
+            functions.run_alone(resolver, method, instance)
 
 
 def _fill_fields(resolver: Resolver, instance: Instance, arguments: Arguments) -> None:
@@ -265,7 +279,7 @@ def _run_setters(resolver: Resolver, instance: Instance, name: str) -> None:
     values = [instance.attributes[name][0]] if name in instance.attributes else []
     for method_name, method in methods_of(resolver, instance.of).items():
         if method_name != "__init__" and assigns.search(method.site.text):
-            calls.run_alone(resolver, method, instance)
+            functions.run_alone(resolver, method, instance)
             values += [instance.attributes[name][0]] if name in instance.attributes else []
     if values:
         instance.attributes[name] = (either(values), frozenset())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from statepin.resolve import constants
 from statepin.resolve.values import (
     Attribute,
     Call,
@@ -29,8 +30,6 @@ from statepin.resolve.values import (
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
 
-_LONGEST_STRING = 1_000
-
 
 def operate(resolver: Resolver, operation: Operation) -> Value:
     """What can be done at once. The rest waits for `result_of`."""
@@ -54,22 +53,14 @@ def operate(resolver: Resolver, operation: Operation) -> Value:
 
 
 def result_of(resolver: Resolver, operation: Operation) -> Value:
-    if operation.operator not in ("+", "|", "format"):
-        return operation
-    if operation.operator == "format":
-        parts = [resolver.constants(each.value) for each in operation.operands]
-        text = "".join(str(part[0]) for part in parts if part)
-        known = all(part and len(part) == 1 for part in parts) and len(text) < _LONGEST_STRING
-        return Const(text, operation.site) if known else operation
-    options = [option for each in operation.operands for option in resolver.options(each.value)]
-    if operation.operator == "|":
-        return _merged(operation) if any(isinstance(option, Mapping) for option in options) else operation
-    if any(isinstance(option, Collection) for option in options):
-        items = [Item(each.value, each.site, unpacked=True) for each in operation.operands]
-        return Collection("list", items, operation.site)
-    strings = [resolver.string(each.value) for each in operation.operands]
-    text = "".join(filter(None, strings))
-    return operation if None in strings or len(text) > _LONGEST_STRING else Const(text, operation.site)
+    if operation.operator in ("+", "|"):
+        options = [option for each in operation.operands for option in resolver.options(each.value)]
+        if operation.operator == "|" and any(isinstance(option, Mapping) for option in options):
+            return _merged(operation)
+        if operation.operator == "+" and any(isinstance(option, Collection) for option in options):
+            items = [Item(each.value, each.site, unpacked=True) for each in operation.operands]
+            return Collection("list", items, operation.site)
+    return constants.of_operation(resolver, operation) or operation
 
 
 def _merged(operation: Operation) -> Mapping:
@@ -97,7 +88,7 @@ def _truth(resolver: Resolver, value: Value) -> bool | None:
             inner = truth(resolver, operands[0])
             return None if inner is None else not inner
         if value.operator in ("is", "is not", "==", "!="):
-            same = _same(*operands)
+            same = _same(*[_class_constant(resolver, each) or each for each in operands])
             return None if same is None else same == (value.operator in ("is", "=="))
         if value.operator in ("in", "not in") and isinstance(operands[1], Collection):
             verdicts = {
@@ -111,9 +102,15 @@ def _truth(resolver: Resolver, value: Value) -> bool | None:
     return None
 
 
+def _class_constant(resolver: Resolver, value: Value) -> Value | None:
+    return resolver.only(value) if isinstance(value, Attribute) and isinstance(value.base, Class) else None
+
+
 def _same(left: Value, right: Value) -> bool | None:
     if isinstance(left, Const) and isinstance(right, Const):
         return left.value == right.value
+    if isinstance(left, Class) and isinstance(right, Class):
+        return left is right
     if isinstance(right, Const) and right.value is None:
         is_object = isinstance(left, Class | Function | Definition | Collection | Mapping)
         is_built = (isinstance(left, Instance) and left.call) or (isinstance(left, Native) and left.followed)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from typing import Protocol, TypeVar, cast
 
-from statepin.resolve import calls, containers, modules, objects, operators
+from statepin.resolve import calls, containers, functions, modules, narrowing, objects, operators
 from statepin.resolve.imports import ImportRoots, is_test
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
@@ -26,8 +26,10 @@ from statepin.resolve.values import (
     Global,
     Hinted,
     Imported,
+    Instance,
     Lazy,
     Mapping,
+    Narrowed,
     Native,
     Operation,
     Parameter,
@@ -87,6 +89,10 @@ class Resolver:
         """Whether a constructor is running. The methods that it calls on its instance can't wait."""
         self.definitions: list[Definition | Class] = []
         """The functions and classes that the main file has defined so far."""
+        self.holders: list[Instance] = []
+        """The instances that were made with a graph among their arguments."""
+        self.loose: dict[tuple[str, str], Value] = {}
+        """Graphs that were put on objects from outside, by the last two words of the name: `state.graph`."""
         self.searched_globals: set[tuple[Scope, str]] = set()
         self.trace: list[Subscript | Operation] | None = None
         """While it is a list, it gathers every subscript and operation that is evaluated."""
@@ -183,6 +189,9 @@ class Resolver:
         callee = self.options(value.callee)[0]
         return self.external_name(callee.base if isinstance(callee, Subscript) else value.callee)
 
+    def is_iterable(self, instance: Instance) -> bool:
+        return any(objects.class_attribute(self, instance.of, name) for name in ("__iter__", "__aiter__"))
+
     def attribute(self, base: Value, name: str, site: Site) -> Value:
         return Attribute(base, name, site, Context())
 
@@ -237,13 +246,15 @@ class Resolver:
             case Imported():
                 yield modules.imported(self, value)
             case Definition():
-                yield calls.decorated(self, value)
+                yield functions.decorated(self, value)
             case Global():
                 yield modules.late_global(self, value)
             case Operation():
                 yield operators.result_of(self, value)
             case Element():
                 yield from containers.elements_of(self, value)
+            case Narrowed():
+                yield from narrowing.remaining(self, value)
             case Hinted():
                 found = self.options(value.value)
                 yield from found

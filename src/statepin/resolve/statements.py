@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from statepin.resolve import containers, operators
+from statepin.resolve import assignment, narrowing, operators
 from statepin.resolve.expressions import Evaluator
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
@@ -23,8 +23,10 @@ from statepin.resolve.values import (
     Mapping,
     Native,
     Operation,
+    Parameter,
     Placed,
     TypeAlias,
+    Unknown,
     Value,
     alternatives,
     either,
@@ -35,6 +37,8 @@ from statepin.source.files import Site
 
 Outcome = tuple[dict[str, Value], Context]
 _ANYWHERE = Context()
+_ALWAYS = Const(True)
+_MOST_TESTS = 8
 
 
 class Frame(Evaluator):
@@ -142,10 +146,23 @@ class Frame(Evaluator):
                 continue
             if isinstance(given.value, Mapping):
                 given.value.annotation = given.value.annotation or annotation
+            if self.scope.parent is None and isinstance(target, facts.Name):
+                self._leave_open_if_registry(target.name, given)
             is_hinted = annotation is not None and isinstance(given.value, Lazy) and not self.scope.owner
             value = Hinted(given.value, annotation) if annotation and is_hinted else given.value
             for each, share in self.unpack(target, value):
                 self._store(each, share, given.site)
+
+    def _leave_open_if_registry(self, name: str, given: Placed) -> None:
+        """A global list or dict that a function adds to may hold more than is seen."""
+        held, file = given.value, self.scope.file
+        if not isinstance(held, Collection | Mapping) or name not in file.filled_by_functions:
+            return
+        rest = Unknown(f"a function adds to {name}")
+        if isinstance(held, Collection):
+            held.items.append(Item(rest, given.site, unpacked=True))
+        else:
+            held.entries.insert(0, Entry(None, rest, given.site, given.site))
 
     def _augment(self, node: facts.Augment) -> None:
         current, change = self.placed(node.target), self.placed(node.value)
@@ -171,7 +188,7 @@ class Frame(Evaluator):
             is_item = isinstance(last, facts.IndexStep)
             key = self.value(last.key) if isinstance(last, facts.IndexStep) else Const(last.name)
             entry = Entry(key, value, site, self.site(target), self.context.when, self.context.tests)
-            containers.store(self.resolver, base, entry, self.now, self.scope, is_item=is_item)
+            assignment.store(self.resolver, base, entry, self.now, self.scope, is_item=is_item)
 
     def _leave(self, node: facts.Leave) -> None:
         if node.kind == "return":
@@ -216,19 +233,35 @@ class Frame(Evaluator):
         outcomes: list[Outcome] = []
         tests: list[Value] = []
         for arm, (test_node, body) in enumerate((*node.arms, (None, ()))):
-            self._restore(before)
-            self.context = outer._replace(tests=(*outer.tests, *tests[-8:]))
-            test = self.value(test_node) if test_node else Const(True)
-            before = dict(self.scope.names)
+            test: Value = _ALWAYS
+            if test_node:
+                self._restore(before)
+                self.context = outer._replace(tests=(*outer.tests, *tests[-_MOST_TESTS:])) if tests else outer
+                test = self.value(test_node)
+                before = dict(self.scope.names)
             known = operators.truth(self.resolver, test)
+            within = before
             if known is None:
                 tests.append(test)
+                if class_test := narrowing.class_test(test):
+                    within, before = (narrowing.narrowed(before, class_test, each) for each in (True, False))
             if known is not False:
-                context = outer.taking(self.choice(node.start), arm, *tests[-8:]) if tests else outer
-                outcomes += self._arm(before, context, body)
+                context = (
+                    outer.taking(*self._way(node, arm, tests), *tests[-_MOST_TESTS:]) if tests else outer
+                )
+                outcomes += self._arm(within, context, body)
             if known:
                 break
         return self._join(outcomes, outer)
+
+    def _way(self, node: facts.Branch, arm: int, tests: list[Value]) -> tuple[str, int]:
+        """The choice and the arm. Every plain `if` on one parameter is the same choice."""
+        test = tests[0]
+        is_negated = isinstance(test, Operation) and test.operator == "not"
+        flag = test.operands[0].value if isinstance(test, Operation) and is_negated else test
+        if isinstance(flag, Parameter) and not any(each for each, _ in node.arms[1:]):
+            return f"{flag.function.site.key} {flag.name}", arm ^ is_negated
+        return self.choice(node.start), arm
 
     def _try(self, node: facts.Try) -> bool:
         outer, before = self.context, dict(self.scope.names)

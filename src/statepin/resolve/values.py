@@ -300,6 +300,16 @@ class Hinted(Lazy):
 
 
 @dataclass(eq=False)
+class Narrowed(Lazy):
+    """A value where a test has shown that it is an instance of some classes, or that it isn't."""
+
+    value: Value
+    classes: Value
+    exact: bool
+    matches: bool
+
+
+@dataclass(eq=False)
 class Parameter(Lazy):
     """A parameter of a function that is looked at apart from any caller."""
 

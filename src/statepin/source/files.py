@@ -18,6 +18,9 @@ from statepin.source.tree import SourceTree
 from statepin.source.words import normalised
 
 _MOST_BROKEN_CELLS = 20
+_FILLING = re.compile(
+    r"\n[ \t]++(\w++)(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^=\n]*+=(?!=))"
+)
 
 
 class SourceFile:
@@ -54,6 +57,14 @@ class SourceFile:
         """The names in `global` statements, found without parsing the functions that hold them."""
         lines = re.findall(r"global[ \t]++([\w, \t]++)", self.text)
         return frozenset(normalised(name.strip()) for line in lines for name in line.split(","))
+
+    @cached_property
+    def filled_by_functions(self) -> frozenset[str]:
+        """The names that the file's top-level functions append to or set items of."""
+        functions = [each for each in self.statements if isinstance(each, facts.Deferred | facts.Function)]
+        return frozenset(
+            name for each in functions for name in _FILLING.findall(self.text, each.start, each.end)
+        )
 
     def function(self, deferred: facts.Deferred) -> facts.Function | None:
         def extract() -> facts.Function:

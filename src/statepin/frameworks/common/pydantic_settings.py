@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from statepin.model.schema import Schema
-from statepin.resolve import calls, containers, objects
+from statepin.resolve import containers, functions, objects
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.scope import Context
 from statepin.resolve.values import (
@@ -85,10 +85,10 @@ def applied(resolver: Resolver, classes: list[Class], schema: Schema) -> Schema:
 
 def _decorators(resolver: Resolver, method: Definition, word: str) -> list[Value]:
     """Those of pydantic's that have the word in their name."""
-    function = calls.undecorated(resolver, method) if word in method.site.text else None
+    function = functions.undecorated(resolver, method) if word in method.site.text else None
     if function is None:
         return []
-    found = map(calls.evaluator_for(resolver, function).value, function.definition.decorators)
+    found = map(functions.evaluator_for(resolver, function).value, function.definition.decorators)
     names = {each: resolver.called_name(each) or resolver.external_name(each) for each in found}
     return [each for each, name in names.items() if "pydantic" in name and word in name]
 

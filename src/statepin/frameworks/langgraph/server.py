@@ -6,7 +6,7 @@ from posixpath import dirname, join
 
 from statepin.frameworks.common.recording import Builder, Compiled
 from statepin.model.finding import Problem
-from statepin.resolve import calls, modules
+from statepin.resolve import functions, modules
 from statepin.resolve.imports import tidy
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import Definition, Function, Module, Value
@@ -55,6 +55,6 @@ def _graphs(resolver: Resolver, value: Value) -> Iterator[Value]:
     for option in resolver.options(value):
         if isinstance(option, Function):
             definition = Definition(option.definition, option.scope, option.moment, option)
-            yield from resolver.options(calls.run_alone(resolver, definition))
+            yield from resolver.options(functions.run_alone(resolver, definition))
         else:
             yield option

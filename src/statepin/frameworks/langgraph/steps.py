@@ -9,7 +9,7 @@ from statepin.frameworks.common.graphs import node_names
 from statepin.frameworks.common.provenance import members
 from statepin.frameworks.common.recording import Compiled
 from statepin.model.schema import Schema, SchemaKind
-from statepin.resolve import calls
+from statepin.resolve import functions
 from statepin.resolve.annotations import annotation_members, type_arguments, typing_name, unquoted
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
@@ -51,7 +51,7 @@ def signature_of(adapter: Adapter, action: Value, given: Placed) -> Signature:
         is_runnable = isinstance(action, Partial | Operation | Compiled)
         return Signature(known=is_runnable or made_by.startswith(("langchain", "langgraph")))
     function = action.original
-    evaluator, definition = calls.evaluator_for(resolver, function), function.definition
+    evaluator, definition = functions.evaluator_for(resolver, function), function.definition
     targets = tuple(_literals(resolver, evaluator.value(definition.returns))) if definition.returns else ()
     annotation = definition.parameters[skipped].annotation if len(definition.parameters) > skipped else None
     hint = unquoted(resolver, evaluator.value(annotation)) if annotation else Const(None)

@@ -8,7 +8,7 @@ from statepin.frameworks.common.behaviour import Trial, combined, reducer_kinds
 from statepin.frameworks.langgraph.steps import is_call_of, outcomes
 from statepin.model.behaviour import OPAQUE, Behaviour
 from statepin.model.graph import Graph
-from statepin.resolve.calls import unknown_arguments
+from statepin.resolve.functions import unknown_arguments
 from statepin.resolve.scope import Context
 from statepin.resolve.values import (
     Arguments,
