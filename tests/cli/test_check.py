@@ -210,3 +210,16 @@ def test_colour_is_for_terminals(project, monkeypatch):
 def test_the_server_names_its_missing_extra(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygls", None)
     assert "statepin[lsp]" in project.error("server")
+
+
+def test_a_graph_that_is_only_run_under_the_path_counts_as_checked(project):
+    project.write({"flow.py": GRAPH, "job.py": "from flow import *\ngraph.invoke(Order())\n", "other.py": ""})
+    assert project.run("check", "job.py").out == "Checked 1 graph: no findings.\n"
+    assert project.run("check", "other.py").out == "Checked 0 graphs: no findings.\n"
+
+
+@pytest.mark.parametrize("pattern", ["./old.py", "../jobs/old.py", "jobs/old.py", "old.py"])
+def test_exclude_in_a_subfolder_takes_paths_from_there_too(project, monkeypatch, pattern):
+    project.write({"jobs/old.py": CALLER, "jobs/new.py": CALLER})
+    monkeypatch.chdir(project.root / "jobs")
+    assert [path for _, path, _ in project.places("--exclude", pattern)] == ["new.py"]

@@ -8,9 +8,9 @@ from statepin.fixes.plan import Plan, plan_fixes, plan_ignores
 from statepin.fixes.rewrite import Rewrite, rewrite
 from statepin.linting.lint import Lint
 from statepin.linting.request import Request
-from statepin.outcomes import outcome_of
 from statepin.report.outcome import Outcome, combine
 from statepin.report.terminal import count, printable
+from statepin.runs.outcomes import outcome_of
 from statepin.workspace import Workspace, with_subprojects
 
 

@@ -5,12 +5,12 @@ import shutil
 import sys
 
 from statepin.cli import FAILED, options
-from statepin.outcomes import failure_of
 from statepin.report import mermaid, schema_table, text
 from statepin.report.json_format import document
 from statepin.report.outcome import Failure
 from statepin.report.schema_json import Data, describe_graph, describe_unresolved
 from statepin.report.terminal import Palette
+from statepin.runs.outcomes import failure_of
 from statepin.workspace import Workspace, with_subprojects
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from statepin.config import Settings
 from statepin.errors import StatepinError, suggestion
 from statepin.linting.request import Request
 from statepin.rules.catalogue import FAMILIES, FAMILY_OF, RULES
 from statepin.source.ignores import compile_patterns
+from statepin.workspace.config import Settings
 
 _ALL = ("all", "ALL")
 SELECTORS = (*FAMILY_OF, *FAMILIES, *_ALL)

@@ -16,9 +16,9 @@ from statepin.linting.request import Request
 from statepin.linting.suppressions import UNUSED
 from statepin.model.finding import Edit, Finding, Problem, Severity
 from statepin.model.location import Location
-from statepin.roots import group_by_root
 from statepin.server.buffers import Buffer, OpenFile
 from statepin.workspace import Workspace
+from statepin.workspace.roots import group_by_root
 
 FIX_ALL = "source.fixAll.statepin"
 _SEVERITIES = {

@@ -72,7 +72,7 @@ class OpenArmatureAdapter(Adapter):
         for method, call in steps:
             if method.startswith(_MIGRATING) and any(map(self.awaits_caller, _all_given(call))):
                 self.provisional.add(builder)
-        if builder.escaped:
+        if builder.escaped or _may_come_sooner(builder, step_count):
             migrations.append(Migration(None, None, graph.location))
         return replace(graph, migrations=tuple(migrations), classes=self.schemas.nested(state.fields))
 
@@ -92,6 +92,13 @@ class OpenArmatureAdapter(Adapter):
         if any(_asks_the_store(call) for method, call in calls if method.startswith(_MIGRATING)):
             every = tuple(replace(each, migrates=each.migrates or None) for each in every)
         return replace(graph, checkpointers=every, invocations=tuple(invocations))
+
+
+def _may_come_sooner(builder: Builder, step_count: int) -> bool:
+    """Whether a function registers a migration after the compilation. It may have been run out of turn."""
+    return any(
+        method.startswith(_MIGRATING) and call.context.callers for method, call in builder.steps[step_count:]
+    )
 
 
 def _asks_the_store(call: Call) -> bool:

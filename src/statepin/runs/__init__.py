@@ -69,7 +69,7 @@ def _lock_digest(workspace: Workspace) -> str | None:
 def _fresh(workspace: Workspace, request: Request) -> tuple[Outcome, set[str]]:
     """The outcome, and the files whose contents it rests on."""
     from statepin.linting.lint import lint
-    from statepin.outcomes import outcome_of
+    from statepin.runs.outcomes import outcome_of
 
     result = lint(workspace, request)
     return outcome_of(result), workspace.tree.opened | result.model.consulted

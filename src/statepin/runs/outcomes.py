@@ -3,6 +3,7 @@
 from statepin.fixes.plan import can_fix
 from statepin.linting.lint import Lint
 from statepin.model.finding import Finding, Problem
+from statepin.model.graph import Graph
 from statepin.report.outcome import Entry, Failure, Note, Outcome
 from statepin.report.schema_json import place
 from statepin.workspace import Workspace
@@ -15,7 +16,7 @@ def outcome_of(result: Lint) -> Outcome:
     return Outcome(
         findings=[_entry(finding, result) for finding in result.findings],
         problems=[failure_of(problem, workspace) for problem in model.problems],
-        graphs=sum(workspace.owns(graph.location.path) for graph in graphs),
+        graphs=sum(_is_checked(graph, workspace) for graph in graphs),
         hidden_graphs=sum(workspace.owns(site.location.path) for site in hidden),
         notes=result.notes,
     )
@@ -24,6 +25,12 @@ def outcome_of(result: Lint) -> Outcome:
 def failure_of(problem: Problem, workspace: Workspace) -> Failure:
     path = workspace.display(problem.path)
     return Failure(path=path, cell=problem.cell or None, line=problem.line or None, message=problem.message)
+
+
+def _is_checked(graph: Graph, workspace: Workspace) -> bool:
+    if workspace.covers(graph.location.path):
+        return workspace.owns(graph.location.path)
+    return any(workspace.owns(each.location.path) for each in graph.invocations)
 
 
 def _entry(finding: Finding, result: Lint) -> Entry:

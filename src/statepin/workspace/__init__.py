@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from statepin.config import Settings, as_pattern, find_settings, read_settings, statepin_table
 from statepin.errors import StatepinError
-from statepin.roots import group_by_root
 from statepin.source.discovery import DiskTree, is_under
 from statepin.source.ignores import Patterns
 from statepin.source.tree import SourceTree, is_wanted
 from statepin.source.walk import LOCK_NAME, parent_of, way_down
+from statepin.workspace.config import Settings, as_pattern, find_settings, read_settings, statepin_table
+from statepin.workspace.roots import group_by_root
 
 if TYPE_CHECKING:
     from statepin.model.project import Model
@@ -39,11 +39,12 @@ class Workspace:
         """The root-relative files and folders to report on. The root itself is the empty string."""
         self.settings: Settings = find_settings(root) if config is None else read_settings(Path(config), root)
         self.cache_dir = _cache_folder(root, cache_dir) if cache else None
+        flagged = [_flag_pattern(pattern, root) for pattern in exclude]
         self.tree = DiskTree(
             root,
             exclude=[
                 Patterns(self.settings.exclude, prefix=self.settings.prefix, final=True),
-                Patterns([*map(as_pattern, exclude)], prefix=way_down(Path.cwd(), root), final=True),
+                Patterns(flagged, prefix=way_down(Path.cwd(), root), final=True),
             ],
             named=self.within,
             cache_dir=self.cache_dir,
@@ -164,6 +165,13 @@ def display_path(path: Path) -> str:
     except ValueError:
         # Windows has no relative path to another drive.
         return path.as_posix()
+
+
+def _flag_pattern(given: str, root: Path) -> str:
+    """In a subfolder, `./x` and `../x` mean what they do to the shell."""
+    if given.replace("\\", "/").startswith(("./", "../")) and root in Path.cwd().parents:
+        given = f"/{os.path.relpath(given, root)}"
+    return as_pattern(given)
 
 
 def _existing(given: PathLike, overlays: Mapping[Path, bytes]) -> Path:
