@@ -6,6 +6,7 @@ from statepin.analysis import build_model, find_class
 from statepin.baseline.accepting import causes
 from statepin.baseline.comparison import breaks, compare, lookups, with_imports
 from statepin.baseline.history import advance
+from statepin.baseline.unseen import with_unseen_builders
 from statepin.lock.capture import capture, graph_ids
 from statepin.lock.reader import loads
 from statepin.lock.snapshot import import_name
@@ -90,7 +91,7 @@ def _tree(files):
 def _compared(snapshot, files):
     tree = _tree(files)
     new = build_model(tree)
-    comparison = compare(snapshot, new)
+    comparison = with_unseen_builders(compare(snapshot, new), tree, new)
     imports = {(path, name): find_class(tree, path, *import_name(name)) for path, name in lookups(comparison)}
     return with_imports(comparison, imports), new
 

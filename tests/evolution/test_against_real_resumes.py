@@ -128,3 +128,12 @@ def test_the_alias_that_the_help_gives_mends_a_rename(flavour, load, tmp_path):
     new = source(f"y: int = {finding.help.removeprefix('give y ').partition(';')[0]}", test)
     assert resumes_on_armature(load, old, new, "1", str(tmp_path / "runs.db"))
     assert findings(old, new) == []
+
+
+@needs_openarmature
+@pytest.mark.parametrize(("was", "now"), [("json", "pickle"), ("pickle", "json")])
+def test_a_store_refuses_the_records_of_another_serializer(was, now, load, tmp_path):
+    old = armature("x: int", "ok: bool", body=STOP, **STORES[was])
+    new = armature("x: int", "ok: bool", body='return {"ok": True}', **STORES[now])
+    assert not resumes_on_armature(load, old, new, "1", str(tmp_path / "runs.db"))
+    assert [f"now reads {now} where it wrote {was}" in each.message for each in findings(old, new)] == [True]

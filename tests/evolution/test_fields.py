@@ -213,3 +213,15 @@ def test_a_reworked_nested_class_is_not_taken_for_a_rename():
 def test_containers_in_a_union_are_each_compared_with_their_own():
     source = langgraph("x: list[A] | list[B]", before=data("A", "k: int") + data("B", "k: str"))
     assert rules(source, source) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "found"),
+    [
+        ("budget", "pass", []),
+        ("budget", 'state.get("budget")', ["field-removed"]),
+        ("retries", "pass", ["field-removed"]),
+    ],
+)
+def test_an_unread_optional_field_is_a_rename_only_by_its_name(name, body, found):
+    assert rules(langgraph("tries: int"), langgraph(f"{name}: NotRequired[int]", body=body)) == found

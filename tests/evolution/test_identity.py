@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.evolution.support import findings, langgraph, rules, typed
+from tests.evolution.support import findings, langgraph, line_of, rules, typed
 
 OLD, BROKEN = langgraph("x: int", "y: str"), langgraph("x: str", "y: str")
 OTHER = (
@@ -105,3 +105,10 @@ def test_a_notebook_that_redefines_one_graph_many_times_equals_itself():
 
     assert rules(script(range(12)), script(range(12))) == []
     assert rules(script(range(12)), script(range(1, 12))) == []
+
+
+def test_a_builder_that_now_comes_from_a_library_is_no_deleted_graph():
+    new = OLD.replace("from langgraph.graph import StateGraph", "from elsewhere import make as StateGraph")
+    [finding] = findings(OLD, new)
+    assert (finding.rule, 'add_node("work"' in line_of(new, finding)) == ("unresolved-graph", True)
+    assert rules(OLD, new.replace("builder.add_node", "# builder.add_node")) == []

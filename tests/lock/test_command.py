@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -213,3 +214,23 @@ def test_a_misspelt_framework_does_not_pass_for_a_deleted_graph(project):
     LOCK.write_text(LOCK.read_text().replace("langgraph", "LangGraph"))
     assert project.run("check") == 2
     assert 'unknown framework "LangGraph"' in project.output
+
+
+def test_two_branches_that_each_accept_a_break_merge_by_keeping_both_sides(project):
+    def accept(source):
+        project.write({"app.py": source})
+        assert project.accept(*project.ids()) == 0
+        project.commit({})
+
+    project.git("tag", "v1")
+    project.git("branch", "other")
+    accept(ONE_BREAK)
+    project.git("switch", "-q", "other")
+    accept(OLD.replace('"work"', '"act"'))
+    with pytest.raises(subprocess.CalledProcessError):
+        project.git("merge", "-q", "--no-edit", "main")
+    LOCK.write_text(re.sub(r"(?m)^[<=>|]{7}.*\n", "", LOCK.read_text()))
+
+    assert project.run("lock") == 0
+    assert LOCK.read_text().count("threads drained") == 2
+    assert project.check("--against", "v1") == []

@@ -270,3 +270,19 @@ def test_a_node_that_is_no_longer_deferred_is_skipped(deploy):
         ("node-changed", "`publish` is no longer deferred, so its held-back run will never start")
     ]
     assert "publish" not in deploy.resume(given=YES)["log"]
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "breaks"),
+    [(["draft"], ["draft"], False), (["draft", "ask"], ["draft", "ask", "edit"], True)],
+)
+def test_a_join_is_known_by_its_whole_list(deploy, was, now, breaks):
+    def joined(sources):
+        # A join of one node is due at once, so only a pause finds the thread waiting at it.
+        source = PAUSED if len(sources) == 1 else REVIEW
+        return changed(source, 'add_edge("edit", "publish")', f'add_edge({sources}, "publish")')
+
+    deploy.release(joined(was)).save()
+
+    assert bool(deploy.release(joined(now)).broken()) == breaks
+    assert ("publish" not in deploy.resume(given=YES)["log"]) == breaks

@@ -1,27 +1,22 @@
 """Gets the baselines and the facts that a comparison needs, from the disk and from git."""
 
 import os
-import re
-from dataclasses import replace
 from pathlib import Path
 
 from statepin.baseline.comparison import compare, lookups, with_imports
 from statepin.baseline.history import advance
+from statepin.baseline.unseen import with_unseen_builders
 from statepin.errors import StatepinError
 from statepin.frameworks import FOREIGN_PACKAGES
 from statepin.lock import reader
 from statepin.lock.capture import capture
-from statepin.lock.snapshot import Snapshot, StoredGraph, import_name
-from statepin.model.location import Location
+from statepin.lock.snapshot import Snapshot, import_name
 from statepin.model.project import Model
 from statepin.rules.evolution.change import Comparison
-from statepin.rules.evolution.diff.identity import Hidden
 from statepin.source.revision import RevisionTree, find_commit
 from statepin.source.tree import SourceTree
 from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace
-
-_ADD_NODE = re.compile(r"""[^#"']*\.add_node\(["']?([^"',)]+)""")
 
 
 def read_lock(workspace: Workspace) -> Snapshot | None:
@@ -81,39 +76,13 @@ def compare_in(
     """The comparison, told what each old class name imports in the model's tree."""
     from statepin.analysis import find_class
 
-    comparison = _with_unseen_builders(compare(snapshot, model), tree, model)
+    comparison = with_unseen_builders(compare(snapshot, model), tree, model)
     roots = workspace.settings.source_roots
     imports = {
         (path, name): find_class(tree, path, *import_name(name), source_roots=roots, cache_dir=cache_dir)
         for path, name in sorted(lookups(comparison))
     }
     return with_imports(comparison, imports)
-
-
-def _with_unseen_builders(comparison: Comparison, tree: SourceTree, model: Model) -> Comparison:
-    """A graph whose file still adds its nodes isn't deleted, though its builder is out of sight."""
-    followed = {node.location.path for graph in model.graphs for node in graph.nodes}
-    hidden, deleted = list(comparison.hidden), []
-    for old in comparison.deleted:
-        if old.path not in followed and (place := _adding_a_node(tree, old)):
-            hidden.append(Hidden(old, place, "its nodes are added to a builder that can't be followed"))
-        else:
-            deleted.append(old)
-    return replace(comparison, hidden=tuple(hidden), deleted=tuple(deleted))
-
-
-def _adding_a_node(tree: SourceTree, old: StoredGraph) -> Location | None:
-    if not old.path.endswith(".py") or old.path not in tree.paths:
-        return None
-    try:
-        lines = tree.read(old.path).decode(errors="replace").split("\n")
-    except OSError:
-        return None
-    names = {node.name for node in old.nodes}
-    for number, line in enumerate(lines, 1):
-        if (call := _ADD_NODE.match(line)) and call[1] in names:
-            return Location(old.path, 0, number, call.start(1) + 1, number, call.end(1) + 1)
-    return None
 
 
 def _model(workspace: Workspace, tree: SourceTree, cache_dir: Path | None) -> Model:
