@@ -1,6 +1,6 @@
 """`statepin store report` beside `SqliteSaver.list`, on stores that LangGraph's own saver wrote.
 
-    python benchmarks/store_report.py [--megabytes 1000] [--shape document|note|chat]
+    python benchmarks/store_report.py [--megabytes 1000] [--shape document|note|memo|chat]
 
 Each reader runs in a process of its own, on a store of the given size and on one of a tenth of it. statepin
 is timed from start to exit. LangGraph is timed only while it lists, without its imports.
@@ -21,10 +21,10 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 STEPS = 9
-TEXT_BYTES = {"document": 300_000, "note": 20_000}
+TEXT_BYTES = {"document": 300_000, "note": 20_000, "memo": 3_000}
 CHAT_TURNS = 40
 MESSAGE_BYTES = 1_000
-HEAVY_FIELD = {"document": "contract_text", "note": "contract_text", "chat": "messages"}
+HEAVY_FIELD = {**dict.fromkeys(TEXT_BYTES, "contract_text"), "chat": "messages"}
 MOST_TIME = 0.5
 MOST_MEGABYTES = 150
 
@@ -103,6 +103,9 @@ def compare(shape: str, megabytes: int, repeats: int) -> tuple[float, float]:
     """Prints one row. Gives statepin's share of LangGraph's CPU time, and its peak memory."""
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "store.db"))
+        # An installed package has its bytecode, so no run but the first may pay for compiling it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
         measure(__file__, "--write", path, "--shape", shape, "--megabytes", str(megabytes))
         size = os.path.getsize(path)
         reports, listings = [], []

@@ -76,9 +76,8 @@ def kind_of(data: bytes) -> str:
 
 
 def reader(data: bytes) -> Any:
-    unpacker = msgpack.Unpacker(
-        max_buffer_size=len(data) or 1, read_size=len(data) or 1, strict_map_key=False
-    )
+    size = len(data) or 1
+    unpacker = msgpack.Unpacker(max_buffer_size=size, read_size=size, strict_map_key=False)
     unpacker.feed(data)
     return unpacker
 

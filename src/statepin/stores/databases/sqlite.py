@@ -11,6 +11,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
+from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,7 +31,7 @@ class SQLiteDatabase:
     def __init__(self, name: str, path: Path, options: str) -> None:
         self.name = name
         self._connection = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, isolation_level=None)
-        self._connection.text_factory = lambda data: data.decode(errors="replace")
+        self._connection.text_factory = methodcaller("decode", "utf-8", "replace")
         try:
             self._connection.execute("PRAGMA trusted_schema = OFF")
             self._connection.execute("BEGIN")
@@ -49,15 +51,22 @@ class SQLiteDatabase:
         try:
             return self._connection.execute(query, parameters).fetchall()
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
-                raise DamagedRow(str(error)) from error
-            raise
+            raise _as_damage(error) from None
 
     def stream(self, query: str) -> Iterator[Row]:
-        return self._connection.execute(query)
+        try:
+            # Delegating to the cursor would close it at the end, when its connection may be closed already.
+            yield from chain(self._connection.execute(query))
+        except sqlite3.DatabaseError as error:
+            raise _as_damage(error) from None
 
     def disk_bytes(self, tables: Sequence[str]) -> int:
         return int(self.fetch("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0])
+
+
+def _as_damage(error: sqlite3.DatabaseError) -> Exception:
+    is_damage = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT
+    return DamagedRow(str(error)) if is_damage else error
 
 
 def read_sqlite(path: Path, job: Callable[[Database], T]) -> T:

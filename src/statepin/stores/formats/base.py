@@ -18,7 +18,7 @@ def obstacle_of(error: Exception) -> Obstacle:
 
 
 def size_of(data: object) -> int:
-    return len(data) if isinstance(data, bytes | str) else 0
+    return len(data) if isinstance(data, (bytes, str)) else 0
 
 
 class Store(ABC):

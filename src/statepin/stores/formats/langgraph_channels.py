@@ -39,7 +39,7 @@ class Checkpoint:
     namespace: str
     id: str
     header: Mapping[str, Any]
-    """Its format, its time and its versions."""
+    """Its format and its time, and where values are wanted, its versions."""
     values: Mapping[str, bytes]
     metadata: Mapping[str, Any]
     writes: Sequence[PendingWrite]
@@ -98,6 +98,10 @@ def may_be_live(namespace: str, checkpoint_id: str, outermost_id: str) -> bool:
     return checkpoint_id > outermost_id or ":" not in namespace
 
 
+def may_have_tasks(values: Mapping[str, bytes]) -> bool:
+    return any(channel.startswith(_SIGNALS) or channel in (_INPUT, _SENDS) for channel in values)
+
+
 def thread_from(thread: str, checkpoints: Iterable[Checkpoint], *, with_values: bool) -> Thread:
     """A thread, from the latest checkpoint in each of its namespaces."""
     by_namespace = {checkpoint.namespace: checkpoint for checkpoint in checkpoints}
@@ -105,11 +109,12 @@ def thread_from(thread: str, checkpoints: Iterable[Checkpoint], *, with_values: 
     outdated = outermost.header["v"] < _FIRST_WITH_NAMED_TARGETS
     if outdated and with_values:
         raise UnreadableRecord(Obstacle.OUTDATED)
-    frames = [_frame(outermost, with_values)]
+    frame_of = _whole_frame if with_values else _position
+    frames = [frame_of(outermost)]
     for namespace, checkpoint in sorted(by_namespace.items()):
         around = by_namespace.get(namespace.rpartition("|")[0], outermost)
         if may_be_live(namespace, checkpoint.id, around.id):
-            frame = _frame(checkpoint, with_values)
+            frame = frame_of(checkpoint)
             # With no task id in its namespace, a subgraph keeps its state from one call to the next.
             if frame.tasks or ":" not in namespace:
                 frames.append(frame)
@@ -118,40 +123,44 @@ def thread_from(thread: str, checkpoints: Iterable[Checkpoint], *, with_values: 
     return Thread(thread, status, saved_at, frames=tuple(frames))
 
 
-def _frame(checkpoint: Checkpoint, with_values: bool) -> Frame:
+def _position(checkpoint: Checkpoint) -> Frame:
+    """A frame that says only where the graph stands."""
+    signals = _signals(checkpoint, checkpoint.values)
+    return Frame(_path(checkpoint), tasks=tuple(_tasks(checkpoint, signals, with_values=False)))
+
+
+def _whole_frame(checkpoint: Checkpoint) -> Frame:
     header = checkpoint.header
     versions = header["channel_versions"]
     seen = header["versions_seen"].get(_INTERRUPT, {})
     written = frozenset(channel for channel in versions if _is_state(channel))
-    signals = [
-        _signal(channel, checkpoint.values.get(channel))
-        for channel in versions
-        if channel.startswith((_BRANCH, _JOIN))
-    ]
-    values: dict[str, object] = {}
+    signals = _signals(checkpoint, versions)
+    # The value of a delta channel is spread over the thread's history.
+    deltas = checkpoint.metadata.get("counters_since_delta_snapshot") or ()
+    values: dict[str, object] = {channel: OPAQUE for channel in deltas if channel in written}
+    for channel, data in checkpoint.values.items():
+        if _is_state(channel):
+            values[channel] = packed.decode(data)
     updates = []
-    if with_values:
-        # The value of a delta channel is spread over the thread's history.
-        deltas = checkpoint.metadata.get("counters_since_delta_snapshot") or ()
-        values = {channel: OPAQUE for channel in deltas if channel in written}
-        for channel, data in checkpoint.values.items():
-            if _is_state(channel):
-                values[channel] = packed.decode(data)
-        for write in checkpoint.writes:
-            value = packed.decode(packed.as_msgpack(write.serializer, write.data))
-            if _is_state(write.channel):
-                updates.append((write.channel, value))
+    for write in checkpoint.writes:
+        value = packed.decode(packed.as_msgpack(write.serializer, write.data))
+        if _is_state(write.channel):
+            updates.append((write.channel, value))
     return Frame(
-        path=tuple(part.partition(":")[0] for part in checkpoint.namespace.split("|") if _names_node(part)),
+        path=_path(checkpoint),
         values=values,
         updates=tuple(updates),
-        tasks=tuple(_tasks(checkpoint, signals, with_values)),
+        tasks=tuple(_tasks(checkpoint, signals, with_values=True)),
         signals=tuple(signals),
         written=written,
         unseen=frozenset(
             channel for channel, version in versions.items() if channel not in seen or version > seen[channel]
         ),
     )
+
+
+def _path(checkpoint: Checkpoint) -> tuple[str, ...]:
+    return tuple(part.partition(":")[0] for part in checkpoint.namespace.split("|") if _names_node(part))
 
 
 def _names_node(part: str) -> bool:
@@ -161,6 +170,10 @@ def _names_node(part: str) -> bool:
 
 def _is_state(channel: str) -> bool:
     return not channel.startswith(_SIGNALS) and channel not in _NOT_STATE
+
+
+def _signals(checkpoint: Checkpoint, names: Iterable[str]) -> list[Signal]:
+    return [_signal(name, checkpoint.values.get(name)) for name in names if name.startswith((_BRANCH, _JOIN))]
 
 
 def _signal(channel: str, data: bytes | None) -> Signal:
@@ -192,7 +205,8 @@ def _tasks(checkpoint: Checkpoint, signals: Sequence[Signal], with_values: bool)
             continue
         tasks.append(Task(signal.node, done=f"~__pregel_pull, {signal.node}" in done))
     sent = {int(path.split(", ")[1]) for path in done if path.startswith("~__pregel_push, 0")}
-    for index, send in enumerate(packed.items(checkpoint.values.get(_SENDS, b"\x90"))):
+    sends = checkpoint.values.get(_SENDS)
+    for index, send in enumerate(packed.items(sends) if sends else ()):
         node, argument = _send_parts(send)
         given = packed.decode(argument) if with_values else None
         if node:
