@@ -25,12 +25,18 @@ async def run_each(work: Callable[[T], Awaitable[None]], items: Sequence[T], lim
     # Not a set, so that siblings are cancelled in the order in which they started.
     running: dict[asyncio.Task[None], T] = {}
     failures: list[BaseException] = []
+    all_ended = asyncio.Event()
 
     def start(count: int | None) -> None:
         for item in islice(pending, 0 if failures else count):
             task = asyncio.create_task(run(item), context=context.copy())
             running[task] = item
-            task.add_done_callback(running.pop)
+            task.add_done_callback(forget)
+
+    def forget(task: asyncio.Task[None]) -> None:
+        del running[task]
+        if not running:
+            all_ended.set()
 
     def fail(error: BaseException) -> None:
         if not failures:
@@ -48,8 +54,8 @@ async def run_each(work: Callable[[T], Awaitable[None]], items: Sequence[T], lim
 
     start(limit)
     try:
-        while running:
-            await asyncio.wait(running)
+        if running:
+            await all_ended.wait()
     except asyncio.CancelledError as cancellation:
         fail(cancellation)
         with suppress(asyncio.CancelledError):
