@@ -147,3 +147,13 @@ def test_the_cache_flags(project, tmp_path, lints):
         project.findings(*words)
     assert len(lints) == 3
     assert sorted(os.listdir()) == ["app.py", "pyproject.toml"]
+
+
+def test_a_cache_that_was_made_under_another_locale_is_no_harm(project):
+    project.write({"café.py": CALLER})
+    # A folder that has only just changed is listed afresh in any case.
+    time.sleep(0.1)
+    assert project.run("check").status == 1
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    run = subprocess.run([sys.executable, "-m", "statepin", "check"], env=ascii_only, capture_output=True)
+    assert (run.returncode, run.stderr) == (1, b"")

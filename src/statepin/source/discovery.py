@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import stat
+import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,9 @@ from pathlib import Path
 from statepin.source.cache import Cache
 from statepin.source.ignores import Patterns
 from statepin.source.walk import Listing, Walker, stamp_of
+
+# The same names read differently under another locale.
+_LISTINGS = f"folders in {sys.getfilesystemencoding()}"
 
 
 def is_under(path: str, places: Sequence[str]) -> bool:
@@ -43,11 +47,11 @@ class DiskTree:
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        stored = json.loads(self._cache.get("folders") or "{}")
+        stored = json.loads(self._cache.get(_LISTINGS) or "{}")
         remembered = {folder: Listing(*listing) for folder, listing in stored.items()}
         found = {*self.walker.files(remembered), *self._files}
         if self.walker.listings != remembered:
-            self._cache.put("folders", json.dumps(self.walker.listings))
+            self._cache.put(_LISTINGS, json.dumps(self.walker.listings))
         return sorted(found | {path for path in self.overlays.keys() - found if not self.excludes(path)})
 
     def excludes(self, path: str) -> bool:

@@ -18,14 +18,8 @@ from statepin.rules.version.verdicts import (
 
 
 def check(model: Model) -> Iterator[Finding]:
-    calls = [(graph, invocation) for graph in model.graphs for invocation in graph.invocations]
-    declared_at = {(invocation.location, graph.state.key) for graph, invocation in calls}
-    for graph, invocation in calls:
-        may_match = any(instance.key == graph.state.key for instance in invocation.instances)
+    for graph, invocation in ((graph, each) for graph in model.graphs for each in graph.invocations):
         for instance in invocation.instances:
-            # A call that runs one of several graphs on one of their own classes likely pairs them right.
-            if may_match and (invocation.location, instance.key) in declared_at:
-                continue
             if instance.extends(graph.state) and (verdict := _verdict(graph, instance)):
                 made = [place for key, place in invocation.origins if key == instance.key]
                 related = [
