@@ -18,7 +18,8 @@ from statepin.rules.version.verdicts import (
 
 
 def check(model: Model) -> Iterator[Finding]:
-    for graph, invocation in ((graph, each) for graph in model.graphs for each in graph.invocations):
+    calls = [(graph, invocation) for graph in model.graphs for invocation in graph.invocations]
+    for graph, invocation in calls:
         for instance in invocation.instances:
             if instance.extends(graph.state) and (verdict := _verdict(graph, instance)):
                 made = [place for key, place in invocation.origins if key == instance.key]
