@@ -4,7 +4,7 @@ Types can't do this: in `GraphBuilder[State](Order)` it is the argument that is 
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from functools import cached_property
 
 from mypy import nodes
@@ -13,7 +13,7 @@ from mypy.server.subexpr import get_subexpressions
 from mypy.traverser import all_return_statements
 from mypy.types import Instance, get_proper_type
 
-from statepin.mypy import VERSIONED_PACKAGES
+from statepin.mypy import VERSIONED_PACKAGES, version_assignment
 
 _CHAINED = ("add_", "set_", "with_", "compile")
 _NESTING_METHODS = ("add_subgraph_node", "add_fan_out_node")
@@ -49,7 +49,8 @@ class Builders:
         builders: dict[CallExpr, TypeInfo] = {}
         nesting: list[Expression] = []
         running: list[Expression] = []
-        for call in [each for each in get_subexpressions(self._module) if type(each) is CallExpr]:
+        expressions, takes_any_class = get_subexpressions(self._module), False
+        for call in [each for each in expressions if type(each) is CallExpr]:
             callee = call.callee
             if type(callee) is MemberExpr and callee.node is None:
                 if callee.name in _NESTING_METHODS:
@@ -60,11 +61,26 @@ class Builders:
                 builders[call] = declared
             elif (called := named_class(callee)) and called.name in _NESTING_CLASSES:
                 nesting += call.args
+            elif _calls_builder(call):
+                takes_any_class = True
         nested = self._origins(nesting).keys() - self._origins(running).keys() if nesting else set()
+        possible = self._passed_around(expressions, builders) if takes_any_class else []
         return (
-            [declared for call, declared in builders.items() if call not in nested],
+            [declared for call, declared in builders.items() if call not in nested] + possible,
             [declared for call, declared in builders.items() if call in nested],
         )
+
+    def _passed_around(self, expressions: list[Expression], builders: Container[CallExpr]) -> list[TypeInfo]:
+        """The classes with a version that are used as values. A builder given a variable may get any."""
+        values = [value for assigned in self._values.values() for value in assigned]
+        for expression in expressions:
+            if isinstance(expression, CallExpr) and expression not in builders:
+                values += expression.args
+            elif isinstance(expression, nodes.ListExpr | nodes.TupleExpr | nodes.SetExpr):
+                values += expression.items
+            elif isinstance(expression, nodes.DictExpr):
+                values += [value for _, value in expression.items]
+        return [found for value in values if (found := named_class(value)) and version_assignment(found)]
 
     def _origins(self, graphs: list[Expression]) -> dict[CallExpr, TypeInfo]:
         """Each builder call that the graphs may come from, with the class that it declares."""
@@ -100,9 +116,13 @@ def named_class(expression: Expression) -> TypeInfo | None:
     return node if isinstance(node, TypeInfo) else None
 
 
-def _declared(call: CallExpr) -> TypeInfo | None:
+def _calls_builder(call: CallExpr) -> bool:
     builder = named_class(call.callee)
-    if builder is None or not any(map(_is_builder, builder.mro)):
+    return builder is not None and any(map(_is_builder, builder.mro))
+
+
+def _declared(call: CallExpr) -> TypeInfo | None:
+    if not _calls_builder(call):
         return None
     for name, argument in zip(call.arg_names, call.args, strict=True):
         if name in (None, "state_cls", "state_schema"):

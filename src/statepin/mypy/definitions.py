@@ -96,7 +96,7 @@ def _judge(analyzer: SemanticAnalyzer, info: TypeInfo, module: _Module) -> None:
     subclass, declarations = state_class(info), _declarations(module, ancestors)
     if ancestor := verdicts.shadowed_ancestor(subclass, list(map(state_class, ancestors)), declarations):
         silence = (
-            f"mypy can't see a graph that declares {info.name} in another module or through a parameter; "
+            f"mypy can't see a graph that declares {info.name} in another module or indirectly; "
             f'if there is one, add "# type: ignore[{SHADOWED}]"'
         )
         report(SHADOWED, verdicts.shadowing(subclass, ancestor, declarations), silence)
