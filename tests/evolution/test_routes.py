@@ -24,6 +24,7 @@ builder.add_node(write).add_node(idle).add_node(read).add_edge("work", "write").
 ROUTER = 'builder.add_node(read).add_conditional_edges("work", lambda s: "read" if {} else "__end__")'
 WIRINGS = {
     "a router that tests for it": ROUTER.format('s.get("fee")'),
+    "a router that tests for another new field": ROUTER.format('s.get("billed")'),
     "a router that doesn't": ROUTER.format('s["x"]'),
     "Send": 'builder.add_node(handle).add_conditional_edges("work", lambda _: Send("handle", {"item": ""}))',
     "a join with its writer": SIDE_BY_SIDE + 'builder.add_edge(["write", "idle"], "read")',
@@ -59,7 +60,7 @@ def resume(old, new):
 @pytest.mark.parametrize("name", WIRINGS)
 def test_a_read_counts_only_if_an_old_thread_gets_there_without_the_field(name):
     old = langgraph("x: int", body=STOP)
-    new = langgraph("x: int", "fee: int", before=STEPS, wiring=WIRINGS[name])
+    new = langgraph("x: int", "fee: int", "billed: bool", before=STEPS, wiring=WIRINGS[name])
     try:
         resume(old, new)
     except KeyError:

@@ -46,7 +46,7 @@ def _is_supplied(change: Change, added: Added) -> bool:
 
 def _in_state(change: Change, added: Added) -> Iterator[Break]:
     site, field, graph = added.site, added.field, change.new
-    needs = unmet_needs(graph, field, change.old_nodes, change.old.pickled)
+    needs = unmet_needs(graph, field, change.old_nodes, change.old.pickled, _companions(change, field.name))
     # A subgraph that was there before has a comparison of its own.
     compared = {node.name for node in change.old.nodes if node.subgraphs}
     needs = [need for need in needs if need.inside not in compared]
@@ -84,6 +84,13 @@ def _in_state(change: Change, added: Added) -> Iterator[Break]:
         related,
         sure=not added.was_optional and change.migrations is None,
     )
+
+
+def _companions(change: Change, name: str) -> frozenset[str]:
+    """The new fields that are written only together with this one, so that a test for one covers both."""
+    graph = change.new
+    new = {each.name for each in graph.fields if change.old.state.field(each.name) is None}
+    return frozenset(each for each in new if {*graph.writers(each)} <= {*graph.writers(name)})
 
 
 _PICKLE_ADVICE = (

@@ -50,8 +50,17 @@ def is_needed_to_build(schema: Schema, name: str) -> bool:
     return builds and field is not None and field.required and field.in_constructor
 
 
-def unmet_needs(graph: Graph, field: Field, waiting_at: Collection[str], pickled: bool = False) -> list[Need]:
-    """What goes wrong for a thread that lacks a field, and whose next node is one of `waiting_at`."""
+def unmet_needs(
+    graph: Graph,
+    field: Field,
+    waiting_at: Collection[str],
+    pickled: bool = False,
+    lacking: frozenset[str] = frozenset(),
+) -> list[Need]:
+    """What goes wrong for a thread that lacks a field, and whose next node is one of `waiting_at`.
+
+    `lacking` are all the fields that it is without.
+    """
     if pickled:
         return _of_restored_object(graph, field)
     if starts_filled(graph, field):
@@ -62,7 +71,7 @@ def unmet_needs(graph: Graph, field: Field, waiting_at: Collection[str], pickled
     if graph.prebuilt and not any(writes(node, field.name) for node in graph.nodes):
         # Its edges are out of sight, but with nothing to supply the field, their order doesn't matter.
         start |= {node.name for node in graph.nodes}
-    return _needs_along(graph, Route(graph, start, any_one=True), field.name)
+    return _needs_along(graph, Route(graph, start, any_one=True, lacking=lacking), field.name)
 
 
 def needs_of(graph: Graph, step: Step, name: str) -> list[Need]:

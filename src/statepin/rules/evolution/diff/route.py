@@ -32,14 +32,17 @@ class Route:
         stateless: frozenset[str] = frozenset(),
         *,
         any_one: bool = False,
+        lacking: frozenset[str] = frozenset(),
     ) -> None:
         """`stateless` are the nodes of `start` that have run already, or have a state of their own.
 
         With `any_one`, the thread waits at some one node of `start`, and not at them all.
+        `lacking` are fields that it is known to be without.
         """
         self._graph = graph
         self.start = start
         self._stateless = stateless
+        self._lacking = lacking
         self._first_steps = [frozenset({name}) for name in sorted(start)] if any_one else [start]
         self._joined: dict[str | None, set[str]] = defaultdict(set)
         self._nodes: dict[str, list[Node]] = defaultdict(list)
@@ -105,10 +108,11 @@ class Route:
                 yield _turn([*fixed, *batch], key, False)
 
     def _is_guarded(self, edge: Edge, key: str) -> bool:
-        """Whether the choice may depend on the key's being there."""
+        """Whether the choice may depend on the key's being there, or that of another which is lacking."""
         routers = [router for router in self._graph.routers if router.source == edge.source]
         deciders: list[Step] = [*routers] or [*self._nodes[edge.source]]
-        return any(read.key == key and read.guarded for step in deciders for read in step.behaviour.reads)
+        tested = {read.key for step in deciders for read in step.behaviour.reads if read.guarded}
+        return key in tested or not tested.isdisjoint(self._lacking)
 
     def _waits_for(self, name: str, beside: frozenset[str], writers: set[str]) -> bool:
         """Whether a node holds back until one that writes the field has run."""
