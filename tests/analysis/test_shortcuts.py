@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from statepin.analysis import build_model, selection
-from statepin.analysis.results import OPEN
+from statepin.analysis.results import Role
 from statepin.rules.catalogue import RULES, check_model
 from statepin.source import extract, prefetch
 from statepin.source.tree import MemoryTree
@@ -34,7 +34,7 @@ def test_a_cached_run_equals_an_uncached_one_after_any_edits(seed, tmp_path):
 def test_skipping_files_changes_no_finding(seed, monkeypatch):
     def every_word(analysis, path):
         words = words_in(analysis.files.get(path).text)
-        return {*words, *(word + OPEN for word in words)}
+        return dict.fromkeys(words, Role.TAKES)
 
     random = Random(seed)
     rules = set()

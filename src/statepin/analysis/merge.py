@@ -20,7 +20,9 @@ def merge(surveys: Sequence[Survey], *, assume_checkpointed: bool) -> Model:
         for sighting in survey.sightings:
             if sighting.graph.key not in absorbed:
                 by_key[sighting.graph.key].append(sighting)
-    graphs = _with_annotated_uses([_one_graph(each) for each in by_key.values()])
+    graphs = _with_annotated_uses(
+        [_one_graph(each) for each in by_key.values() if any(one.whole for one in each)]
+    )
     graphs = _linked(graphs, assume_checkpointed)
     declared = {graph.location for graph in graphs}
     settled = {each.graph.location for group in by_key.values() for each in group if not each.provisional}
@@ -55,7 +57,7 @@ def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
 
 
 def _one_graph(sightings: list[Sighting]) -> Graph:
-    whole = [each.graph for each in sightings if each.whole] or [each.graph for each in sightings]
+    whole = [each.graph for each in sightings if each.whole]
     settled = [each.graph for each in sightings if not each.provisional] or whole
     fullest = max(settled, key=lambda graph: (len(graph.nodes), len(graph.fields), graph.name != "<module>"))
     every = [

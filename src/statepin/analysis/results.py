@@ -1,5 +1,6 @@
 """What the survey of one file gives. It is cached, so it holds only plain values."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 from statepin.model.finding import Problem
@@ -7,7 +8,16 @@ from statepin.model.graph import Graph
 from statepin.model.project import Unresolved
 from statepin.model.schema import Schema
 
-OPEN = "()"
+
+class Role(IntEnum):
+    """Why a name is in play. Each role includes those before it."""
+
+    LEADS = 0
+    """It holds or gives a graph."""
+    TAKES = 1
+    """Every use of it must be seen: a state class, or a function whose argument is a graph's input."""
+    SHAPES = 2
+    """Its arguments reach a graph's schemas, nodes or migrations."""
 
 
 class Sighting(NamedTuple):
@@ -23,14 +33,10 @@ class Sighting(NamedTuple):
 class Survey(NamedTuple):
     digests: tuple[tuple[str, str], ...]
     """Each file that was opened. The survey holds for as long as they are unchanged."""
-    exports: frozenset[str]
-    """The file's globals that lead to a graph or a state class."""
-    methods: frozenset[str]
-    """The methods of those that do."""
-    open_names: frozenset[str]
-    """Those whose every use must be seen: state classes, and functions whose arguments reach a graph."""
-    shapers: frozenset[str]
-    """The open names whose arguments reach a graph's schemas, nodes or migrations."""
+    exports: tuple[tuple[str, Role], ...]
+    """The file's globals that are in play."""
+    methods: tuple[tuple[str, Role], ...]
+    """Their methods that are."""
     sightings: tuple[Sighting, ...]
     state_classes: tuple[Schema, ...]
     unresolved: tuple[Unresolved, ...]

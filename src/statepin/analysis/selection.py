@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import gc
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from statepin import codec
-from statepin.analysis.results import OPEN, Survey
+from statepin.analysis.results import Role, Survey
 from statepin.frameworks import (
     CLASS_ATTRIBUTES,
     FOREIGN_PACKAGES,
@@ -40,8 +41,11 @@ _FRAMEWORKS = {
 _MANIFESTS = {name for package in FRAMEWORK_PACKAGES for name in getattr(package, "MANIFESTS", ())}
 
 
-def _label(path: str, names: list[str]) -> str:
-    return f"survey {path} {' '.join(names)}"
+Names = dict[str, Role]
+
+
+def _label(path: str, names: Names) -> str:
+    return f"survey {path} {' '.join(f'{name}={role}' for name, role in sorted(names.items()))}"
 
 
 def _module_word(path: str) -> str:
@@ -62,7 +66,7 @@ class Analysis:
 
     def surveys(self) -> list[Survey]:
         """Starts from the files that name a framework, and follows what each exports to its users."""
-        names: dict[str, set[str]] = {}
+        names: dict[str, Names] = {}
         for path in self._tree.paths:
             seeds = self._seeds(path)
             if seeds or path.rpartition("/")[2] in _MANIFESTS or self._sets_class_attribute(path):
@@ -74,11 +78,11 @@ class Analysis:
             batch = sorted(filter(self._is_imported, waiting)) or sorted(waiting)
             waiting.difference_update(batch)
             batch = [path for path in batch if not self._is_idle_test(path, names[path])]
-            done.update(self._survey_all({path: sorted(names[path]) for path in batch}))
+            done.update(self._survey_all({path: names[path] for path in batch}))
             for path in batch:
-                for user, used in self._users(path, done[path]):
-                    if not used <= names.setdefault(user, set()):
-                        names[user] |= used
+                for user, name, role in self._users(path, done[path]):
+                    if names.setdefault(user, {}).get(name, -1) < role:
+                        names[user][name] = role
                         waiting.add(user)
         self._parsed = {path for survey in done.values() for path, _ in survey.digests}
         self.consulted |= self._parsed
@@ -87,22 +91,21 @@ class Analysis:
     def _is_imported(self, path: str) -> bool:
         return path.endswith(".py") and self._index.is_imported(_module_word(path))
 
-    def _is_idle_test(self, path: str, names: set[str]) -> bool:
+    def _is_idle_test(self, path: str, names: Names) -> bool:
         """Whether a file is a test that only looks at graphs: it builds, shapes and runs none."""
         if not is_test(path) or self._is_imported(path):
             return False
-        is_active = any(name in SEED_NAMES or name.endswith(OPEN) for name in names)
+        is_active = Role.TAKES in names.values() or not SEED_NAMES.isdisjoint(names)
         return not is_active and methods_in(self.files.get(path).text).isdisjoint(VERBS)
 
-    def _seeds(self, path: str) -> set[str]:
+    def _seeds(self, path: str) -> Names:
         needles = self._index.needles(path) if path.endswith(SOURCE_SUFFIXES) else []
         if not needles:
-            return set()
+            return {}
         self.consulted.add(path)
         file = self.files.get(path)
-        return {
-            name for needle in needles for name in SEEDS[needle] if file.problems or mentions(file.text, name)
-        }
+        names = [name for needle in needles for name in SEEDS[needle]]
+        return {name: Role.LEADS for name in names if file.problems or mentions(file.text, name)}
 
     def _sets_class_attribute(self, path: str) -> bool:
         held = (
@@ -132,7 +135,7 @@ class Analysis:
             self._cache.put(f"sound {path}", digest)
         return problems
 
-    def _survey_all(self, names: dict[str, list[str]]) -> dict[str, Survey]:
+    def _survey_all(self, names: dict[str, Names]) -> dict[str, Survey]:
         done = {path: survey for path in names if (survey := self._cached_survey(path, names[path]))}
         missing = {path: names[path] for path in names if path not in done}
         if missing:
@@ -151,7 +154,7 @@ class Analysis:
                     )
         return done
 
-    def _cached_survey(self, path: str, names: list[str]) -> Survey | None:
+    def _cached_survey(self, path: str, names: Names) -> Survey | None:
         layout, _, stored = (self._cache.get(_label(path, names)) or "").partition("\n")
         try:
             survey: Survey | None = codec.loads(stored, _FRAMEWORKS) if layout == self._layout else None
@@ -164,30 +167,29 @@ class Analysis:
             else None
         )
 
-    def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, set[str]]]:
-        """Each file that may import one of a file's exports, with the names of them that it holds."""
-        if not survey.exports or not path.endswith(".py"):
-            return
-        found: dict[str, set[str]] = {}
-        for word in {_module_word(path), *survey.exports, "*"}:
+    def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, str, Role]]:
+        """Each file that may import one of a file's exports, with each of them that it holds."""
+        exports = dict(survey.exports)
+        for user, names in sorted(self._importers(path, exports).items()):
+            self.consulted.add(user)
+            text = self.files.get(user).text
+            passes_on = re.search(r"import[ \t]*\*", text)
+            used = [(name, exports[name]) for name in sorted(names) if passes_on or mentions(text, name)]
+            if used:
+                relays = passes_on or user.endswith("__init__.py")
+                used += [(name, role) for name, role in survey.methods if relays or f".{name}" in text]
+            yield from ((user, name, role) for name, role in used)
+
+    def _importers(self, path: str, exports: Collection[str]) -> dict[str, set[str]]:
+        """For each file that imports from this one, the exports that it can reach."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for word in {_module_word(path), *exports, "*"} if exports and path.endswith(".py") else ():
             for user, imported, taken in self._index.importers(word):
                 target = self._roots.find(user, imported)
-                if target == path:
-                    whole = not taken or "*" in taken
-                    found.setdefault(user, set()).update(
-                        survey.exports if whole else survey.exports.intersection(taken)
-                    )
-                elif target is not None and any(self._roots.child(target, name) == path for name in taken):
-                    found.setdefault(user, set()).update(survey.exports)
-        for user, names in found.items():
-            if names and user != path:
-                self.consulted.add(user)
-                text = self.files.get(user).text
-                passes_on = re.search(r"import[ \t]*\*", text)
-                used = {name for name in names if passes_on or mentions(text, name)}
-                if used:
-                    relays = passes_on or user.endswith("__init__.py")
-                    used |= {name for name in survey.methods if relays or f".{name}" in text}
-                    # The graphs that a test makes with the project's factories are not the project's own.
-                    marked = survey.open_names - survey.shapers if is_test(user) else survey.open_names
-                    yield user, used | {name + OPEN for name in used & marked}
+                if target == path and taken and "*" not in taken:
+                    found[user].update(name for name in taken if name in exports)
+                elif target == path or (
+                    target is not None and path in [self._roots.child(target, name) for name in taken]
+                ):
+                    found[user].update(exports)
+        return {user: names for user, names in found.items() if names and user != path}

@@ -3,17 +3,15 @@
 Each file gets a resolver of its own, so its survey depends only on the files that it opens.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Mapping
 
-from statepin.analysis.results import OPEN, Sighting, Survey
-from statepin.frameworks import CLASS_ATTRIBUTES, SEED_NAMES
-from statepin.frameworks.common.graphs import bare_graph, declared_state
-from statepin.frameworks.common.recording import Builder
+from statepin.analysis.results import Role, Sighting, Survey
+from statepin.analysis.sightings import SightingReader
+from statepin.frameworks import CLASS_ATTRIBUTES, SEED_NAMES, VERBS
 from statepin.frameworks.registry import Registry
 from statepin.model.project import Unresolved
 from statepin.resolve import functions, modules, objects
-from statepin.resolve.imports import ImportRoots
+from statepin.resolve.imports import ImportRoots, is_test
 from statepin.resolve.resolver import Memory, Resolver
 from statepin.resolve.values import (
     Attribute,
@@ -28,8 +26,7 @@ from statepin.resolve.values import (
     followed_natives,
 )
 from statepin.source.files import Site, SourceFiles
-
-_MOST_GENERATIONS = 2
+from statepin.source.tree import SOURCE_SUFFIXES
 
 
 def new_resolver(
@@ -42,55 +39,68 @@ def new_resolver(
 
 class Surveyor:
     def __init__(
-        self, files: SourceFiles, roots: ImportRoots, path: str, names: Collection[str], shared: Memory
+        self, files: SourceFiles, roots: ImportRoots, path: str, names: Mapping[str, Role], shared: Memory
     ) -> None:
-        """A name that ends in `OPEN` is one whose arguments may shape a graph."""
         self._resolver, self._registry = new_resolver(files, roots, path, shared)
-        self._resolver.open_names.update(name.removesuffix(OPEN) for name in names if name.endswith(OPEN))
-        self._names = self._resolver.names_in_play
-        self._names.update(name.removesuffix(OPEN) for name in names)
         self._file = self._resolver.file(path)
-        self._visited: set[object] = set()
-        self._results: list[tuple[Value, tuple[str, ...]]] = []
-        """What each function gave, with the names that are in play if it is a graph."""
-        self._generations: dict[Builder, int] = {}
+        self._names = self._resolver.names_in_play
+        self._roles: dict[str, Role] = {}
         self._methods: set[str] = set()
+        self._visited: set[object] = set()
+        self._results: list[tuple[Value, str, Class | None]] = []
+        """What each function or method gave. If that is a graph, its name is in play."""
         self._gave_up: list[Unresolved] = []
+        for name, role in names.items():
+            if role is Role.SHAPES and is_test(path):
+                self._resolver.shunned_names.add(name)
+                role = Role.LEADS
+            self._put_in_play(name, role)
 
     def survey(self) -> Survey:
         name = self._file.path.rpartition("/")[2]
-        if name.endswith((".py", ".ipynb")):
+        if name.endswith(SOURCE_SUFFIXES):
             modules.module_scope(self._resolver, self._file.path)
         else:
             for adapter in self._registry.all_adapters():
                 if adapter.manifest == name:
                     adapter.read_manifest(self._file)
+        reader = SightingReader(self._resolver, self._registry)
         while True:
-            before = (len(self._names), len(self._visited))
+            before = self._progress()
             self._spread()
-            if before != (len(self._names), len(self._visited)):
-                continue
-            sightings: list[Sighting] = []
-            alike: dict[str, list[Sighting]] = defaultdict(list)
-            for sighting in self._sightings():
-                if sighting not in alike[sighting.graph.key]:
-                    alike[sighting.graph.key].append(sighting)
-                    sightings.append(sighting)
-            self._open_functions()
-            if before == (len(self._names), len(self._visited)):
-                return self._result(tuple(sightings))
+            if before == self._progress():
+                sightings = reader.read()
+                self._open_functions()
+                if before == self._progress():
+                    return self._result(sightings)
+
+    def _progress(self) -> tuple[int, int]:
+        return len(self._names), len(self._visited)
+
+    def _put_in_play(self, name: str, role: Role = Role.LEADS, owner: Class | None = None) -> None:
+        """With an owner, the name is that of one of its methods."""
+        if owner:
+            self._put_in_play(owner.name, role if name == "__init__" else Role.LEADS)
+        # A call of a verb is always followed, and a special method is reached through its class.
+        if not (name.startswith("__") or (owner and name in VERBS)):
+            self._names.add(name)
+            self._roles[name] = max(role, self._roles.get(name, role))
+            self._methods.update([name] if owner else [])
+            self._resolver.open_names.update([name] if role is not Role.LEADS else [])
 
     def _spread(self) -> None:
         resolver = self._resolver
-        scope = resolver.scopes.get(self._file.path)
         for name in sorted(self._names & resolver.put_off.keys()):
             for call in resolver.put_off.pop(name):
-                call.context = call.context._replace(steered=name in resolver.open_names)
+                if name in resolver.open_names:
+                    call.context = call.context._replace(steered_from=call.site)
                 resolver.begin_task()
                 resolver.options(call)
-        self._names.update(
-            [name for name, value in scope.names.items() if self._leads_to_graph(value)] if scope else ()
-        )
+        scope = resolver.scopes.get(self._file.path)
+        for name, value in scope.names.items() if scope else ():
+            if self._leads_to_graph(value):
+                # An alias has the role of the name that it stands for.
+                self._put_in_play(name, self._roles.get(_name_of(value), Role.LEADS))
         for each in resolver.definitions:
             if isinstance(each, Class):
                 self._visit_class(each)
@@ -98,34 +108,18 @@ class Surveyor:
                 self._visit_function(each)
         for holder in resolver.holders:
             self._visit_holder(holder)
-        for result, names in self._results:
+        for result, name, owner in self._results:
             if self._leads_to_graph(result):
-                self._put_in_play(*names)
+                self._put_in_play(name, owner=owner)
 
     def _leads_to_graph(self, value: Value) -> bool:
-        for option in alternatives(value):
-            inner = (
-                option.value
-                if isinstance(option, Hinted)
-                else option.base
-                if isinstance(option, Subscript)
-                else None
-            )
-            if isinstance(option, Attribute | Global) and option.name in self._names:
-                return True
-            if inner and self._leads_to_graph(inner):
-                return True
-        if isinstance(value, Attribute) and value.name in self._names:
-            return True
-        named = (
-            value.statement if isinstance(value, Definition) else value if isinstance(value, Class) else None
-        )
-        return bool(followed_natives(value)) or (named is not None and named.name in self._names)
-
-    def _put_in_play(self, *names: str) -> None:
-        """A function's name, or a class's and its method's."""
-        self._names.update(name for name in names if not name.startswith("__"))
-        self._methods.update(name for name in names[1:] if not name.startswith("__"))
+        for option in (value, *alternatives(value)):
+            match option:
+                case Hinted(value=inner) | Subscript(base=inner) if self._leads_to_graph(inner):
+                    return True
+                case _ if _name_of(option) in self._names:
+                    return True
+        return bool(followed_natives(value))
 
     def _matters(self, definition: Definition, *, verbs: bool) -> bool:
         """With `verbs`, it may hold a graph without naming it: through `self`, or a function around it."""
@@ -133,12 +127,8 @@ class Surveyor:
         if not mentions(site, self._names, verbs=verbs):
             return False
         # Nothing calls a test, so one that builds, shapes and runs no graph can add nothing.
-        return not definition.statement.name.startswith("test_") or mentions(
-            site, self._active_names(), verbs=True
-        )
-
-    def _active_names(self) -> set[str]:
-        return self._names & SEED_NAMES | self._resolver.open_names
+        active = self._names & SEED_NAMES | self._resolver.open_names
+        return not definition.statement.name.startswith("test_") or mentions(site, active, verbs=True)
 
     def _visit_function(self, definition: Definition) -> None:
         is_nested = definition.scope.parent is not None
@@ -160,15 +150,22 @@ class Surveyor:
             resolver.begin_task()
             for adapter in self._registry.adapters_of(cls):
                 if adapter.examine(cls):
-                    self._names.add(cls.name)
-                    resolver.open_names.add(cls.name)
+                    self._put_in_play(cls.name, Role.TAKES)
+        holds_graph = any(each.name in self._names for each in objects.own_classes(resolver, cls))
         for name, method in objects.methods_of(resolver, cls).items():
             key = (cls.site.key, name)
-            if key not in self._visited and self._matters(method, verbs=cls.name in self._names):
+            # A method from another file has had its own survey, but may build another graph for this class.
+            is_own = method.scope.file is self._file
+            matters = (
+                self._matters(method, verbs=holds_graph)
+                if is_own
+                else resolver.mentions(method.site, SEED_NAMES)
+            )
+            if matters and key not in self._visited:
                 self._visited.add(key)
                 self._run(method, cls)
         if cls.specimen and followed_natives(cls.specimen):
-            self._names.add(cls.name)
+            self._put_in_play(cls.name)
 
     def _visit_holder(self, holder: Instance) -> None:
         """An object that was handed a graph may run it in a method that no call in sight leads to."""
@@ -187,7 +184,7 @@ class Surveyor:
             objects.initialise(resolver, objects.specimen(cls))
         else:
             result = functions.run_alone(resolver, definition, objects.specimen(cls) if cls else None)
-            self._results.append((result, (cls.name, name) if cls else (name,)))
+            self._results.append((result, name, cls))
         if resolver.exhausted:
             self._gave_up.append(
                 Unresolved(definition.site.location, f"{name} takes too many steps to follow")
@@ -195,64 +192,42 @@ class Surveyor:
 
     def _open_functions(self) -> None:
         findings = self._registry.findings
-        for function in (*findings.open_functions, *findings.shaping_functions):
-            owner = function.scope.owner
-            if function.scope.file is self._file or owner:
-                self._put_in_play(*([owner.name] if owner else []), function.definition.name)
-            # What a constructor is given may shape the graph that any method builds.
-            self._resolver.open_names.update(
-                [function.definition.name, *([owner.name, *self._methods] if owner else [])]
-            )
-
-    def _is_shaped_here(self, builder: Builder) -> bool:
-        """If it isn't, its own file's survey reads its nodes, and this one need only say how it is used."""
-        made = [*([builder.declaration] if builder.declaration else []), *(call for _, call in builder.steps)]
-        return not made or any(call.context.steered or call.site.file is self._file for call in made)
-
-    def _sightings(self) -> Iterator[Sighting]:
-        builders = self._registry.findings.builders
-        # Reading a graph runs its nodes, which may build or invoke more graphs, and those more again.
-        for builder in builders:
-            generation = self._generations.setdefault(builder, 0)
-            if generation <= _MOST_GENERATIONS and self._is_shaped_here(builder):
-                known = len(builders)
-                for count in {each.step_count for each in builder.compiled} or {len(builder.steps)}:
-                    self._resolver.begin_task()
-                    builder.adapter.structure(builder, count)
-                self._generations.update(dict.fromkeys(builders[known:], generation + 1))
-        for builder in [each for each in builders if self._generations[each] <= _MOST_GENERATIONS]:
-            adapter = builder.adapter
-            for compiled in (*builder.compiled,) or (None,):
-                self._resolver.begin_task()
-                if is_whole := self._is_shaped_here(builder):
-                    graph = adapter.structure(
-                        builder, compiled.step_count if compiled else len(builder.steps)
-                    )
-                else:
-                    state = declared_state(adapter, builder)
-                    graph = bare_graph(adapter, builder, state) if state else None
-                if graph:
-                    provisional = not is_whole or builder in adapter.provisional
-                    yield Sighting(adapter.read_uses(graph, builder, compiled), provisional, is_whole)
-        for call in list(self._registry.misses):
-            for adapter in self._registry.adapters_in_use():
-                adapter.missed(call)
+        for role, found in ((Role.TAKES, findings.open_functions), (Role.SHAPES, findings.shaping_functions)):
+            for function in found:
+                name, owner = function.definition.name, function.scope.owner
+                if owner or function.scope.file is self._file:
+                    self._put_in_play(name, role, owner)
+                # What a constructor is given may reach the graph that any method builds.
+                for method in list(self._methods) if name == "__init__" else ():
+                    self._put_in_play(method, Role.TAKES, owner)
 
     def _result(self, sightings: tuple[Sighting, ...]) -> Survey:
         findings, opened = self._registry.findings, self._resolver.opened
         scope = self._resolver.scopes.get(self._file.path)
-        passes_on = (
-            self._names if scope and scope.stars else self._names.intersection(scope.names if scope else ())
-        )
+        roles = sorted(self._roles.items())
         return Survey(
             digests=tuple((path, file.digest) for path, file in opened.items()),
-            exports=frozenset(passes_on),
-            methods=frozenset(self._methods),
-            open_names=frozenset(self._resolver.open_names),
-            shapers=frozenset(each.definition.name for each in findings.shaping_functions),
+            exports=tuple(each for each in roles if scope and (scope.stars or each[0] in scope.names)),
+            methods=tuple(each for each in roles if each[0] in self._methods or self._is_relayed(each[0])),
             sightings=sightings,
             state_classes=tuple(findings.state_classes.values()),
             unresolved=tuple(dict.fromkeys([*findings.unresolved, *self._gave_up])),
             absorbed=frozenset(findings.absorbed),
             problems=tuple(problem for file in opened.values() for problem in file.problems),
         )
+
+    def _is_relayed(self, name: str) -> bool:
+        """Whether a name is a method of a class that a package only passes on."""
+        scope = self._resolver.scopes.get(self._file.path)
+        return (
+            scope is not None
+            and self._file.path.endswith("__init__.py")
+            and name not in scope.names
+            and name not in SEED_NAMES
+        )
+
+
+def _name_of(value: Value) -> str:
+    if isinstance(value, Definition):
+        return value.statement.name
+    return value.name if isinstance(value, Attribute | Global | Class) else ""

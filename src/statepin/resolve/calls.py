@@ -13,6 +13,7 @@ from statepin.resolve.values import (
     Class,
     Collection,
     Const,
+    Definition,
     External,
     Function,
     Instance,
@@ -22,6 +23,7 @@ from statepin.resolve.values import (
     Partial,
     Placed,
     Subscript,
+    Unknown,
     Value,
     alternatives,
     either,
@@ -41,31 +43,48 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     given = call.arguments.values()
     is_watched = any(map(followed_natives, given))
     is_in_main = call.site.file.path == resolver.main
+    if is_in_main and given and name in resolver.shunned_names:
+        return Unknown(f"what a test makes with {name} isn't one of the project's graphs")
     if is_in_main and (is_watched or name in resolver.open_names):
-        call.context = call.context._replace(steered=True)
+        call.context = call.context._replace(steered_from=call.context.steered_from or call.site)
     if (
         is_watched
         or name in resolver.names_in_play
         or name in library.PROMPT_FUNCTIONS
         or call.method in resolver.frameworks.verbs
-        or any(_is_changed_or_watched(each, call.method) for each in receivers)
+        or any(_cannot_wait(resolver, each, call.method) for each in receivers)
         or (name == "__init__" and receivers)
     ):
         found = resolver.options(call)
         return either(found)
     for each in (*receivers, *given):
         containers.wait_for(each, call)
-    if resolver.constructing and any(isinstance(each, Instance) for each in receivers):
-        return either(resolver.options(call))
     if is_in_main:
         resolver.put_off.setdefault(name, []).append(call)
     return call
 
 
-def _is_changed_or_watched(receiver: Value, method: str) -> bool:
-    if isinstance(receiver, _CONTAINERS) and not (receiver.pending and method in _LOOKING):
-        return True
-    return isinstance(receiver, Native) or bool(followed_natives(receiver, 1))
+def run_for_effect(resolver: Resolver, call: Call) -> None:
+    """A call that stands alone is made for its effects, which matter in a constructor or near a graph."""
+    receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
+    if any(
+        isinstance(each, Instance) and (resolver.constructing or followed_natives(each, 1))
+        for each in receivers
+    ):
+        resolver.options(call)
+
+
+def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
+    if isinstance(receiver, Instance):
+        member = (
+            objects.class_attribute(resolver, receiver.of, method) if followed_natives(receiver, 1) else None
+        )
+        return isinstance(member, Definition) and resolver.mentions(
+            member.site, resolver.names_in_play, verbs=True
+        )
+    if isinstance(receiver, _CONTAINERS):
+        return not (receiver.pending and method in _LOOKING) or bool(followed_natives(receiver, 1))
+    return isinstance(receiver, Native)
 
 
 def results(resolver: Resolver, call: Call) -> Iterator[Value]:

@@ -162,6 +162,7 @@ def undecorated(resolver: Resolver, definition: Definition) -> Function | None:
         last = decorator.steps[-1] if isinstance(decorator, facts.Chain) else decorator
         if function and isinstance(last, facts.Name | facts.AttributeStep):
             function.kind = _METHOD_KINDS.get(last.name, function.kind)
+            function.is_cached |= last.name == "cached_property"
     return function
 
 

@@ -219,6 +219,8 @@ def _bound(resolver: Resolver, member: Value | None, receiver: Value, access: At
         elif option.kind == "property":
             arguments = Arguments([Placed(receiver, access.site)])
             results.append(Call(option, arguments, access.site, access.context, option.scope))
+            if option.is_cached and isinstance(receiver, Instance):
+                receiver.attributes[access.name] = (results[-1], frozenset())
         else:
             results.append(Partial(option, Arguments([Placed(receiver, access.site)]), is_method=True))
     return either(results)

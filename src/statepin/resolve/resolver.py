@@ -79,7 +79,9 @@ class Resolver:
         self.reach = _REACH_FROM_A_TEST if is_test(main) else _REACH
         self.names_in_play: set[str] = set()
         self.open_names: set[str] = set()
-        """Those of the names in play whose arguments may shape a graph."""
+        """Those of the names in play whose arguments may reach a graph."""
+        self.shunned_names: set[str] = set()
+        """The factories that the main file isn't followed into, when it gives them arguments."""
         self.opened: dict[str, SourceFile] = {}
         self.scopes: dict[str, Scope] = {}
         self.entered: set[str] = set()
@@ -198,6 +200,9 @@ class Resolver:
     def call(self, call: Call, name: str) -> Value:
         """The name is the last word of the callee, as it was written."""
         return calls.make_call(self, call, name)
+
+    def run_for_effect(self, call: Call) -> None:
+        calls.run_for_effect(self, call)
 
     def mentions(self, site: Site, names: Set[str], *, verbs: bool = False) -> bool:
         """Whether some code holds one of the names or, with `verbs`, uses one of the frameworks' verbs."""

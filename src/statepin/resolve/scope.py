@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from statepin.model.location import Branches
-from statepin.source.files import SourceFile
+from statepin.source.files import Site, SourceFile
 
 if TYPE_CHECKING:
     from statepin.resolve.values import Class, Value
@@ -60,8 +60,8 @@ class Context(NamedTuple):
     """The key of each function that is running."""
     reach: int | None = None
     """How many more calls deep to go through functions that are given nothing that is watched."""
-    steered: bool = False
-    """Whether the main file passed in something that may shape a graph."""
+    steered_from: Site | None = None
+    """The call in the main file that passed in something that may shape a graph."""
 
     def taking(self, choice: str, arm: int, *tests: Value) -> Context:
         return self._replace(when=self.when | {(choice, arm)}, tests=(*self.tests, *tests))

@@ -9,6 +9,7 @@ from statepin.resolve.expressions import Evaluator
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
     Attribute,
+    Call,
     Class,
     Collection,
     Const,
@@ -133,6 +134,8 @@ class Frame(Evaluator):
     def _assign(self, node: facts.Assign) -> None:
         given = node.value and self.placed(node.value)
         annotation = node.annotation and self.placed(node.annotation)
+        if given and not node.targets and isinstance(given.value, Call):
+            self.resolver.run_for_effect(given.value)
         for target in node.targets:
             if self.scope.owner and isinstance(target, facts.Name):
                 earlier = self.scope.owner.declarations.get(

@@ -71,6 +71,7 @@ class Function(Value):
     defaults: dict[str, Value]
     kind: str = ""
     """`staticmethod`, `classmethod` or `property`, if it is one."""
+    is_cached: bool = False
     wraps: Function | None = None
 
     @property
