@@ -107,7 +107,9 @@ class LangGraphSQLite(Store):
 
     def threads(self, *, with_values: bool) -> Iterator[Thread]:
         writes = _WRITES.format("task_path, " if "task_path" in self.database.columns("writes") else "'', ")
-        for thread, keys in groupby(self.database.stream(_LATEST_KEYS), itemgetter(0)):
+        for thread, group in groupby(self.database.stream(_LATEST_KEYS), itemgetter(0)):
+            # A damaged index must end the read, and not pass for one damaged thread.
+            keys = list(group)
             try:
                 checkpoints = [self._checkpoint(key, writes, with_values) for key in _live(keys)]
                 yield channels.thread_from(str(thread), checkpoints, with_values=with_values)
@@ -139,9 +141,9 @@ def _count_checkpoint(ledger: Ledger, serializer: object, data: object, metadata
         ledger.skip(obstacle_of(error), size)
 
 
-def _live(keys: Iterator[Row]) -> Iterator[Row]:
-    yield (outermost := next(keys))
-    yield from (key for key in keys if channels.may_be_live(key[1], key[2], outermost[2]))
+def _live(keys: list[Row]) -> list[Row]:
+    outermost, *inner = keys
+    return [outermost, *(key for key in inner if channels.may_be_live(key[1], key[2], outermost[2]))]
 
 
 def _values(data: bytes) -> dict[str, bytes]:
