@@ -2,6 +2,8 @@
 
 import textwrap
 
+import pytest
+
 from statepin.analysis import build_model
 from statepin.model.location import exclusive
 from statepin.source.tree import MemoryTree
@@ -201,3 +203,50 @@ def test_two_tests_of_one_flag_are_one_choice():
 def test_a_node_that_builds_the_graph_that_it_is_in_ends():
     (graph,) = model_of(app="def again(state):\n    StateGraph(Trip).add_node(again).compile()").graphs
     assert {node.name for node in graph.nodes} == {"again"}
+
+
+ENGINE = """
+class Engine:
+    schema = Trip
+    def __init__(self, schema=None):
+        self.schema = schema or self.schema
+    def start(self):
+        return StateGraph(self.schema).add_node(step).compile()
+def declare(schema):
+    StateGraph(schema).add_node(step)
+    return schema
+def relay(**options):
+    return Engine(**options).start()
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "use"),
+    [
+        ("app", "class Mine(Engine):\n    schema = Stay"),
+        ("app", "engine = Engine(Stay)"),
+        ("app", "from engine import relay\nrelay(schema=Stay)"),
+        ("app", "@declare\nclass Stay(TypedDict):\n    room: int"),
+        ("test_app", "class Stay(TypedDict):\n    room: int\ndef test_it():\n    declare(Stay).invoke({})"),
+    ],
+)
+def test_a_schema_that_another_file_hands_to_an_engine_gets_a_whole_graph(path, use):
+    model = model_of(engine=ENGINE, **{path: f"from engine import Engine, declare\n{use}"})
+    assert [[node.name for node in graph.nodes] for graph in model.graphs if graph.state.name == "Stay"] == [
+        ["step"]
+    ]
+
+
+def test_a_helper_that_adds_to_the_module_s_builder_runs_before_the_compile():
+    (graph,) = model_of(
+        app="b = StateGraph(Trip)\ndef more():\n    b.add_node(step)\nmore()\nb.compile()"
+    ).graphs
+    assert [node.name for node in graph.nodes] == ["step"]
+
+
+def test_a_broken_file_is_a_problem_only_for_the_files_that_it_bears_on():
+    broken = "from langgraph.graph import StateGraph\ndef broken(:\n"
+    user = "from langgraph.graph import StateGraph\nfrom broken import Trip\nStateGraph(Trip)\n"
+    tree = MemoryTree({"broken.py": broken, "apart/state.py": STATE, "linked/app.py": user})
+    assert not build_model(tree, within=["apart"]).problems
+    assert [each.path for each in build_model(tree, within=["linked"]).problems] == ["broken.py"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from statepin.analysis.merge import merge
-from statepin.analysis.selection import Analysis
+from statepin.analysis.selection import Analysis, is_within
 from statepin.frameworks import FOREIGN_PACKAGES
 from statepin.model.project import Model
 from statepin.resolve.imports import ImportRoots
@@ -28,7 +28,9 @@ def build_model(
     def build() -> Model:
         analysis = Analysis(tree, source_roots, Cache(cache_dir))
         surveys = analysis.surveys()
-        problems = {problem for survey in surveys for problem in survey.problems}
+        # A file that has no link to those that were asked about can't change what is said of them.
+        bearing = [each for each in surveys if any(is_within(path, within) for path, _ in each.digests)]
+        problems = {problem for survey in bearing for problem in survey.problems}
         problems.update(analysis.other_problems(within))
         analysis.files.save()
         ordered = sorted(problems, key=lambda each: (each.path, each.cell, each.line, each.message))

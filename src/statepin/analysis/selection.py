@@ -48,6 +48,10 @@ def _label(path: str, names: Names) -> str:
     return f"survey {path} {' '.join(f'{name}={role}' for name, role in sorted(names.items()))}"
 
 
+def is_within(path: str, within: Sequence[str]) -> bool:
+    return "" in within or path in within or path.startswith(tuple(f"{each}/" for each in within))
+
+
 def _module_word(path: str) -> str:
     return (folder_of(path) or path.removesuffix(".py")).rpartition("/")[2]
 
@@ -117,8 +121,7 @@ class Analysis:
 
     def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
         """Faults in the files that no survey opened."""
-        folders = tuple(f"{each}/" if each else "" for each in within)
-        asked = [path for path in self._tree.paths if path.startswith(folders) or path in within]
+        asked = [path for path in self._tree.paths if is_within(path, within)]
         asked = [path for path in asked if path.endswith(SOURCE_SUFFIXES) and path not in self._parsed]
         for path in asked:
             is_cheap = len(asked) <= MOST_SYNTAX_CHECKS and path.endswith(".py")

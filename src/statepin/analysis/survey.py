@@ -53,7 +53,6 @@ class Surveyor:
         for name, role in names.items():
             if role is Role.SHAPES and is_test(path):
                 self._resolver.shunned_names.add(name)
-                role = Role.LEADS
             self._put_in_play(name, role)
 
     def survey(self) -> Survey:
@@ -127,7 +126,7 @@ class Surveyor:
         if not mentions(site, self._names, verbs=verbs):
             return False
         # Nothing calls a test, so one that builds, shapes and runs no graph can add nothing.
-        active = self._names & SEED_NAMES | self._resolver.open_names
+        active = self._names & SEED_NAMES | self._resolver.open_names - self._resolver.shunned_names
         return not definition.statement.name.startswith("test_") or mentions(site, active, verbs=True)
 
     def _visit_function(self, definition: Definition) -> None:
@@ -168,12 +167,12 @@ class Surveyor:
             self._put_in_play(cls.name)
 
     def _visit_holder(self, holder: Instance) -> None:
-        """An object that was handed a graph may run it in a method that no call in sight leads to."""
+        """An object may build or run a graph with what it was handed, in a method that no call leads to."""
         key = (holder.call.site.key if holder.call else "", "holder")
         if key not in self._visited:
             self._visited.add(key)
             for name, method in objects.methods_of(self._resolver, holder.of).items():
-                if name != "__init__" and self._resolver.mentions(method.site, frozenset(), verbs=True):
+                if name != "__init__" and self._resolver.mentions(method.site, SEED_NAMES, verbs=True):
                     self._resolver.begin_task()
                     functions.run_alone(self._resolver, method, holder)
 

@@ -43,10 +43,12 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     given = call.arguments.values()
     is_watched = any(map(followed_natives, given))
     is_in_main = call.site.file.path == resolver.main
-    if is_in_main and given and name in resolver.shunned_names:
-        return Unknown(f"what a test makes with {name} isn't one of the project's graphs")
-    if is_in_main and (is_watched or name in resolver.open_names):
-        call.context = call.context._replace(steered_from=call.context.steered_from or call.site)
+    if is_in_main:
+        passes_class = name in resolver.names_in_play and any(_is_class(each) for each in given)
+        if given and name in resolver.shunned_names and not passes_class:
+            return Unknown(f"what a test makes with {name} isn't one of the project's graphs")
+        if is_watched or passes_class or name in resolver.open_names:
+            call.context = call.context._replace(steered_from=call.context.steered_from or call.site)
     if (
         is_watched
         or name in resolver.names_in_play
@@ -64,12 +66,22 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     return call
 
 
+def _is_class(value: Value) -> bool:
+    """Told without opening a file, so an imported name counts if it is written as a class's is."""
+    return isinstance(value, Class) or (
+        isinstance(value, Attribute) and value.name[:1].isupper() and not value.name.isupper()
+    )
+
+
 def run_for_effect(resolver: Resolver, call: Call) -> None:
     """A call that stands alone is made for its effects, which matter in a constructor or near a graph."""
     receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
-    if any(
+    on_object = any(
         isinstance(each, Instance) and (resolver.constructing or followed_natives(each, 1))
         for each in receivers
+    )
+    if on_object or (
+        isinstance(call.callee, Definition) and resolver.mentions(call.callee.site, frozenset(), verbs=True)
     ):
         resolver.options(call)
 
@@ -146,7 +158,8 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             holds_graph = any(map(followed_natives, arguments.values()))
             if holds_graph or callee.name in resolver.names_in_play:
                 objects.initialise(resolver, instance)
-            resolver.holders += [instance] * holds_graph
+            is_steering = call.context.steered_from is call.site
+            resolver.holders += [instance] if holds_graph or is_steering else []
             yield instance
         case Instance() if objects.class_attribute(resolver, callee.of, "__call__") and resolver.spend():
             method = resolver.attribute(callee, "__call__", call.site)

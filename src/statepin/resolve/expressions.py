@@ -192,6 +192,9 @@ class Evaluator:
                 # Other methods may change a constant, so no branch is decided by one.
                 if not all(isinstance(option, Const) for option in alternatives(held)):
                     return held
+            elif isinstance(base, Instance) and base is access.base and self.resolver.constructing:
+                # The constructor may be about to hide the class's value behind the instance's own.
+                return self.resolver.class_value(base, access.name) or access
         return access
 
     def _subscript(self, access: Subscript) -> Value:

@@ -147,9 +147,21 @@ def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | N
     if key in resolver.running_alone:
         return Unknown(f"{function.definition.name} is recursive")
     resolver.running_alone.add(key)
-    result = run(resolver, function, unknown_arguments(function.site, *first), Context(moment=moment))
+    result = run(
+        resolver,
+        function,
+        unknown_arguments(function.site, *first),
+        Context(moment=moment, steered_from=_steering(resolver, receiver)),
+    )
     resolver.running_alone.discard(key)
     return result
+
+
+def _steering(resolver: Resolver, receiver: Instance | None) -> Site | None:
+    """Where the main file made an instance, or its class, and so may have shaped what its methods build."""
+    if receiver and receiver.call and receiver.call.context.steered_from:
+        return receiver.call.context.steered_from
+    return receiver.of.site if receiver and receiver.of.site.file.path == resolver.main else None
 
 
 def undecorated(resolver: Resolver, definition: Definition) -> Function | None:

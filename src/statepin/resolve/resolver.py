@@ -81,7 +81,7 @@ class Resolver:
         self.open_names: set[str] = set()
         """Those of the names in play whose arguments may reach a graph."""
         self.shunned_names: set[str] = set()
-        """The factories that the main file isn't followed into, when it gives them arguments."""
+        """The factories that the main file isn't followed into, when it gives them arguments but no class."""
         self.opened: dict[str, SourceFile] = {}
         self.scopes: dict[str, Scope] = {}
         self.entered: set[str] = set()
@@ -92,7 +92,7 @@ class Resolver:
         self.definitions: list[Definition | Class] = []
         """The functions and classes that the main file has defined so far."""
         self.holders: list[Instance] = []
-        """The instances that were made with a graph among their arguments."""
+        """The instances that were made with a graph, or with what may shape one."""
         self.loose: dict[tuple[str, str], Value] = {}
         """Graphs that were put on objects from outside, by the last two words of the name: `state.graph`."""
         self.searched_globals: set[tuple[Scope, str]] = set()
@@ -190,6 +190,11 @@ class Resolver:
             return ""
         callee = self.options(value.callee)[0]
         return self.external_name(callee.base if isinstance(callee, Subscript) else value.callee)
+
+    def class_value(self, instance: Instance, name: str) -> Value | None:
+        """What an instance's class gives an attribute, unless that is a method or a constant."""
+        member = objects.class_attribute(self, instance.of, name)
+        return member if isinstance(member, Class | Attribute | Global) else None
 
     def is_iterable(self, instance: Instance) -> bool:
         return any(objects.class_attribute(self, instance.of, name) for name in ("__iter__", "__aiter__"))

@@ -8,6 +8,7 @@ from statepin.resolve import assignment, narrowing, operators
 from statepin.resolve.expressions import Evaluator
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
+    Arguments,
     Attribute,
     Call,
     Class,
@@ -73,9 +74,7 @@ class Frame(Evaluator):
                 self._leave(node)
                 return False
             case facts.Class():
-                decorators = [self.value(each) for each in node.decorators]
-                bases = self._generic(node.type_parameters).arguments(node.arguments)
-                self._define(node.name, Class(node, self.scope, bases, decorators, self.moment))
+                self._class(node)
             case facts.Try():
                 return self._try(node)
             case facts.Loop():
@@ -91,6 +90,16 @@ class Frame(Evaluator):
             case facts.Declare():
                 self._declare(node)
         return True
+
+    def _class(self, node: facts.Class) -> None:
+        decorators = [self.placed(each) for each in node.decorators]
+        bases = self._generic(node.type_parameters).arguments(node.arguments)
+        cls = Class(node, self.scope, bases, [each.value for each in decorators], self.moment)
+        self._define(node.name, cls)
+        # A decorator is taken to give the class back, but it may declare a graph on the way.
+        for decorator, site, _ in decorators if self.scope.file.path == self.resolver.main else ():
+            call = Call(decorator, Arguments([Placed(cls, cls.site)]), site, self.now, self.scope)
+            self.resolver.call(call, site.text.partition("(")[0].rpartition(".")[2])
 
     def _generic(self, type_parameters: tuple[str, ...]) -> Evaluator:
         if not type_parameters:
