@@ -16,6 +16,7 @@ from statepin.resolve.values import (
     Definition,
     External,
     Function,
+    Global,
     Instance,
     Mapping,
     Native,
@@ -69,7 +70,7 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
 def _is_class(value: Value) -> bool:
     """Told without opening a file, so an imported name counts if it is written as a class's is."""
     return isinstance(value, Class) or (
-        isinstance(value, Attribute) and value.name[:1].isupper() and not value.name.isupper()
+        isinstance(value, Attribute | Global) and value.name[:1].isupper() and not value.name.isupper()
     )
 
 
