@@ -3,6 +3,9 @@
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
+from statepin.analysis import build_model
+from statepin.rules.evolution.diff.needs import unmet_needs
+from statepin.source.tree import MemoryTree
 from tests.evolution.support import armature, data, findings, langgraph, model, rules, typed
 
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -110,3 +113,9 @@ def test_a_model_that_became_a_dataclass_no_longer_rebuilds_what_it_holds():
 
     [finding] = findings(source(model), source(data))
     assert "Box.part is Part in another kind of class" in finding.message
+
+
+def test_the_framework_writes_an_agents_own_fields():
+    source = AGENT.format(field="pass", read='state["structured_response"]', middleware="Quota()")
+    [graph] = build_model(MemoryTree({"app.py": source})).graphs
+    assert unmet_needs(graph, graph.field("structured_response"), ["model"]) == []

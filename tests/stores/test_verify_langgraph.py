@@ -286,3 +286,26 @@ def test_a_join_is_known_by_its_whole_list(deploy, was, now, breaks):
 
     assert bool(deploy.release(joined(now)).broken()) == breaks
     assert ("publish" not in deploy.resume(given=YES)["log"]) == breaks
+
+
+@pytest.mark.parametrize("hook", ["before_agent", "after_agent"])
+def test_an_agent_lacks_a_field_that_a_later_hook_reads(deploy, hook):
+    quota = f"""
+from langchain.agents.middleware import AgentMiddleware, AgentState
+class Usage(AgentState):
+    cap: int
+class Quota(AgentMiddleware):
+    state_schema = Usage
+    def {hook}(self, state, runtime): print(state["cap"])
+"""
+    deploy.release(AGENT).save()
+    new = changed(AGENT, "middleware = [", "middleware = [Quota(), ", "iter([call])", 'iter(["paid"])')
+    broken = deploy.release(quota + new).broken()
+    approval = Command(resume={"decisions": [{"type": "approve"}]})
+
+    if hook == "before_agent":
+        assert (broken, deploy.resume(given=approval)["messages"][-1].content) == ([], "paid")
+    else:
+        assert [rule for rule, _ in broken] == ["unsafe-field-added"]
+        with pytest.raises(KeyError):
+            deploy.resume(given=approval)

@@ -41,5 +41,7 @@ class Resume:
     """Whether a thread that holds a name which the graph has lost can never pass a pause before a node."""
     migrates_subgraphs: bool = False
     """Whether the outermost graph's migrations are also given the stored states of its subgraphs."""
+    entry_hooks: tuple[str, ...] = ()
+    """The endings of the names of an agent's nodes that run only as a run begins."""
     value_classes: frozenset[str] = frozenset()
     """Short names from the framework that are known to stand for classes, and for no builtin type."""

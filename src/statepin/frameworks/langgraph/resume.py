@@ -8,6 +8,7 @@ RESUME = Resume(
     stores_fields_apart=True,
     reducers_start_empty=True,
     stale_names_stick=True,
+    entry_hooks=(".before_agent",),
     value_classes=frozenset(
         {"AIMessage", "AnyMessage", "BaseMessage", "Document", "HumanMessage", "SystemMessage", "ToolMessage"}
     ),

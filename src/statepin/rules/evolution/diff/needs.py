@@ -9,7 +9,7 @@ from statepin.model.location import Location
 from statepin.model.schema import Field, Schema, SchemaKind
 from statepin.rules.evolution.diff.builtins import has_empty_value
 from statepin.rules.evolution.diff.loading import schema_with
-from statepin.rules.evolution.diff.route import Route, Step, writes
+from statepin.rules.evolution.diff.route import Route, Step
 
 
 class How(StrEnum):
@@ -67,11 +67,7 @@ def unmet_needs(
         return []
     if not graph.framework.resume.stores_fields_apart or not graph.nodes:
         return [Need(How.LOADS, "", graph.state)] * is_needed_to_build(graph.state, field.name)
-    start = frozenset(waiting_at)
-    if graph.prebuilt and not any(writes(node, field.name) for node in graph.nodes):
-        # Its edges are out of sight, but with nothing to supply the field, their order doesn't matter.
-        start |= {node.name for node in graph.nodes}
-    return _needs_along(graph, Route(graph, start, any_one=True, lacking=lacking), field.name)
+    return _needs_along(graph, Route(graph, frozenset(waiting_at), any_one=True, lacking=lacking), field.name)
 
 
 def needs_of(graph: Graph, step: Step, name: str) -> list[Need]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from statepin.model.graph import END, Edge, EdgeKind, Graph, Node, Router
+from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router
 
 Step: TypeAlias = Node | Router
 _Turn: TypeAlias = tuple[frozenset[str], frozenset[str], bool]
@@ -65,6 +65,10 @@ class Route:
         writers = set() if kept else {node.name for node in self._graph.nodes if writes(node, key)}
         hidden = {node.name for node in self._graph.nodes if node.behaviour.writes_unknown and not kept}
         yield from self._search(key, uses, writers | hidden, by_caller)
+        # A field that the framework declares is written by its own nodes, unseen.
+        is_ours = (field := self._graph.field(key)) is not None and field.location is not None
+        if self._graph.prebuilt and not self._graph.edges and is_ours and not writers:
+            yield from self._agent_uses(uses)
         for use in self._search(key, uses, writers, by_caller) if hidden else ():
             yield Use(use.step, sure=False, doubtful=True)
 
@@ -72,6 +76,17 @@ class Route:
         self, key: str, uses: Callable[[Step], bool], *, kept: bool = False, by_caller: bool = False
     ) -> Use | None:
         return next(self.all_uses(key, uses, kept=kept, by_caller=by_caller), None)
+
+    def _agent_uses(self, uses: Callable[[Step], bool]) -> Iterator[Use]:
+        """An agent's edges are out of sight, but where no node writes a field, their order doesn't matter."""
+        graph = self._graph
+        passed = () if START in self.start else graph.framework.resume.entry_hooks
+        # The nodes that the framework makes stand at the graph's place, and write no field of the project.
+        hooks = [node for node in graph.nodes if node.location != graph.location]
+        for node in graph.nodes:
+            if not node.name.endswith(passed) and uses(node):
+                doubtful = any(hook.behaviour.writes_unknown for hook in hooks if hook is not node)
+                yield Use(node, sure=False, doubtful=doubtful)
 
     def _search(
         self, key: str, uses: Callable[[Step], bool], writers: set[str], by_caller: bool
