@@ -1,10 +1,12 @@
 """What a node or a router does with the state."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from statepin.model.finding import Edit
 from statepin.model.location import Branches, Location
+from statepin.model.saving import Shape
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Identity(StrEnum):
     UNKNOWN = "unknown"
 
 
+def id_name(candidates: frozenset[str], present: Iterable[str | None]) -> str:
+    """Which of a record's members is its id. A plain `id` wins over any longer name."""
+    return min(sorted(candidates.intersection(present)), key=len, default="id")
+
+
 @dataclass(frozen=True)
 class Bulk:
     """Something large that a written value holds."""
@@ -34,6 +41,17 @@ class Bulk:
     what: str
     """In words: "a file's contents"."""
     location: Location
+
+
+@dataclass(frozen=True)
+class LiveObject:
+    """Something that a written value holds, and that can't be saved as data."""
+
+    what: str
+    shape: Shape
+    location: Location
+    definition: Location | None = None
+    """Its class, if that is one of the project's."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +68,10 @@ class Write:
     overwrites: bool = False
     """Whether it bypasses the reducer."""
     to_parent: bool = False
-    removes_messages: bool = False
+    removal: Location | None = None
+    """Where a `RemoveMessage` in it is made."""
     bulk: Bulk | None = None
+    live: LiveObject | None = None
     identity: Identity = Identity.UNKNOWN
     sources: frozenset[str] = frozenset()
     """The state keys that the value (for records with ids, the id) is made from. `*` is the whole state."""
@@ -59,6 +79,8 @@ class Write:
     """The branch that makes it, in a node that always runs several side by side."""
     conditions: frozenset[str] = frozenset()
     """The state keys that the tests on the way to it depend on."""
+    placeholder: bool = False
+    """Whether all that it brings is text that is written out in the source."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +114,8 @@ class Behaviour:
     writes_unknown: bool = False
     item_reads: tuple[Read, ...] | None = None
     """Its reads by a constant subscript of values other than the state. None if they weren't looked for."""
+    exits: tuple[Location, ...] = ()
+    """What the function's own `return` statements give, where that may be an update."""
 
 
 OPAQUE = Behaviour(reads_unknown=True, writes_unknown=True)

@@ -1,5 +1,6 @@
 """A graph: its schemas, nodes, edges and stores, and the calls that run it."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -38,6 +39,8 @@ class Edge:
     """Whether one decision may send to the target more than once."""
     forwards: frozenset[str] = frozenset()
     """The state keys that a send hands on as they are."""
+    steady: bool = False
+    """Whether a send's input is made of nothing but constants and the state."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,8 @@ class Invocation:
     """The keys that it may give a value other than an empty one. None if that can't be told."""
     origins: tuple[tuple[str, Location], ...] = ()
     """Where instances of undeclared classes are made outside the argument, each after its class's key."""
+    removals: tuple[tuple[str, Location], ...] = ()
+    """The keys that it sends a `RemoveMessage` to, each with where that is made."""
 
 
 @dataclass(frozen=True)
@@ -182,6 +187,21 @@ class Graph:
 
     def class_of(self, annotation: Type) -> Schema | None:
         return next((schema for schema in self.classes if schema.key == annotation.key), None)
+
+    def id_names(self, key: str) -> frozenset[str]:
+        """What the id of a field's records may be called: `id`, or `finding_id` for `findings`.
+
+        Any other name, such as `user_id`, refers to something that many records may share.
+        """
+        field = self.field(key)
+        records = [
+            schema.name for part in (field.type.walk() if field else ()) if (schema := self.class_of(part))
+        ]
+        nouns = [re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower() for name in records]
+        nouns.append(re.sub(r"ies$", "y", key).removesuffix("s"))
+        return frozenset(
+            {"id", *(f"{word}_id" for noun in nouns for word in (noun, noun.rpartition("_")[2]))}
+        )
 
     def joins_into(self, name: str) -> set[tuple[str, ...]] | None:
         """Each list of nodes that a node waits for together, as written. None if that can't be told."""

@@ -30,6 +30,8 @@ class Reducer:
     """Where the field names it."""
     doubling_mutation: Location | None = None
     """Where it changes its first argument in a way that counts twice when it is applied twice."""
+    definition: Location | None = None
+    """Its name in its `def`, if it is one of the project's functions."""
 
 
 class Inactivity(StrEnum):

@@ -6,20 +6,24 @@ from dataclasses import dataclass
 from statepin.model.graph import Graph
 from statepin.model.saving import Holder, Shape
 from statepin.model.schema import Field, Schema, SchemaKind
-from statepin.model.types import Type, TypeKind
+from statepin.model.types import ANY, Type, TypeKind
 
 _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
     Shape.OBJECT: {
-        "asyncio": "Lock Event Queue Semaphore Condition",
+        "argparse": "Namespace",
+        "asyncio": "Lock Event Queue Semaphore BoundedSemaphore Condition",
         "collections": "ChainMap UserDict UserList",
+        "fractions": "Fraction",
         "httpx": "Response",
         "io": "BytesIO StringIO",
         "langchain": "VectorStore InMemoryVectorStore FAISS Chroma",
         "logging": "Logger",
         "pandas": "DataFrame Series",
         "PIL": "Image",
+        "random": "Random",
         "range": "range",
         "requests": "Session Response",
+        "string": "Template",
         "types": "SimpleNamespace",
     },
     Shape.RESOURCE: {
@@ -29,6 +33,8 @@ _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
         "asyncio": "Task Future",
         "asyncpg": "Connection Pool",
         "concurrent": "Future Executor ThreadPoolExecutor ProcessPoolExecutor",
+        "ftplib": "FTP",
+        "http": "HTTPConnection HTTPSConnection",
         "httpx": "Client AsyncClient",
         "io": "TextIOWrapper BufferedReader BufferedWriter",
         "openai": "OpenAI AsyncOpenAI AzureOpenAI AsyncAzureOpenAI",
@@ -37,12 +43,13 @@ _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
         "pymongo": "MongoClient",
         "queue": "Queue SimpleQueue LifoQueue PriorityQueue",
         "redis": "Redis",
+        "smtplib": "SMTP",
         "socket": "socket",
         "sqlalchemy": "Engine Connection Session AsyncEngine AsyncSession",
         "sqlite3": "Connection Cursor",
         "subprocess": "Popen",
-        "threading": "Lock RLock Event Condition Semaphore Thread",
-        "typing": "TextIO",
+        "threading": "Lock RLock Event Condition Semaphore BoundedSemaphore Barrier Thread Timer",
+        "typing": "TextIO BinaryIO IO",
     },
     Shape.CALLABLE: {
         "collections": "Callable",
@@ -50,7 +57,7 @@ _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
         "langchain": "RunnableLambda StructuredTool Tool",
         "type": "type",
     },
-    Shape.ITERATOR: {"collections": "Generator AsyncGenerator Coroutine"},
+    Shape.ITERATOR: {"collections": "Generator AsyncGenerator Coroutine Iterator AsyncIterator"},
     Shape.CHAT_MODEL: {"langchain": "BaseChatModel ChatOpenAI AzureChatOpenAI ChatAnthropic ChatOllama"},
     Shape.EXCEPTION: {name: name for name in ("BaseException", "Exception", "ValueError", "RuntimeError")},
     Shape.STANDARD_DICT: {"collections": "defaultdict OrderedDict Counter"},
@@ -134,6 +141,10 @@ def shapes_of(graph: Graph, annotation: Type) -> list[Shape]:
     return [shape] if shape else []
 
 
+def is_plain_object(schema: Schema) -> bool:
+    return Shape.OBJECT in _class_shapes(schema, ANY)
+
+
 def _is_container(annotation: Type) -> bool:
     special = FOREIGN_SHAPES.get(short_name(annotation.name)) is Shape.STANDARD_DICT
     return annotation.kind is TypeKind.NAMED and (annotation.name in _CONTAINERS or special)
@@ -179,6 +190,8 @@ def _plain_shapes(schema: Schema, bases: set[str]) -> Iterator[Shape]:
     inherited = {FOREIGN_SHAPES.get(short_name(base)) for base in schema.foreign_bases}
     if schema.complete and not bases:
         yield Shape.OBJECT
+    elif schema.attributes == {"__call__"} and not (bases or schema.fields):
+        yield Shape.CALLABLE
     elif bases & {"dict", "list", "Dict", "List"} or Shape.STANDARD_DICT in inherited:
         yield Shape.COLLECTION_SUBCLASS
     elif bases & {"str", "int", "float"}:

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from statepin.frameworks.common import touches
 from statepin.frameworks.common.adapter import Adapter
+from statepin.frameworks.common.exits import exits_of
 from statepin.frameworks.common.probes import Log, StateValue
 from statepin.frameworks.common.provenance import keys_behind
-from statepin.frameworks.common.updates import read_update, write_of
+from statepin.frameworks.common.updates import default_writes, read_update, write_of
 from statepin.model.behaviour import Behaviour, Identity
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema, SchemaKind
 from statepin.resolve.scope import Context, Scope
-from statepin.resolve.values import Arguments, Call, Placed, Subscript, Unknown, Value
+from statepin.resolve.values import Arguments, Call, Instance, Placed, Subscript, Unknown, Value
 
 _INJECTED = ("config", "runtime", "store", "writer")
 
@@ -35,6 +36,8 @@ class Trial:
         passing: Callable[[Placed], Arguments] = _as_first_argument,
     ) -> None:
         self._resolver = resolver = adapter.resolver
+        self._adapter = adapter
+        self._action = action.value
         self._log = Log(resolver)
         by_attribute = view.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
         state = StateValue(
@@ -49,18 +52,25 @@ class Trial:
         self._trace, resolver.trace = resolver.trace, outer_trace
 
     def behaviour(
-        self, graph: Graph, updates: Iterable[Value] = (), to_parent: Iterable[Value] = ()
+        self, graph: Graph, updates: Sequence[Value] = (), to_parent: Iterable[Value] = ()
     ) -> Behaviour:
         """The updates are those of its results that go to its own graph."""
         resolver = self._resolver
         own = [read_update(resolver, value) for value in updates]
         parents = [read_update(resolver, value) for value in to_parent]
         writes = [
-            write_of(resolver, graph, key, value, entry, to_parent=group is parents)
+            write_of(self._adapter, graph, key, value, entry, to_parent=group is parents)
             for group in (own, parents)
             for update in group
             for key, value, entry in update.entries
         ]
+        for update in updates:
+            if (
+                isinstance(update, Instance)
+                and update.call
+                and (schema := self._adapter.schemas.read(update.of))
+            ):
+                writes += default_writes(graph, schema, update.call)
         values = [value for update in own + parents for _, value, _ in update.entries]
         if any(write.identity is not Identity.UNKNOWN for write in writes):
             # A look-up in a table gives any of its rows, with no trace of the key that picked one.
@@ -76,6 +86,7 @@ class Trial:
             reads_unknown=bool(self._log.escapes) or resolver.exhausted,
             writes_unknown=any(update.unknown for update in own + parents) or resolver.exhausted,
             item_reads=tuple(dict.fromkeys(touches.item_reads(self._trace))),
+            exits=exits_of(resolver.only(self._action)),
         )
 
 

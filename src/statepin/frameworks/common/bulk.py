@@ -1,8 +1,9 @@
 """Values that are large because of where they were read from."""
 
+import re
 from collections.abc import Iterator
 
-from statepin.frameworks.common.probes import FieldValue
+from statepin.frameworks.common.probes import FieldValue, slice_text
 from statepin.frameworks.common.provenance import ingredients
 from statepin.model.behaviour import Bulk
 from statepin.resolve import containers
@@ -17,6 +18,7 @@ from statepin.resolve.values import (
     Instance,
     Mapping,
     Operation,
+    Partial,
     Subscript,
     Value,
 )
@@ -60,7 +62,14 @@ _KEEPING_FUNCTIONS = (
     "json.dumps",
     "csv.reader",
     "csv.DictReader",
+    "html.unescape",
+    "re.sub",
+    "textwrap.dedent",
+    "textwrap.wrap",
+    "unicodedata.normalize",
 )
+# `text[i : i + size]` cuts a text into chunks, all of which are kept.
+_CHUNK = re.compile(r"(\w+):\1\+[\w.]+")
 _SHORT_SOURCES = ("uuid.", "secrets.", "hashlib.", "hmac.", "os.urandom")
 
 
@@ -91,6 +100,9 @@ def _is_body(resolver: Resolver, access: Attribute) -> bool:
 
 
 def _read_by(resolver: Resolver, call: Call) -> str | None:
+    if isinstance(call.callee, Partial):
+        # As `asyncio.to_thread` makes it.
+        call = Call(call.callee.callee, call.callee.arguments, call.site, call.context, call.scope)
     name, method = resolver.called_name(call), call.method
     if name.startswith("base64.") and name.endswith(("b64encode", "encodebytes")):
         return None if all(_is_short(resolver, each) for each in call.arguments.values()) else "base64 data"
@@ -98,6 +110,8 @@ def _read_by(resolver: Resolver, call: Call) -> str | None:
         return what
     if not isinstance(call.callee, Attribute):
         return None
+    if method == "open" and _origin(resolver, call.callee.base, ("pathlib",)):
+        return _FILE
     if method in ("get_text", "to_markdown") and _origin(resolver, call.callee.base, _PDF_READERS):
         return _PDF
     makers = [each for each in resolver.options(call.callee.base) if isinstance(each, Call)]
@@ -154,6 +168,8 @@ def _kept_whole(resolver: Resolver, value: Value) -> Iterator[Value]:
             yield from (item.value for item in value.added)
         case Instance(call=Call() as made):
             yield from made.arguments.values()
+        case Subscript() if value.context.looping and _CHUNK.fullmatch(slice_text(value)):
+            yield value.base
         case Attribute(name="page_content"):
             yield from map(_container, resolver.options(value.base))
         case Call(callee=Attribute() as method) if method.name in _KEEPING_METHODS:

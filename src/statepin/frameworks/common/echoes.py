@@ -9,11 +9,24 @@ from statepin.model.finding import Edit
 from statepin.resolve import containers
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.scope import Context
-from statepin.resolve.values import Call, Collection, Element, Operation, Subscript, Value, alternatives
+from statepin.resolve.values import (
+    Attribute,
+    Call,
+    Collection,
+    Element,
+    Mapping,
+    Operation,
+    Subscript,
+    Value,
+    alternatives,
+)
 from statepin.source.files import Site
 
 _DEEPEST = 10
 _SUMS = ("operator.add", "operator.concat", "operator.iadd", "operator.iconcat", "itertools.chain")
+_CONVERSIONS = ("builtins.round", "builtins.int", "builtins.float", "builtins.str")
+_THINNING = {"builtins.filter": 1, "builtins.dict.fromkeys": 0}
+_TRIMMING = ("strip", "lstrip", "rstrip")
 # `[-20:]` and `[:LIMIT]` keep a list short, where `[-1:]` and `[len(old):]` pick out what is new.
 _WINDOW = re.compile(r"-(?![1-4]:)(\d+|[A-Z_]+|[\w.]*(max|limit|keep|window)\w*):|:\w*")
 
@@ -52,12 +65,30 @@ def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
                 yield value.base
         case Call() if resolver.called_name(value) in _SUMS:
             yield from value.arguments.values()
+        case Operation(operator="|") if not whole:
+            yield from (each.value for each in value.operands)
+        case Call():
+            yield from _passed_through(resolver, value, whole)
         case Collection() if not (whole and value.kind == "set"):
             for item in list(value.items) if whole else containers.flattened(resolver, value):
                 yield from _contents(resolver, item.value, item.unpacked, item.context, whole)
         case FieldValue(is_part=False):
             for item in list(value.added):
                 yield from _contents(resolver, item.value, item.unpacked, item.context, whole)
+
+
+def _passed_through(resolver: Resolver, call: Call, whole: bool) -> Iterator[Value]:
+    name, given = resolver.called_name(call), [each.value for each in call.arguments.positional]
+    if name in _CONVERSIONS:
+        yield from given[:1]
+    elif name in _THINNING and not whole:
+        yield from given[_THINNING[name] :][:1]
+    elif isinstance(call.callee, Attribute) and call.method in _TRIMMING:
+        yield call.callee.base
+    elif (call.method == "join" or name == "builtins.sum") and given:
+        pieces = resolver.only(given[0])
+        items = pieces.items if isinstance(pieces, Collection) else []
+        yield from (item.value for item in items if not (item.unpacked or item.context.looping))
 
 
 def _contents(
@@ -72,6 +103,10 @@ def _contents(
         # An element that isn't this loop's own has been through a mapping, which keeps one for each key.
         if isinstance(option, Element) and (option in context.tests or not whole):
             yield option.of
+        elif isinstance(option, Mapping) and not whole:
+            # An edited copy of each record doesn't replace the record.
+            copied = [entry.value for entry in option.entries if entry.key is None]
+            yield from (each.of for each in copied if isinstance(each, Element))
 
 
 def _leaves_out_old(test: Value) -> bool:

@@ -12,17 +12,20 @@ from statepin.resolve.resolver import Resolver
 from statepin.resolve.scope import Context
 from statepin.resolve.values import (
     Arguments,
+    Attribute,
     Call,
     Collection,
     Const,
     External,
     Function,
     Mapping,
+    Operation,
     Placed,
     Subscript,
     Value,
 )
 
+_EXTREMES = ("math.inf", "sys.maxsize")
 _EMPTY_MAKERS = {
     f"builtins.{name}"
     for name in ["list", "dict", "set", "tuple", "frozenset", "str", "int", "float", "bool", "bytes"]
@@ -124,12 +127,18 @@ def _is_empty(resolver: Resolver, value: Value) -> bool | None:
         return not containers.flattened(resolver, found)
     if isinstance(found, Mapping):
         return not containers.in_force(resolver, found)
-    return None
+    if isinstance(found, Call) and resolver.called_name(found) == "builtins.float":
+        return False if "inf" in found.site.text.lower() else None
+    if isinstance(found, Operation) and found.operator == "negative":
+        return _is_empty(resolver, found.operands[0].value)
+    return False if resolver.external_name(found) in _EXTREMES else None
 
 
 def _makes_empty(resolver: Resolver, factory: Placed) -> bool | None:
     found = resolver.only(factory.value)
     if isinstance(found, Function):
         return _is_empty(resolver, Call(found, Arguments(), factory.site, Context(), found.scope))
+    if isinstance(found, Attribute) and found.name == "copy":
+        return _is_empty(resolver, found.base)
     origin = resolver.only(found.base) if isinstance(found, Subscript) else found
     return True if isinstance(origin, External) and origin.name in _EMPTY_MAKERS else None

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.recording import Builder, Compiled
+from statepin.frameworks.common.updates import removal_in
 from statepin.model.graph import END, START, Graph, Invocation
+from statepin.model.location import Location
 from statepin.model.project import Unresolved
-from statepin.model.schema import Schema
+from statepin.model.schema import Schema, SchemaKind
 from statepin.resolve import containers
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
@@ -126,21 +128,48 @@ def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
 def invocation(adapter: Adapter, given: Placed) -> Invocation:
     resolver = adapter.resolver
     adapter.awaits_input(given.value)
-    instances, keys = [], []
+    instances, removals = [], []
+    keys: list[tuple[str, Location]] = []
     for option in resolver.options(given.value):
         if isinstance(option, Instance) and (schema := adapter.schemas.read(option.of)):
             instances.append(schema)
+            keys += _stray_keywords(schema, option.call) if option.call else ()
         elif isinstance(option, Mapping):
             for entry in containers.in_force(resolver, option):
                 if (key := resolver.string(entry.key)) is not None:
                     keys.append((key, entry.key_site.location))
+                    if (
+                        entry.value
+                        and "RemoveMessage" in entry.site.file.text
+                        and (removal := removal_in(resolver, entry.value))
+                    ):
+                        removals.append((key, removal))
     unique = {schema.key: schema for schema in instances}
     filled = _filled_keys(resolver, given.value)
-    return Invocation(given.site.location, tuple(unique.values()), tuple(dict.fromkeys(keys)), filled)
+    return Invocation(
+        given.site.location,
+        tuple(unique.values()),
+        tuple(dict.fromkeys(keys)),
+        filled,
+        removals=tuple(removals),
+    )
+
+
+def _stray_keywords(schema: Schema, made: Call) -> Iterator[tuple[str, Location]]:
+    """The arguments that a pydantic model has no field for, and nothing to take them in with."""
+    is_open = schema.extra == "allow" or "*" in schema.validators or "__init__" in schema.attributes
+    if schema.kind is not SchemaKind.PYDANTIC or is_open or not schema.complete:
+        return
+    accepted = {name for field in schema.fields for name in (field.name, *field.other_names)}
+    for name, given in made.arguments.keywords.items():
+        if name not in accepted and name not in schema.attributes:
+            yield name, (given.key_site or given.site).location
 
 
 def _filled_keys(resolver: Resolver, request: Value) -> frozenset[str] | None:
     mapping = resolver.only(request)
+    if isinstance(mapping, Instance) and mapping.call and not mapping.call.arguments.positional:
+        mapping = Mapping(containers.entries_of(mapping.call), mapping.call.site)
     if not isinstance(mapping, Mapping):
         return None
     entries = containers.in_force(resolver, mapping)

@@ -13,6 +13,7 @@ from statepin.resolve.values import (
     Attribute,
     Call,
     Class,
+    Collection,
     Const,
     Entry,
     Function,
@@ -173,9 +174,7 @@ class StateValue(Native):
         if method in _COPYING or method in _DUMPING:
             return self._copy(method, call)
         if method == "update" and not self.by_attribute:
-            changes = Mapping(containers.entries_of(call), call.site)
-            for entry in containers.in_force(self.log.resolver, changes):
-                self.store(entry, call.context)
+            self._store_all(Mapping(containers.entries_of(call), call.site), call.context)
             return Const(None)
         if key and method in ("get", "pop", "setdefault"):
             how = "read" if method == "pop" and other is None else "peek"
@@ -184,16 +183,18 @@ class StateValue(Native):
                 self.changes.entries.append(Entry(key.value, None, call.site, call.site, call.context.when))
             elif method == "setdefault":
                 self.contains(key.value, call.site, call.context)
+            if method != "get" and _is_statement(call.site):
+                self._note_setting(key.value, call.site, call.context, other.value if other else None)
             return either([found, other.value]) if found and other and method == "get" else found
         self.escape(call.site)
         return None
 
     def store(self, entry: Entry, context: Context) -> None:
         self.changes.entries.append(entry)
-        for key in self.log.resolver.constants(entry.key) or ():
-            is_private = self.by_attribute and str(key).startswith("_")
-            if self.original is None and isinstance(key, str) and not is_private:
-                self.log.touches.append(Touch(key, entry.key_site, context, "set", entry.value))
+        self._note_setting(entry.key, entry.key_site, context, entry.value)
+
+    def augmented(self, change: Placed, site: Site, context: Context) -> None:
+        self._store_all(Mapping([Entry(None, change.value, site, site, context.when)], site), context)
 
     def contains(self, key: Value, site: Site, context: Context) -> None:
         for name in self.log.resolver.constants(key) or ():
@@ -209,6 +210,16 @@ class StateValue(Native):
         """The outermost `return` statements that name it, or else where it was made."""
         nearest = min((depth for depth, _ in self.returns), default=0)
         return [site for depth, site in self.returns if depth == nearest] or [self.changes.site]
+
+    def _store_all(self, changes: Mapping, context: Context) -> None:
+        for entry in containers.in_force(self.log.resolver, changes):
+            self.store(entry, context)
+
+    def _note_setting(self, key: Value | None, site: Site, context: Context, value: Value | None) -> None:
+        for name in self.log.resolver.constants(key) or ():
+            is_private = self.by_attribute and str(name).startswith("_")
+            if self.original is None and isinstance(name, str) and not is_private:
+                self.log.touches.append(Touch(name, site, context, "set", value))
 
     def _has_fallback(self, access: Subscript) -> bool:
         """Whether the state is read through a mapping that merges it with a default for the key."""
@@ -252,7 +263,8 @@ class StateValue(Native):
 
     def _copy(self, method: str, call: Call) -> Value | None:
         arguments = call.arguments
-        if method in _DUMPING and (arguments.get(None, "include", "exclude") or arguments.unpacked):
+        excluded = self._excluded(arguments)
+        if method in _DUMPING and (excluded is None or "include" in arguments.keywords or arguments.unpacked):
             self.escape(call.site)
             return None
         copy = StateValue(
@@ -262,10 +274,30 @@ class StateValue(Native):
         copy.is_deep_copy = method in ("__deepcopy__", *_DUMPING) or "deep" in arguments.keywords
         copy._values = {} if copy.is_deep_copy else self._values
         copy.changes.entries += self.changes.entries
-        if method in ("__replace__", "_replace"):
+        if method in _DUMPING:
+            copy.changes.entries += [Entry(each.value, None, each.site, each.site) for each in excluded or ()]
+        elif method in ("__replace__", "_replace"):
             copy.changes.entries += containers.entries_of(call)
         elif update := arguments.get(None, "update"):
             copy.changes.entries.append(
                 Entry(None, update.value, update.site, update.site, call.context.when)
             )
         return copy
+
+    def _excluded(self, arguments: Arguments) -> list[Item] | None:
+        """The keys that a dump leaves out. None if they can't be told."""
+        resolver, given = self.log.resolver, arguments.value(None, "exclude")
+        if given is None:
+            return []
+        names = resolver.only(given)
+        items = containers.listed(resolver, names) if isinstance(names, Collection) else None
+        return items if all(resolver.key(item.value) for item in items or ()) else None
+
+
+def _is_statement(site: Site) -> bool:
+    """Whether an expression has its lines to itself, and so is there only for its effect."""
+    text = site.file.text
+    before = text[text.rfind("\n", 0, site.start) + 1 : site.start]
+    after = text[site.end : text.find("\n", site.end)]
+    follows_statement = not text[: site.start].rstrip().endswith(("(", "[", "{", ",", "\\"))
+    return follows_statement and not (before.strip() or after.partition("#")[0].strip())

@@ -18,12 +18,17 @@ from statepin.resolve.values import (
     Value,
 )
 
+_CONFIG_NAMES = ("model_config", "Config", "__pydantic_config__")
+
 
 def setting(resolver: Resolver, classes: list[Class], name: str) -> Value | None:
     """The classes are a model and its ancestors, nearest first."""
     for cls in classes:
         names = objects.body_of(resolver, cls).names
-        config = resolver.only(names.get("model_config") or names.get("Config"))
+        decorators = [
+            each.arguments.value(None, "config") for each in cls.decorators if isinstance(each, Call)
+        ]
+        config = resolver.only(next(filter(None, [*map(names.get, _CONFIG_NAMES), *decorators]), None))
         found = cls.bases.value(None, name)
         if isinstance(config, Call):
             found = found or config.arguments.value(None, name)

@@ -1,8 +1,8 @@
 """The ids of the records that a node writes."""
 
 from statepin.frameworks.common.provenance import ingredients, members, source_keys
-from statepin.model.behaviour import Identity
-from statepin.resolve import containers
+from statepin.model.behaviour import Identity, id_name
+from statepin.resolve import containers, objects
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
     Call,
@@ -21,9 +21,9 @@ _DRAWING_FUNCTIONS = ("builtins.next", "builtins.id", "builtins.input", ".interr
 _DRAWING_METHODS = ("pop", "popleft", "popitem", "get_nowait", "readline", "fetchone", "fetchmany")
 
 
-def identity_of(resolver: Resolver, value: Value) -> tuple[Identity, frozenset[str]]:
+def identity_of(resolver: Resolver, value: Value, names: frozenset[str]) -> tuple[Identity, frozenset[str]]:
     """Where the ids come from, and the state keys that they are made of."""
-    ids = [_ids(resolver, record) for record in members(resolver, value)]
+    ids = [_ids(resolver, record, names) for record in members(resolver, value)]
     made_of = ingredients(resolver, value, follow=False)
     # One of several ready-made lists is picked by something that has been lost sight of.
     ready_made = [each for each in resolver.options(value) if isinstance(each, Collection) and each.items]
@@ -36,6 +36,11 @@ def identity_of(resolver: Resolver, value: Value) -> tuple[Identity, frozenset[s
     parts = [part for each in ids for given in each or () for part in ingredients(resolver, given)]
     stable = all(_is_stable(resolver, part) for part in parts)
     return Identity.STABLE if stable else Identity.FRESH, source_keys(parts)
+
+
+def is_steady(resolver: Resolver, value: Value) -> bool:
+    """Whether it is seen, with no call followed, to be the same whenever the state is."""
+    return all(_is_stable(resolver, part) for part in ingredients(resolver, value, follow=False))
 
 
 def _is_stable(resolver: Resolver, part: Value) -> bool:
@@ -54,14 +59,24 @@ def _is_drawn(resolver: Resolver, call: Call) -> bool:
     return call.method in _DRAWING_METHODS or resolver.called_name(call).endswith(_DRAWING_FUNCTIONS)
 
 
-def _ids(resolver: Resolver, record: Value) -> list[Value] | None:
+def _ids(resolver: Resolver, record: Value, names: frozenset[str]) -> list[Value] | None:
     """Empty if the record has no id, and None if that can't be told."""
     if isinstance(record, Mapping):
         entries = containers.in_force(resolver, record)
-        found = [entry.value for entry in entries if entry.value and resolver.string(entry.key) == "id"]
+        keys = [resolver.string(entry.key) for entry in entries]
+        name = id_name(names, keys)
+        found = [entry.value for entry, key in zip(entries, keys, strict=True) if entry.value and key == name]
         return found or (None if any(entry.key is None for entry in entries) else [])
     if isinstance(record, Instance) and record.call:
-        access = resolver.attribute(record, "id", record.call.site)
+        name = id_name(
+            names,
+            [
+                *record.call.arguments.keywords,
+                *objects.body_of(resolver, record.of).names,
+                *record.of.declarations,
+            ],
+        )
+        access = resolver.attribute(record, name, record.call.site)
         known = [each for each in resolver.options(access) if each is not access]
         return known if known or not record.call.arguments.unpacked else None
     return [] if isinstance(record, Const | Operation) else None

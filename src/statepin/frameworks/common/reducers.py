@@ -25,6 +25,7 @@ from statepin.resolve.values import (
     Placed,
     Subscript,
     Value,
+    alternatives,
 )
 
 _OLD, _NEW = "old", "new"
@@ -55,6 +56,7 @@ def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Red
             resolver, given, field_type, original, "" if original == "<lambda>" else value.site.key
         )
         text = value.scope.file.text[value.definition.start : value.definition.end]
+        reducer = replace(reducer, definition=value.original.site.location)
         handles_removal = reducer.kind is ReducerKind.ADDITIVE and _REMOVAL.search(text) is not None
         return replace(reducer, kind=ReducerKind.OTHER) if handles_removal else reducer
     if isinstance(value, Partial) or (isinstance(value, Instance) and _is_callable(resolver, value, given)):
@@ -123,20 +125,32 @@ def _effects(resolver: Resolver, given: Placed, field_type: Type) -> tuple[Reduc
     results = resolver.options(call)
     trace, resolver.trace = resolver.trace, outer_trace
     # One that compares the update with what it has may well leave repeats out.
-    compares = any(_compares_both(resolver, each) for each in trace)
-    doubling = [touch.site for touch in log.touches if _doubles(resolver, touch, field_type)]
-    calls = [each for each in results if isinstance(each, Call) and each.arguments.value(0) is old]
+    comparisons = [each for each in trace if isinstance(each, Operation) and _compares_both(resolver, each)]
+    # That a mapping has a key already says nothing of what is then added under it.
+    only_keys = all(
+        each.operator in ("in", "not in") and old in alternatives(each.operands[1].value)
+        for each in comparisons
+    )
+    doubling = [
+        touch.site
+        for touch in log.touches
+        if _doubles(resolver, touch, field_type)
+        and (not comparisons or (only_keys and (touch.of_part or touch.how == "[]=")))
+    ]
+    calls = [
+        each
+        for each in results
+        if isinstance(each, Call) and each.arguments.value(0) is old and not comparisons
+    ]
     doubling += [
         each.site for each in calls if resolver.called_name(each) in _IN_PLACE and _is_list(field_type)
     ]
-    mutation = doubling[0].location if doubling and not (compares or old.cleared) else None
-    return _kind(resolver, results, compares), mutation
+    mutation = doubling[0].location if doubling and not old.cleared else None
+    return _kind(resolver, results, bool(comparisons)), mutation
 
 
-def _compares_both(resolver: Resolver, value: Subscript | Operation) -> bool:
-    if not (isinstance(value, Operation) and value.operator in _COMPARISONS):
-        return False
-    if any(isinstance(each.value, Const) for each in value.operands):
+def _compares_both(resolver: Resolver, value: Operation) -> bool:
+    if value.operator not in _COMPARISONS or any(isinstance(each.value, Const) for each in value.operands):
         return False
     return keys_behind(resolver, [value]) >= {_OLD, _NEW}
 

@@ -178,7 +178,8 @@ class SchemaReader:
         objects.body_of(resolver, cls)
         total = resolver.constants(cls.bases.value(None, "total")) != [False]
         own = objects.own_classes(resolver, leaf)
-        by_name = schema.kind is SchemaKind.PYDANTIC and pydantic_settings.accepts_names(resolver, own)
+        is_validated = schema.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
+        by_name = is_validated and pydantic_settings.accepts_names(resolver, own)
         fields = []
         for name, declared in cls.declarations.items():
             private = name.startswith("_") or name == "model_config"

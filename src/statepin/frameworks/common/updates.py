@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.bulk import bulk_in
 from statepin.frameworks.common.echoes import echoes, without_echo
-from statepin.frameworks.common.probes import StateValue
-from statepin.frameworks.common.provenance import keys_behind, members
+from statepin.frameworks.common.live import live_object_in
+from statepin.frameworks.common.probes import FieldValue, StateValue
+from statepin.frameworks.common.provenance import ingredients, keys_behind, members
 from statepin.frameworks.common.records import identity_of
 from statepin.model.behaviour import Identity, StateReturn, Write
 from statepin.model.graph import Graph
-from statepin.model.schema import ReducerKind
+from statepin.model.location import Location
+from statepin.model.schema import ReducerKind, Schema, SchemaKind
 from statepin.resolve import containers
 from statepin.resolve.resolver import Resolver
-from statepin.resolve.values import Collection, Const, Entry, Instance, Mapping, Value
+from statepin.resolve.values import Call, Collection, Const, Entry, Instance, Mapping, Operation, Value
 
 _OVERWRITE = "__overwrite__"
 
@@ -74,13 +77,13 @@ def _take(resolver: Resolver, mapping: Mapping, update: Update) -> None:
             update.unknown.append(entry.key or entry.value)
 
 
-def write_of(
-    resolver: Resolver, graph: Graph, key: str, value: Value, entry: Entry, to_parent: bool
-) -> Write:
-    target = graph.field(key)
+def write_of(adapter: Adapter, graph: Graph, key: str, value: Value, entry: Entry, to_parent: bool) -> Write:
+    resolver, target = adapter.resolver, graph.field(key)
     kind = target.reducer.kind if target and target.reducer else None
     accumulates = kind is ReducerKind.ADDITIVE
-    identity, sources = identity_of(resolver, value) if accumulates else (Identity.UNKNOWN, frozenset())
+    identity, sources = (
+        identity_of(resolver, value, graph.id_names(key)) if accumulates else (Identity.UNKNOWN, frozenset())
+    )
     is_echo = echoes(resolver, value, key)
     return Write(
         key,
@@ -91,12 +94,42 @@ def write_of(
         new_items=without_echo(resolver, value, key, entry.site) if is_echo and accumulates else None,
         overwrites=any(_is_overwrite(resolver, option) for option in resolver.options(value)),
         to_parent=to_parent,
-        removes_messages=kind is not None
-        and any(_is_call_of(resolver, each, ".RemoveMessage") for each in members(resolver, value)),
+        removal=removal_in(resolver, value) if kind else None,
         bulk=None if kind is ReducerKind.MESSAGES else bulk_in(resolver, value),
+        live=None if kind in (ReducerKind.MESSAGES, ReducerKind.OTHER) else live_object_in(adapter, value),
         identity=identity,
         sources=sources,
         conditions=keys_behind(resolver, _tests(resolver, value, entry)),
+        placeholder=_is_placeholder(resolver, value, key),
+    )
+
+
+def default_writes(graph: Graph, schema: Schema, made: Call) -> Iterator[Write]:
+    """A new instance that is returned writes the fields that it wasn't given too."""
+    if made.arguments.positional or made.arguments.unpacked:
+        return
+    location = made.site.location
+    for each in schema.fields:
+        if each.default is None or each.name in made.arguments.keywords or not graph.field(each.name):
+            continue
+        if schema.kind is SchemaKind.DATACLASS or "None" not in each.default.text:
+            yield Write(each.name, location, location, made.context.when, identity=Identity.ABSENT)
+
+
+def removal_in(resolver: Resolver, value: Value) -> Location | None:
+    calls = [each for each in members(resolver, value) if isinstance(each, Call)]
+    return next((each.site.location for each in calls if _is_call_of(resolver, each, ".RemoveMessage")), None)
+
+
+def _is_placeholder(resolver: Resolver, value: Value, key: str) -> bool:
+    parts = ingredients(resolver, value, follow=False)
+    texts = [each for each in parts if isinstance(each, Const) and isinstance(each.value, str)]
+    return bool(texts) and all(
+        each in texts
+        or isinstance(each, Collection)
+        or (isinstance(each, Operation) and each.operator == "+")
+        or (isinstance(each, FieldValue) and each.key == key)
+        for each in parts
     )
 
 

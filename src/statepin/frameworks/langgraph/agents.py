@@ -11,7 +11,7 @@ from statepin.frameworks.common.graphs import brief, why_unknown
 from statepin.frameworks.common.schemas import replacing
 from statepin.frameworks.langgraph.fields import AGENT_STATE
 from statepin.frameworks.langgraph.steps import outcomes
-from statepin.frameworks.langgraph.tools import tools_behaviour
+from statepin.frameworks.langgraph.tools import tools_behaviour, wrapper_behaviour
 from statepin.model.behaviour import OPAQUE
 from statepin.model.graph import Graph, Node
 from statepin.model.location import Branches, exclusive
@@ -36,7 +36,9 @@ from statepin.resolve.values import (
 from statepin.source.files import Site
 
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
-DECORATORS = (*HOOKS, "dynamic_prompt", "wrap_model_call", "wrap_tool_call")
+WRAPPERS = ("wrap_model_call", "wrap_tool_call", "dynamic_prompt")
+DECORATORS = (*HOOKS, *WRAPPERS)
+_SIGNS = ("Command(", ".state[")
 
 
 class HookFunction(Native):
@@ -74,7 +76,13 @@ def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
     resolver = adapter.resolver
     if isinstance(value, HookFunction) and value.function:
         name = resolver.string(resolver.attribute(value.function.value, "__name__", item.site))
-        hooks = ((f"{name}.{value.hook}", value.function),) if value.hook in HOOKS else ()
+        function = resolver.only(value.function.value)
+        source = (
+            function.scope.file.text[function.definition.start : function.definition.end]
+            if isinstance(function, Function)
+            else ""
+        )
+        hooks = ((f"{name}.{value.hook}", value.function),) if _is_worth_running(value.hook, source) else ()
         return Middleware(
             _schema(adapter, value.schema) if value.schema else AGENT_STATE, hooks, item.context.when
         )
@@ -89,12 +97,19 @@ def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
         declared = resolver.attribute(value, "state_schema", item.site)
     schema = _schema(adapter, declared) if declared else AGENT_STATE if is_plain else None
     bound = []
-    for hook in HOOKS:
-        for name in filter(methods.__contains__, (hook, f"a{hook}")):
+    for hook in DECORATORS:
+        for name in (hook, f"a{hook}"):
+            if name not in methods or not _is_worth_running(hook, methods[name].site.text):
+                continue
             method = resolver.attribute(objects.specimen(value.of), name, item.site)
             bound.append((f"{value.of.name}.{hook}", Placed(method, methods[name].site)))
     owner = None if value.of.scope.parent else value.of.site
     return Middleware(schema, tuple(bound), item.context.when, owner)
+
+
+def _is_worth_running(hook: str, source: str) -> bool:
+    """Most wrappers only change the request, and are long."""
+    return hook in HOOKS or any(sign in source for sign in _SIGNS)
 
 
 def _schema(adapter: Adapter, value: Value) -> Schema | None:
@@ -170,6 +185,8 @@ def hook_node(
         if isinstance(bound, Partial) and isinstance(bound.callee, Function)
         else action.site
     )
+    if name.endswith(WRAPPERS):
+        return Node(name, site.location, wrapper_behaviour(adapter, graph, action, scope), when=when)
     trial = Trial(adapter, action, graph.state, scope, Context())
     updates = outcomes(adapter.resolver, trial.results).updates
     return Node(name, site.location, trial.behaviour(graph, updates), when=when)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from statepin.frameworks.common.echoes import echoes
 from statepin.frameworks.common.graphs import node_names
+from statepin.frameworks.common.records import is_steady
 from statepin.frameworks.common.updates import read_update
 from statepin.frameworks.langgraph.steps import is_call_of
 from statepin.model.graph import Edge, EdgeKind
@@ -77,8 +78,14 @@ class ChoiceReader:
     def _edges_to(self, value: Value, template: Edge) -> Iterator[Edge]:
         resolver = self.resolver
         if isinstance(value, Call) and is_call_of(resolver, value, "Send"):
-            forwards = forwarded(resolver, value.arguments.value(1, "arg"), self.view)
-            send = replace(template, kind=EdgeKind.SEND, location=value.site.location, forwards=forwards)
+            payload = value.arguments.value(1, "arg")
+            send = replace(
+                template,
+                kind=EdgeKind.SEND,
+                location=value.site.location,
+                forwards=forwarded(resolver, payload, self.view),
+                steady=payload is not None and is_steady(resolver, payload),
+            )
             names = node_names(resolver, value.arguments.value(0, "node"))
             for arm, name in enumerate(names):
                 picked: Branches = frozenset({(value.site.key, arm)} if len(names) > 1 else ())

@@ -1,4 +1,4 @@
-"""Tools that are given the state, or update it with a `Command`."""
+"""Tools and middleware's wrappers, which may be given the state, or update it with a `Command`."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,14 +9,16 @@ from statepin.frameworks.langgraph.steps import is_call_of, outcomes
 from statepin.model.behaviour import OPAQUE, Behaviour
 from statepin.model.graph import Graph
 from statepin.resolve.functions import unknown_arguments
-from statepin.resolve.scope import Context
+from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
     Arguments,
     Attribute,
+    Call,
     Collection,
     Function,
     Native,
     Placed,
+    Unknown,
     Value,
     alternatives,
 )
@@ -24,7 +26,9 @@ from statepin.resolve.values import (
 _SIGNS = ("Command", "InjectedState", "ToolRuntime")
 
 
-class ToolRuntime(Native):
+class StateHolder(Native):
+    """A tool's runtime, or a wrapper's request."""
+
     followed = False
 
     def __init__(self, state: Value) -> None:
@@ -49,8 +53,27 @@ def _behaviour_of(adapter: Adapter, graph: Graph, tool: Function) -> Behaviour:
     trial = Trial(
         adapter, Placed(tool, tool.site), graph.state, tool.scope, Context(), partial(_injecting, tool)
     )
-    commands = [each for each in trial.results if is_call_of(adapter.resolver, each, "Command")]
-    found = outcomes(adapter.resolver, commands)
+    return _commanded(adapter, graph, trial)
+
+
+def wrapper_behaviour(adapter: Adapter, graph: Graph, action: Placed, scope: Scope) -> Behaviour:
+    """What it wraps may see any change that it makes, so the whole stays unknown."""
+    trial = Trial(adapter, action, graph.state, scope, Context(), _as_request)
+    return combined([OPAQUE, _commanded(adapter, graph, trial)])
+
+
+def _as_request(state: Placed) -> Arguments:
+    handler = Unknown("the framework supplies it")
+    return Arguments([state._replace(value=each) for each in (StateHolder(state.value), handler)])
+
+
+def _commanded(adapter: Adapter, graph: Graph, trial: Trial) -> Behaviour:
+    """Only a command is an update, whether it is returned as it is or inside a model's response."""
+    resolver, results = adapter.resolver, list(trial.results)
+    for result in trial.results:
+        if isinstance(result, Call) and (command := result.arguments.value(None, "command")):
+            results += resolver.options(command)
+    found = outcomes(resolver, [each for each in results if is_call_of(resolver, each, "Command")])
     return trial.behaviour(graph, found.updates, found.to_parent)
 
 
@@ -71,7 +94,7 @@ def _injecting(tool: Function, state: Placed) -> Arguments:
         hint = parameter.annotation
         text = tool.scope.file.text[hint.start : hint.end] if hint else ""
         if "ToolRuntime" in text:
-            arguments.keywords[parameter.name] = state._replace(value=ToolRuntime(state.value))
+            arguments.keywords[parameter.name] = state._replace(value=StateHolder(state.value))
         elif "InjectedState]" in text or "InjectedState()" in text:
             arguments.keywords[parameter.name] = state
     return arguments

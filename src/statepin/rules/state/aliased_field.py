@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 
-from statepin.model.finding import Finding, Severity
-from statepin.model.graph import Graph, Node, Router
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, Schema
 from statepin.rules.rule import Rule
-from statepin.rules.state.updates import writers
+from statepin.rules.state.notes import readers, steps_of, writers
 
 
 def check(model: Model) -> Iterator[Finding]:
     for graph in model.graphs:
         if not graph.framework.updating.rebuilds_by_alias:
             continue
-        steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
-        views = {step.view.key: step.view for step in steps if step.view}
+        views = {step.view.key: step.view for step in steps_of(graph) if step.view}
         for schema in {graph.state.key: graph.state, **views}.values():
             if "*" in schema.validators or not schema.complete:
                 continue
@@ -27,6 +26,12 @@ def check(model: Model) -> Iterator[Finding]:
 def _finding(graph: Graph, schema: Schema, field: Field) -> Finding:
     fails = field.required or schema.extra == "forbid"
     consequence = "the run will fail" if fails else "nodes will only ever see its default"
+    passed = [
+        Related(location, f"the input has `{key}`")
+        for call in graph.invocations
+        for key, location in call.keys
+        if key in (field.name, field.alias)
+    ]
     return Finding(
         RULE.name,
         Severity.ERROR,
@@ -35,7 +40,7 @@ def _finding(graph: Graph, schema: Schema, field: Field) -> Finding:
         f"so {consequence}",
         f"set `model_config = ConfigDict(populate_by_name=True)` in {field.owner}, "
         "or use serialization_alias",
-        tuple(writers(graph, field.name)),
+        (*writers(graph, field.name), *passed, *readers(graph, field.name)),
     )
 
 

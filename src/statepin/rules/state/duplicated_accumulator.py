@@ -9,8 +9,11 @@ from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
 from statepin.rules.rule import Rule
+from statepin.rules.state.notes import declaration, elsewhere, way_out
 from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import declaration, has_reducer, listed, reducer_name, writes_to
+from statepin.rules.state.updates import has_reducer, listed, reducer_name, writes_to
+
+_MOST_READS = 2
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -22,13 +25,15 @@ def check(model: Model) -> Iterator[Finding]:
         for node in graph.nodes:
             given = [field for field in additive if topology.is_given(node.name, field.name)]
             for field, write in _echoes(node, given):
-                yield _echo(field, write)
-            seen = [field for field in given if (node.view or graph.state).field(field.name)]
+                yield _echo(field, write, *_trail(node, write))
+            if not (node.behaviour.state_returns or node.subgraphs):
+                continue
+            filled = [field for field in given if _may_be_filled(graph, topology, node, field)]
+            seen = [field for field in filled if (node.view or graph.state).field(field.name)]
             for returned in node.behaviour.state_returns:
                 if kept := [field for field in seen if field.name not in returned.replaced]:
-                    yield _whole_state(returned, kept)
+                    yield _whole_state(node, returned, kept)
             for subgraph in node.subgraphs:
-                filled = [field for field in given if _may_be_filled(graph, topology, node, field)]
                 if shared := [field for field in filled if _round_trips(subgraph, field.name)]:
                     yield _shared(node, subgraph, shared)
                 yield from (_echo(field, write) for field, write in _echoes_to_parent(subgraph, filled))
@@ -46,7 +51,13 @@ def _echoes_to_parent(subgraph: Subgraph, fields: list[Field]) -> list[tuple[Fie
 
 
 def _may_be_filled(graph: Graph, topology: Topology, node: Node, field: Field) -> bool:
-    """Whether the field may hold anything by the time that the node runs."""
+    """Whether the field may hold anything by the time that the node returns."""
+    if graph.prebuilt or not (graph.all_nodes_known and graph.outermost) or topology.is_sent_to(node.name):
+        return True
+    if any(each.key == field.name for each in node.behaviour.mutations) or (
+        field.default and field.default.empty is not True
+    ):
+        return True
     names = topology.before(node.name)
     earlier = [each for each in graph.nodes if each.name in names]
     if graph.saved or any(
@@ -68,26 +79,42 @@ def _round_trips(subgraph: Subgraph, key: str) -> bool:
             continue
         writes = [write for _, write in writes_to(inner, inner_key)]
         if has_reducer(field, ReducerKind.ADDITIVE) or has_reducer(field, ReducerKind.MESSAGES):
-            return not any(write.overwrites or write.removes_messages for write in writes)
+            return not any(write.overwrites or write.removal for write in writes)
         followed = inner.all_nodes_known and not any(node.behaviour.writes_unknown for node in inner.nodes)
         return followed and not inner.prebuilt and all(write.echoes for write in writes)
     return False
 
 
-def _echo(field: Field, write: Write) -> Finding:
+def _trail(node: Node, write: Write) -> list[Related]:
+    """How the old contents get into the update, and the update out of the node."""
+    reads = [each for each in node.behaviour.reads if each.key == write.key]
+    notes = [Related(each.location, f"`{write.key}` is read here") for each in reads[:_MOST_READS]]
+    return elsewhere(write.location, [*_changes(node, write.key), *notes, *way_out(node, write.location)])
+
+
+def _changes(node: Node, key: str) -> list[Related]:
+    changes = [each for each in node.behaviour.mutations if each.key == key]
+    return [Related(each.location, f"`{key}` is changed here") for each in changes]
+
+
+def _echo(field: Field, write: Write, *notes: Related) -> Finding:
     fix = Fix("Return only what is new", (write.new_items,), safe=False) if write.new_items else None
     return _finding(
         write.location,
         f"this update holds the old contents of `{field.name}`",
         [field],
         f"return only what is new, or leave `{field.name}` out if nothing is",
+        *notes,
         fix=fix,
     )
 
 
-def _whole_state(returned: StateReturn, fields: list[Field]) -> Finding:
+def _whole_state(node: Node, returned: StateReturn, fields: list[Field]) -> Finding:
     cause = f"returning the whole state hands back {_names(fields)}"
-    return _finding(returned.location, cause, fields, "return only the keys that the node changes")
+    advice = "return only the keys that the node changes"
+    notes = [note for field in fields for note in _changes(node, field.name)]
+    notes += way_out(node, returned.location)
+    return _finding(returned.location, cause, fields, advice, *elsewhere(returned.location, notes))
 
 
 def _shared(node: Node, subgraph: Subgraph, fields: list[Field]) -> Finding:

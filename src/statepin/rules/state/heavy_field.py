@@ -10,8 +10,9 @@ from statepin.model.schema import Field, ReducerKind, Storage
 from statepin.model.shapes import Part, parts_of, short_name
 from statepin.model.types import TypeKind
 from statepin.rules.rule import Rule
+from statepin.rules.state.notes import writers
 from statepin.rules.state.saved import evidence, known_checkpointers, path_to, way_to, worst_damage
-from statepin.rules.state.updates import has_reducer, writers, writes_to
+from statepin.rules.state.updates import has_reducer, writes_to
 
 _BINARY = "binary data"
 _HEAVY_TYPES = {
@@ -47,7 +48,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 
 def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
-    for part in parts_of(graph, field):
+    for part in () if _holds_placeholders(graph, field) else parts_of(graph, field):
         if what := _weight_of(part, (field, *part.members)[-1].name):
             yield _finding(graph, field, f"`{path_to(field, part)}` holds {what}", way_to(part))
             return
@@ -55,6 +56,16 @@ def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
     if stored:
         notes = [Related(bulk.location, f"this is {bulk.what}") for bulk in stored]
         yield _finding(graph, field, f"`{field.name}` is given {stored[0].what}", notes)
+
+
+def _holds_placeholders(graph: Graph, field: Field) -> bool:
+    """Whether all that is seen to reach the field is literal text, whatever its annotation says."""
+    writes = [write for _, write in writes_to(graph, field.name)]
+    unseen = not graph.all_nodes_known or any(
+        each.behaviour.writes_unknown or each.subgraphs for each in graph.nodes
+    )
+    passed = any(field.name in (call.filled or ()) for call in graph.invocations)
+    return bool(writes) and all(write.placeholder for write in writes) and not (unseen or passed)
 
 
 def _weight_of(part: Part, name: str) -> str | None:

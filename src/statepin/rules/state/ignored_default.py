@@ -8,6 +8,7 @@ from statepin.model.project import Model
 from statepin.model.schema import Default, Field, Schema, SchemaKind
 from statepin.model.types import TypeKind
 from statepin.rules.rule import Rule
+from statepin.rules.state.notes import readers
 
 _EMPTY_VALUES = {
     "int": "0",
@@ -38,11 +39,13 @@ def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -
         if default.empty is not False or default.text == "None":
             return
         if empty and not _given_instances(graph, schema):
-            yield _finding(field, default, f"a field with a reducer starts as {empty}", "")
+            yield _finding(graph, field, default, f"a field with a reducer starts as {empty}", "")
             return
     if schema.kind is SchemaKind.TYPED_DICT:
         reading = f'read it with `.get("{field.name}", ...)`, '
-        yield _finding(field, default, "a TypedDict has no defaults, and the key starts absent", reading)
+        yield _finding(
+            graph, field, default, "a TypedDict has no defaults, and the key starts absent", reading
+        )
 
 
 def _given_instances(graph: Graph, schema: Schema) -> bool:
@@ -50,13 +53,14 @@ def _given_instances(graph: Graph, schema: Schema) -> bool:
     return schema.kind is not SchemaKind.TYPED_DICT and any(call.instances for call in graph.invocations)
 
 
-def _finding(field: Field, default: Default, cause: str, alternative: str) -> Finding:
+def _finding(graph: Graph, field: Field, default: Default, cause: str, alternative: str) -> Finding:
     return Finding(
         RULE.name,
         Severity.WARNING,
         field.location or default.location,
         f"the default of `{field.name}` never applies: {cause}",
         f"{alternative}pass it in the input, or write it in the first node",
+        tuple(readers(graph, field.name)),
     )
 
 

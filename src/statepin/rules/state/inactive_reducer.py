@@ -7,7 +7,7 @@ from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, InactiveReducer, Inactivity
 from statepin.rules.rule import Rule
-from statepin.rules.state.updates import writers
+from statepin.rules.state.notes import elsewhere, writers
 
 _CAUSE_AND_HELP = {
     Inactivity.IN_UNION: (
@@ -53,10 +53,10 @@ def _finding(graph: Graph, field: Field, inactive: InactiveReducer) -> Finding:
         for text in _CAUSE_AND_HELP[inactive.cause]
     )
     location = field.location or reducer.location
-    related = writers(graph, field.name)
-    place = reducer.location
-    if place.path and (place.path, place.cell, place.line) != (location.path, location.cell, location.line):
-        related.insert(0, Related(place, f"{reducer.name} is named here"))
+    notes = [Related(reducer.location, f"{reducer.name} is named here")] if reducer.location.path else []
+    if inactive.cause is Inactivity.REDECLARED and field.owner != graph.state.name:
+        merger = graph.location if graph.prebuilt else graph.state.location
+        notes += [Related(merger, "the two declarations meet here")] if merger else []
     return Finding(
         RULE.name,
         Severity.ERROR,
@@ -64,7 +64,7 @@ def _finding(graph: Graph, field: Field, inactive: InactiveReducer) -> Finding:
         f"{reducer.name} is not in force for `{field.name}`, because {cause}: "
         "each update will replace the value",
         advice,
-        tuple(related),
+        (*elsewhere(location, notes), *writers(graph, field.name)),
         Fix("Put the reducer in force", (inactive.repair,), safe=False) if inactive.repair else None,
     )
 

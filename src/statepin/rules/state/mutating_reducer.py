@@ -6,7 +6,7 @@ from statepin.model.finding import Finding, Related, Severity
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
-from statepin.rules.state.updates import declaration
+from statepin.rules.state.notes import declaration, elsewhere
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -19,9 +19,13 @@ def check(model: Model) -> Iterator[Finding]:
             if field.reducer and (mutation := field.reducer.doubling_mutation):
                 notes = uses.setdefault((mutation, field.reducer.name), [])
                 notes += declaration(field)
-                writers = graph.writers(field.name)
+                if definition := field.reducer.definition:
+                    notes += elsewhere(
+                        mutation, [Related(definition, f"{field.reducer.name} is defined here")]
+                    )
+                sources = graph.writers(field.name)
                 for router in graph.routers:
-                    if router.source in writers:
+                    if router.source in sources:
                         routed.add(mutation)
                         note = f"`{field.name}` is reduced once more for this router"
                         notes.append(Related(router.location, note))

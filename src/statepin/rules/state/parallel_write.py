@@ -9,10 +9,11 @@ from itertools import combinations, product
 from statepin.model.behaviour import Write
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Edge, Graph, Node, Subgraph
-from statepin.model.location import Branches, Location, exclusive
+from statepin.model.location import Branches, exclusive
 from statepin.model.project import Model
 from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.rules.rule import Rule
+from statepin.rules.state.notes import elsewhere, way_out, writers
 from statepin.rules.state.topology import Topology, passes
 from statepin.rules.state.updates import listed, writes_of
 
@@ -32,6 +33,8 @@ class Clash:
     one: Writer
     other: Writer
     sure: bool
+    starts: tuple[Related, ...] = ()
+    """What puts the two writers in one step."""
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -54,7 +57,7 @@ def _in_one_step(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Cla
     topology = Topology(graph)
 
     @cache
-    def writers(edge: Edge) -> dict[str, list[tuple[Node, Writer]]]:
+    def started_by(edge: Edge) -> dict[str, list[tuple[Node, Writer]]]:
         nodes = [node for node in graph.nodes if node.name == edge.target]
         found = {
             field.name: [
@@ -66,14 +69,18 @@ def _in_one_step(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Cla
 
     by_name = {field.name: field for field in fields}
     for pair in topology.pairs():
-        others = writers(pair.other)
-        for key, ones in writers(pair.one).items():
+        others = started_by(pair.other)
+        for key, ones in started_by(pair.one).items():
             for (node, one), (other_node, other) in product(ones, others.get(key, ())):
                 if not exclusive(node.when, other_node.when):
-                    yield (
-                        by_name[key],
-                        Clash(one, other, sure=not (any(pair.chosen) or one.when or other.when)),
-                    )
+                    sure = not (any(pair.chosen) or one.when or other.when)
+                    places = (*_start_of(node, pair.one), *_start_of(other_node, pair.other))
+                    yield by_name[key], Clash(one, other, sure, places)
+
+
+def _start_of(node: Node, edge: Edge) -> list[Related]:
+    added = Related(node.location, f"{node.name} is added here")
+    return [*elsewhere(edge.location, [added]), Related(edge.location, f"{node.name} is started here")]
 
 
 def _in_one_node(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
@@ -92,15 +99,18 @@ def _in_one_node(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Cla
                 yield field, Clash(one, other, sure=not (one.when or other.when))
 
 
-def _writer(name: str, write: Write) -> Writer:
-    return Writer(
-        name, (Related(write.location, f"{name} writes `{write.key}`"),), write.when, write.conditions
-    )
+def _writer(name: str, write: Write, *notes: Related) -> Writer:
+    written = Related(write.location, f"{name} writes `{write.key}`")
+    return Writer(name, (written, *notes), write.when, write.conditions)
 
 
 def _writers(graph: Graph, topology: Topology, node: Node, edge: Edge, field: Field) -> list[Writer]:
     key = field.name
-    found = [_writer(node.name, write) for write in writes_of(node) if write.key == key]
+    found = [
+        _writer(node.name, write, *way_out(node, write.location))
+        for write in writes_of(node)
+        if write.key == key
+    ]
     if any(exclusive(one.when, other.when) for one, other in combinations(found, 2)):
         # It writes the key whichever way its test goes.
         found = [replace(writer, conditions=frozenset()) for writer in found]
@@ -122,6 +132,7 @@ def _subgraph_writer(name: str, node: Node, subgraph: Subgraph, field: Field) ->
     notes = (
         Related(subgraph.call or node.location, f"the subgraph of {name} hands back `{field.name}`"),
         Related(subgraph.graph.location, f"the subgraph of {name} is declared here"),
+        *writers(subgraph.graph, dict(subgraph.outputs)[field.name]),
     )
     return Writer(name, notes)
 
@@ -151,21 +162,26 @@ def _holds_value(graph: Graph, topology: Topology, node: Node, field: Field) -> 
 
 
 def _findings(graph: Graph, clashes: dict[Field, list[Clash]]) -> Iterator[Finding]:
-    """Keys that clash at the same places have one cause, as when two subgraphs hand back the whole state."""
-    causes: dict[frozenset[Location], list[Field]] = defaultdict(list)
+    """Keys that the same nodes clash on have one cause, as when two subgraphs hand back the whole state."""
+    causes: dict[frozenset[str], list[Field]] = defaultdict(list)
     for field, found in clashes.items():
-        causes[frozenset(note.location for note in _notes(found))].append(field)
+        causes[frozenset(writer.name for writer in _all_writers(found))].append(field)
     for fields in causes.values():
-        yield _finding(graph, fields, clashes[fields[0]])
+        yield _finding(graph, fields, [clash for field in fields for clash in clashes[field]])
+
+
+def _all_writers(clashes: list[Clash]) -> list[Writer]:
+    return list(dict.fromkeys(writer for clash in clashes for writer in (clash.one, clash.other)))
 
 
 def _notes(clashes: list[Clash]) -> list[Related]:
-    writers = dict.fromkeys(writer for clash in clashes for writer in (clash.one, clash.other))
-    return list(dict.fromkeys(note for writer in writers for note in writer.notes))
+    notes = [note for writer in _all_writers(clashes) for note in writer.notes]
+    notes += {note.location: note for clash in clashes for note in clash.starts}.values()
+    return list(dict.fromkeys(notes))
 
 
 def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding:
-    names = sorted({writer.name for clash in clashes for writer in (clash.one, clash.other)})
+    names = sorted({writer.name for writer in _all_writers(clashes)})
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
     who = listed(names) if len(names) > 1 else f"several tasks of {names[0]}"

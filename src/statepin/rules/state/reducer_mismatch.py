@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from statepin.model.finding import Finding, Severity
+from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Graph
+from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind, Schema
 from statepin.rules.rule import Rule
-from statepin.rules.state.updates import declaration, has_reducer, reducer_name, writes_to
+from statepin.rules.state.notes import declaration, elsewhere, steps_of, way_out
+from statepin.rules.state.updates import has_reducer, reducer_name, writes_to
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -15,7 +17,7 @@ def check(model: Model) -> Iterator[Finding]:
         for field in graph.fields:
             declared = [(schema, own) for schema in graph.schemas if (own := schema.field(field.name))]
             if len(declared) > 1:
-                yield from _overridden(declared) if graph.prebuilt else _refused(declared)
+                yield from _overridden(declared) if graph.prebuilt else _refused(graph, declared)
             if has_reducer(field, ReducerKind.ADDITIVE):
                 yield from _removals(graph, field)
 
@@ -30,7 +32,7 @@ def _differ(one: Field, other: Field) -> bool:
     return len(identities) == 2 and "" not in identities
 
 
-def _refused(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
+def _refused(graph: Graph, declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
     """The first declaration is in force, and a later one may leave the reducer out but not change it."""
     (first_schema, first), *later = declared
     bare = first.reducer is None and first.understood and first.inactive_reducer is None
@@ -44,8 +46,15 @@ def _refused(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
                 f"`{field.name}` has {reducer_name(field)} in {schema.name} but {reducer_name(first)} "
                 f"in {first_schema.name}, so building the graph will raise ValueError",
                 "declare the field once, in a class that both schemas extend",
-                tuple(declaration(first)),
+                (*declaration(first), *_bringing_in(graph, schema)),
             )
+
+
+def _bringing_in(graph: Graph, schema: Schema) -> list[Related]:
+    """What makes a class one of the graph's schemas."""
+    steps = [step for step in steps_of(graph) if step.view and step.view.key == schema.key]
+    notes = [Related(step.location, f"{step.name} takes {schema.name}") for step in steps]
+    return notes or [Related(graph.location, f"the graph is given {schema.name}")]
 
 
 def _overridden(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
@@ -66,16 +75,25 @@ def _overridden(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
 
 
 def _removals(graph: Graph, field: Field) -> Iterator[Finding]:
-    for _, write in writes_to(graph, field.name):
-        if write.removes_messages and not write.overwrites:
-            yield Finding(
-                RULE.name,
-                Severity.ERROR,
-                write.location,
-                f"{reducer_name(field)} will append RemoveMessage to `{field.name}`, and remove nothing",
-                f"give `{field.name}` the add_messages reducer",
-                tuple(declaration(field)),
-            )
+    for node, write in writes_to(graph, field.name):
+        if write.removal and not write.overwrites:
+            notes = [Related(write.removal, "the RemoveMessage is made here"), *way_out(node, write.location)]
+            yield _removal(field, write.location, notes)
+    for call in graph.invocations:
+        for key, location in call.removals:
+            if key == field.name:
+                yield _removal(field, location, [Related(call.location, "it is passed here")])
+
+
+def _removal(field: Field, location: Location, notes: list[Related]) -> Finding:
+    return Finding(
+        RULE.name,
+        Severity.ERROR,
+        location,
+        f"{reducer_name(field)} will append RemoveMessage to `{field.name}`, and remove nothing",
+        f"give `{field.name}` the add_messages reducer",
+        (*declaration(field), *elsewhere(location, notes)),
+    )
 
 
 RULE = Rule("reducer-mismatch", check)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from statepin.model.behaviour import Identity, Write
-from statepin.model.finding import Finding, Severity
-from statepin.model.graph import Graph, Node
+from statepin.model.behaviour import Identity, Write, id_name
+from statepin.model.finding import Finding, Related, Severity
+from statepin.model.graph import EdgeKind, Graph, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
 from statepin.rules.rule import Rule
+from statepin.rules.state.notes import declaration, elsewhere, way_out
 from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import declaration, has_reducer, reducer_name, writes_of, writes_to
+from statepin.rules.state.updates import has_reducer, reducer_name, writes_of, writes_to
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -20,7 +21,7 @@ def check(model: Model) -> Iterator[Finding]:
             topology = Topology(graph)
             for node, write in writes_to(graph, field.name):
                 if _has_ids(graph, field, write) and _is_replayed(graph, topology, node, write):
-                    yield _finding(node, field, write)
+                    yield _finding(graph, node, field, write)
 
 
 def _holds_messages(field: Field) -> bool:
@@ -33,8 +34,14 @@ def _has_ids(graph: Graph, field: Field, write: Write) -> bool:
     if write.identity is not Identity.UNKNOWN:
         return write.identity is Identity.STABLE
     # An id with a default is most likely made afresh for each record.
+    return any(member.default is None for member in _id_members(graph, field))
+
+
+def _id_members(graph: Graph, field: Field) -> list[Field]:
     records = [schema for part in field.type.walk() if (schema := graph.class_of(part))]
-    return any((key := record.field("id")) and key.default is None for record in records)
+    names = graph.id_names(field.name)
+    found = [record.field(id_name(names, [each.name for each in record.fields])) for record in records]
+    return list(filter(None, found))
 
 
 def _is_replayed(graph: Graph, topology: Topology, node: Node, write: Write) -> bool:
@@ -50,10 +57,23 @@ def _is_replayed(graph: Graph, topology: Topology, node: Node, write: Write) -> 
     depends_on = write.sources | write.conditions
     if not depends_on:
         return True
-    if "*" in depends_on or topology.is_sent_to(node.name):
+    if topology.is_sent_to(node.name):
+        depends_on = _deciding_sends(graph, node)
+    if "*" in depends_on:
         return False
     changed = {key for each in cycle for key in _changed_by(each)}
     return not (depends_on & changed or any(each.behaviour.writes_unknown for each in cycle))
+
+
+def _deciding_sends(graph: Graph, node: Node) -> frozenset[str]:
+    """The keys that decide what a worker is sent. `*` if there may be more to it."""
+    edges = [edge for edge in graph.edges if edge.target == node.name]
+    sources = {edge.source for edge in edges}
+    deciders = [router.behaviour for router in graph.routers if router.source in sources]
+    deciders = deciders or [each.behaviour for each in graph.nodes if each.name in sources]
+    if not all(edge.steady for edge in edges) or any(each.reads_unknown for each in deciders):
+        return frozenset("*")
+    return frozenset(read.key for each in deciders for read in each.reads)
 
 
 def _changed_by(node: Node) -> set[str]:
@@ -62,15 +82,29 @@ def _changed_by(node: Node) -> set[str]:
     return keys | {key for subgraph in node.subgraphs for key, _ in subgraph.outputs}
 
 
-def _finding(node: Node, field: Field, write: Write) -> Finding:
+def _finding(graph: Graph, node: Node, field: Field, write: Write) -> Finding:
+    members = _id_members(graph, field)
+    key = members[0].name if members else "id"
+    cycle = Topology(graph).cycle_through(node.name, write.when)
+    turns = [
+        Related(edge.location, f"{edge.source} can go on to {edge.target}")
+        for edge in graph.edges
+        if edge.kind is EdgeKind.CHOICE and edge.source in cycle and edge.target in cycle
+    ]
+    notes = [
+        *way_out(node, write.location),
+        *(note for each in members for note in declaration(each)),
+        *turns[:1],
+    ]
     return Finding(
         RULE.name,
         Severity.WARNING,
         write.location,
         f"{node.name} can run again, and {reducer_name(field)} will then list the same ids "
         f"in `{field.name}` twice",
-        "use a reducer that merges by id, such as `list({item.id: item for item in [*old, *new]}.values())`",
-        tuple(declaration(field)),
+        "use a reducer that merges by id, such as "
+        f"`list({{item.{key}: item for item in [*old, *new]}}.values())`",
+        (*declaration(field), *elsewhere(write.location, notes)),
     )
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from statepin.model.behaviour import LiveObject
 from statepin.model.finding import Related
 from statepin.model.graph import Checkpointer, Graph
 from statepin.model.saving import Loss, Outcome, Serializer
 from statepin.model.schema import Field, Storage
 from statepin.model.shapes import Part, parts_of, shapes_of
+from statepin.rules.state.updates import writes_to
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,8 @@ class Damage:
     part: Part
     loss: Loss
     checkpointer: Checkpointer
+    live: LiveObject | None = None
+    """What is written, where it is that and not the field's type that is at fault."""
 
 
 def known_checkpointers(graph: Graph) -> list[Checkpointer]:
@@ -32,11 +36,18 @@ def worst_damage(graph: Graph, field: Field) -> Damage | None:
 
 
 def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
+    parts = list(parts_of(graph, field))
+    # A field that names one of the project's classes may convert what it is given.
+    is_loose = bool(parts) and not any(graph.class_of(part.type) for part in parts)
+    written = [write.live for _, write in writes_to(graph, field.name) if write.live and is_loose]
     for checkpointer in known_checkpointers(graph):
-        for part in parts_of(graph, field):
+        for part in parts:
             for shape in shapes_of(graph, part.type):
                 if loss := graph.framework.saving.loss(checkpointer.serializer, shape, part.holder):
                     yield Damage(part, loss, checkpointer)
+        for live in written:
+            if loss := graph.framework.saving.loss(checkpointer.serializer, live.shape, parts[0].holder):
+                yield Damage(parts[0], loss, checkpointer, live)
 
 
 def evidence(checkpointer: Checkpointer) -> list[Related]:

@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 
 from statepin.model.behaviour import Mutation
-from statepin.model.finding import Finding, Severity
+from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import EdgeKind, Graph, Node, Router
 from statepin.model.location import exclusive
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
-from statepin.rules.state.updates import declaration
+from statepin.rules.state.notes import declaration, elsewhere, steps_of, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:
     for graph in model.graphs:
-        steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
-        for step in steps:
+        for step in steps_of(graph):
             for mutation in step.behaviour.mutations:
                 if _is_lost(graph, step, mutation):
                     yield _finding(graph, step, mutation)
@@ -47,13 +46,17 @@ def _finding(graph: Graph, step: Node | Router, mutation: Mutation) -> Finding:
         message = f"{cause}, so the change {fate}"
     where = "from a node: a router can only choose the way" if isinstance(step, Router) else "in the update"
     field = graph.field(mutation.key)
+    if isinstance(step, Router):
+        notes = elsewhere(mutation.location, [Related(step.location, f"{step.name} is made a router here")])
+    else:
+        notes = way_out(step, mutation.location)
     return Finding(
         RULE.name,
         Severity.WARNING if mutation.in_place else Severity.ERROR,
         mutation.location,
         message,
         f"return {key} {where}",
-        tuple(declaration(field)) if field else (),
+        (*(declaration(field) if field else ()), *notes),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from enum import IntEnum
 
@@ -11,6 +11,7 @@ from statepin.model.graph import Graph, Node, Router
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
+from statepin.rules.state.notes import elsewhere, way_out
 from statepin.rules.state.topology import Topology
 from statepin.rules.state.updates import writes_of
 
@@ -32,6 +33,8 @@ class Use:
     location: Location
     key: str
     step: str = ""
+    via: tuple[Related, ...] = field(default=(), compare=False)
+    """The call or the `return` that takes it in, if that is on another line."""
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -59,10 +62,17 @@ def _may_have(graph: Graph, key: str) -> bool:
 
 def _uses(graph: Graph) -> Iterator[Use]:
     topology = Topology(graph)
+    # Passing a field by its alias is a sign of another rule's fault.
+    aliases = {each.alias for each in graph.fields if graph.framework.updating.rebuilds_by_alias}
     for invocation in graph.invocations:
-        yield from (Use(Access.INPUT, location, key) for key, location in invocation.keys)
+        passed = [Related(invocation.location, "the input is passed here")]
+        for key, location in invocation.keys:
+            if key not in aliases:
+                yield Use(Access.INPUT, location, key, via=tuple(elsewhere(location, passed)))
     for node in graph.nodes:
-        yield from (Use(Access.WRITE, write.key_location, write.key, node.name) for write in writes_of(node))
+        for write in writes_of(node):
+            via = way_out(node, write.key_location) if graph.field(write.key) is None else []
+            yield Use(Access.WRITE, write.key_location, write.key, node.name, tuple(via))
         if not topology.is_sent_to(node.name):
             yield from _reads(graph, node)
     for router in graph.routers:
@@ -94,7 +104,7 @@ def _finding(graph: Graph, group: list[Use]) -> Finding:
         Access.GUARDED_READ: "read here, so it will never be found",
     }[first.access]
     advice = f"declare `{first.key}` in {graph.state.name}"
-    if nearest := get_close_matches(first.key, [field.name for field in graph.fields], 1, 0.75):
+    if nearest := get_close_matches(first.key, [each.name for each in graph.fields], 1, 0.75):
         advice = f"did you mean `{nearest[0]}`? If not, {advice}"
     related = [Related(use.location, _describe(use)) for use in rest if use.location != first.location]
     if graph.state.location:
@@ -105,7 +115,7 @@ def _finding(graph: Graph, group: list[Use]) -> Finding:
         first.location,
         f"{graph.state.name} has no key `{first.key}`, which is {consequence}",
         advice,
-        tuple(related),
+        (*first.via, *related),
     )
 
 

@@ -8,8 +8,8 @@ from statepin.model.project import Model
 from statepin.model.saving import Outcome, Shape
 from statepin.model.schema import Field
 from statepin.rules.rule import Rule
+from statepin.rules.state.notes import writers
 from statepin.rules.state.saved import Damage, evidence, path_to, way_to, worst_damage
-from statepin.rules.state.updates import writers
 
 _OUTSIDE = "keep it outside the state, and store only what is needed to get it again"
 _MODULE_LEVEL = "define the class at the top level of its module"
@@ -59,12 +59,17 @@ def _finding(graph: Graph, field: Field, damage: Damage) -> Finding:
         related += [
             Related(each.location, f"`{each.name}` can't be restored") for each in culprits if each.location
         ]
+    held = f"holds {part.type}"
+    if live := damage.live:
+        held = f"is given {live.what}"
+        related.append(Related(live.location, "it is made here"))
+        related += [Related(live.definition, f"{live.what} is defined here")] if live.definition else []
     unsure = loss.shape is Shape.CHAT_MODEL or (loss.outcome is not Outcome.CHANGED and loss.detail)
     return Finding(
         RULE.name,
         Severity.WARNING if unsure else Severity.ERROR,
         field.location or graph.location,
-        f"`{path_to(field, part)}` holds {part.type}, {loss.shape}, {consequence} {loss.detail}".rstrip(),
+        f"`{path_to(field, part)}` {held}, {loss.shape}, {consequence} {loss.detail}".rstrip(),
         _HELP.get(loss.shape, _PLAIN),
         (*related, *writers(graph, field.name), *evidence(damage.checkpointer)),
     )

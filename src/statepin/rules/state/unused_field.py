@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from statepin.model.finding import Finding, Severity
-from statepin.model.graph import Graph, Node, Router
+from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, Storage
 from statepin.rules.rule import Rule
-from statepin.rules.state.updates import writers
+from statepin.rules.state.notes import steps_of, writers
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -29,8 +29,7 @@ def check(model: Model) -> Iterator[Finding]:
 def _may_be_used(graph: Graph, field: Field) -> bool:
     if graph.prebuilt or graph.fragment or not graph.all_nodes_known or field.storage is Storage.MANAGED:
         return True
-    steps: tuple[Node | Router, ...] = (*graph.nodes, *graph.routers)
-    if graph.readers(field.name) or any(step.behaviour.reads_unknown for step in steps):
+    if graph.readers(field.name) or any(step.behaviour.reads_unknown for step in steps_of(graph)):
         return True
     if any(field.name in edge.forwards for edge in graph.edges):
         return True

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from statepin.model.behaviour import Write
-from statepin.model.finding import Related
 from statepin.model.graph import Graph, Node
 from statepin.model.schema import Field, ReducerKind
 
@@ -26,18 +25,6 @@ def has_reducer(field: Field, kind: ReducerKind) -> bool:
 
 def reducer_name(field: Field) -> str:
     return field.reducer.name if field.reducer else "no reducer"
-
-
-def declaration(field: Field) -> list[Related]:
-    """The note that points at a field, unless the framework declares it."""
-    with_reducer = f" with {field.reducer.name}" if field.reducer else ""
-    note = f"{field.owner} declares `{field.name}`{with_reducer}"
-    return [Related(field.location, note)] if field.location else []
-
-
-def writers(graph: Graph, key: str) -> list[Related]:
-    """A note for each place that writes a key."""
-    return [Related(write.location, f"{node.name} writes `{key}`") for node, write in writes_to(graph, key)]
 
 
 def listed(names: list[str]) -> str:

@@ -1,0 +1,33 @@
+"""Where a node's own function returns."""
+
+from collections.abc import Iterable, Iterator
+
+from statepin.model.location import Location
+from statepin.resolve.values import Function, Partial, Value
+from statepin.source import facts
+from statepin.source.files import Site
+
+
+def exits_of(action: Value | None) -> tuple[Location, ...]:
+    """The value of each `return`, leaving out those that are seen to update nothing."""
+    function = action.callee if isinstance(action, Partial) else action
+    if not isinstance(function, Function):
+        return ()
+    file, body = function.original.scope.file, function.original.definition.body
+    sites = [Site(file, value.start, value.end) for value in _returned(body)]
+    return tuple(site.location for site in sites if site.text not in ("{}", "None"))
+
+
+def _returned(body: Iterable[facts.Statement]) -> Iterator[facts.Expression]:
+    for statement in body:
+        match statement:
+            case facts.Leave(kind="return") if statement.value:
+                yield statement.value
+            case facts.Branch():
+                for _, arm in statement.arms:
+                    yield from _returned(arm)
+            case facts.Loop():
+                yield from _returned(statement.body)
+            case facts.Try():
+                for block in (statement.body, *statement.handlers, statement.otherwise, statement.final):
+                    yield from _returned(block)
