@@ -101,6 +101,8 @@ class Mutation:
     used_later: bool
     """Whether the same call reads the key again, or hands the state on."""
     when: Branches = frozenset()
+    unreturned: bool = False
+    """Whether the call that makes it is seen not to write the key, whatever else its node may call."""
 
 
 @dataclass(frozen=True)

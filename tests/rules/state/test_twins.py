@@ -7,6 +7,8 @@ import re
 
 import pytest
 
+from statepin.analysis import build_model
+from statepin.source.tree import MemoryTree
 from tests.rules.state.spellings import assert_sound, each, lint, program, run
 
 PRELUDE = """
@@ -391,3 +393,56 @@ def test_placeholders_are_not_documents():
         assert len(repr(chain(S, a, saved=True).invoke({}, THREAD))) < 2000
         """,
     )
+
+
+def test_a_tool_that_sets_a_key():
+    assert_twins(
+        "state-mutation",
+        """
+        from langchain.tools import ToolRuntime, tool
+        from langchain_core.messages import ToolMessage
+        from langgraph.prebuilt import ToolNode
+        class S(MessagesState):
+            city: str
+        @tool
+        def move(runtime: ToolRuntime):
+            "Moves."
+            «runtime.state["city"] = "Oslo"¦reply = ToolMessage("", tool_call_id="1")»  #!
+            return «"moved"¦Command(update={"city": "Oslo", "messages": [reply]})»
+        graph = StateGraph(S).add_node(ToolNode([move])).add_edge(START, "tools").compile()
+        request = AIMessage("", tool_calls=[{"name": "move", "args": {}, "id": "1"}])
+        assert graph.invoke({"messages": [request]}).get("city")
+        """,
+    )
+
+
+@each('name == "c"', 'json.loads("true")')
+def test_a_computed_deferral(spelling):
+    assert_twins(
+        "parallel-write",
+        f"""
+        class S(TypedDict):
+            out: str  #!
+        builder = StateGraph(S).add_node("z", lambda s: {{}}).add_edge(START, "z")
+        builder.add_node("a", lambda s: {{"out": "a"}}).add_edge("z", "a")
+        for name in ["c"]:
+            builder.add_node(name, lambda s: {{"out": "c"}}, defer=«name == "a"¦{spelling}»)
+        builder.add_edge("z", "c")
+        builder.compile().invoke({{}})
+        """,
+    )
+
+
+def test_a_hook_takes_the_name_that_it_is_given():
+    source = program(
+        AGENT,
+        """
+        from langchain.agents.middleware import after_model
+        @after_model(name="Audit")
+        def audit(state, runtime): ...
+        assert "Audit.after_model" in create_agent(MODEL, middleware=[audit]).nodes
+        """,
+    )
+    run(source)
+    (graph,) = build_model(MemoryTree({"app.py": source})).graphs
+    assert "Audit.after_model" in [node.name for node in graph.nodes]

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from statepin.frameworks.common import touches
 from statepin.frameworks.common.adapter import Adapter
-from statepin.frameworks.common.exits import exits_of
 from statepin.frameworks.common.probes import Log, StateValue
 from statepin.frameworks.common.provenance import keys_behind
+from statepin.frameworks.common.sources import exits_of
 from statepin.frameworks.common.updates import default_writes, read_update, write_of
 from statepin.model.behaviour import Behaviour, Identity
 from statepin.model.graph import Graph

@@ -7,6 +7,7 @@ from functools import partial
 from statepin.frameworks.common.echoes import keeps_all
 from statepin.frameworks.common.probes import GROWING, FieldValue, Log, Touch
 from statepin.frameworks.common.provenance import ingredients, keys_behind
+from statepin.frameworks.common.sources import source_of
 from statepin.model.location import Location
 from statepin.model.schema import Reducer, ReducerKind
 from statepin.model.types import Type
@@ -55,7 +56,7 @@ def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Red
         reducer = _tried(
             resolver, given, field_type, original, "" if original == "<lambda>" else value.site.key
         )
-        text = value.scope.file.text[value.definition.start : value.definition.end]
+        text = source_of(value)
         reducer = replace(reducer, definition=value.original.site.location)
         handles_removal = reducer.kind is ReducerKind.ADDITIVE and _REMOVAL.search(text) is not None
         return replace(reducer, kind=ReducerKind.OTHER) if handles_removal else reducer

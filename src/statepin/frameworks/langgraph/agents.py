@@ -9,6 +9,7 @@ from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.behaviour import Trial, reducer_kinds
 from statepin.frameworks.common.graphs import brief, why_unknown
 from statepin.frameworks.common.schemas import replacing
+from statepin.frameworks.common.sources import source_of
 from statepin.frameworks.langgraph.fields import AGENT_STATE
 from statepin.frameworks.langgraph.steps import outcomes
 from statepin.frameworks.langgraph.tools import tools_behaviour, wrapper_behaviour
@@ -49,6 +50,7 @@ class HookFunction(Native):
     def __init__(self, hook: str, call: Call) -> None:
         self.hook = hook
         self.schema = call.arguments.value(None, "state_schema")
+        self.name = call.arguments.value(None, "name")
         self.function = call.arguments.get(0, "func")
 
     def invoke(self, method: str, call: Call) -> Value | None:
@@ -75,13 +77,10 @@ def is_middleware(adapter: Adapter, cls: Class) -> bool:
 def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
     resolver = adapter.resolver
     if isinstance(value, HookFunction) and value.function:
-        name = resolver.string(resolver.attribute(value.function.value, "__name__", item.site))
+        own_name = resolver.attribute(value.function.value, "__name__", item.site)
+        name = resolver.string(value.name) or resolver.string(own_name)
         function = resolver.only(value.function.value)
-        source = (
-            function.scope.file.text[function.definition.start : function.definition.end]
-            if isinstance(function, Function)
-            else ""
-        )
+        source = source_of(function) if isinstance(function, Function) else ""
         hooks = ((f"{name}.{value.hook}", value.function),) if _is_worth_running(value.hook, source) else ()
         return Middleware(
             _schema(adapter, value.schema) if value.schema else AGENT_STATE, hooks, item.context.when

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.graphs import brief
+from statepin.frameworks.common.sources import source_of
 from statepin.model.graph import Checkpointer
 from statepin.model.location import Branches
 from statepin.model.saving import Serializer
@@ -39,7 +40,7 @@ def _resolved(checkpointer: Checkpointer, name: str, custom: bool) -> Checkpoint
 
 def _sets_serializer(resolver: Resolver, saver: Instance) -> bool:
     classes = objects.own_classes(resolver, saver.of)
-    texts = [each.scope.file.text[each.definition.start : each.definition.end] for each in classes]
+    texts = [source_of(each) for each in classes]
     return any("Serializer" in text or "pickle" in text for text in texts)
 
 

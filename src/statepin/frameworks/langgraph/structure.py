@@ -16,7 +16,7 @@ from statepin.frameworks.langgraph.tools import tools_behaviour
 from statepin.model.behaviour import OPAQUE, Behaviour
 from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router
 from statepin.model.schema import Field, Schema
-from statepin.resolve import containers
+from statepin.resolve import containers, operators
 from statepin.resolve.values import (
     Call,
     Collection,
@@ -193,7 +193,9 @@ class StructureReader:
     def _node(self, step: Step, graph: Graph) -> Node:
         resolver, call, action = self._resolver, step.call, step.action.value
         view = step.signature.view or graph.state
-        deferred = resolver.constants(call.arguments.value(None, "defer")) == [True]
+        defer = call.arguments.value(None, "defer") or Const(False)
+        # One that may be deferred isn't taken to share a step with any other.
+        deferred = any(operators.truth(resolver, each) is not False for each in resolver.options(defer))
         node = Node(
             step.name,
             call.own_site.location,

@@ -1,10 +1,12 @@
 """Tools and middleware's wrappers, which may be given the state, or update it with a `Command`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.behaviour import Trial, combined, reducer_kinds
+from statepin.frameworks.common.sources import source_of
 from statepin.frameworks.langgraph.steps import is_call_of, outcomes
 from statepin.model.behaviour import OPAQUE, Behaviour
 from statepin.model.graph import Graph
@@ -15,8 +17,10 @@ from statepin.resolve.values import (
     Attribute,
     Call,
     Collection,
+    Const,
     Function,
     Native,
+    Operation,
     Placed,
     Unknown,
     Value,
@@ -53,7 +57,18 @@ def _behaviour_of(adapter: Adapter, graph: Graph, tool: Function) -> Behaviour:
     trial = Trial(
         adapter, Placed(tool, tool.site), graph.state, tool.scope, Context(), partial(_injecting, tool)
     )
-    return _commanded(adapter, graph, trial)
+    behaviour = _commanded(adapter, graph, trial)
+    is_plain = all(
+        isinstance(each, Const | Operation) or is_call_of(adapter.resolver, each, "Command")
+        for each in trial.results
+    )
+    if not is_plain or behaviour.writes_unknown or behaviour.state_returns:
+        return behaviour
+    written = {write.key for write in behaviour.writes}
+    mutations = [
+        replace(each, unreturned=not (each.in_place or each.key in written)) for each in behaviour.mutations
+    ]
+    return replace(behaviour, mutations=tuple(mutations))
 
 
 def wrapper_behaviour(adapter: Adapter, graph: Graph, action: Placed, scope: Scope) -> Behaviour:
@@ -83,7 +98,7 @@ def _stateful(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
     for item in [item for each in lists for item in each.items if not item.unpacked]:
         tool = adapter.resolver.only(item.value)
         if isinstance(tool, Function):
-            text = tool.scope.file.text[tool.definition.start : tool.definition.end]
+            text = source_of(tool)
             if any(sign in text for sign in _SIGNS):
                 yield tool
 

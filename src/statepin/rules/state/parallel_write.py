@@ -176,8 +176,9 @@ def _all_writers(clashes: list[Clash]) -> list[Writer]:
 
 def _notes(clashes: list[Clash]) -> list[Related]:
     notes = [note for writer in _all_writers(clashes) for note in writer.notes]
-    notes += {note.location: note for clash in clashes for note in clash.starts}.values()
-    return list(dict.fromkeys(notes))
+    notes += [note for clash in clashes for note in clash.starts]
+    first = {note.location: note for note in reversed(notes)}
+    return [first[location] for location in dict.fromkeys(note.location for note in notes)]
 
 
 def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding:

@@ -28,6 +28,8 @@ def _is_lost(graph: Graph, step: Node | Router, mutation: Mutation) -> bool:
     if isinstance(step, Router):
         sends = any(edge.kind is EdgeKind.SEND and edge.source == step.source for edge in graph.edges)
         return not (sends and mutation.used_later)
+    if mutation.unreturned:
+        return not mutation.used_later
     behaviour = step.behaviour
     writes = [write for write in behaviour.writes if not exclusive(write.when, mutation.when)]
     returned = behaviour.state_returns or any(write.key == mutation.key for write in writes)

@@ -1,11 +1,15 @@
-"""Where a node's own function returns."""
+"""What shows in a function's source, without running it."""
 
 from collections.abc import Iterable, Iterator
 
 from statepin.model.location import Location
-from statepin.resolve.values import Function, Partial, Value
+from statepin.resolve.values import Class, Function, Partial, Value
 from statepin.source import facts
 from statepin.source.files import Site
+
+
+def source_of(defined: Function | Class) -> str:
+    return defined.scope.file.text[defined.definition.start : defined.definition.end]
 
 
 def exits_of(action: Value | None) -> tuple[Location, ...]:
