@@ -112,13 +112,18 @@ class Surveyor:
                 self._put_in_play(name, owner=owner)
 
     def _leads_to_graph(self, value: Value) -> bool:
-        for option in (value, *alternatives(value)):
-            match option:
-                case Hinted(value=inner) | Subscript(base=inner) if self._leads_to_graph(inner):
+        seen: set[Value] = set()
+        waiting = [value]
+        while waiting:
+            if (each := waiting.pop()) not in seen:
+                seen.add(each)
+                if _name_of(each) in self._names or followed_natives(each):
                     return True
-                case _ if _name_of(option) in self._names:
-                    return True
-        return bool(followed_natives(value))
+                match each:
+                    case Hinted(value=inner) | Subscript(base=inner):
+                        waiting.append(inner)
+                waiting += alternatives(each)
+        return False
 
     def _matters(self, definition: Definition, *, verbs: bool) -> bool:
         """With `verbs`, it may hold a graph without naming it: through `self`, or a function around it."""

@@ -51,6 +51,7 @@ def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST)
             items += arms[0] if len(arms) == 1 else _any_of(arms, item.site.key)
         else:
             items.append(item)
+    resolver.spend(len(items))
     return items
 
 
@@ -113,6 +114,7 @@ def history(resolver: Resolver, mapping: Mapping, depth: int = _DEEPEST) -> list
                 ]
             elif not (isinstance(option, Const) and option.value is None):
                 entries.append(entry._replace(value=option, when=when))
+    resolver.spend(len(entries))
     return entries
 
 

@@ -43,6 +43,7 @@ from statepin.source.words import mentions, methods_in, words_in
 
 _DEEPEST = 300
 _MOST_SEARCHED_NAMES = 12
+_TOO_FAR = (Unknown("it takes too many steps to follow"),)
 _REACH = 8
 _REACH_FROM_A_TEST = 3
 _STEPS_PER_TASK = 100_000
@@ -126,9 +127,9 @@ class Resolver:
     def begin_task(self) -> None:
         self._steps = _STEPS_PER_TASK
 
-    def spend(self) -> bool:
-        """Count a step, and say whether the task may go on."""
-        self._steps -= 1
+    def spend(self, steps: int = 1) -> bool:
+        """Count some steps, and say whether the task may go on."""
+        self._steps -= steps
         return self._steps > 0
 
     @property
@@ -145,6 +146,8 @@ class Resolver:
                 if option.pending:
                     self._catch_up(option, found)
         elif isinstance(value, Either):
+            if not self.spend(len(value.options)):
+                return _TOO_FAR
             found = distinct([each for option in value.options for each in self.options(option)])
         else:
             found = (value,)
@@ -228,7 +231,7 @@ class Resolver:
 
     def _work_out(self, value: Lazy) -> tuple[Value, ...]:
         if self._depth > _DEEPEST:
-            return (Unknown("it takes too many steps to follow"),)
+            return _TOO_FAR
         value.result = (value,)
         self._depth += 1
         try:

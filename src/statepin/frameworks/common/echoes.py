@@ -22,7 +22,6 @@ from statepin.resolve.values import (
 )
 from statepin.source.files import Site
 
-_DEEPEST = 10
 _SUMS = ("operator.add", "operator.concat", "operator.iadd", "operator.iconcat", "itertools.chain")
 _CONVERSIONS = ("builtins.round", "builtins.int", "builtins.float", "builtins.str")
 _THINNING = {"builtins.filter": 1, "builtins.dict.fromkeys": 0}
@@ -33,20 +32,27 @@ _WINDOW = re.compile(r"-(?![1-4]:)(\d+|[A-Z_]+|[\w.]*(max|limit|keep|window)\w*)
 
 def echoes(resolver: Resolver, value: Value, key: str) -> bool:
     """Whether it may hold some of the key's contents."""
-    return _holds(resolver, value, key, False, _DEEPEST)
+    return _holds(resolver, value, key, whole=False)
 
 
 def keeps_all(resolver: Resolver, value: Value, key: str) -> bool:
     """Whether it may hold the key's contents with nothing filtered out, and no repeats taken away."""
-    return _holds(resolver, value, key, True, _DEEPEST)
+    return _holds(resolver, value, key, whole=True)
 
 
-def _holds(resolver: Resolver, value: Value, key: str, whole: bool, depth: int) -> bool:
-    for option in resolver.options(value) if depth and resolver.spend() else ():
-        if isinstance(option, FieldValue) and option.key == key and not (option.is_part or option.cleared):
-            return True
-        if any(_holds(resolver, inner, key, whole, depth - 1) for inner in _carried(resolver, option, whole)):
-            return True
+def _holds(resolver: Resolver, value: Value, key: str, whole: bool) -> bool:
+    seen: set[Value] = set()
+    waiting = [value]
+    while waiting and resolver.spend():
+        for option in [each for each in resolver.options(waiting.pop()) if each not in seen]:
+            if (
+                isinstance(option, FieldValue)
+                and option.key == key
+                and not (option.is_part or option.cleared)
+            ):
+                return True
+            seen.add(option)
+            waiting += _carried(resolver, option, whole)
     return False
 
 
