@@ -128,12 +128,20 @@ def _combined(choice: str, variants: list[tuple[Conditional, ...]]) -> tuple[Con
     """A part that only some variants have is marked with its variant, as if that were one more branch."""
     if len(variants) < 2:
         return variants[0] if variants else ()
+    places = [_by_place(variant) for variant in variants]
     parts = []
     for arm, variant in enumerate(variants):
         for part in variant:
-            is_shared = all(part in other for other in variants)
+            is_shared = all(part in other.get(part.location, ()) for other in places)
             parts.append(part if is_shared else replace(part, when=part.when | {(choice, arm)}))
     return _unique(parts)
+
+
+def _by_place(parts: tuple[Conditional, ...]) -> dict[object, list[Conditional]]:
+    places: dict[object, list[Conditional]] = defaultdict(list)
+    for part in parts:
+        places[part.location].append(part)
+    return places
 
 
 def _with_annotated_uses(graphs: list[Graph]) -> list[Graph]:

@@ -289,7 +289,9 @@ def _run_setters(resolver: Resolver, instance: Instance, name: str) -> None:
 
 def methods_of(resolver: Resolver, cls: Class) -> dict[str, Definition]:
     """Inherited ones too."""
-    members: dict[str, Value] = {}
-    for each in reversed(own_classes(resolver, cls)):
-        members.update(body_of(resolver, each).names)
-    return {name: member for name, member in members.items() if isinstance(member, Definition)}
+    if cls.methods is None:
+        members: dict[str, Value] = {}
+        for each in reversed(own_classes(resolver, cls)):
+            members.update(body_of(resolver, each).names)
+        cls.methods = {name: member for name, member in members.items() if isinstance(member, Definition)}
+    return cls.methods

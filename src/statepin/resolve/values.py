@@ -115,6 +115,7 @@ class Class(Value):
     body: Scope | None = None
     declarations: dict[str, Declaration] = field(default_factory=dict)
     order: list[Value] | None = None
+    methods: dict[str, Definition] | None = None
     specimen: Instance | None = None
 
     @property

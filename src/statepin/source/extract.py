@@ -9,7 +9,7 @@ from statepin.source.cursor import Cursor
 from statepin.source.errors import SourceError
 from statepin.source.lower_statements import StatementLowering
 from statepin.source.outline import Gap, gaps_in, parse_natively
-from statepin.source.parsing import parse_expression, parse_module, syntax_message
+from statepin.source.parsing import parse_expression, parse_module, parse_sound_module, syntax_message
 from statepin.source.text import SourceText
 
 
@@ -28,7 +28,7 @@ def extract_module(source: SourceText) -> tuple[facts.Statement, ...]:
             at = gap.end
     skeleton = "".join([*pieces, text[at:]])
     try:
-        module = parse_module(skeleton)
+        module = (parse_sound_module if isinstance(native, ast.Module) else parse_module)(skeleton)
     except SourceError as error:
         if isinstance(native, SyntaxError) and native.lineno and error.message.startswith("invalid syntax"):
             # An unclosed bracket is named where it opens, but libcst alone can see past newer syntax.
@@ -46,7 +46,7 @@ def extract_function(source: SourceText, deferred: facts.Deferred) -> facts.Func
     line_start = text.rfind("\n", 0, deferred.start) + 1
     opening = "if 1:\n" if text[line_start : deferred.start].strip("\f") else ""
     try:
-        module = parse_module(f"{opening}{text[line_start : deferred.end]}\n")
+        module = parse_sound_module(f"{opening}{text[line_start : deferred.end]}\n")
     except SourceError as error:
         error.line += text.count("\n", 0, line_start) - bool(opening)
         raise

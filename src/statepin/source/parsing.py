@@ -38,6 +38,20 @@ def parse_module(text: str) -> cst.Module:
         raise _explained(error) from None
 
 
+def parse_sound_module(text: str) -> cst.Module:
+    """For text that Python has parsed. libcst's check of each new node would take a quarter of the time."""
+    check = cst.CSTNode.__post_init__
+    cst.CSTNode.__post_init__ = _no_check  # type: ignore[method-assign]
+    try:
+        return parse_module(text)
+    finally:
+        cst.CSTNode.__post_init__ = check  # type: ignore[method-assign]
+
+
+def _no_check(self: cst.CSTNode) -> None:
+    return
+
+
 def parse_expression(text: str) -> cst.BaseExpression | None:
     try:
         check_nesting(text)

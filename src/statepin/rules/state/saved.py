@@ -40,7 +40,8 @@ def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
     # A field that names one of the project's classes may convert what it is given.
     is_loose = bool(parts) and not any(graph.class_of(part.type) for part in parts)
     written = [write.live for _, write in writes_to(graph, field.name) if write.live and is_loose]
-    for checkpointer in known_checkpointers(graph):
+    by_serializer = {each.serializer: each for each in reversed(known_checkpointers(graph))}
+    for checkpointer in reversed(by_serializer.values()):
         for part in parts:
             for shape in shapes_of(graph, part.type):
                 if loss := graph.framework.saving.loss(checkpointer.serializer, shape, part.holder):
