@@ -32,6 +32,20 @@ def test_a_new_key_with_no_bare_read_is_safe(body):
 
 
 @pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        ('state.get("flag")', []),
+        ('"flag" in state', []),
+        ('state.get("x")', ["unsafe-field-added"]),
+        ('"x" in state', ["unsafe-field-added"]),
+    ],
+)
+def test_a_new_key_may_be_guarded_by_another_that_came_with_it(test, expected):
+    body = f'if {test}:\n    return {{"x": state["y"]}}'
+    assert rules(OLD, langgraph("x: int", "flag: bool", "y: int", body=body)) == expected
+
+
+@pytest.mark.parametrize(
     ("annotation", "expected"),
     [("list[int]", []), ("int", []), ("Sequence[int]", []), ("list[int] | None", ["unsafe-field-added"])],
 )

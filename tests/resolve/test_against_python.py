@@ -95,6 +95,13 @@ def test_an_undecided_branch_gives_every_arm():
     assert sorted(resolved({"main.py": program})) == ["a", "b"]
 
 
+def test_a_later_pass_of_a_loop_may_take_another_branch():
+    program = (
+        "first = True\nresult = 'a'\nfor _ in rows:\n  if not first:\n    result = 'b'\n  first = False\n"
+    )
+    assert sorted(resolved({"main.py": program})) == ["a", "b"]
+
+
 def test_a_global_that_a_function_sets_may_be_either():
     files = {
         "main.py": "from app import result",

@@ -10,7 +10,7 @@ from statepin.analysis.sightings import SightingReader
 from statepin.frameworks import CLASS_ATTRIBUTES, SEED_NAMES, VERBS
 from statepin.frameworks.registry import Registry
 from statepin.model.project import Unresolved
-from statepin.resolve import functions, modules, objects
+from statepin.resolve import attributes, functions, modules, objects
 from statepin.resolve.imports import ImportRoots, is_test
 from statepin.resolve.resolver import Memory, Resolver
 from statepin.resolve.values import (
@@ -80,8 +80,8 @@ class Surveyor:
         """With an owner, the name is that of one of its methods."""
         if owner:
             self._put_in_play(owner.name, role if name == "__init__" else Role.LEADS)
-        # A call of a verb is always followed, and a special method is reached through its class.
-        if not (name.startswith("__") or (owner and name in VERBS)):
+        # Such a method is followed through the object that holds the graph, and its name is everywhere.
+        if not (owner and (name.startswith("__") or name in VERBS or hasattr(dict, name))):
             self._names.add(name)
             self._roles[name] = max(role, self._roles.get(name, role))
             self._methods.update([name] if owner else [])
@@ -185,7 +185,7 @@ class Surveyor:
         resolver, name = self._resolver, definition.statement.name
         resolver.begin_task()
         if cls and name == "__init__":
-            objects.initialise(resolver, objects.specimen(cls))
+            attributes.initialise(resolver, objects.specimen(cls))
         else:
             result = functions.run_alone(resolver, definition, objects.specimen(cls) if cls else None)
             self._results.append((result, name, cls))

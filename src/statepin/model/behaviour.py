@@ -15,6 +15,8 @@ class Read:
     location: Location
     guarded: bool
     """Whether the code copes with the key's absence: `.get`, a test before it, or a `try` around it."""
+    conditions: frozenset[str] = frozenset()
+    """The other keys that were looked for, and then tested, on the way to it."""
 
 
 class Identity(StrEnum):

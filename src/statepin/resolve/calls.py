@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from statepin.resolve import containers, foreign_methods, functions, library, objects
+from statepin.resolve import attributes, containers, foreign_methods, functions, library, objects
 from statepin.resolve.values import (
     Arguments,
     Attribute,
@@ -115,7 +115,7 @@ def results(resolver: Resolver, call: Call) -> Iterator[Value]:
         elif isinstance(base, Collection):
             found = containers.collection_method(base, callee.name, call)
         else:
-            for member in objects.attribute_of(resolver, base, callee):
+            for member in attributes.attribute_of(resolver, base, callee):
                 if member is callee:
                     if callee.name in resolver.frameworks.verbs:
                         resolver.frameworks.missed(call)
@@ -158,7 +158,7 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             instance = Instance(callee, call)
             holds_graph = any(map(followed_natives, arguments.values()))
             if holds_graph or callee.name in resolver.names_in_play:
-                objects.initialise(resolver, instance)
+                attributes.initialise(resolver, instance)
             is_steering = call.context.steered_from is call.site
             resolver.holders += [instance] if holds_graph or is_steering else []
             yield instance

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from statepin.resolve import objects
 from statepin.resolve.values import (
     Call,
-    Class,
-    Collection,
     Global,
     Hinted,
     Instance,
@@ -18,11 +14,10 @@ from statepin.resolve.values import (
     Parameter,
     Value,
     alternatives,
-    either,
 )
 
 if TYPE_CHECKING:
-    from statepin.resolve.resolver import Resolver
+    pass
 
 
 class ClassTest(NamedTuple):
@@ -59,18 +54,3 @@ def narrowed(names: dict[str, Value], test: ClassTest, outcome: bool) -> dict[st
         return names
     value = Narrowed(test.subject, test.classes, test.exact, outcome == test.passes)
     return {name: value if held is test.subject else held for name, held in names.items()}
-
-
-def remaining(resolver: Resolver, value: Narrowed) -> Iterator[Value]:
-    given = resolver.options(value.classes)
-    listed = [item.value for each in given if isinstance(each, Collection) for item in each.items]
-    classes = [each for each in resolver.options(either([*given, *listed])) if isinstance(each, Class)]
-    for option in resolver.options(value.value):
-        if isinstance(option, Parameter):
-            # With its annotation, it would bring back the classes that were ruled out.
-            yield Parameter(option.name, option.function, None)
-        elif classes and isinstance(option, Instance):
-            own = [option.of] if value.exact else objects.own_classes(resolver, option.of)
-            yield from [option] if any(each in own for each in classes) == value.matches else []
-        else:
-            yield option

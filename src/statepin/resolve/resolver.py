@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from typing import Protocol, TypeVar, cast
 
-from statepin.resolve import calls, containers, functions, modules, narrowing, objects, operators
+from statepin.resolve import attributes, calls, containers, functions, modules, objects, operators
 from statepin.resolve.imports import ImportRoots, is_test
 from statepin.resolve.scope import Context, Scope
 from statepin.resolve.values import (
@@ -250,7 +250,7 @@ class Resolver:
         match value:
             case Attribute():
                 for base in self.options(value.base):
-                    yield from objects.attribute_of(self, base, value)
+                    yield from attributes.attribute_of(self, base, value)
             case Call():
                 yield from calls.results(self, value)
             case Subscript():
@@ -267,7 +267,7 @@ class Resolver:
             case Element():
                 yield from containers.elements_of(self, value)
             case Narrowed():
-                yield from narrowing.remaining(self, value)
+                yield from objects.narrowed_options(self, value)
             case Hinted():
                 found = self.options(value.value)
                 yield from found

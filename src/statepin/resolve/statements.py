@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from statepin.resolve import assignment, narrowing, operators
@@ -16,6 +17,7 @@ from statepin.resolve.values import (
     Const,
     Declaration,
     Definition,
+    Element,
     Entry,
     External,
     Hinted,
@@ -36,11 +38,14 @@ from statepin.resolve.values import (
 )
 from statepin.source import facts
 from statepin.source.files import Site
+from statepin.source.words import mentions
 
 Outcome = tuple[dict[str, Value], Context]
 _ANYWHERE = Context()
 _ALWAYS = Const(True)
 _MOST_TESTS = 8
+_ASSIGNED = re.compile(r"\n[ \t]++(\w++)[ \t]*+([-+|]?)=(?!=)")
+_TESTED = re.compile(r"\b(?:if|elif|while) (.*+)")
 
 
 class Frame(Evaluator):
@@ -290,12 +295,23 @@ class Frame(Evaluator):
         reached = self._join(outcomes, outer)
         return self._block(node.final) and reached
 
+    def _forget_constants(self, loop: Site) -> None:
+        """One pass stands for all, so a counter or a tested flag isn't known to keep its first value."""
+        tests = " ".join(_TESTED.findall(loop.text))
+        for name, operator in _ASSIGNED.findall(loop.text):
+            held = self.scope.names.get(name)
+            is_constant = held is not None and any(isinstance(each, Const) for each in alternatives(held))
+            if held and is_constant and (operator or mentions(tests, name)):
+                self.scope.bind(name, either([held, Unknown(f"a loop changes {name}")]))
+
     def _loop(self, node: facts.Loop) -> None:
         outer, outer_jumps = self.context, self._jumps
         subject = self.value(node.subject)
         if node.target is None:
             subject = Operation("other", [Placed(subject, self.site(node.subject))], self.site(node.subject))
         for element in self.iterations(subject, self.site(node)):
+            if isinstance(element, Element) and element.of is subject:
+                self._forget_constants(self.site(node))
             may_be_skipped = [(dict(self.scope.names), outer)] if self.context.when != outer.when else []
             jumps: list[dict[str, Value]] = []
             self._jumps = jumps

@@ -20,8 +20,20 @@ def reads(log: Log) -> Iterator[Read]:
     for touch in log.touches:
         before = earlier.setdefault(touch.key, set())
         if touch.how in READING:
-            yield Read(touch.key, touch.site.location, _is_guarded(log, touch, before))
+            guarded = _is_guarded(log, touch, before)
+            conditions = frozenset() if guarded else _sought_first(log, touch, earlier)
+            yield Read(touch.key, touch.site.location, guarded, conditions)
         before.add(touch.how)
+
+
+def _sought_first(log: Log, touch: Touch, earlier: dict[str, set[str]]) -> frozenset[str]:
+    """The keys whose `.get` or `in` was tested on the way, so a thread without them likely turns back."""
+    sought = {key for key, hows in earlier.items() if hows & {"peek", "test"} and "read" not in hows}
+    tested = set(keys_behind(log.resolver, touch.context.tests))
+    for test in touch.context.tests:
+        if isinstance(test, Operation) and test.operator in ("in", "not in"):
+            tested.add(log.resolver.key(test.operands[0].value) or "")
+    return frozenset(sought & tested - {touch.key})
 
 
 def _is_guarded(log: Log, touch: Touch, before: set[str]) -> bool:

@@ -70,7 +70,7 @@ def unmet_needs(
     return _needs_along(graph, Route(graph, frozenset(waiting_at), any_one=True, lacking=lacking), field.name)
 
 
-def needs_of(graph: Graph, step: Step, name: str) -> list[Need]:
+def needs_of(graph: Graph, step: Step, name: str, lacking: frozenset[str] = frozenset()) -> list[Need]:
     """What goes wrong in one step, or in its subgraph, for lack of a field that is stored apart."""
     # An agent's nodes are each given all of its schemas.
     schema = step.view or (schema_with(graph, name) if graph.prebuilt else graph.state)
@@ -78,7 +78,7 @@ def needs_of(graph: Graph, step: Step, name: str) -> list[Need]:
         return [Need(How.LOADS, step.name, schema)]
     needs = []
     if schema.kind is SchemaKind.TYPED_DICT and schema.field(name):
-        needs += _unguarded_reads(step, schema, name)
+        needs += _unguarded_reads(step, schema, name, lacking)
     for subgraph in step.subgraphs if isinstance(step, Node) else ():
         inner = subgraph.graph
         field = inner.field(dict(subgraph.inputs).get(name, ""))
@@ -90,7 +90,7 @@ def needs_of(graph: Graph, step: Step, name: str) -> list[Need]:
 
 def _needs_along(graph: Graph, route: Route, name: str) -> list[Need]:
     steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
-    needs = {id(step): needs_of(graph, step, name) for step in steps}
+    needs = {id(step): needs_of(graph, step, name, route.lacking) for step in steps}
     if not any(needs.values()):
         return []
     met = {
@@ -117,6 +117,11 @@ def _of_restored_object(graph: Graph, field: Field) -> list[Need]:
     return needs
 
 
-def _unguarded_reads(step: Step, schema: Schema, name: str) -> list[Need]:
+def _unguarded_reads(
+    step: Step, schema: Schema, name: str, lacking: frozenset[str] = frozenset()
+) -> list[Need]:
     reads = [read for read in step.behaviour.reads if read.key == name and not read.guarded]
-    return [Need(How.READS, step.name, schema, read.location) for read in reads]
+    # Keys that arrive together are often guarded by a test of one of them.
+    return [
+        Need(How.READS, step.name, schema, read.location) for read in reads if not read.conditions & lacking
+    ]

@@ -42,7 +42,7 @@ class Route:
         self._graph = graph
         self.start = start
         self._stateless = stateless
-        self._lacking = lacking
+        self.lacking = lacking
         self._first_steps = [frozenset({name}) for name in sorted(start)] if any_one else [start]
         self._joined: dict[str | None, set[str]] = defaultdict(set)
         self._nodes: dict[str, list[Node]] = defaultdict(list)
@@ -127,7 +127,7 @@ class Route:
         routers = [router for router in self._graph.routers if router.source == edge.source]
         deciders: list[Step] = [*routers] or [*self._nodes[edge.source]]
         tested = {read.key for step in deciders for read in step.behaviour.reads if read.guarded}
-        return key in tested or not tested.isdisjoint(self._lacking)
+        return key in tested or not tested.isdisjoint(self.lacking)
 
     def _waits_for(self, name: str, beside: frozenset[str], writers: set[str]) -> bool:
         """Whether a node holds back until one that writes the field has run."""
