@@ -1,8 +1,8 @@
 """statepin's speed on a real repository, beside ruff, Fixit and a bare Python, in one run.
 
-Usage: python benchmarks/linter_speed.py REPOSITORY GRAPH_FILE... [--fixit PATH]
+Usage: python benchmarks/linter_speed.py REPOSITORY FILE... [--fixit PATH]
 
-The repository is copied, and only parsed. Each GRAPH_FILE, relative to it, is edited in turn.
+The repository is copied, and only parsed. Each FILE, relative to it, is edited in turn.
 """
 
 import argparse
@@ -102,7 +102,7 @@ def generated(folder: Path, graphs: int) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", type=Path)
-    parser.add_argument("graph_files", nargs="+", metavar="GRAPH_FILE")
+    parser.add_argument("files", nargs="+", metavar="FILE")
     parser.add_argument("--fixit", help="Fixit's executable. It takes many minutes, so it runs once")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -119,17 +119,17 @@ def main() -> None:
         ruff = [str(BIN / "ruff"), "check", "--isolated", "--no-cache", "--exit-zero"]
         time.sleep(SETTLING_SECONDS)
         report("cold", "ruff", side_by_side(cold, lambda: measure(ruff, project), 5))
-        if arguments.fixit:
-            report("cold", "Fixit", (cold(), measure([arguments.fixit, "lint", "."], project, (0, 1, 2, 3))))
         report("warm", "Python", side_by_side(lambda: measure(CHECK, project), bare, 15))
-        for name in arguments.graph_files:
+        for name in arguments.files:
             file = project / name
             costs = side_by_side(partial(after_editing, file, project), bare, 9)
-            report(f"warm, `{file.name}` edited", "Python", costs)
+            report(f"warm, `{file.parent.name}/{file.name}` edited", "Python", costs)
         small, large = generated(Path(scratch, "small"), 200), generated(Path(scratch, "large"), 2_000)
         uncached = [*CHECK, "--no-cache"]
         costs = side_by_side(lambda: measure(uncached, large), lambda: measure(uncached, small), 3)
         report("2,000 graphs", "200 graphs", costs)
+        if arguments.fixit:
+            report("cold", "Fixit", (cold(), measure([arguments.fixit, "lint", "."], project, (0, 1, 2, 3))))
 
 
 if __name__ == "__main__":
