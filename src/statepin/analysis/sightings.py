@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 from statepin.analysis.results import Sighting
 from statepin.frameworks.common.graphs import bare_graph, declared_state
@@ -53,7 +54,13 @@ class SightingReader:
             state = declared_state(adapter, builder)
             graph = bare_graph(adapter, builder, state) if state else None
         provisional = not is_whole or builder in adapter.provisional
-        return Sighting(adapter.read_uses(graph, builder, compiled), provisional, is_whole) if graph else None
+        if graph is None:
+            return None
+        graph = adapter.read_uses(graph, builder, compiled)
+        if not is_whole:
+            # The schema would be cached, and loaded again, for every file that uses the graph.
+            graph = replace(graph, state=replace(graph.state, fields=()), fields=(), schemas=())
+        return Sighting(graph, provisional, is_whole)
 
     def _is_read_whole(self, builder: Builder) -> bool:
         """Not if its own file's survey reads the same nodes, or this one has read them several times."""

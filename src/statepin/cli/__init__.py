@@ -59,12 +59,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run_and_exit() -> NoReturn:
-    """The `statepin` program. A short run gains nothing from collecting garbage, least of all as it ends."""
-    if sys.argv[1:2] not in (["server"], ["store"]):
-        gc.disable()
+    """The `statepin` program. A short run gains nothing from freeing memory, least of all as it ends."""
+    if sys.argv[1:2] in (["server"], ["store"]):
+        sys.exit(main())
+    gc.disable()
     status = main()
-    gc.freeze()
-    sys.exit(status)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            status = FAILED
+    os._exit(status)
 
 
 def _run(words: list[str]) -> int:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from statepin.model.behaviour import Behaviour
 from statepin.model.framework import Framework
@@ -183,10 +184,18 @@ class Graph:
         return self.state.kind is not SchemaKind.UNTYPED
 
     def field(self, name: str) -> Field | None:
-        return next((field for field in self.fields if field.name == name), None)
+        return self._fields_by_name.get(name)
 
     def class_of(self, annotation: Type) -> Schema | None:
-        return next((schema for schema in self.classes if schema.key == annotation.key), None)
+        return self._classes_by_key.get(annotation.key)
+
+    @cached_property
+    def _fields_by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in reversed(self.fields)}
+
+    @cached_property
+    def _classes_by_key(self) -> dict[str, Schema]:
+        return {schema.key: schema for schema in reversed(self.classes)}
 
     def id_names(self, key: str) -> frozenset[str]:
         """What the id of a field's records may be called: `id`, or `finding_id` for `findings`.

@@ -14,9 +14,8 @@ class ImportRoots:
     def __init__(self, paths: Sequence[str], source_roots: Sequence[str], foreign: Collection[str]) -> None:
         self._files = frozenset(paths)
         self._folders = {""}
-        for path in paths:
-            folder = dirname(path)
-            while folder not in self._folders and path.endswith(".py"):
+        for folder in {path.rpartition("/")[0] for path in paths if path.endswith(".py")}:
+            while folder not in self._folders:
                 self._folders.add(folder)
                 folder = dirname(folder)
         self._configured = [tidy(root) for root in source_roots]

@@ -32,12 +32,12 @@ class Placed(NamedTuple):
     """For a keyword argument, the keyword."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Unknown(Value):
     reason: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Const(Value):
     value: str | int | float | bool | None
     site: Site | None = None
@@ -45,25 +45,25 @@ class Const(Value):
     """Where it was written, in case it is a quoted annotation."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class External(Value):
     """Something from outside the project, by its dotted name."""
 
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Module(Value):
     path: str
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Either(Value):
     options: tuple[Value, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function(Value):
     definition: facts.Function
     scope: Scope
@@ -88,7 +88,7 @@ class Function(Value):
         return self.wraps.original if self.wraps else self
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Partial(Value):
     """A callable with some arguments given already: a bound method, or a `functools.partial`."""
 
@@ -105,7 +105,7 @@ class Declaration(NamedTuple):
     value: Placed | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Class(Value):
     definition: facts.Class
     scope: Scope
@@ -127,7 +127,7 @@ class Class(Value):
         return Site(self.scope.file, self.definition.name_start, self.definition.name_start + len(self.name))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Instance(Value):
     of: Class
     call: Call | None = None
@@ -137,13 +137,13 @@ class Instance(Value):
     searched: set[str] = field(default_factory=set)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Super(Value):
     after: Class
     receiver: Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TypeAlias(Value):
     """What a `type` statement makes. Unlike an assignment, it hides its value at run time."""
 
@@ -159,7 +159,7 @@ class Item(NamedTuple):
     """Whether it stands for all the elements of its value."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Collection(Value):
     kind: str
     items: list[Item]
@@ -179,7 +179,7 @@ class Entry(NamedTuple):
     tests: tuple[Value, ...] = ()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Mapping(Value):
     entries: list[Entry]
     """In the order that they were made. Later ones may replace earlier ones."""
@@ -190,7 +190,7 @@ class Mapping(Value):
     """That of the name that it was first given."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Arguments:
     positional: list[Placed] = field(default_factory=list)
     keywords: dict[str, Placed] = field(default_factory=dict)
@@ -215,13 +215,13 @@ class Lazy(Value):
     result: tuple[Value, ...] | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Imported(Lazy):
     importer: str
     module: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Definition(Lazy):
     """A `def`, before it is parsed and decorated."""
 
@@ -235,7 +235,7 @@ class Definition(Lazy):
         return Site(self.scope.file, self.statement.start, self.statement.end)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Global(Lazy):
     """A name that a star import, a builtin or another function's `global` statement may supply."""
 
@@ -243,7 +243,7 @@ class Global(Lazy):
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Attribute(Lazy):
     base: Value
     name: str
@@ -251,7 +251,7 @@ class Attribute(Lazy):
     context: Context
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Subscript(Lazy):
     base: Value
     key: Placed
@@ -259,7 +259,7 @@ class Subscript(Lazy):
     context: Context
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Call(Lazy):
     callee: Value
     arguments: Arguments
@@ -279,21 +279,21 @@ class Call(Lazy):
         return self.site._replace(start=self.head or self.site.start)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Operation(Lazy):
     operator: str
     operands: list[Placed]
     site: Site
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Element(Lazy):
     """Any one element of a collection."""
 
     of: Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Hinted(Lazy):
     """A value with an annotation to fall back on."""
 
@@ -301,7 +301,7 @@ class Hinted(Lazy):
     annotation: Placed
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Narrowed(Lazy):
     """A value where a test has shown that it is an instance of some classes, or that it isn't."""
 
@@ -311,7 +311,7 @@ class Narrowed(Lazy):
     matches: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Parameter(Lazy):
     """A parameter of a function that is looked at apart from any caller."""
 

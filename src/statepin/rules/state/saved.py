@@ -29,7 +29,7 @@ def known_checkpointers(graph: Graph) -> list[Checkpointer]:
 
 
 def worst_damage(graph: Graph, field: Field) -> Damage | None:
-    if field.storage not in (Storage.SAVED, Storage.TRANSIENT):
+    if not graph.saved or field.storage not in (Storage.SAVED, Storage.TRANSIENT):
         return None
     order = list(Outcome)
     return min(_damages(graph, field), key=lambda damage: order.index(damage.loss.outcome), default=None)
@@ -39,7 +39,7 @@ def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
     parts = list(parts_of(graph, field))
     # A field that names one of the project's classes may convert what it is given.
     is_loose = bool(parts) and not any(graph.class_of(part.type) for part in parts)
-    written = [write.live for _, write in writes_to(graph, field.name) if write.live and is_loose]
+    written = [write.live for _, write in writes_to(graph, field.name) if write.live] if is_loose else []
     by_serializer = {each.serializer: each for each in reversed(known_checkpointers(graph))}
     for checkpointer in reversed(by_serializer.values()):
         for part in parts:

@@ -16,7 +16,8 @@ def writes_of(node: Node) -> Iterator[Write]:
 
 
 def writes_to(graph: Graph, key: str) -> list[tuple[Node, Write]]:
-    return [(node, write) for node in graph.nodes for write in writes_of(node) if write.key == key]
+    writers = [node for node in graph.nodes if node.behaviour.writes or node.subgraphs]
+    return [(node, write) for node in writers for write in writes_of(node) if write.key == key]
 
 
 def has_reducer(field: Field, kind: ReducerKind) -> bool:
