@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import cache, partial
 from importlib import import_module
-from operator import attrgetter
 from typing import Any
 
 _PACKAGE = "statepin."
@@ -68,8 +67,18 @@ def _layout(kind: Any) -> tuple[str, Callable[[Any], Iterable[object]]]:
     tag = "set" if kind is frozenset else f"{kind.__module__.removeprefix(_PACKAGE)}:{kind.__name__}"
     if issubclass(kind, tuple | frozenset):
         return tag, iter
-    names = ["value"] if issubclass(kind, Enum) else list(kind.__dataclass_fields__)
-    return tag, attrgetter(*names) if len(names) > 1 else lambda value: [getattr(value, names[0])]
+    if issubclass(kind, Enum):
+        return tag, lambda member: [member.value]
+    fields = list(kind.__dataclass_fields__.values())
+
+    def parts_of(value: object) -> list[object]:
+        """Less the last ones that are at their defaults, which the class supplies when it is loaded."""
+        parts = [getattr(value, field.name) for field in fields]
+        while parts and parts[-1] == fields[len(parts) - 1].default:
+            parts.pop()
+        return parts
+
+    return tag, parts_of
 
 
 def _tuples(value: Any) -> Any:
@@ -95,7 +104,7 @@ def _maker(tag: str) -> Callable[[list[Any]], object]:
 
     def make(parts: list[Any]) -> object:
         value: object = object.__new__(kind)
-        vars(value).update(zip(names, parts, strict=True))
+        vars(value).update(zip(names, parts, strict=False))
         return value
 
     return make

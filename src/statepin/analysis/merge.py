@@ -1,13 +1,14 @@
 """Many files' sightings of graphs as one model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from statepin.analysis.results import Sighting, Survey
 from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
 from statepin.model.project import Model
+from statepin.model.schema import Field
 
 Conditional = TypeVar("Conditional", Node, Edge, Migration, Checkpointer)
 Part = TypeVar("Part")
@@ -60,53 +61,42 @@ def _one_graph(sightings: list[Sighting]) -> Graph:
     whole = [each.graph for each in sightings if each.whole]
     settled = [each.graph for each in sightings if not each.provisional] or whole
     fullest = max(settled, key=lambda graph: (len(graph.nodes), len(graph.fields), graph.name != "<module>"))
-    every = [
-        each.graph if each.whole else replace(each.graph, migrations=fullest.migrations) for each in sightings
-    ]
-    if any(each.resolved for graph in every for each in graph.checkpointers):
-        # A parameter says nothing once a caller is seen to fill it.
-        every = [
-            replace(graph, checkpointers=tuple(each for each in graph.checkpointers if each.resolved))
-            for graph in every
-        ]
-    fields = {
-        field.name: field
-        for graph in (fullest, *settled)
-        for field in graph.fields
-        if not fullest.field(field.name)
-    }
-    setups = _distinct(
-        [
-            (_unique(graph.migrations), _unique(graph.checkpointers))
-            for graph in every
-            if graph.migrations or graph.checkpointers
-        ]
-    )
+    by_fullness = (fullest, *settled)
+    fields: dict[str, Field] = {}
+    for field in (field for graph in by_fullness for field in graph.fields):
+        fields.setdefault(field.name, field)
     shapes = _distinct([(_unique(graph.nodes), _unique(graph.edges)) for graph in settled])
-    unfilled = (
-        {each for one in sightings if one.provisional for each in one.graph.migrations}
-        if settled is not whole
-        else set()
-    )
-    unfilled -= {each for graph in settled for each in graph.migrations}
+    setups = _distinct(list(_setups(sightings, settled, fullest)))
+    every = [each.graph for each in sightings]
     return replace(
         fullest,
-        fields=(*fullest.fields, *fields.values()),
-        schemas=_unique(schema for graph in (fullest, *settled) for schema in graph.schemas),
-        classes=_unique(schema for graph in (fullest, *settled) for schema in graph.classes),
+        fields=tuple(fields.values()),
+        schemas=_unique(schema for graph in by_fullness for schema in graph.schemas),
+        classes=_unique(schema for graph in by_fullness for schema in graph.classes),
         nodes=_combined(fullest.key, [nodes for nodes, _ in shapes]),
         edges=_combined(fullest.key, [edges for _, edges in shapes]),
         routers=_unique(router for graph in settled for router in graph.routers),
-        migrations=_combined(
-            f"{fullest.key} store", [tuple(one for one in each if one not in unfilled) for each, _ in setups]
-        ),
-        checkpointers=_combined(f"{fullest.key} store", [each for _, each in setups]),
+        migrations=_combined(f"{fullest.key} store", [migrations for migrations, _ in setups]),
+        checkpointers=_combined(f"{fullest.key} store", [checkpointers for _, checkpointers in setups]),
         invocations=_unique(each for graph in every for each in graph.invocations),
         pauses_before=frozenset(name for graph in every for name in graph.pauses_before),
         pauses_after=frozenset(name for graph in every for name in graph.pauses_after),
         all_keys_known=all(graph.all_keys_known for graph in settled),
         all_nodes_known=all(graph.all_nodes_known for graph in settled),
     )
+
+
+def _setups(
+    sightings: list[Sighting], settled: list[Graph], fullest: Graph
+) -> Iterator[tuple[tuple[Migration, ...], tuple[Checkpointer, ...]]]:
+    """Each way that the graph is saved. A parameter says nothing once a caller is seen to fill it."""
+    known = {each for graph in settled for each in graph.migrations}
+    is_filled = any(each.resolved for sighting in sightings for each in sighting.graph.checkpointers)
+    for graph, _, is_whole in sightings:
+        migrations = _unique(each for each in (graph if is_whole else fullest).migrations if each in known)
+        checkpointers = _unique(each for each in graph.checkpointers if each.resolved or not is_filled)
+        if migrations or checkpointers:
+            yield migrations, checkpointers
 
 
 def _distinct(

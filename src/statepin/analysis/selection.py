@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from statepin.resolve.resolver import Memory
 
 MOST_SYNTAX_CHECKS = 200
-"""With more files than this to check, those that have no bearing on a graph aren't parsed."""
+"""With more files than this to check, code that has no bearing on a graph may go unparsed."""
 
 _SURVEYS_BETWEEN_COLLECTIONS = 100
 _FRAMEWORKS = {
@@ -66,7 +66,7 @@ class Analysis:
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
         self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
         self._shared: Memory = {}
-        self._parsed: set[str] = set()
+        self._broken: set[str] = set()
 
     def surveys(self) -> list[Survey]:
         """Starts from the files that name a framework, and follows what each exports to its users."""
@@ -88,8 +88,8 @@ class Analysis:
                     if names.setdefault(user, {}).get(name, -1) < role:
                         names[user][name] = role
                         waiting.add(user)
-        self._parsed = {path for survey in done.values() for path, _ in survey.digests}
-        self.consulted |= self._parsed
+        self._broken = {problem.path for survey in done.values() for problem in survey.problems}
+        self.consulted.update(path for survey in done.values() for path, _ in survey.digests)
         return [done[path] for path in sorted(done)]
 
     def _is_imported(self, path: str) -> bool:
@@ -120,9 +120,9 @@ class Analysis:
         return any(re.search(pattern, self.files.get(path).text) for pattern in patterns)
 
     def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
-        """Faults in the files that no survey opened."""
+        """Faults in code that no survey parsed: other files, and the other functions of long ones."""
         asked = [path for path in self._tree.paths if is_within(path, within)]
-        asked = [path for path in asked if path.endswith(SOURCE_SUFFIXES) and path not in self._parsed]
+        asked = [path for path in asked if path.endswith(SOURCE_SUFFIXES) and path not in self._broken]
         for path in asked:
             is_cheap = len(asked) <= MOST_SYNTAX_CHECKS and path.endswith(".py")
             if is_cheap or path in within or not self._index.digest(path):

@@ -8,15 +8,15 @@ from statepin.source import facts
 from statepin.source.cursor import Cursor
 from statepin.source.errors import SourceError
 from statepin.source.lower_statements import StatementLowering
-from statepin.source.outline import Gap, gaps_in, parse_natively
+from statepin.source.outline import Gap, gaps_in, parse_for_outline, parse_natively
 from statepin.source.parsing import parse_expression, parse_module, parse_sound_module, syntax_message
 from statepin.source.text import SourceText
 
 
-def extract_module(source: SourceText) -> tuple[facts.Statement, ...]:
-    """The module's statements, with its outermost functions deferred where they can be."""
+def extract_module(source: SourceText, *, thorough: bool = False) -> tuple[facts.Statement, ...]:
+    """The outermost functions are deferred. In a long file, their syntax is checked only if `thorough`."""
     text = source.text
-    native = parse_natively(text)
+    native = parse_natively(text) if thorough or source.cells else parse_for_outline(text)
     placeholders: dict[str, Gap] = {}
     pieces = []
     at = 0

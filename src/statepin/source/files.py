@@ -86,8 +86,13 @@ class SourceFile:
 
     def checked(self) -> list[Problem]:
         """Its problems, with no facts extracted unless Python's own parser can't vouch for it."""
-        if not is_sound(self.text):
-            _ = self.statements
+        if not self.problems and not is_sound(self.text):
+            from statepin.source.extract import extract_module
+
+            try:
+                _ = self.statements if self.source.cells else extract_module(self.source, thorough=True)
+            except SourceError as error:
+                self._note(error)
         return self.problems
 
     @property

@@ -1,9 +1,10 @@
 """The stretches of a file that libcst need not parse yet: outermost functions, docstrings and imports.
 
-Python's own parser is about ten times faster than libcst, and vouches for their syntax.
+Python's own parser is about ten times faster than libcst, and says where they lie.
 """
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -11,6 +12,14 @@ from typing import NamedTuple
 
 from statepin.source import facts
 from statepin.source.text import SourceText
+
+LONG_FILE_CHARACTERS = 10_000
+_FUNCTION = re.compile(
+    r"""(?P<heading> \n (?P<indent>[ ]*+) (?:async[ ])? def[ ]\w++\(
+            (?: .*+ (?<!:) \n (?P=indent) [ )] )*+ .*+ (?<=:) \n )
+        (?P<body> (?:\n*+ (?P=indent) [ ] .*+)++ )""",
+    re.VERBOSE,
+)
 
 
 class Gap(NamedTuple):
@@ -28,6 +37,27 @@ def parse_natively(text: str) -> ast.Module | SyntaxError | None:
         return error
     except (ValueError, RecursionError, MemoryError):
         return None
+
+
+def parse_for_outline(text: str) -> ast.Module | SyntaxError | None:
+    """In a long file, functions' bodies are left out, which saves most of the time and keeps every line."""
+    if len(text) > LONG_FILE_CHARACTERS:
+        hollow = parse_natively(_FUNCTION.sub(_without_body, text))
+        if isinstance(hollow, ast.Module):
+            return hollow
+    return parse_natively(text)
+
+
+def _without_body(function: re.Match[str]) -> str:
+    lines = function["body"].split("\n")
+    while lines and lines[-1].lstrip()[:1] in ("", "#"):
+        lines.pop()
+    body = "\n".join(lines)
+    if not body or body.count('"""') % 2 or "'''" in body or body.endswith("\\"):
+        # A string or a statement may run on past the indented lines.
+        return function[0]
+    rest = function["body"][len(body) :]
+    return function["heading"] + "\n" * body.count("\n") + function["indent"] + " pass" + rest
 
 
 def is_sound(text: str) -> bool:

@@ -39,7 +39,7 @@ def parse_module(text: str) -> cst.Module:
 
 
 def parse_sound_module(text: str) -> cst.Module:
-    """For text that Python has parsed. libcst's check of each new node would take a quarter of the time."""
+    """For text that Python has outlined. libcst's check of each new node takes a quarter of the time."""
     check = cst.CSTNode.__post_init__
     cst.CSTNode.__post_init__ = _no_check  # type: ignore[method-assign]
     try:
