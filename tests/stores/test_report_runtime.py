@@ -1,5 +1,7 @@
 import contextlib
 import sqlite3
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -140,3 +142,19 @@ async def test_a_database_with_two_kinds_of_store_needs_a_choice(postgres_url):
     assert "pick one with --framework" in store("report", postgres_url).err
     assert report(postgres_url, "--framework", "statepin_runtime")["threads"] == 1
     assert report(postgres_url, "--framework", "langgraph")["threads"] == 0
+
+
+async def test_values_that_json_would_change_are_named_by_their_own_type(tmp_path):
+    class Scan(State):
+        taken: datetime
+        image: bytes
+
+    async def idle(state):
+        return {}
+
+    path = str(tmp_path / "runs.db")
+    builder = GraphBuilder(Scan).add_node("idle", idle).add_edge("idle", END).set_entry("idle")
+    async with SQLiteCheckpointer(path) as checkpointer:
+        scan = Scan(taken=datetime(2026, 1, 1, tzinfo=ZoneInfo("Europe/Oslo")), image=b"\xff")
+        await builder.with_checkpointer(checkpointer).compile().invoke(scan)
+    assert [field(report(path), name)["type"] for name in ("taken", "image")] == ["datetime", "bytes"]

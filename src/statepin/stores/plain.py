@@ -6,6 +6,8 @@ from typing import Any
 from statepin.stores.records import Obstacle, UnreadableRecord
 
 _KINDS = {b"{": "dict", b"[": "list", b'"': "str", b"t": "bool", b"f": "bool", b"n": "None"}
+# statepin_runtime wraps the two kinds of value that JSON would change.
+_TAGGED = {b'{"$statepin:bytes"': "bytes", b'{"$statepin:zoned"': "datetime"}
 
 
 def as_state(value: object) -> dict[str, Any]:
@@ -25,6 +27,8 @@ def fan_out_field(node: object) -> str:
 
 class JsonEncoding:
     def type_name(self, data: bytes) -> str:
+        if tagged := _TAGGED.get(data[:18]):
+            return tagged
         kind = _KINDS.get(data[:1]) or ("int" if data.lstrip(b"-").isdigit() else "float")
         if kind == "list" and (item := _KINDS.get(data[1:2])):
             return f"list[{item}]"
