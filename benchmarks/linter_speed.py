@@ -79,7 +79,7 @@ def side_by_side(ours: Callable[[], Cost], peer: Callable[[], Cost], rounds: int
 
 def report(run: str, peer_name: str, costs: tuple[Cost, Cost]) -> None:
     ours, peer = costs
-    ratios = f"{ours.cpu / peer.cpu:.2f} | {ours.wall / peer.wall:.2f}"
+    ratios = f"{ours.cpu / peer.cpu:.3g} | {ours.wall / peer.wall:.3g}"
     print(
         f"| {run} | {ours.cpu:.3f} s | {peer_name}: {peer.cpu:.3f} s | {ratios} | {ours.megabytes:.0f} MB |"
     )
