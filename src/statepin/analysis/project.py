@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from statepin.analysis.merge import merge
-from statepin.analysis.selection import Analysis, is_within
+from statepin.analysis.selection import Analysis
 from statepin.frameworks import FOREIGN_PACKAGES
 from statepin.model.project import Model
 from statepin.resolve.imports import ImportRoots
 from statepin.source.cache import Cache
+from statepin.source.discovery import is_under
 from statepin.source.files import SourceFiles
 from statepin.source.limits import with_deep_stack
 from statepin.source.tree import SourceTree
@@ -29,7 +30,7 @@ def build_model(
         analysis = Analysis(tree, source_roots, Cache(cache_dir))
         surveys = analysis.surveys()
         # A file that has no link to those that were asked about can't change what is said of them.
-        bearing = [each for each in surveys if any(is_within(path, within) for path, _ in each.digests)]
+        bearing = [each for each in surveys if any(is_under(path, within) for path, _ in each.digests)]
         problems = {problem for survey in bearing for problem in survey.problems}
         problems.update(analysis.other_problems(within))
         analysis.files.save()

@@ -22,6 +22,7 @@ from statepin.frameworks import (
 from statepin.model.finding import Problem
 from statepin.resolve.imports import ImportRoots, folder_of, is_test
 from statepin.source.cache import Cache
+from statepin.source.discovery import is_under
 from statepin.source.files import SourceFiles
 from statepin.source.index import FileIndex, digest_of
 from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
@@ -46,10 +47,6 @@ Names = dict[str, Role]
 
 def _label(path: str, names: Names) -> str:
     return f"survey {path} {' '.join(f'{name}={role}' for name, role in sorted(names.items()))}"
-
-
-def is_within(path: str, within: Sequence[str]) -> bool:
-    return "" in within or path in within or path.startswith(tuple(f"{each}/" for each in within))
 
 
 def _module_word(path: str) -> str:
@@ -121,7 +118,7 @@ class Analysis:
 
     def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
         """Faults in code that no survey parsed: other files, and the other functions of long ones."""
-        asked = [path for path in self._tree.paths if is_within(path, within)]
+        asked = [path for path in self._tree.paths if is_under(path, within)]
         asked = [path for path in asked if path.endswith(SOURCE_SUFFIXES) and path not in self._broken]
         for path in asked:
             is_cheap = len(asked) <= MOST_SYNTAX_CHECKS and path.endswith(".py")
@@ -159,16 +156,14 @@ class Analysis:
 
     def _cached_survey(self, path: str, names: Names) -> Survey | None:
         layout, _, stored = (self._cache.get(_label(path, names)) or "").partition("\n")
+        if layout != self._layout:
+            return None
         try:
-            survey: Survey | None = codec.loads(stored, _FRAMEWORKS) if layout == self._layout else None
+            survey: Survey = codec.loads(stored, _FRAMEWORKS)
         except ValueError:
             return None
-        digests = survey.digests if survey else ()
-        return (
-            survey
-            if all(digest and self._index.digest(opened) == digest for opened, digest in digests)
-            else None
-        )
+        is_current = all(digest and self._index.digest(opened) == digest for opened, digest in survey.digests)
+        return survey if is_current else None
 
     def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, str, Role]]:
         """Each file that may import one of a file's exports, with each of them that it holds."""

@@ -34,7 +34,6 @@ from statepin.resolve.values import (
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
 
-_CONTAINERS = (Mapping, Collection)
 _LOOKING = ("get", "items", "keys", "values")
 
 
@@ -95,7 +94,7 @@ def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
         return isinstance(member, Definition) and resolver.mentions(
             member.site, resolver.names_in_play, verbs=True
         )
-    if isinstance(receiver, _CONTAINERS):
+    if isinstance(receiver, containers.CONTAINERS):
         return not (receiver.pending and method in _LOOKING) or bool(followed_natives(receiver, 1))
     return isinstance(receiver, Native)
 

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 12
 _MOST_ITEMS = 5_000
-_CONTAINERS = (Mapping, Collection)
+CONTAINERS = (Mapping, Collection)
 _MAY_BECOME_ONE = (Call, Attribute, Subscript, Hinted, Global, Operation)
 
 
@@ -206,7 +206,7 @@ def unpack_into(resolver: Resolver, arguments: Arguments, given: Placed, *, by_k
 def wait_for(value: Value, call: Call) -> None:
     """Have a call that was put off run before anything reads the value's contents."""
     for option in alternatives(value):
-        if isinstance(option, _CONTAINERS) or (isinstance(option, _MAY_BECOME_ONE) and option.result is None):
+        if isinstance(option, CONTAINERS) or (isinstance(option, _MAY_BECOME_ONE) and option.result is None):
             if option.pending is None:
                 option.pending = []
             option.pending.append(call)

@@ -13,7 +13,7 @@ from statepin.frameworks.common.graphs import (
     node_names,
 )
 from statepin.frameworks.common.recording import Builder, Compiled
-from statepin.frameworks.langgraph import BUILDING, EDITING, RUNNING, agents, server
+from statepin.frameworks.langgraph import BUILDING, EDITING, MANIFESTS, RUNNING, agents, server
 from statepin.frameworks.langgraph.annotated_graph import AnnotatedGraph
 from statepin.frameworks.langgraph.checkpointers import checkpointers_of
 from statepin.frameworks.langgraph.description import FRAMEWORK
@@ -45,7 +45,7 @@ class LangGraphAdapter(Adapter):
     framework = FRAMEWORK
     building = BUILDING
     configuring = ("with_config", "with_retry", "with_types", "copy")
-    manifest = "langgraph.json"
+    manifest = MANIFESTS[0]
 
     def field_rules(self) -> FieldRules:
         return ChannelRules(self.resolver)
