@@ -43,7 +43,7 @@ def store(
         elif isinstance(target, Mapping):
             target.entries.append(entry)
         elif isinstance(target, Lazy) and target.result is None:
-            wait_for(target, _as_call(target, entry, context, scope))
+            wait_for([target], _as_call(target, entry, context, scope))
         elif isinstance(target, Collection) and entry.value:
             target.items.append(Item(entry.value, entry.site, context))
             target.reordered = True

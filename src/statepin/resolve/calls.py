@@ -38,13 +38,17 @@ _LOOKING = ("get", "items", "keys", "values")
 
 
 def make_call(resolver: Resolver, call: Call, name: str) -> Value:
-    """Follow a call now if it may matter, and otherwise put it off."""
-    receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
-    given = call.arguments.values()
-    is_watched = any(map(followed_natives, given))
-    is_in_main = call.site.file.path == resolver.main
+    """Follow a call now if it may matter, and otherwise put it off. The name is the callee's last word."""
+    callee, given = call.callee, call.arguments.values()
+    method, receivers = (callee.name, alternatives(callee.base)) if type(callee) is Attribute else ("", ())
+    is_watched = False
+    for each in given:
+        if (each.may_hold_native or each.result) and followed_natives(each):
+            is_watched = True
+            break
+    is_in_main = call.scope.file.path == resolver.main
     if is_in_main:
-        passes_class = name in resolver.names_in_play and any(_is_class(each) for each in given)
+        passes_class = name in resolver.names_in_play and any(map(_is_class, given))
         if given and name in resolver.shunned_names and not passes_class:
             return Unknown(f"what a test makes with {name} isn't one of the project's graphs")
         if is_watched or passes_class or name in resolver.open_names:
@@ -53,14 +57,11 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         is_watched
         or name in resolver.names_in_play
         or name in library.PROMPT_FUNCTIONS
-        or call.method in resolver.frameworks.verbs
-        or any(_cannot_wait(resolver, each, call.method) for each in receivers)
-        or (name == "__init__" and receivers)
+        or method in resolver.frameworks.verbs
+        or (receivers and (name == "__init__" or _cannot_wait(resolver, receivers, method)))
     ):
-        found = resolver.options(call)
-        return either(found)
-    for each in (*receivers, *given):
-        containers.wait_for(each, call)
+        return either(resolver.options(call))
+    containers.wait_for((*receivers, *given), call)
     if is_in_main:
         resolver.put_off.setdefault(name, []).append(call)
     return call
@@ -86,7 +87,14 @@ def run_for_effect(resolver: Resolver, call: Call) -> None:
         resolver.options(call)
 
 
-def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
+def _cannot_wait(resolver: Resolver, receivers: tuple[Value, ...], method: str) -> bool:
+    for each in receivers:
+        if each.may_hold_native and _is_affected(resolver, each, method):
+            return True
+    return False
+
+
+def _is_affected(resolver: Resolver, receiver: Value, method: str) -> bool:
     if isinstance(receiver, Instance):
         member = (
             objects.class_attribute(resolver, receiver.of, method) if followed_natives(receiver, 1) else None

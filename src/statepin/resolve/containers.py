@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from statepin.model.location import Branches
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _DEEPEST = 12
 _MOST_ITEMS = 5_000
 CONTAINERS = (Mapping, Collection)
-_MAY_BECOME_ONE = (Call, Attribute, Subscript, Hinted, Global, Operation)
+_MAY_BE_CONTAINERS = frozenset([*CONTAINERS, Call, Attribute, Subscript, Hinted, Global, Operation])
 
 
 def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST) -> list[Item]:
@@ -57,26 +57,26 @@ def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST)
 
 def _opened(resolver: Resolver, item: Item, value: Value, depth: int) -> list[Item]:
     if isinstance(value, Collection):
-        return [_under(inner, item.context.when) for inner in flattened(resolver, value, depth)]
+        inner, when = flattened(resolver, value, depth), item.context.when
+        return [_under(each, when) for each in inner] if when else inner
     return [] if isinstance(value, Const) and value.value is None else [item._replace(value=value)]
 
 
 def _any_of(arms: list[list[Item]], choice: str) -> list[Item]:
     """Lists that grew from one list share items. Each is given once, with only the branches it always has."""
-    found: dict[tuple[Value, Site], Item] = {}
+    found: dict[tuple[Value, Site], tuple[Item, Branches]] = {}
     for arm, items in enumerate(arms):
+        taken = frozenset([(choice, arm)])
         for item in items:
-            item = _under(item, frozenset([(choice, arm)]))
-            earlier = found.setdefault((item.value, item.site), item)
-            if earlier is not item:
-                context = earlier.context._replace(when=earlier.context.when & item.context.when)
-                found[item.value, item.site] = earlier._replace(context=context)
-    return list(found.values())
+            key, when = item[:2], item.context.when | taken
+            earlier = found.get(key)
+            found[key] = (earlier[0], earlier[1] & when) if earlier else (item, when)
+    return [item.reached_by(when) for item, when in found.values()]
 
 
 def _under(item: Item, when: Branches) -> Item:
-    context = item.context
-    return item if when <= context.when else item._replace(context=context._replace(when=context.when | when))
+    own = item.context.when
+    return item if when <= own else item.reached_by(own | when)
 
 
 def listed(resolver: Resolver, value: Value) -> list[Item] | None:
@@ -203,13 +203,15 @@ def unpack_into(resolver: Resolver, arguments: Arguments, given: Placed, *, by_k
         arguments.unpacked.append(Item(value, given.site, unpacked=by_keyword))
 
 
-def wait_for(value: Value, call: Call) -> None:
-    """Have a call that was put off run before anything reads the value's contents."""
-    for option in alternatives(value):
-        if isinstance(option, CONTAINERS) or (isinstance(option, _MAY_BECOME_ONE) and option.result is None):
-            if option.pending is None:
-                option.pending = []
-            option.pending.append(call)
+def wait_for(values: Iterable[Value], call: Call) -> None:
+    """Have a call that was put off run before anything reads the values' contents."""
+    for value in values:
+        for option in value.result or (value,):
+            if type(option) in _MAY_BE_CONTAINERS and option.result is None:
+                if option.pending is None:
+                    option.pending = [call]
+                else:
+                    option.pending.append(call)
 
 
 def collection_method(collection: Collection, method: str, call: Call) -> Value | None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from statepin.resolve import containers, operators
-from statepin.resolve.scope import Context, Moment, Scope
+from statepin.resolve.scope import Context, Moment, Scope, new_tuple
 from statepin.resolve.values import (
     Arguments,
     Attribute,
@@ -37,8 +37,6 @@ if TYPE_CHECKING:
 
 _ALWAYS_UNROLLED = 8
 _MOST_UNROLLED = 2_000
-# Twice as fast as a named tuple's own constructor, on the hottest path.
-_new_tuple = tuple.__new__
 
 
 class Evaluator:
@@ -49,7 +47,7 @@ class Evaluator:
         self.returns: list[Value] = []
 
     def site(self, node: facts.Expression | facts.Assign | facts.Augment | facts.Loop) -> Site:
-        return _new_tuple(Site, (self.scope.file, node.start, node.end))
+        return new_tuple(Site, (self.scope.file, node[0], node[1]))
 
     def choice(self, start: int) -> str:
         return f"{self.scope.file.path}:{start}"
@@ -67,32 +65,13 @@ class Evaluator:
         return self.context
 
     def placed(self, node: facts.Expression) -> Placed:
-        return _new_tuple(Placed, (self.value(node), self.site(node), None))
+        site = new_tuple(Site, (self.scope.file, node[0], node[1]))
+        return new_tuple(Placed, (self.value(node), site, None))
 
     def value(self, node: facts.Expression) -> Value:
-        if isinstance(node, facts.Name):
-            return self.lookup(node.name)
-        if isinstance(node, facts.Chain):
-            return self.chain(node, len(node.steps))
-        match node:
-            case facts.Constant():
-                return Const(node.value, self.site(node), self.scope)
-            case facts.Operation():
-                return self._operation(node)
-            case facts.Display():
-                return Collection(node.kind, [self._item(each) for each in node.items], self.site(node))
-            case facts.DictDisplay():
-                return Mapping([self._entry(*pair) for pair in node.pairs], self.site(node))
-            case facts.Conditional():
-                return self._conditional(node)
-            case facts.Comprehension():
-                return self._comprehension(node)
-            case facts.Function():
-                return self.function(node)
-            case facts.Walrus():
-                value = self.value(node.value)
-                self.scope.bind(node.name, value)
-                return value
+        if type(node) is facts.Name:
+            return self.lookup(node[2])
+        return _EVALUATIONS[type(node)](self, node)
 
     def lookup(self, name: str) -> Value:
         scope = self.scope
@@ -114,37 +93,44 @@ class Evaluator:
         return Function(node, self.scope, self.moment, defaults)
 
     def arguments(self, nodes: tuple[facts.Argument, ...]) -> Arguments:
-        arguments = Arguments()
-        for node in nodes:
-            given = self.placed(node.value)
-            if node.keyword in ("*", "**"):
-                containers.unpack_into(self.resolver, arguments, given, by_keyword=node.keyword == "**")
-            elif node.keyword:
-                keyword = Site(self.scope.file, node.keyword_start, node.keyword_start + len(node.keyword))
-                arguments.keywords[node.keyword] = given._replace(key_site=keyword)
-            elif not arguments.unpacked:
-                arguments.positional.append(given)
+        arguments, file = Arguments([], {}, []), self.scope.file
+        for node, keyword, keyword_start in nodes:
+            value, site = self.value(node), new_tuple(Site, (file, node[0], node[1]))
+            if not keyword:
+                if not arguments.unpacked:
+                    arguments.positional.append(new_tuple(Placed, (value, site, None)))
+            elif keyword in ("*", "**"):
+                containers.unpack_into(
+                    self.resolver, arguments, Placed(value, site), by_keyword=keyword == "**"
+                )
+            else:
+                key_site = new_tuple(Site, (file, keyword_start, keyword_start + len(keyword)))
+                arguments.keywords[keyword] = new_tuple(Placed, (value, site, key_site))
         return arguments
 
-    def chain(self, node: facts.Chain, length: int) -> Value:
-        """The value of a chain's first so many steps."""
-        value = self.value(node.base)
-        name = node.base.name if isinstance(node.base, facts.Name) else ""
-        head = node.start
-        for position, step in enumerate(node.steps[:length]):
-            site = _new_tuple(Site, (self.scope.file, node.start, step.end))
-            if isinstance(step, facts.AttributeStep):
-                name, head = step.name, step.end - len(step.name)
-                is_called = position + 1 < length and isinstance(node.steps[position + 1], facts.CallStep)
-                access = Attribute(value, name, site, self.now)
-                value = access if is_called else self._attribute(access)
-            elif isinstance(step, facts.IndexStep):
-                value = self._subscript(Subscript(value, self.placed(step.key), site, self.now))
-            else:
-                call = Call(value, self.arguments(step.arguments), site, self.now, self.scope, head)
-                value = self.resolver.call(call, name)
-                name = ""
-        return value
+    def chain(self, node: facts.Chain, length: int | None = None) -> Value:
+        """The value of a chain, or of its first so many steps."""
+        start, _, base, steps = node
+        value, scope, head = self.value(base), self.scope, start
+        name = base[2] if type(base) is facts.Name else ""
+        access: Attribute | None = None
+        for step in steps[:length]:
+            site = new_tuple(Site, (scope.file, start, step[0]))
+            if type(step) is facts.CallStep:
+                arguments = self.arguments(step[1])
+                now = self.context if scope.parent else self.now
+                value = self.resolver.call(Call(access or value, arguments, site, now, scope, head), name)
+                name, access = "", None
+                continue
+            # An attribute is read only once it is seen not to be a method that is called.
+            value, access = self._attribute(access) if access else value, None
+            if type(step) is facts.AttributeStep:
+                name = step[1]
+                head = step[0] - len(name)
+                access = Attribute(value, name, site, self.context if scope.parent else self.now)
+            elif type(step) is facts.IndexStep:
+                value = self._subscript(Subscript(value, self.placed(step[1]), site, self.now))
+        return self._attribute(access) if access else value
 
     def iterations(self, iterable: Value, body: Site) -> Iterator[Value]:
         """Each element, with the context set for it. One value stands for all, if they can't be listed."""
@@ -183,8 +169,25 @@ class Evaluator:
         else:
             yield target, value
 
+    def _constant(self, node: facts.Constant) -> Value:
+        start, end, value = node
+        return Const(value, new_tuple(Site, (self.scope.file, start, end)), self.scope)
+
+    def _display(self, node: facts.Display) -> Value:
+        return Collection(node.kind, [self._item(each) for each in node.items], self.site(node))
+
+    def _dict(self, node: facts.DictDisplay) -> Value:
+        return Mapping([self._entry(*pair) for pair in node.pairs], self.site(node))
+
+    def _walrus(self, node: facts.Walrus) -> Value:
+        value = self.value(node.value)
+        self.scope.bind(node.name, value)
+        return value
+
     def _attribute(self, access: Attribute) -> Value:
         for base in alternatives(access.base):
+            if not base.may_hold_native:
+                continue
             if isinstance(base, Native):
                 return either(self.resolver.options(access))
             if isinstance(base, Instance) and base is access.base and access.name in base.attributes:
@@ -205,37 +208,48 @@ class Evaluator:
         return access
 
     def _item(self, node: facts.Expression) -> Item:
-        unpacked = isinstance(node, facts.Operation) and node.operator == "star"
-        inner = node.operands[0] if isinstance(node, facts.Operation) and unpacked else node
-        return Item(self.value(inner), self.site(node), self.context, unpacked)
+        inner = node.operands[0] if type(node) is facts.Operation and node.operator == "star" else node
+        return new_tuple(Item, (self.value(inner), self.site(node), self.context, inner is not node))
 
     def _entry(self, key: facts.Expression | None, node: facts.Expression) -> Entry:
         name = key and self.value(key)
         when, tests = self.context.when, self.context.tests
-        return Entry(name, self.value(node), self.site(node), self.site(key or node), when, tests)
+        return new_tuple(
+            Entry, (name, self.value(node), self.site(node), self.site(key or node), when, tests)
+        )
 
     def _operation(self, node: facts.Operation) -> Value:
-        outer = self.context
-        operands = []
-        for each in node.operands:
-            operands.append(self.placed(each))
-            if node.operator in ("and", "or"):
-                if operators.truth(self.resolver, operands[-1].value) is (node.operator == "or"):
-                    break
-                self.context = self.context.taking(self.choice(each.end), 0, operands[-1].value)
-        self.context = outer
-        if node.operator == "yield":
+        operator, site = node.operator, self.site(node)
+        if operator in ("and", "or"):
+            operands = self._until_decided(node)
+        else:
+            operands = [self.placed(each) for each in node.operands]
+        if operator == "yield":
             self.returns += [each.value for each in operands]
-        elif node.operator in ("in", "not in"):
+        elif operator in ("in", "not in"):
             for native in followed_natives(operands[1].value, depth=1):
-                native.contains(operands[0].value, self.site(node), outer)
-        elif node.operator in ("format", "%"):
+                native.contains(operands[0].value, site, self.context)
+        elif operator in ("format", "%"):
             for native in [native for each in operands for native in followed_natives(each.value)]:
-                native.escape(self.site(node))
-        operation = Operation(node.operator, operands, self.site(node))
+                native.escape(site)
+        operation = Operation(operator, operands, site)
         if self.resolver.trace is not None:
             self.resolver.trace.append(operation)
-        return operators.operate(self.resolver, operation)
+        return operators.operate(self.resolver, operation) if operator in operators.PROMPT else operation
+
+    def _until_decided(self, node: facts.Operation) -> list[Placed]:
+        """The operands of an `and` or an `or` that may be reached."""
+        outer = self.context
+        operands: list[Placed] = []
+        for each in node.operands[:-1]:
+            operands.append(self.placed(each))
+            if operators.truth(self.resolver, operands[-1].value) is (node.operator == "or"):
+                break
+            self.context = self.context.taking(self.choice(each.end), 0, operands[-1].value)
+        else:
+            operands.append(self.placed(node.operands[-1]))
+        self.context = outer
+        return operands
 
     def _conditional(self, node: facts.Conditional) -> Value:
         test = self.value(node.test)
@@ -276,3 +290,16 @@ class Evaluator:
                 self.context = self.context.taking(self.choice(clause.tests[0].start), 0, *tests)
             if False not in verdicts and self.resolver.spend():
                 yield from self._turns(node, clauses[1:])
+
+
+_EVALUATIONS: dict[type, Callable[[Evaluator, Any], Value]] = {
+    facts.Chain: Evaluator.chain,
+    facts.Constant: Evaluator._constant,
+    facts.Operation: Evaluator._operation,
+    facts.Display: Evaluator._display,
+    facts.DictDisplay: Evaluator._dict,
+    facts.Conditional: Evaluator._conditional,
+    facts.Comprehension: Evaluator._comprehension,
+    facts.Function: Evaluator.function,
+    facts.Walrus: Evaluator._walrus,
+}

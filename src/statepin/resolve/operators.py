@@ -30,6 +30,12 @@ from statepin.resolve.values import (
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
 
+PROMPT = frozenset({"and", "or", "|"})
+"""The operators that `operate` may work out at once."""
+
+_TESTS = frozenset({"not", "is", "is not", "==", "!=", "in", "not in"})
+_ALWAYS_TRUE = frozenset({Class, Function, Definition})
+
 
 def operate(resolver: Resolver, operation: Operation) -> Value:
     """What can be done at once. The rest waits for `result_of`."""
@@ -71,34 +77,38 @@ def _merged(operation: Operation) -> Mapping:
 
 def truth(resolver: Resolver, value: Value) -> bool | None:
     """Whether a test passes, if that can be told with no call followed and no file opened."""
-    verdicts = {_truth(resolver, option) for option in alternatives(value)}
+    if value.result is None:
+        return _truth(resolver, value)
+    verdicts = {_truth(resolver, option) for option in value.result}
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
 def _truth(resolver: Resolver, value: Value) -> bool | None:
-    if isinstance(value, Const):
+    if type(value) is Operation:
+        return _comparison(resolver, value) if value.operator in _TESTS else None
+    if type(value) is Const:
         return bool(value.value)
-    if isinstance(value, Class | Function | Definition):
-        return True
-    if isinstance(value, Attribute) and value.name == "TYPE_CHECKING" and isinstance(value.base, Imported):
-        return True
-    if isinstance(value, Operation):
-        operands = [each.value for each in value.operands]
-        if value.operator == "not":
-            inner = truth(resolver, operands[0])
-            return None if inner is None else not inner
-        if value.operator in ("is", "is not", "==", "!="):
-            same = _same(*[_class_constant(resolver, each) or each for each in operands])
-            return None if same is None else same == (value.operator in ("is", "=="))
-        if value.operator in ("in", "not in") and isinstance(operands[1], Collection):
-            verdicts = {
-                None if item.unpacked else _same(operands[0], item.value) for item in operands[1].items
-            }
-            if operands[1].kind == "tuple" and None not in verdicts:
-                return (True in verdicts) == (value.operator == "in")
-    if isinstance(value, Call) and isinstance(value.callee, Global) and value.callee.name == "isinstance":
-        tested = value.arguments.value(0)
-        return False if isinstance(tested, Const) and tested.value is None else None
+    if type(value) is Call:
+        is_class_test = type(value.callee) is Global and value.callee.name == "isinstance"
+        tested = value.arguments.value(0) if is_class_test else None
+        return False if type(tested) is Const and tested.value is None else None
+    if type(value) is Attribute:
+        return (value.name == "TYPE_CHECKING" and isinstance(value.base, Imported)) or None
+    return type(value) in _ALWAYS_TRUE or None
+
+
+def _comparison(resolver: Resolver, test: Operation) -> bool | None:
+    left, right = test.operands[0].value, test.operands[-1].value
+    if test.operator == "not":
+        inner = truth(resolver, left)
+        return None if inner is None else not inner
+    if test.operator in ("is", "is not", "==", "!="):
+        same = _same(_class_constant(resolver, left) or left, _class_constant(resolver, right) or right)
+        return None if same is None else same == (test.operator in ("is", "=="))
+    if isinstance(right, Collection) and right.kind == "tuple":
+        verdicts = {None if item.unpacked else _same(left, item.value) for item in right.items}
+        if None not in verdicts:
+            return (True in verdicts) == (test.operator == "in")
     return None
 
 

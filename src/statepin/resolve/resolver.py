@@ -146,9 +146,9 @@ class Resolver:
                 if option.pending:
                     self._catch_up(option, found)
         elif isinstance(value, Either):
-            if not self.spend(len(value.options)):
+            if not self.spend(len(value.result)):
                 return _TOO_FAR
-            found = distinct([each for option in value.options for each in self.options(option)])
+            found = distinct([each for option in value.result for each in self.options(option)])
         else:
             found = (value,)
         if value.pending:
@@ -205,12 +205,8 @@ class Resolver:
     def attribute(self, base: Value, name: str, site: Site) -> Value:
         return Attribute(base, name, site, Context())
 
-    def call(self, call: Call, name: str) -> Value:
-        """The name is the last word of the callee, as it was written."""
-        return calls.make_call(self, call, name)
-
-    def run_for_effect(self, call: Call) -> None:
-        calls.run_for_effect(self, call)
+    call = calls.make_call
+    run_for_effect = calls.run_for_effect
 
     def mentions(self, site: Site, names: Set[str], *, verbs: bool = False) -> bool:
         """Whether some code holds one of the names or, with `verbs`, uses one of the frameworks' verbs."""
@@ -291,7 +287,7 @@ def _is_plain(value: Value, depth: int = 6) -> bool:
         case Call():
             return False
         case Either():
-            parts = value.options
+            parts = value.result
         case Attribute() | Subscript():
             parts = [value.base]
         case Element():

@@ -10,6 +10,9 @@ from statepin.source.files import Site, SourceFile
 if TYPE_CHECKING:
     from statepin.resolve.values import Class, Value
 
+new_tuple = tuple.__new__
+"""For the hottest paths: a named tuple's constructor takes twice as long, and `_replace` five times."""
+
 
 class Scope:
     def __init__(self, file: SourceFile, parent: Scope | None = None, name: str = "") -> None:
@@ -36,7 +39,10 @@ class Scope:
         history = self._history.get(name)
         if not history:
             return None
-        return next((value for bound, value in reversed(history) if bound <= clock), history[0][1])
+        for bound, value in reversed(history):
+            if bound <= clock:
+                return value
+        return history[0][1]
 
     def qualify(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name
@@ -64,4 +70,4 @@ class Context(NamedTuple):
     """The call in the main file that passed in something that may shape a graph."""
 
     def taking(self, choice: str, arm: int, *tests: Value) -> Context:
-        return self._replace(when=self.when | {(choice, arm)}, tests=(*self.tests, *tests))
+        return new_tuple(Context, (self[0] | {(choice, arm)}, self[1] + tests, *self[2:]))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeGuard
 
 from statepin.resolve import assignment, narrowing, operators
 from statepin.resolve.expressions import Evaluator
-from statepin.resolve.scope import Context, Scope
+from statepin.resolve.scope import Context, Scope, new_tuple
 from statepin.resolve.values import (
     Arguments,
     Attribute,
@@ -62,39 +63,21 @@ class Frame(Evaluator):
         return reached
 
     def _block(self, body: Iterable[facts.Statement]) -> bool:
-        return all(self.resolver.spend() and self._statement(each) for each in body)
-
-    def _statement(self, node: facts.Statement) -> bool:
-        match node:
-            case facts.Assign():
-                self._assign(node)
-            case facts.Import():
-                self._import(node)
-            case facts.Deferred() | facts.Function():
-                function = self.function(node) if isinstance(node, facts.Function) else None
-                self._define(node.name, Definition(node, self.scope, self.moment, function))
-            case facts.Branch():
-                return self._branch(node)
-            case facts.Leave():
-                self._leave(node)
+        spend = self.resolver.spend
+        for each in body:
+            if not spend() or _EXECUTIONS[type(each)](self, each) is False:
                 return False
-            case facts.Class():
-                self._class(node)
-            case facts.Try():
-                return self._try(node)
-            case facts.Loop():
-                self._loop(node)
-            case facts.Augment():
-                self._augment(node)
-            case facts.Alias():
-                self._bind(
-                    node.name, TypeAlias(node.name, self._generic(node.type_parameters).placed(node.value))
-                )
-            case facts.Delete():
-                self._store(node.target, None, self.site(node.target))
-            case facts.Declare():
-                self._declare(node)
         return True
+
+    def _function(self, node: facts.Deferred | facts.Function) -> None:
+        function = self.function(node) if isinstance(node, facts.Function) else None
+        self._define(node.name, Definition(node, self.scope, self.moment, function))
+
+    def _alias(self, node: facts.Alias) -> None:
+        self._bind(node.name, TypeAlias(node.name, self._generic(node.type_parameters).placed(node.value)))
+
+    def _delete(self, node: facts.Delete) -> None:
+        self._store(node.target, None, self.site(node.target))
 
     def _class(self, node: facts.Class) -> None:
         decorators = [self.placed(each) for each in node.decorators]
@@ -135,21 +118,34 @@ class Frame(Evaluator):
                 self._outer_names[name] = scope
 
     def _import(self, node: facts.Import) -> None:
-        file = self.scope.file
-        if node.name == "*":
-            self.scope.module.stars.append(Imported(file.path, node.module))
-            return
-        module = node.module if node.name or node.alias else node.module.partition(".")[0]
-        value: Value = Imported(file.path, module)
-        if node.name:
-            value = Attribute(value, node.name, Site(file, 0, 0), _ANYWHERE)
-        self._bind(node.alias or node.name or module, value)
+        file, (module, name, alias) = self.scope.file, node
+        if name == "*":
+            self.scope.module.stars.append(Imported(file.path, module))
+        elif name:
+            site = new_tuple(Site, (file, 0, 0))
+            self._bind(alias or name, Attribute(Imported(file.path, module), name, site, _ANYWHERE))
+        else:
+            module = module if alias else module.partition(".")[0]
+            self._bind(alias or module, Imported(file.path, module))
 
     def _assign(self, node: facts.Assign) -> None:
+        _, _, targets, expression, annotation = node
+        if expression and not targets:
+            value = self.value(expression)
+            if type(value) is Call:
+                self.resolver.run_for_effect(value)
+        elif expression and not annotation and self._is_local(targets):
+            self._bind(targets[0].name, self.value(expression))
+        else:
+            self._assign_any(node)
+
+    def _is_local(self, targets: tuple[facts.Expression, ...]) -> TypeGuard[tuple[facts.Name]]:
+        is_name = len(targets) == 1 and type(targets[0]) is facts.Name
+        return is_name and self.scope.parent is not None and self.scope.owner is None
+
+    def _assign_any(self, node: facts.Assign) -> None:
         given = node.value and self.placed(node.value)
         annotation = node.annotation and self.placed(node.annotation)
-        if given and not node.targets and isinstance(given.value, Call):
-            self.resolver.run_for_effect(given.value)
         for target in node.targets:
             if self.scope.owner and isinstance(target, facts.Name):
                 earlier = self.scope.owner.declarations.get(
@@ -207,7 +203,7 @@ class Frame(Evaluator):
             entry = Entry(key, value, site, self.site(target), self.context.when, self.context.tests)
             assignment.store(self.resolver, base, entry, self.now, self.scope, is_item=is_item)
 
-    def _leave(self, node: facts.Leave) -> None:
+    def _leave(self, node: facts.Leave) -> bool:
         if node.kind == "return":
             value = self.value(node.value) if node.value else Const(None)
             self.returns.append(value)
@@ -217,25 +213,27 @@ class Frame(Evaluator):
             self._left_behind = (self._left_behind or {}) | self.scope.names
         elif node.kind != "raise" and self._jumps is not None:
             self._jumps.append(dict(self.scope.names))
+        return False
 
     def _arm(
         self, names: dict[str, Value], context: Context, body: Iterable[facts.Statement]
     ) -> list[Outcome]:
         self._restore(names)
         self.context = context
-        return [(dict(self.scope.names), self.context)] if self._block(body) else []
+        return [(self.scope.names, self.context)] if self._block(body) else []
 
     def _restore(self, names: dict[str, Value]) -> None:
+        """The scope gets a copy, so both these names and those that it had stay as they are."""
         scope = self.scope
+        earlier, scope.names = scope.names, dict(names)
         if scope.parent is None:
             for name, value in names.items():
-                if scope.names.get(name) is not value:
+                if earlier.get(name) is not value:
                     scope.bind(name, value)
-        scope.names = dict(names)
 
     def _join(self, outcomes: list[Outcome], outer: Context) -> bool:
         if outcomes:
-            joined = dict(outcomes[0][0])
+            joined = outcomes[0][0]
             for names, _ in outcomes[1:]:
                 for name, value in names.items():
                     if joined.setdefault(name, value) is not value:
@@ -246,7 +244,7 @@ class Frame(Evaluator):
         return bool(outcomes)
 
     def _branch(self, node: facts.Branch) -> bool:
-        outer, before = self.context, dict(self.scope.names)
+        outer, before = self.context, self.scope.names
         outcomes: list[Outcome] = []
         tests: list[Value] = []
         for arm, (test_node, body) in enumerate((*node.arms, (None, ()))):
@@ -255,7 +253,7 @@ class Frame(Evaluator):
                 self._restore(before)
                 self.context = outer._replace(tests=(*outer.tests, *tests[-_MOST_TESTS:])) if tests else outer
                 test = self.value(test_node)
-                before = dict(self.scope.names)
+                before = self.scope.names
             known = operators.truth(self.resolver, test)
             within = before
             if known is None:
@@ -320,3 +318,21 @@ class Frame(Evaluator):
             outcomes = [(dict(self.scope.names), outer)] if self._block(node.body) else []
             self._join([*outcomes, *may_be_skipped, *[(names, outer) for names in jumps]], outer)
         self.context, self._jumps = outer, outer_jumps
+
+
+_EXECUTIONS: dict[type, Callable[[Frame, Any], bool | None]] = {
+    facts.Assign: Frame._assign,
+    facts.Import: Frame._import,
+    facts.Deferred: Frame._function,
+    facts.Function: Frame._function,
+    facts.Branch: Frame._branch,
+    facts.Leave: Frame._leave,
+    facts.Class: Frame._class,
+    facts.Try: Frame._try,
+    facts.Loop: Frame._loop,
+    facts.Augment: Frame._augment,
+    facts.Alias: Frame._alias,
+    facts.Delete: Frame._delete,
+    facts.Declare: Frame._declare,
+}
+"""Each gives False if the next statement can't be reached."""

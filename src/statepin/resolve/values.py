@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from statepin.model.location import Branches
-from statepin.resolve.scope import Context, Moment, Scope
+from statepin.resolve.scope import Context, Moment, Scope, new_tuple
 from statepin.source import facts
 from statepin.source.files import Site
 
@@ -21,6 +21,10 @@ _MOST_OPTIONS = 48
 class Value:
     pending: list[Call] | None = None
     """Calls that were given this value and put off. They are run before its contents are read."""
+    result: tuple[Value, ...] | None = None
+    """What it stands for: the options of an `Either`, or those of a `Lazy` once it is worked out."""
+    may_hold_native = False
+    """Whether it is a `Native`, or has contents. Quicker to ask than its class."""
 
 
 class Placed(NamedTuple):
@@ -58,9 +62,11 @@ class Module(Value):
     name: str
 
 
-@dataclass(eq=False, repr=False)
 class Either(Value):
-    options: tuple[Value, ...]
+    result: tuple[Value, ...]
+
+    def __init__(self, options: tuple[Value, ...]) -> None:
+        self.result = options
 
 
 @dataclass(eq=False, repr=False)
@@ -135,6 +141,7 @@ class Instance(Value):
     attributes: dict[str, tuple[Value, Branches]] = field(default_factory=dict)
     initialised: bool = False
     searched: set[str] = field(default_factory=set)
+    may_hold_native = True
 
 
 @dataclass(eq=False, repr=False)
@@ -158,6 +165,10 @@ class Item(NamedTuple):
     unpacked: bool = False
     """Whether it stands for all the elements of its value."""
 
+    def reached_by(self, when: Branches) -> Item:
+        value, site, context, unpacked = self
+        return new_tuple(Item, (value, site, new_tuple(Context, (when, *context[1:])), unpacked))
+
 
 @dataclass(eq=False, repr=False)
 class Collection(Value):
@@ -166,6 +177,7 @@ class Collection(Value):
     site: Site
     reordered: bool = False
     """Whether items may have been moved or taken out."""
+    may_hold_native = True
 
 
 class Entry(NamedTuple):
@@ -188,6 +200,7 @@ class Mapping(Value):
     """The TypedDict that was called to make it."""
     annotation: Placed | None = None
     """That of the name that it was first given."""
+    may_hold_native = True
 
 
 @dataclass(eq=False, repr=False)
@@ -207,12 +220,14 @@ class Arguments:
         return found.value if found else None
 
     def values(self) -> list[Value]:
+        if not (self.keywords or self.unpacked):
+            return [each.value for each in self.positional]
         given: list[Placed | Item] = [*self.positional, *self.keywords.values(), *self.unpacked]
         return [each.value for each in given]
 
 
 class Lazy(Value):
-    result: tuple[Value, ...] | None = None
+    """A term that is worked out on demand."""
 
 
 @dataclass(eq=False, repr=False)
@@ -323,6 +338,7 @@ class Parameter(Lazy):
 class Native(Value):
     """An object that a framework supplies. The resolver tells it of everything that is done to it."""
 
+    may_hold_native = True
     followed = True
     """Whether a function that is given it must be followed at once."""
     reach = 8
@@ -361,8 +377,8 @@ def distinct(options: list[Value]) -> tuple[Value, ...]:
 def either(values: Iterable[Value]) -> Value:
     options: list[Value] = []
     for value in values:
-        if isinstance(value, Either):
-            options += value.options
+        if type(value) is Either:
+            options += value.result
         else:
             options.append(value)
     found = distinct(options)
@@ -371,30 +387,30 @@ def either(values: Iterable[Value]) -> Value:
 
 def alternatives(value: Value) -> tuple[Value, ...]:
     """What a value is seen to be, with nothing worked out."""
-    if isinstance(value, Lazy):
-        return value.result or (value,)
-    return value.options if isinstance(value, Either) else (value,)
+    return (value,) if value.result is None else value.result
 
 
 def followed_natives(value: Value, depth: int = 2) -> list[Native]:
     """The objects in or just inside a value that must not be lost sight of."""
     found: list[Native] = []
-    for option in () if isinstance(value, Const) else alternatives(value):
+    for option in value.result or (value,):
+        if not option.may_hold_native:
+            continue
         if isinstance(option, Native):
             found += [option] if option.followed else []
-        elif depth and isinstance(option, _HOLDERS):
+        elif depth:
             for each in _held(option):
-                found += followed_natives(each, depth - 1)
+                if each.may_hold_native or each.result:
+                    found += followed_natives(each, depth - 1)
     return found
 
 
-def _held(holder: Mapping | Collection | Instance) -> list[Value]:
+def _held(holder: Value) -> list[Value]:
     if isinstance(holder, Mapping):
         return [entry.value for entry in holder.entries if entry.value]
     if isinstance(holder, Collection):
         return [item.value for item in holder.items]
-    return [held for held, _ in holder.attributes.values()]
+    return [held for held, _ in holder.attributes.values()] if isinstance(holder, Instance) else []
 
 
 _TOO_MANY = Unknown("it may be too many things")
-_HOLDERS = (Mapping, Collection, Instance)

@@ -10,18 +10,27 @@ class Cursor:
     def __init__(self, text: str, at: int = 0) -> None:
         self.text = text
         self.at = at
+        self._next_hash = -1
+        """No comment starts between the cursor and here."""
 
     def take(self, token: str) -> int:
         """Move past the next such token, and give its start. Every string before it must have been taken."""
-        text, at = self.text, self.at
-        found = text.find(token, at)
-        while found > at and (comment := text.find("#", at, found)) >= 0:
-            at = text.find("\n", comment) + 1 or len(text)
-            if found < at:
-                found = text.find(token, at)
+        found = self.text.find(token, self.at)
+        if found > self._next_hash:
+            found = self._outside_comments(token, found)
         if found < 0:
             return self.at
         self.at = found + len(token)
+        return found
+
+    def _outside_comments(self, token: str, found: int) -> int:
+        text, at = self.text, self.at
+        while 0 <= (comment := text.find("#", at)) < found:
+            at = text.find("\n", comment) + 1 or len(text)
+            if found < at:
+                found = text.find(token, at)
+        if found >= 0:
+            self._next_hash = len(text) if comment < 0 else comment
         return found
 
     def take_word(self, word: str) -> int:

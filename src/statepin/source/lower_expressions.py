@@ -18,6 +18,9 @@ _OPERATORS = {
     "Not": "not", "Minus": "negative", "In": "in", "NotIn": "not in", "Is": "is", "IsNot": "is not",
     "Equal": "==", "NotEqual": "!=",
 }  # fmt: skip
+# libcst's classes are abstract, which makes `isinstance` slow.
+_LINKS = frozenset([cst.Attribute, cst.Call, cst.Subscript])
+_new = tuple.__new__
 _DISPLAYS = {
     "List": ("list", "[]"), "Set": ("set", "{}"), "Tuple": ("tuple", ""),
     "ListComp": ("list", "[]"), "SetComp": ("set", "{}"), "GeneratorExp": ("list", ""),
@@ -39,7 +42,7 @@ class ExpressionLowering:
         self.cursor = cursor
 
     def expression(self, node: Any) -> facts.Expression:
-        lower = _LOWERINGS.get(type(node).__name__, ExpressionLowering._other)
+        lower = _LOWERINGS.get(type(node), ExpressionLowering._other)
         if not node.lpar:
             return lower(self, node)
         start = min([self.cursor.take("(") for _ in node.lpar])
@@ -61,11 +64,14 @@ class ExpressionLowering:
 
     def arguments(self, nodes: Sequence[cst.Arg]) -> tuple[facts.Argument, ...]:
         found = []
+        keyword: str
         for node in nodes:
-            keyword = node.keyword.value if node.keyword else node.star
-            start = self.cursor.take(keyword) if keyword else 0
-            keyword = identifier(node.keyword) if node.keyword else keyword
-            found.append(facts.Argument(self.expression(node.value), keyword, start))
+            keyword, start = node.star, 0
+            if node.keyword:
+                keyword, start = identifier(node.keyword), self.cursor.take(node.keyword.value)
+            elif node.star:
+                start = self.cursor.take(node.star)
+            found.append(_new(facts.Argument, (self.expression(node.value), keyword, start)))
         return tuple(found)
 
     def parameters(self, node: cst.Parameters) -> tuple[facts.Parameter, ...]:
@@ -83,17 +89,18 @@ class ExpressionLowering:
         return tuple(found)
 
     def _operation(self, start: int, operator: str, operands: Sequence[facts.Expression]) -> facts.Operation:
-        return facts.Operation(start, self.cursor.at, operator, tuple(operands))
+        return _new(facts.Operation, (start, self.cursor.at, operator, tuple(operands)))
 
     def _other(self, node: cst.BaseExpression) -> facts.Expression:
         start = self.cursor.at
         return self._operation(start, "other", self.within(node))
 
     def _name(self, node: cst.Name) -> facts.Expression:
-        start = self.cursor.take_word(node.value)
-        if node.value in _KEYWORD_CONSTANTS:
-            return facts.Constant(start, self.cursor.at, _KEYWORD_CONSTANTS[node.value])
-        return facts.Name(start, self.cursor.at, identifier(node))
+        cursor, name = self.cursor, node.value
+        start = cursor.take_word(name)
+        if name in _KEYWORD_CONSTANTS:
+            return _new(facts.Constant, (start, cursor.at, _KEYWORD_CONSTANTS[name]))
+        return _new(facts.Name, (start, cursor.at, name if name.isascii() else identifier(node)))
 
     def _ellipsis(self, node: cst.Ellipsis) -> facts.Expression:
         return facts.Name(self.cursor.take("..."), self.cursor.at, "Ellipsis")
@@ -101,6 +108,10 @@ class ExpressionLowering:
     def _literal(self, node: cst.SimpleString | cst.Integer | cst.Float | cst.Imaginary) -> facts.Expression:
         written = node.value
         start = self.cursor.take(written)
+        if written[0] == '"' != written[1] and len(written) <= _LONGEST_KEPT_STRING and "\\" not in written:
+            return _new(facts.Constant, (start, self.cursor.at, written[1:-1]))
+        if written.isdecimal() and len(written) <= _LONGEST_KEPT_STRING:
+            return facts.Constant(start, self.cursor.at, int(written))
         if isinstance(node, cst.SimpleString):
             if "b" in node.prefix:
                 return self._operation(start, "bytes", ())
@@ -153,27 +164,27 @@ class ExpressionLowering:
             parts.append(inner[0] if plain else self._operation(start, "other", inner))
         return parts
 
-    def _chain(self, node: cst.Attribute | cst.Call | cst.Subscript) -> facts.Expression:
-        links = [node]
+    def _chain(self, node: Any) -> facts.Expression:
+        links = []
         while True:
-            base = links[-1].func if isinstance(links[-1], cst.Call) else links[-1].value
-            if not isinstance(base, cst.Attribute | cst.Call | cst.Subscript) or base.lpar:
+            links.append(node)
+            node = node.func if type(node) is cst.Call else node.value
+            if type(node) not in _LINKS or node.lpar:
                 break
-            links.append(base)
-        first = self.expression(base)
+        first = self.expression(node)
         steps = tuple([self._step(link) for link in reversed(links)])
-        return facts.Chain(first.start, self.cursor.at, first, steps)
+        return _new(facts.Chain, (first[0], self.cursor.at, first, steps))
 
-    def _step(
-        self, node: cst.Attribute | cst.Call | cst.Subscript
-    ) -> facts.AttributeStep | facts.CallStep | facts.IndexStep:
-        if isinstance(node, cst.Attribute):
-            self.cursor.take(node.attr.value)
-            return facts.AttributeStep(self.cursor.at, identifier(node.attr))
-        if isinstance(node, cst.Call):
-            self.cursor.take("(")
+    def _step(self, node: Any) -> facts.AttributeStep | facts.CallStep | facts.IndexStep:
+        cursor = self.cursor
+        if type(node) is cst.Attribute:
+            cursor.take(node.attr.value)
+            return _new(facts.AttributeStep, (cursor.at, identifier(node.attr)))
+        if type(node) is cst.Call:
+            cursor.take("(")
             arguments = self.arguments(node.args)
-            return facts.CallStep(self.cursor.close(")"), arguments)
+            cursor.take(")")
+            return _new(facts.CallStep, (cursor.at, arguments))
         self.cursor.take("[")
         keys = [self._subscript(element.slice) for element in node.slice]
         key = keys[0]
@@ -182,10 +193,8 @@ class ExpressionLowering:
         return facts.IndexStep(self.cursor.close("]"), key)
 
     def _subscript(self, node: Any) -> facts.Expression:
-        if isinstance(node, cst.Index) and node.star:
-            return self._starred(node)
-        if isinstance(node, cst.Index):
-            return self.expression(node.value)
+        if type(node) is cst.Index:
+            return self._starred(node) if node.star else self.expression(node.value)
         lower = self.optional(node.lower)
         colon = self.cursor.take(":")
         upper = self.optional(node.upper)
@@ -198,7 +207,7 @@ class ExpressionLowering:
         kind, brackets = _DISPLAYS[type(node).__name__]
         start = self.cursor.take(brackets[0]) if brackets else self.cursor.at
         items = tuple(
-            self.expression(each if isinstance(each, cst.StarredElement) else each.value)
+            self.expression(each if type(each) is cst.StarredElement else each.value)
             for each in node.elements
         )
         if brackets:
@@ -325,4 +334,4 @@ _GROUPS: dict[str, Callable[[ExpressionLowering, Any], facts.Expression]] = {
     "Yield": ExpressionLowering._yield,
     "NamedExpr": ExpressionLowering._walrus,
 }
-_LOWERINGS = {name: lower for names, lower in _GROUPS.items() for name in names.split()}
+_LOWERINGS = {getattr(cst, name): lower for names, lower in _GROUPS.items() for name in names.split()}

@@ -21,29 +21,33 @@ class StatementLowering(ExpressionLowering):
     def block(self, nodes: Sequence[Any]) -> tuple[facts.Statement, ...]:
         found: list[facts.Statement] = []
         for node in nodes:
-            found += _LOWERINGS.get(type(node).__name__, StatementLowering._evaluated)(self, node)
+            for each in node.body if type(node) is cst.SimpleStatementLine else (node,):
+                found += _LOWERINGS.get(type(each).__name__, StatementLowering._evaluated)(self, each)
         return tuple(found)
 
     def _suite(self, owner: Any) -> tuple[facts.Statement, ...]:
         return () if owner is None else self.block(owner.body.body)
 
-    def _line(self, node: cst.SimpleStatementLine) -> Statements:
-        yield from self.block(node.body)
-
     def _evaluated(self, node: cst.CSTNode) -> Statements:
         for value in self.within(node):
             yield facts.Assign(value.start, value.end, (), value)
 
+    def _assert(self, node: cst.Assert) -> Statements:
+        yield from self._statements_of(node.test, node.msg)
+
+    def _statements_of(self, *nodes: cst.BaseExpression | None) -> Statements:
+        for value in map(self.expression, filter(None, nodes)):
+            yield facts.Assign(value.start, value.end, (), value)
+
     def _expression(self, node: cst.Expr) -> Statements:
-        if isinstance(node.value, cst.Name) and node.value.value in self._placeholders:
+        if type(node.value) is cst.Name and node.value.value in self._placeholders:
             gap = self._placeholders[node.value.value]
             self.cursor.at = gap.end
             yield from gap.statements
-        elif isinstance(node.value, cst.SimpleString):
+        elif type(node.value) is cst.SimpleString:
             self.cursor.take(node.value.value)
         else:
-            value = self.expression(node.value)
-            yield facts.Assign(value.start, value.end, (), value)
+            yield from self._statements_of(node.value)
 
     def _assign(self, node: cst.Assign) -> Statements:
         targets = tuple([self.expression(each.target) for each in node.targets])
@@ -71,8 +75,11 @@ class StatementLowering(ExpressionLowering):
         self.cursor.take("return")
         yield facts.Leave("return", self.optional(node.value))
 
-    def _leave(self, node: cst.Raise | cst.Break | cst.Continue) -> Statements:
-        yield from self._evaluated(node)
+    def _raise(self, node: cst.Raise) -> Statements:
+        yield from self._statements_of(node.exc, node.cause.item if node.cause else None)
+        yield facts.Leave("raise")
+
+    def _leave(self, node: cst.Break | cst.Continue) -> Statements:
         yield facts.Leave(type(node).__name__.lower())
 
     def _delete(self, node: cst.Del) -> Statements:
@@ -235,14 +242,15 @@ def _last_words(expression: facts.Expression) -> list[str]:
 
 
 _GROUPS: dict[str, Callable[[StatementLowering, Any], Statements]] = {
-    "SimpleStatementLine": StatementLowering._line,
     "Expr": StatementLowering._expression,
     "Assign": StatementLowering._assign,
     "AnnAssign": StatementLowering._annotated,
     "AugAssign": StatementLowering._augment,
     "TypeAlias": StatementLowering._alias,
     "Return": StatementLowering._return,
-    "Raise Break Continue": StatementLowering._leave,
+    "Assert": StatementLowering._assert,
+    "Raise": StatementLowering._raise,
+    "Break Continue": StatementLowering._leave,
     "Del": StatementLowering._delete,
     "Global Nonlocal": StatementLowering._declare,
     "Import LazyImport": StatementLowering._import,
