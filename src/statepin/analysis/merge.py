@@ -123,7 +123,7 @@ def _combined(choice: str, variants: list[tuple[Conditional, ...]]) -> tuple[Con
     for arm, variant in enumerate(variants):
         for part in variant:
             is_shared = all(part in other.get(part.location, ()) for other in places)
-            parts.append(part if is_shared else replace(part, when=part.when | {(choice, arm)}))
+            parts.append(part if is_shared else part._replace(when=part.when | {(choice, arm)}))
     return _unique(parts)
 
 
@@ -168,8 +168,8 @@ def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:
             if assume_checkpointed and not stores:
                 stores = (Checkpointer("assume-checkpointed", None, graph.framework.default_serializer),)
             nodes = [
-                replace(
-                    node, subgraphs=tuple(replace(each, graph=link(each.graph)) for each in node.subgraphs)
+                node._replace(
+                    subgraphs=tuple(each._replace(graph=link(each.graph)) for each in node.subgraphs)
                 )
                 if node.subgraphs
                 else node

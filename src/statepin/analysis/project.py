@@ -1,17 +1,17 @@
 """The questions that the front ends ask of a project."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from statepin.analysis.merge import merge
 from statepin.analysis.selection import Analysis
-from statepin.frameworks import FOREIGN_PACKAGES
+from statepin.frameworks import FOREIGN_PACKAGES, SEEDS
 from statepin.model.project import Model
 from statepin.resolve.imports import ImportRoots
 from statepin.source.cache import Cache
 from statepin.source.discovery import is_under
 from statepin.source.files import SourceFiles
+from statepin.source.index import FileIndex
 from statepin.source.limits import with_deep_stack
 from statepin.source.tree import SourceTree
 
@@ -23,11 +23,13 @@ def build_model(
     assume_checkpointed: bool = False,
     cache_dir: Path | None = None,
     within: Sequence[str] = ("",),
+    index: FileIndex | None = None,
 ) -> Model:
     """`within` holds the files and folders that the user asked about. Names resolve across the whole tree."""
 
     def build() -> Model:
-        analysis = Analysis(tree, source_roots, Cache(cache_dir))
+        cache = Cache(cache_dir)
+        analysis = Analysis(tree, source_roots, cache, index or FileIndex(tree, cache, SEEDS))
         surveys = analysis.surveys()
         # A file that has no link to those that were asked about can't change what is said of them.
         bearing = [each for each in surveys if any(is_under(path, within) for path, _ in each.digests)]
@@ -36,7 +38,7 @@ def build_model(
         analysis.files.save()
         ordered = sorted(problems, key=lambda each: (each.path, each.cell, each.line, each.message))
         model = merge(surveys, assume_checkpointed=assume_checkpointed)
-        return replace(model, problems=tuple(ordered), consulted=frozenset(analysis.consulted))
+        return model._replace(problems=tuple(ordered), consulted=frozenset(analysis.consulted))
 
     return with_deep_stack(build)
 

@@ -54,12 +54,12 @@ def _module_word(path: str) -> str:
 
 
 class Analysis:
-    def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache) -> None:
+    def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache, index: FileIndex) -> None:
         self.files = SourceFiles(tree, cache)
         self.consulted: set[str] = set()
         self._tree = tree
         self._cache = cache
-        self._index = FileIndex(tree, cache, SEEDS)
+        self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
         self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
         self._shared: Memory = {}

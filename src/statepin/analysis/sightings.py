@@ -59,7 +59,7 @@ class SightingReader:
         graph = adapter.read_uses(graph, builder, compiled)
         if not is_whole:
             # The schema would be cached, and loaded again, for every file that uses the graph.
-            graph = replace(graph, state=replace(graph.state, fields=()), fields=(), schemas=())
+            graph = replace(graph, state=graph.state._replace(fields=()), fields=(), schemas=())
         return Sighting(graph, provisional, is_whole)
 
     def _is_read_whole(self, builder: Builder) -> bool:

@@ -96,4 +96,4 @@ def _renamed(annotation: Type, successors: dict[str, str]) -> Type:
         return union(list(args))
     if annotation.kind is TypeKind.CLASS:
         return class_type(successors.get(annotation.key, annotation.key), args)
-    return replace(annotation, args=args)
+    return annotation._replace(args=args)

@@ -3,9 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from statepin.linting.marked import marked_files
 from statepin.linting.overlaps import without_overlaps
 from statepin.linting.request import Request
 from statepin.linting.selection import Selection
@@ -18,8 +17,7 @@ from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Lint:
+class Lint(NamedTuple):
     workspace: Workspace
     model: Model
     findings: list[Finding]
@@ -31,8 +29,8 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     has_baseline = request.against is not None or os.path.lexists(workspace.root / LOCK_NAME)
     selection = Selection(workspace.settings, request, has_baseline=has_baseline)
     model = workspace.model()
-    marked = set(marked_files(workspace))
-    # Those two skim every file. What is read from here on bears on the result, and a cache must know it.
+    marked = set(filter(workspace.covers, workspace.index.with_suppressions()))
+    # The index skims every file. What is read from here on bears on the result, and a cache must know it.
     workspace.tree.opened.clear()
     found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
     notes: list[str] = []

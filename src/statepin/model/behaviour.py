@@ -1,16 +1,15 @@
 """What a node or a router does with the state."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from statepin.model.finding import Edit
 from statepin.model.location import Branches, Location
 from statepin.model.saving import Shape
 
 
-@dataclass(frozen=True)
-class Read:
+class Read(NamedTuple):
     key: str
     location: Location
     guarded: bool
@@ -36,8 +35,7 @@ def id_name(candidates: frozenset[str], present: Iterable[str | None]) -> str:
     return min(sorted(candidates.intersection(present)), key=len, default="id")
 
 
-@dataclass(frozen=True)
-class Bulk:
+class Bulk(NamedTuple):
     """Something large that a written value holds."""
 
     what: str
@@ -45,8 +43,7 @@ class Bulk:
     location: Location
 
 
-@dataclass(frozen=True)
-class LiveObject:
+class LiveObject(NamedTuple):
     """Something that a written value holds, and that can't be saved as data."""
 
     what: str
@@ -56,8 +53,7 @@ class LiveObject:
     """Its class, if that is one of the project's."""
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(NamedTuple):
     key: str
     location: Location
     """The value in the update."""
@@ -85,8 +81,7 @@ class Write:
     """Whether all that it brings is text that is written out in the source."""
 
 
-@dataclass(frozen=True)
-class StateReturn:
+class StateReturn(NamedTuple):
     """A return of the whole state, or of a copy."""
 
     location: Location
@@ -94,8 +89,7 @@ class StateReturn:
     """The keys that were given a new value or taken out first."""
 
 
-@dataclass(frozen=True)
-class Mutation:
+class Mutation(NamedTuple):
     key: str
     location: Location
     in_place: bool
@@ -107,8 +101,7 @@ class Mutation:
     """Whether the call that makes it is seen not to write the key, whatever else its node may call."""
 
 
-@dataclass(frozen=True)
-class Behaviour:
+class Behaviour(NamedTuple):
     reads: tuple[Read, ...] = ()
     writes: tuple[Write, ...] = ()
     state_returns: tuple[StateReturn, ...] = ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from statepin.model.location import Location
 
@@ -13,14 +14,12 @@ class Severity(StrEnum):
     """Data may be lost, or a run may fail."""
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     location: Location
     text: str
 
 
-@dataclass(frozen=True)
-class Fix:
+class Fix(NamedTuple):
     title: str
     edits: tuple[Edit, ...]
     safe: bool
@@ -29,8 +28,7 @@ class Fix:
     """Each module and name that the edited file must import."""
 
 
-@dataclass(frozen=True)
-class Related:
+class Related(NamedTuple):
     location: Location
     message: str
 
@@ -46,8 +44,7 @@ class Finding:
     fix: Fix | None = None
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """A file that statepin couldn't check."""
 
     path: str

@@ -1,14 +1,13 @@
 """What rules may ask about a framework."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from statepin.model.resume import Resume
 from statepin.model.saving import Saving, Serializer
 from statepin.model.updating import Updating
 
 
-@dataclass(frozen=True)
-class Framework:
+class Framework(NamedTuple):
     name: str
     """As it is imported. Rules show it, and never branch on it."""
     title: str
@@ -20,6 +19,6 @@ class Framework:
     """Whether a run can resume after it was given an instance with more fields than the declared class."""
     default_serializer: Serializer = Serializer.JSON
     """What a checkpointer that can't be followed is taken to use."""
-    resume: Resume = field(default_factory=Resume)
-    saving: Saving = field(default_factory=Saving)
-    updating: Updating = field(default_factory=Updating)
+    resume: Resume = Resume()
+    saving: Saving = Saving()
+    updating: Updating = Updating()

@@ -1,11 +1,13 @@
 """A graph: its schemas, nodes, edges and stores, and the calls that run it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
-from statepin.model.behaviour import Behaviour
+from statepin.model.behaviour import Behaviour, Write
 from statepin.model.framework import Framework
 from statepin.model.location import Branches, Location
 from statepin.model.saving import Serializer as Serializer
@@ -26,8 +28,7 @@ class EdgeKind(StrEnum):
     """Runs the target with an input of its own."""
 
 
-@dataclass(frozen=True)
-class Edge:
+class Edge(NamedTuple):
     source: str
     target: str | None
     """None if it couldn't be told."""
@@ -44,8 +45,7 @@ class Edge:
     """Whether a send's input is made of nothing but constants and the state."""
 
 
-@dataclass(frozen=True)
-class Subgraph:
+class Subgraph(NamedTuple):
     graph: "Graph"
     outputs: tuple[tuple[str, str], ...]
     """What it hands back: each key of the outer graph, with the inner key that fills it."""
@@ -59,8 +59,7 @@ class Subgraph:
     """Whether a resume runs it again from its start, as for a fan-out's instance, loading nothing."""
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     name: str
     location: Location
     """The call that adds it."""
@@ -71,9 +70,18 @@ class Node:
     deferred: bool = False
     when: Branches = frozenset()
 
+    @property
+    def writes(self) -> list[Write]:
+        """Its writes to its own graph, with those that its subgraphs address to their parent."""
+        own = [write for write in self.behaviour.writes if not write.to_parent]
+        for subgraph in self.subgraphs:
+            own += [
+                write for inner in subgraph.graph.nodes for write in inner.behaviour.writes if write.to_parent
+            ]
+        return own
 
-@dataclass(frozen=True)
-class Router:
+
+class Router(NamedTuple):
     source: str
     name: str
     location: Location
@@ -81,8 +89,7 @@ class Router:
     view: Schema | None = None
 
 
-@dataclass(frozen=True)
-class Checkpointer:
+class Checkpointer(NamedTuple):
     """Evidence that a graph is saved."""
 
     name: str
@@ -96,8 +103,7 @@ class Checkpointer:
     when: Branches = frozenset()
 
 
-@dataclass(frozen=True)
-class Migration:
+class Migration(NamedTuple):
     source: str | None
     """None if it couldn't be told, and so for the target."""
     target: str | None
@@ -110,8 +116,7 @@ class Migration:
     """Whether one of its versions is sure to be something else, such as a number."""
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     location: Location
     """The input argument."""
     instances: tuple[Schema, ...] = ()
@@ -188,6 +193,17 @@ class Graph:
 
     def class_of(self, annotation: Type) -> Schema | None:
         return self._classes_by_key.get(annotation.key)
+
+    def writes_to(self, key: str) -> Sequence[tuple[Node, Write]]:
+        return self._writes_by_key.get(key, ())
+
+    @cached_property
+    def _writes_by_key(self) -> dict[str, list[tuple[Node, Write]]]:
+        found: dict[str, list[tuple[Node, Write]]] = {}
+        for node in self.nodes:
+            for write in node.writes:
+                found.setdefault(write.key, []).append((node, write))
+        return found
 
     @cached_property
     def _fields_by_name(self) -> dict[str, Field]:

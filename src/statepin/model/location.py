@@ -1,11 +1,9 @@
 """Places in the source, and the branches that lead to them."""
 
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 
-@dataclass(frozen=True, order=True)
-class Location:
+class Location(NamedTuple):
     """A span of source. Lines and columns count from 1, columns in characters, and the end is exclusive."""
 
     path: str

@@ -1,6 +1,6 @@
 """All that statepin knows about one version of a project."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from statepin.model.finding import Problem
 from statepin.model.graph import Graph
@@ -8,8 +8,7 @@ from statepin.model.location import Location
 from statepin.model.schema import Schema
 
 
-@dataclass(frozen=True)
-class Unresolved:
+class Unresolved(NamedTuple):
     """A place that the resolver couldn't follow. No rule fires on it."""
 
     location: Location
@@ -24,8 +23,7 @@ class Unresolved:
     """Whether it is a parameter, which a caller elsewhere may fill."""
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(NamedTuple):
     graphs: tuple[Graph, ...] = ()
     """Subgraphs too, sorted by location."""
     state_classes: tuple[Schema, ...] = ()

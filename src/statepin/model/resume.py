@@ -1,7 +1,7 @@
 """What a framework does with a checkpoint that older code saved."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Encoding(StrEnum):
@@ -27,8 +27,7 @@ class LostNode(StrEnum):
     """Threads record finished nodes only, so a finished node runs again under a new name."""
 
 
-@dataclass(frozen=True)
-class Resume:
+class Resume(NamedTuple):
     encoding: Encoding = Encoding.PLAIN
     """Of every serializer but pickle."""
     lost_node: LostNode = LostNode.FAILS

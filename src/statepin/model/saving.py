@@ -1,7 +1,7 @@
 """What a framework's serializers do to each shape of value."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Serializer(StrEnum):
@@ -61,8 +61,7 @@ class Outcome(StrEnum):
     CHANGED = "changed"
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(NamedTuple):
     shape: Shape
     outcome: Outcome
     detail: str = ""
@@ -70,8 +69,7 @@ class Loss:
     holders: tuple[Holder, ...] = tuple(Holder)
 
 
-@dataclass(frozen=True)
-class Saving:
+class Saving(NamedTuple):
     losses: tuple[tuple[Serializer, tuple[Loss, ...]], ...] = ()
 
     def loss(self, serializer: Serializer, shape: Shape, holder: Holder) -> Loss | None:

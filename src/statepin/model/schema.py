@@ -1,7 +1,7 @@
 """State classes, the classes nested in them, and their fields."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from statepin.model.finding import Edit
 from statepin.model.location import Location
@@ -19,8 +19,7 @@ class ReducerKind(StrEnum):
     OTHER = "other"
 
 
-@dataclass(frozen=True)
-class Reducer:
+class Reducer(NamedTuple):
     name: str
     """As a reader would write it: `operator.add`, `merge_findings`, `<lambda>`."""
     identity: str
@@ -44,8 +43,7 @@ class Inactivity(StrEnum):
     PLAIN_FUNCTION = "plain-function"
 
 
-@dataclass(frozen=True)
-class InactiveReducer:
+class InactiveReducer(NamedTuple):
     """A reducer that was written for a field but is not in force."""
 
     reducer: Reducer
@@ -62,16 +60,14 @@ class Storage(StrEnum):
     """Supplied by the framework at each step."""
 
 
-@dataclass(frozen=True)
-class Default:
+class Default(NamedTuple):
     text: str
     location: Location
     empty: bool | None
     """Whether it is what calling the field's type gives (`[]`, `0`, `""`). None if that can't be told."""
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     name: str
     type: Type
     location: Location | None
@@ -101,8 +97,7 @@ class VersionFault(StrEnum):
     NOT_A_STRING = "not-a-string"
 
 
-@dataclass(frozen=True)
-class Version:
+class Version(NamedTuple):
     """A class's `schema_version`, its own or inherited."""
 
     value: str | None
@@ -116,8 +111,7 @@ class Version:
     annotation: Location | None = None
 
 
-@dataclass(frozen=True)
-class Ancestor:
+class Ancestor(NamedTuple):
     key: str
     name: str
     location: Location
@@ -136,8 +130,7 @@ class SchemaKind(StrEnum):
     """A state with no declared keys, such as `dict`."""
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(NamedTuple):
     key: str
     """Tells this class from every other in one model. It changes when the file is edited."""
     name: str

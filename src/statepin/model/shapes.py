@@ -1,7 +1,7 @@
 """Sorts a field's type, at any depth, into the shapes that serializers have trouble with."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from statepin.model.graph import Graph
 from statepin.model.saving import Holder, Shape
@@ -88,8 +88,7 @@ _INERT_BASES = {"object", "Generic"}
 _SELF_SAVING = {"model_dump", "get_secret_value", "_asdict", "__get_pydantic_core_schema__"}
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """A type that a field holds, with the way to it."""
 
     type: Type

@@ -1,8 +1,8 @@
 """Field types, in a form that is the same however they were spelled."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class TypeKind(StrEnum):
@@ -18,8 +18,7 @@ class TypeKind(StrEnum):
     """An annotation that couldn't be followed. The name is its source text."""
 
 
-@dataclass(frozen=True)
-class Type:
+class Type(NamedTuple):
     kind: TypeKind
     name: str = ""
     """Dotted in full, but for builtins. For a project class, its module and qualified name."""

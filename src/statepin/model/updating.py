@@ -1,10 +1,9 @@
 """How a framework hands the state to nodes, and takes their updates back."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Updating:
+class Updating(NamedTuple):
     rejects_unknown_keys: bool = True
     """Whether an update with an undeclared key raises. If not, the key is dropped."""
     rejects_parallel_writes: bool = False

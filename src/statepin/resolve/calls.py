@@ -58,7 +58,8 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         or name in resolver.names_in_play
         or name in library.PROMPT_FUNCTIONS
         or method in resolver.frameworks.verbs
-        or (receivers and (name == "__init__" or _cannot_wait(resolver, receivers, method)))
+        or (receivers and name == "__init__")
+        or [each for each in receivers if each.may_hold_native and _cannot_wait(resolver, each, method)]
     ):
         return either(resolver.options(call))
     containers.wait_for((*receivers, *given), call)
@@ -87,14 +88,7 @@ def run_for_effect(resolver: Resolver, call: Call) -> None:
         resolver.options(call)
 
 
-def _cannot_wait(resolver: Resolver, receivers: tuple[Value, ...], method: str) -> bool:
-    for each in receivers:
-        if each.may_hold_native and _is_affected(resolver, each, method):
-            return True
-    return False
-
-
-def _is_affected(resolver: Resolver, receiver: Value, method: str) -> bool:
+def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
     if isinstance(receiver, Instance):
         member = (
             objects.class_attribute(resolver, receiver.of, method) if followed_natives(receiver, 1) else None

@@ -64,10 +64,7 @@ class Frame(Evaluator):
 
     def _block(self, body: Iterable[facts.Statement]) -> bool:
         spend = self.resolver.spend
-        for each in body:
-            if not spend() or _EXECUTIONS[type(each)](self, each) is False:
-                return False
-        return True
+        return all(spend() and _EXECUTIONS[type(each)](self, each) is not False for each in body)
 
     def _function(self, node: facts.Deferred | facts.Function) -> None:
         function = self.function(node) if isinstance(node, facts.Function) else None

@@ -1,16 +1,14 @@
 """What a rule is."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from statepin.model.finding import Finding
 
 Subject = TypeVar("Subject")
 
 
-@dataclass(frozen=True)
-class Rule(Generic[Subject]):
+class Rule(NamedTuple, Generic[Subject]):
     """A rule's module holds one of these as `RULE`, and its page lies beside it, ending in `.md`."""
 
     name: str

@@ -7,12 +7,10 @@ import json
 import os
 from collections.abc import Collection, Sequence
 
-from statepin.frameworks import SEEDS
-from statepin.linting.marked import marked_files
 from statepin.linting.request import Request
 from statepin.report.outcome import Outcome, combine
 from statepin.source.cache import Cache
-from statepin.source.index import FileIndex, digest_of
+from statepin.source.index import digest_of
 from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace, with_subprojects
 
@@ -29,7 +27,7 @@ def _outcome(workspace: Workspace, request: Request) -> Outcome:
     name = f"run {digest_of(ascii((os.getcwd(), workspace.root, workspace.within, request)).encode())}"
     last = json.loads(cache.get(name) or "null")
     # Taken before the rules run, so that an edit made meanwhile is a miss next time.
-    inputs = _Inputs(workspace, cache)
+    inputs = _Inputs(workspace)
     if last and last["fingerprint"] == inputs.fingerprint(last["consulted"]):
         repeated: Outcome = last["outcome"]
         return repeated
@@ -45,13 +43,12 @@ def _outcome(workspace: Workspace, request: Request) -> Outcome:
 
 
 class _Inputs:
-    def __init__(self, workspace: Workspace, cache: Cache) -> None:
-        self._index = FileIndex(workspace.tree, cache, SEEDS)
+    def __init__(self, workspace: Workspace) -> None:
+        self._index = workspace.index
         self._rest = (
             workspace.settings,
             workspace.subproject_folders,
             workspace.tree.walker.unreadable,
-            marked_files(workspace),
             _lock_digest(workspace),
         )
 

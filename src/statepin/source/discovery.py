@@ -19,7 +19,7 @@ _LISTINGS = f"folders in {sys.getfilesystemencoding()}"
 
 def is_under(path: str, places: Sequence[str]) -> bool:
     """Whether a root-relative path is one of some files or folders, or lies below one."""
-    return any(not place or path == place or path.startswith(f"{place}/") for place in places)
+    return "" in places or any(path == place or path.startswith(f"{place}/") for place in places)
 
 
 class DiskTree:

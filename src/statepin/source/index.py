@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import json
 import re
-from hashlib import blake2b
+from hashlib import sha256
 
 from statepin.source.cache import Cache
+from statepin.source.tree import SOURCE_SUFFIXES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,15 +23,16 @@ _FROM_IMPORT = (
     rb"from[ \t]*+([.\w\x80-\xff]++)[ \t\\\r\n]*+import\b[ \t]*+(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
 )
 _PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)[ \t]++(" + _LIST + rb")"
+_SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"
 _SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
 
 
 def digest_of(data: bytes) -> str:
-    return blake2b(data, digest_size=12).hexdigest()
+    return sha256(data).hexdigest()[:24]
 
 
 class FileIndex:
-    """For each file: a stamp, a digest, which of the needles it holds, and what it may import."""
+    """For each file: a stamp, a digest, which needles it holds, what it may import, and any suppression."""
 
     def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
         stored = json.loads(cache.get("index") or "{}")
@@ -52,6 +54,10 @@ class FileIndex:
 
     def needles(self, path: str) -> list[str]:
         return self._entries[path][2].split()
+
+    def with_suppressions(self) -> list[str]:
+        """The source files that may hold a suppression comment."""
+        return [path for path, entry in self._entries.items() if entry[4]]
 
     def is_imported(self, word: str) -> bool:
         return word in self._by_word()
@@ -76,8 +82,8 @@ class FileIndex:
     def fingerprint(self, consulted: Collection[str]) -> str:
         """Stays the same while an analysis that consulted these files would give the same result."""
         parts = [
-            f"{path}\0{digest if path in consulted or not digest else ''}\0{needles}\0{imports}"
-            for path, (_, digest, needles, imports) in self._entries.items()
+            f"{path}\0{digest if path in consulted or not digest else ''}\0{needles}\0{imports}\0{marked}"
+            for path, (_, digest, needles, imports, marked) in self._entries.items()
         ]
         return digest_of("\0".join(parts).encode("utf-8", "surrogatepass"))
 
@@ -86,7 +92,7 @@ def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: li
     try:
         data = tree.read(path)
     except OSError:
-        return ["", "", ""]
+        return ["", "", "", ""]
     digest = digest_of(data)
     if earlier and earlier[1] == digest:
         return earlier[1:]
@@ -94,9 +100,10 @@ def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: li
         # Python can't run UTF-16, but a graph in such a file must not pass unnoticed.
         data = data.replace(b"\0", b"")
     held = " ".join(needle for needle in needles if needle.encode() in data)
+    marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
     if path.endswith(".ipynb"):
         data = re.sub(rb'\\n",\s*"|\\n|",?\r?\n', b"\n", data)
-    return [digest, held, "\n".join(dict.fromkeys(_imports(data)))]
+    return [digest, held, "\n".join(dict.fromkeys(_imports(data))), marked]
 
 
 def _imports(data: bytes) -> Iterator[str]:

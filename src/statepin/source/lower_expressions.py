@@ -183,8 +183,7 @@ class ExpressionLowering:
         if type(node) is cst.Call:
             cursor.take("(")
             arguments = self.arguments(node.args)
-            cursor.take(")")
-            return _new(facts.CallStep, (cursor.at, arguments))
+            return _new(facts.CallStep, (cursor.close(")"), arguments))
         self.cursor.take("[")
         keys = [self._subscript(element.slice) for element in node.slice]
         key = keys[0]

@@ -40,16 +40,22 @@ def parse_module(text: str) -> cst.Module:
 
 def parse_sound_module(text: str) -> cst.Module:
     """For text that Python has outlined. libcst's check of each new node takes a quarter of the time."""
-    check = cst.CSTNode.__post_init__
-    cst.CSTNode.__post_init__ = _no_check  # type: ignore[method-assign]
+    _trusted.append(text)
     try:
         return parse_module(text)
     finally:
-        cst.CSTNode.__post_init__ = check  # type: ignore[method-assign]
+        _trusted.pop()
 
 
-def _no_check(self: cst.CSTNode) -> None:
-    return
+def _check_unless_trusted(self: cst.CSTNode) -> None:
+    if not _trusted:
+        _check_node(self)
+
+
+# Set once, since each change to the class makes Python forget what it has learnt of all its subclasses.
+_trusted: list[str] = []
+_check_node = cst.CSTNode.__post_init__
+cst.CSTNode.__post_init__ = _check_unless_trusted  # type: ignore[method-assign]
 
 
 def parse_expression(text: str) -> cst.BaseExpression | None:

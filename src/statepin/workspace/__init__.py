@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from statepin.errors import StatepinError
+from statepin.frameworks import SEEDS
+from statepin.source.cache import Cache
 from statepin.source.discovery import DiskTree, is_under
 from statepin.source.ignores import Patterns
+from statepin.source.index import FileIndex
 from statepin.source.tree import SourceTree, is_wanted
 from statepin.source.walk import LOCK_NAME, parent_of, way_down
 from statepin.workspace.config import Settings, as_pattern, find_settings, read_settings, statepin_table
@@ -108,20 +111,20 @@ class Workspace:
     def model(self) -> "Model":
         """The model of the files as they are now. Its problems include folders that can't be listed."""
         if self._model is None:
-            from dataclasses import replace
-
             from statepin.model.finding import Problem
 
-            model = self.model_of(self.tree, self.cache_dir)
+            model = self.model_of(self.tree, self.cache_dir, self.index)
             unlisted = [
                 Problem(folder.rstrip("/"), f"can't read the folder: {reason}")
                 for folder, reason in sorted(self.tree.walker.unreadable.items())
                 if self.covers(folder)
             ]
-            self._model = replace(model, problems=(*model.problems, *unlisted))
+            self._model = model._replace(problems=(*model.problems, *unlisted))
         return self._model
 
-    def model_of(self, tree: SourceTree, cache_dir: Path | None = None) -> "Model":
+    def model_of(
+        self, tree: SourceTree, cache_dir: Path | None = None, index: FileIndex | None = None
+    ) -> "Model":
         """The model of any version of the project, under today's settings."""
         from statepin.analysis import build_model
 
@@ -131,7 +134,12 @@ class Workspace:
             assume_checkpointed=self.settings.assume_checkpointed,
             cache_dir=cache_dir,
             within=self.within,
+            index=index,
         )
+
+    @cached_property
+    def index(self) -> FileIndex:
+        return FileIndex(self.tree, Cache(self.cache_dir), SEEDS)
 
     @cached_property
     def subproject_folders(self) -> list[str]:

@@ -1,7 +1,6 @@
 """Runs a node or a router on a stand-in state, and says what it did."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from statepin.frameworks.common import touches
 from statepin.frameworks.common.adapter import Adapter
@@ -77,7 +76,7 @@ class Trial:
             picked_by = keys_behind(
                 resolver, [each.key.value for each in self._trace if isinstance(each, Subscript)]
             )
-            writes = [replace(write, sources=write.sources | picked_by) for write in writes]
+            writes = [write._replace(sources=write.sources | picked_by) for write in writes]
         return Behaviour(
             reads=tuple(dict.fromkeys(touches.reads(self._log))),
             writes=tuple(dict.fromkeys(writes)),

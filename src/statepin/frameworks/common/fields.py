@@ -1,7 +1,6 @@
 """One declaration in a state class as a field."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 
 from statepin.frameworks.common.annotated import Buried, Markings
 from statepin.model.finding import Edit
@@ -78,7 +77,7 @@ def with_default(
     for given in (*markings.metadata, *([assigned] if assigned else [])):
         call = specifier(resolver, given.value)
         if given is not assigned and _is_serializer(resolver, given.value):
-            field = replace(field, custom_saving=True)
+            field = field._replace(custom_saving=True)
         if call is None and given is not assigned:
             continue
         plain = call.arguments.get(0, "default") if call else given
@@ -87,8 +86,8 @@ def with_default(
             empty = (
                 _makes_empty(resolver, factory) if factory else _is_empty(resolver, (plain or given).value)
             )
-            field = replace(
-                field, default=Default(" ".join(given.site.text.split()), given.site.location, empty)
+            field = field._replace(
+                default=Default(" ".join(given.site.text.split()), given.site.location, empty)
             )
         if call:
             field = _with_options(resolver, field, call.arguments, by_name)
@@ -102,9 +101,9 @@ def _is_serializer(resolver: Resolver, value: Value) -> bool:
 
 def _with_options(resolver: Resolver, field: Field, arguments: Arguments, by_name: bool) -> Field:
     if resolver.constants(arguments.value(None, "init")) == [False]:
-        field = replace(field, in_constructor=False)
+        field = field._replace(in_constructor=False)
     if resolver.constants(arguments.value(None, "exclude")) == [True]:
-        field = replace(field, custom_saving=True)
+        field = field._replace(custom_saving=True)
     alias = resolver.only(arguments.value(None, "validation_alias", "alias"))
     choices = alias.arguments.values() if isinstance(alias, Call) else [alias]
     if isinstance(alias, Call) and not resolver.called_name(alias).endswith(".AliasChoices"):
@@ -116,7 +115,7 @@ def with_aliases(field: Field, names: list[str], by_name: bool) -> Field:
     if not names:
         return field
     only = None if by_name or field.name in names else names[0]
-    return replace(field, alias=only, other_names=frozenset(names) - {field.name})
+    return field._replace(alias=only, other_names=frozenset(names) - {field.name})
 
 
 def _is_empty(resolver: Resolver, value: Value) -> bool | None:

@@ -1,7 +1,5 @@
 """A pydantic model's configuration and validators."""
 
-from dataclasses import replace
-
 from statepin.model.schema import Schema
 from statepin.resolve import containers, functions, objects
 from statepin.resolve.resolver import Resolver
@@ -76,11 +74,10 @@ def applied(resolver: Resolver, classes: list[Class], schema: Schema) -> Schema:
     if setting(resolver, classes, "json_encoders") or setting(resolver, classes, "ser_json_bytes"):
         serialized.add("*")
     fields = [
-        replace(each, custom_saving=True) if serialized & {each.name, "*"} else each for each in schema.fields
+        each._replace(custom_saving=True) if serialized & {each.name, "*"} else each for each in schema.fields
     ]
     frozen = setting(resolver, classes, "frozen")
-    return replace(
-        schema,
+    return schema._replace(
         fields=tuple(fields),
         extra=extra,
         validators=frozenset(validated),

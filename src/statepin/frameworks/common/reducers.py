@@ -1,7 +1,6 @@
 """What a reducer does, told from its name or by running it on stand-ins."""
 
 import re
-from dataclasses import replace
 from functools import partial
 
 from statepin.frameworks.common.echoes import keeps_all
@@ -57,9 +56,9 @@ def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Red
             resolver, given, field_type, original, "" if original == "<lambda>" else value.site.key
         )
         text = source_of(value)
-        reducer = replace(reducer, definition=value.original.site.location)
+        reducer = reducer._replace(definition=value.original.site.location)
         handles_removal = reducer.kind is ReducerKind.ADDITIVE and _REMOVAL.search(text) is not None
-        return replace(reducer, kind=ReducerKind.OTHER) if handles_removal else reducer
+        return reducer._replace(kind=ReducerKind.OTHER) if handles_removal else reducer
     if isinstance(value, Partial) or (isinstance(value, Instance) and _is_callable(resolver, value, given)):
         return _tried(resolver, given, field_type, name, "")
     return None

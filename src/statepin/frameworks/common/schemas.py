@@ -1,7 +1,6 @@
 """Classes to schemas."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from statepin.frameworks.common import pydantic_settings
 from statepin.frameworks.common.annotated import markings_of
@@ -74,7 +73,7 @@ class SchemaReader:
                     found.update({each.key: schema} if schema else {})
                     waiting += schema.fields if schema else ()
         aliased = self._types.aliased
-        return tuple(replace(each, aliased=True) if key in aliased else each for key, each in found.items())
+        return tuple(each._replace(aliased=True) if key in aliased else each for key, each in found.items())
 
     def _class_type(self, value: Value) -> Type | None:
         if isinstance(value, Class):
@@ -120,8 +119,7 @@ class SchemaReader:
             name: each.site.key for each in reversed(own) for name in objects.body_of(resolver, each).names
         }
         owners = {name: key for name, key in owners.items() if name not in fields and name != VERSION}
-        schema = replace(
-            schema,
+        schema = schema._replace(
             fields=tuple(fields.values()),
             ancestors=ancestors,
             attributes=frozenset(owners),
@@ -218,7 +216,7 @@ class SchemaReader:
         required = field.default is None
         if kind is SchemaKind.TYPED_DICT:
             required = "Required" in qualifiers or (total and "NotRequired" not in qualifiers)
-        field = replace(field, required=required, understood=markings.understood)
+        field = field._replace(required=required, understood=markings.understood)
         return self._rules.with_reducer(field, markings, declared.annotation)
 
     def _functional(self, call: Value) -> Schema | None:
@@ -300,5 +298,5 @@ def replacing(earlier: Field | None, field: Field) -> Field:
         and field.understood
         and field.storage is Storage.SAVED
     ):
-        return replace(field, inactive_reducer=InactiveReducer(lost, Inactivity.REDECLARED))
+        return field._replace(inactive_reducer=InactiveReducer(lost, Inactivity.REDECLARED))
     return field

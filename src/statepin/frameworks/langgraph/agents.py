@@ -154,9 +154,9 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
             if key not in hooks:
                 run = partial(hook_node, adapter, graph, name, action, scope, frozenset())
                 node = _remembered_node(adapter, graph, each.owner, key, run) if each.owner else run()
-                hooks[key] = replace(node, when=each.when)
+                hooks[key] = node._replace(when=each.when)
             elif not hooks[key].when <= each.when:
-                hooks[key] = replace(hooks[key], when=hooks[key].when & each.when)
+                hooks[key] = hooks[key]._replace(when=hooks[key].when & each.when)
     return replace(graph, nodes=(*graph.nodes, *hooks.values()))
 
 

@@ -1,7 +1,6 @@
 """What is given as a graph's checkpointer, and which serializer it uses."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.graphs import brief
@@ -35,7 +34,7 @@ def checkpointers_of(adapter: Adapter, given: Placed, when: Branches) -> Iterato
 
 def _resolved(checkpointer: Checkpointer, name: str, custom: bool) -> Checkpointer:
     serializer = Serializer.CUSTOM if custom else Serializer.MSGPACK
-    return replace(checkpointer, name=name, serializer=serializer, resolved=True)
+    return checkpointer._replace(name=name, serializer=serializer, resolved=True)
 
 
 def _sets_serializer(resolver: Resolver, saver: Instance) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from statepin.frameworks.common.echoes import echoes
 from statepin.frameworks.common.graphs import node_names
@@ -55,7 +55,7 @@ class ChoiceReader:
     def edges(self, choice: Value, template: Edge) -> Iterator[Edge]:
         for option in self.resolver.options(choice):
             if isinstance(option, Collection):
-                yield from self._batch(option, replace(template, batch=option.site.key))
+                yield from self._batch(option, template._replace(batch=option.site.key))
             else:
                 yield from self._edges_to(option, template)
 
@@ -65,7 +65,7 @@ class ChoiceReader:
             options = self.resolver.options(item.value)
             for arm, option in enumerate(options):
                 context = item.context.taking(item.site.key, arm) if len(options) > 1 else item.context
-                edges = self._edges_to(option, replace(template, when=template.when | context.when))
+                edges = self._edges_to(option, template._replace(when=template.when | context.when))
                 made += [(edge, context.looping) for edge in edges]
         sends = [(edge, looping) for edge, looping in made if edge.kind is EdgeKind.SEND]
         counts = Counter((edge.target, edge.when) for edge, _ in sends)
@@ -73,14 +73,13 @@ class ChoiceReader:
         looped = {edge.target for edge, looping in sends if looping}
         for edge, looping in made:
             again = counts[edge.target, edge.when] > 1 or (looping and len(looped) == 1)
-            yield replace(edge, repeated=again and edge.kind is EdgeKind.SEND)
+            yield edge._replace(repeated=again and edge.kind is EdgeKind.SEND)
 
     def _edges_to(self, value: Value, template: Edge) -> Iterator[Edge]:
         resolver = self.resolver
         if isinstance(value, Call) and is_call_of(resolver, value, "Send"):
             payload = value.arguments.value(1, "arg")
-            send = replace(
-                template,
+            send = template._replace(
                 kind=EdgeKind.SEND,
                 location=value.site.location,
                 forwards=forwarded(resolver, payload, self.view),
@@ -89,10 +88,10 @@ class ChoiceReader:
             names = node_names(resolver, value.arguments.value(0, "node"))
             for arm, name in enumerate(names):
                 picked: Branches = frozenset({(value.site.key, arm)} if len(names) > 1 else ())
-                yield replace(send, target=name, when=send.when | picked)
+                yield send._replace(target=name, when=send.when | picked)
             return
         result = value.value if isinstance(value, Const) else node_names(resolver, value)[0]
         if self.paths:
-            yield replace(template, target=self.paths.get(result))
+            yield template._replace(target=self.paths.get(result))
         elif result is not None or not isinstance(value, Const):
-            yield replace(template, target=result if isinstance(result, str) else None)
+            yield template._replace(target=result if isinstance(result, str) else None)

@@ -1,7 +1,5 @@
 """How LangGraph reads a schema: a channel anywhere in `Annotated`, or else a function in its last place."""
 
-from dataclasses import replace
-
 from statepin.frameworks.common.annotated import Markings
 from statepin.frameworks.common.fields import FieldRules, unburying
 from statepin.frameworks.common.reducers import callable_reducer, misplaced_reducer
@@ -32,7 +30,7 @@ def _prebuilt(module: str, name: str, kind: SchemaKind, *others: Field) -> Schem
     reducer = Reducer("add_messages", "add_messages", ReducerKind.MESSAGES, _NOWHERE)
     fields = (
         Field("messages", messages, None, name, reducer=reducer),
-        *(replace(each, owner=name) for each in others),
+        *(each._replace(owner=name) for each in others),
     )
     return Schema(f"{module}.{name}", name, kind, None, module, name, fields)
 
@@ -66,26 +64,26 @@ class ChannelRules(FieldRules):
     def with_reducer(self, field: Field, markings: Markings, annotation: Placed) -> Field:
         core = self.resolver.external_name(markings.core)
         if core.startswith("langgraph.") and (managed := _MANAGED.get(core.rpartition(".")[2])):
-            return replace(field, type=managed, storage=Storage.MANAGED, required=False)
+            return field._replace(type=managed, storage=Storage.MANAGED, required=False)
         for item in markings.metadata:
             if found := self._with_channel(field, item):
                 return found
         if markings.metadata:
             *others, last = markings.metadata
             if reducer := callable_reducer(self.resolver, last, field.type):
-                return replace(field, reducer=reducer)
+                return field._replace(reducer=reducer)
             if not self._is_inert(last):
-                return replace(field, understood=False)
+                return field._replace(understood=False)
             for item in reversed(others):
                 if reducer := misplaced_reducer(self.resolver, item, field.type):
                     inactive = InactiveReducer(
                         reducer, Inactivity.NOT_LAST, _moving_last(item, markings, annotation)
                     )
-                    return replace(field, inactive_reducer=inactive)
+                    return field._replace(inactive_reducer=inactive)
         for buried in reversed(markings.buried):
             if reducer := misplaced_reducer(self.resolver, buried.item, field.type):
                 inactive = InactiveReducer(reducer, buried.cause, unburying(buried, annotation))
-                return replace(field, inactive_reducer=inactive)
+                return field._replace(inactive_reducer=inactive)
         return field
 
     def _with_channel(self, field: Field, item: Placed) -> Field | None:
@@ -96,18 +94,18 @@ class ChannelRules(FieldRules):
             else self.resolver.external_name(value)
         )
         if name.startswith("langgraph.managed"):
-            return replace(field, storage=Storage.MANAGED, required=False)
+            return field._replace(storage=Storage.MANAGED, required=False)
         if not name.startswith("langgraph.channels"):
             return None
         channel = name.rpartition(".")[2]
         if channel in _STORAGE or channel == "LastValue":
-            return replace(field, storage=_STORAGE.get(channel, Storage.SAVED))
+            return field._replace(storage=_STORAGE.get(channel, Storage.SAVED))
         operator = value.arguments.get(1, "operator") if isinstance(value, Call) else None
         if channel == "BinaryOperatorAggregate" and operator:
             reducer = callable_reducer(self.resolver, operator, field.type)
-            return replace(field, reducer=reducer, understood=reducer is not None)
+            return field._replace(reducer=reducer, understood=reducer is not None)
         kind = ReducerKind.REPLACE if channel == "AnyValue" else ReducerKind.OTHER
-        return replace(field, reducer=Reducer(channel, "", kind, item.site.location))
+        return field._replace(reducer=Reducer(channel, "", kind, item.site.location))
 
     def _is_inert(self, item: Placed) -> bool:
         """Whether metadata is sure to be neither a reducer nor a channel."""

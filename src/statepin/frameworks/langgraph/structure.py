@@ -206,18 +206,18 @@ class StructureReader:
         )
         template = Edge(step.name, None, EdgeKind.CHOICE, node.location, call.context.when)
         if inner := next(compiled_graphs(resolver, action), None):
-            node = replace(node, behaviour=Behaviour(), subgraphs=(subgraphs.as_node(graph, view, inner),))
+            node = node._replace(behaviour=Behaviour(), subgraphs=(subgraphs.as_node(graph, view, inner),))
         elif isinstance(action, Function | Partial | Instance):
             trial = Trial(self._adapter, step.action, view, call.scope, call.context)
             found = outcomes(resolver, trial.results)
             behaviour = trial.behaviour(graph, found.updates, found.to_parent)
             invoked = subgraphs.invoked(resolver, graph, view, found.updates)
-            node = replace(node, behaviour=behaviour, subgraphs=tuple(invoked))
+            node = node._replace(behaviour=behaviour, subgraphs=tuple(invoked))
             choices = ChoiceReader(resolver, view, {})
             self._edges += [edge for goto in found.gotos for edge in choices.edges(goto, template)]
         elif isinstance(action, Call) and is_call_of(resolver, action, "ToolNode"):
-            node = replace(
-                node, behaviour=tools_behaviour(self._adapter, graph, action.arguments.value(0, "tools"))
+            node = node._replace(
+                behaviour=tools_behaviour(self._adapter, graph, action.arguments.value(0, "tools"))
             )
         elif not step.signature.known:
             reason = why_unknown(resolver, action)
@@ -249,7 +249,7 @@ class StructureReader:
     def _add_choices(self, template: Edge, targets: list[str]) -> None:
         """Add the targets that are declared, though the code wasn't seen to pick them."""
         seen = {edge.target for edge in self._edges if edge.source == template.source} if targets else set()
-        self._edges += [replace(template, target=target) for target in targets if target not in seen]
+        self._edges += [template._replace(target=target) for target in targets if target not in seen]
 
 
 def _own(view: Schema, graph: Graph) -> Schema | None:

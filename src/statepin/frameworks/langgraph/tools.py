@@ -1,7 +1,6 @@
 """Tools and middleware's wrappers, which may be given the state, or update it with a `Command`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from statepin.frameworks.common.adapter import Adapter
@@ -66,9 +65,9 @@ def _behaviour_of(adapter: Adapter, graph: Graph, tool: Function) -> Behaviour:
         return behaviour
     written = {write.key for write in behaviour.writes}
     mutations = [
-        replace(each, unreturned=not (each.in_place or each.key in written)) for each in behaviour.mutations
+        each._replace(unreturned=not (each.in_place or each.key in written)) for each in behaviour.mutations
     ]
-    return replace(behaviour, mutations=tuple(mutations))
+    return behaviour._replace(mutations=tuple(mutations))
 
 
 def wrapper_behaviour(adapter: Adapter, graph: Graph, action: Placed, scope: Scope) -> Behaviour:

@@ -90,7 +90,7 @@ class OpenArmatureAdapter(Adapter):
                 used += checkpointers
         every = tuple(dict.fromkeys([*used, *checkpointers]))
         if any(_asks_the_store(call) for method, call in calls if method.startswith(_MIGRATING)):
-            every = tuple(replace(each, migrates=each.migrates or None) for each in every)
+            every = tuple(each._replace(migrates=each.migrates or None) for each in every)
         return replace(graph, checkpointers=every, invocations=tuple(invocations))
 
 

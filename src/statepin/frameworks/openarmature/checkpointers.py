@@ -1,7 +1,6 @@
 """The checkpointers that a graph is given, and whether they can run migrations."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.graphs import brief
@@ -37,9 +36,9 @@ def read_checkpointers(adapter: Adapter, given: Placed, call: Call) -> Iterator[
         )
         if isinstance(option, Instance):
             if not any(isinstance(each, Parameter) for each in options):
-                yield _of_the_project(adapter, replace(store, name=option.of.name), option, given.site)
+                yield _of_the_project(adapter, store._replace(name=option.of.name), option, given.site)
         elif isinstance(option, Call) and (kind := _own_name(adapter, resolver.called_name(option))):
-            yield _built_in(adapter, replace(store, name=kind), kind, option.arguments)
+            yield _built_in(adapter, store._replace(name=kind), kind, option.arguments)
         elif not isinstance(option, Const):
             yield store
 
@@ -51,14 +50,14 @@ def _own_name(adapter: Adapter, dotted: str) -> str:
 
 def _built_in(adapter: Adapter, store: Checkpointer, kind: str, arguments: Arguments) -> Checkpointer:
     if kind == "InMemoryCheckpointer":
-        return replace(store, serializer=Serializer.MEMORY, resolved=True, migrates=False)
+        return store._replace(serializer=Serializer.MEMORY, resolved=True, migrates=False)
     given = arguments.value(None, "serialization")
     adapter.awaits_caller(given)
     is_default = not (given or arguments.unpacked)
     mode = adapter.framework.default_serializer if is_default else adapter.resolver.string(given)
     if mode not in (Serializer.JSON, Serializer.PICKLE):
         return store
-    return replace(store, serializer=Serializer(mode), resolved=True, migrates=mode == Serializer.JSON)
+    return store._replace(serializer=Serializer(mode), resolved=True, migrates=mode == Serializer.JSON)
 
 
 def _of_the_project(adapter: Adapter, store: Checkpointer, instance: Instance, site: Site) -> Checkpointer:
@@ -68,13 +67,13 @@ def _of_the_project(adapter: Adapter, store: Checkpointer, instance: Instance, s
         for each in objects.resolution_order(resolver, instance.of)
         if not isinstance(each, Class)
     ]
-    custom = replace(store, serializer=Serializer.CUSTOM, resolved=True)
+    custom = store._replace(serializer=Serializer.CUSTOM, resolved=True)
     access = resolver.attribute(instance, CAPABILITY, site)
     if resolver.only(access) is not access:
         known = resolver.constants(access)
-        return replace(custom, migrates=bool(known[0]) if known and len(known) == 1 else None)
+        return custom._replace(migrates=bool(known[0]) if known and len(known) == 1 else None)
     if bases in ([], [_PROTOCOL]):
-        return replace(custom, migrates=None if _defines(resolver, instance, "__getattr__") else False)
+        return custom._replace(migrates=None if _defines(resolver, instance, "__getattr__") else False)
     # A subclass of a built-in store is that store, unless its constructor may pass on other arguments.
     if len(bases) == 1 and bases[0] and instance.call and not _defines(resolver, instance, "__init__"):
         return _built_in(adapter, store, bases[0], instance.call.arguments)

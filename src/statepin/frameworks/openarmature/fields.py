@@ -1,7 +1,5 @@
 """How OpenArmature reads a state class: only its own `Reducer` objects count, anywhere in `Annotated`."""
 
-from dataclasses import replace
-
 from statepin.frameworks.common.annotated import Markings
 from statepin.frameworks.common.fields import FieldRules, unburying
 from statepin.frameworks.common.reducers import callable_reducer, misplaced_reducer
@@ -50,19 +48,19 @@ class StateRules(FieldRules):
     def with_reducer(self, field: Field, markings: Markings, annotation: Placed) -> Field:
         for item in markings.metadata:
             if reducer := self._working(item, field):
-                return replace(field, reducer=reducer)
+                return field._replace(reducer=reducer)
         for buried in markings.buried:
             if reducer := self._working(buried.item, field):
                 if buried.cause in self.sees_through:
-                    return replace(field, reducer=reducer)
+                    return field._replace(reducer=reducer)
                 inactive = InactiveReducer(reducer, buried.cause, unburying(buried, annotation))
-                return replace(field, inactive_reducer=inactive)
+                return field._replace(inactive_reducer=inactive)
         for item in (*markings.metadata, *[each.item for each in markings.buried]):
             # A lower-case name from another package may well be a `Reducer` object.
             if reducer := misplaced_reducer(self.resolver, item, field.type):
-                return replace(field, inactive_reducer=InactiveReducer(reducer, Inactivity.PLAIN_FUNCTION))
-        return replace(
-            field, understood=field.understood and not any(map(self._may_reduce, markings.metadata))
+                return field._replace(inactive_reducer=InactiveReducer(reducer, Inactivity.PLAIN_FUNCTION))
+        return field._replace(
+            understood=field.understood and not any(map(self._may_reduce, markings.metadata))
         )
 
     def _may_reduce(self, item: Placed) -> bool:

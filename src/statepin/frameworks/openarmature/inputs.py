@@ -1,7 +1,6 @@
 """The classes that a graph's input may be an instance of."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from statepin.frameworks.common.adapter import Adapter
 from statepin.frameworks.common.graphs import invocation
@@ -30,7 +29,7 @@ def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Place
         }
         instances = {key: each for key, each in instances.items() if key == own.key or key not in rivals}
     origins = [(key, place) for key, place in _origins(adapter, given) if own and key != own.key]
-    return replace(found, instances=tuple(instances.values()), origins=tuple(origins))
+    return found._replace(instances=tuple(instances.values()), origins=tuple(origins))
 
 
 def _origins(adapter: Adapter, given: Placed) -> Iterator[tuple[str, Location]]:

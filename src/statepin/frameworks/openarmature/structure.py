@@ -47,7 +47,7 @@ class StructureReader:
             location, when = call.own_site.location, call.context.when
             if method in makers:
                 node = makers[method](Node("", location, Behaviour(), when=when), call)
-                nodes += [replace(node, name=name) for name in names if name]
+                nodes += [node._replace(name=name) for name in names if name]
                 if None in names:
                     all_known = False
                     self._adapter.note(call.own_site, "the node's name isn't a known string")
@@ -93,7 +93,7 @@ class StructureReader:
         return trial.behaviour(self._graph, trial.results)
 
     def _function_node(self, node: Node, call: Call) -> Node:
-        return replace(node, behaviour=self._behaviour(call.arguments.get(1, "fn"), call))
+        return node._replace(behaviour=self._behaviour(call.arguments.get(1, "fn"), call))
 
     def _inner(self, given: Placed | None) -> list[Graph]:
         if given and self._adapter.awaits_caller(given.value):
@@ -140,7 +140,7 @@ class StructureReader:
         unknown = Behaviour(
             reads_unknown=inputs is None or not subgraphs, writes_unknown=outputs is None or not subgraphs
         )
-        return replace(node, subgraphs=tuple(subgraphs), behaviour=unknown)
+        return node._replace(subgraphs=tuple(subgraphs), behaviour=unknown)
 
     def _fan_out_node(self, node: Node, call: Call) -> Node:
         arguments, string = call.arguments, self._resolver.string
@@ -161,7 +161,7 @@ class StructureReader:
             Subgraph(each, extra or (), _flipped(inputs), restarts=True)
             for each in self._inner(arguments.get(None, "subgraph"))
         ]
-        return replace(node, behaviour=behaviour, subgraphs=tuple(subgraphs))
+        return node._replace(behaviour=behaviour, subgraphs=tuple(subgraphs))
 
     def _branches_node(self, node: Node, call: Call) -> Node:
         resolver = self._resolver
@@ -184,11 +184,11 @@ class StructureReader:
             parts.append(Behaviour(reads_unknown=inputs is None or has_test, writes_unknown=outputs is None))
             if action := spec.arguments.get(1, "call"):
                 own = self._behaviour(action, call)
-                parts.append(replace(own, writes=tuple(replace(write, branch=name) for write in own.writes)))
+                parts.append(own._replace(writes=tuple(write._replace(branch=name) for write in own.writes)))
         errors = call.arguments.get(None, "errors_field")
         if errors and (key := resolver.string(errors.value)):
             parts.append(Behaviour(writes=(Write(key, errors.site.location, errors.site.location),)))
-        return replace(node, behaviour=combined(parts), subgraphs=tuple(subgraphs))
+        return node._replace(behaviour=combined(parts), subgraphs=tuple(subgraphs))
 
 
 def _flipped(pairs: Pairs | None) -> Pairs:

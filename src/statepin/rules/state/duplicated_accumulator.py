@@ -11,7 +11,7 @@ from statepin.model.schema import Field, ReducerKind
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import declaration, elsewhere, way_out
 from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import has_reducer, listed, reducer_name, writes_to
+from statepin.rules.state.updates import has_reducer, listed, reducer_name
 
 _MOST_READS = 2
 
@@ -77,7 +77,7 @@ def _round_trips(subgraph: Subgraph, key: str) -> bool:
         field = inner.field(inner_key)
         if outer_key != key or field is None or not field.understood:
             continue
-        writes = [write for _, write in writes_to(inner, inner_key)]
+        writes = [write for _, write in inner.writes_to(inner_key)]
         if has_reducer(field, ReducerKind.ADDITIVE) or has_reducer(field, ReducerKind.MESSAGES):
             return not any(write.overwrites or write.removal for write in writes)
         followed = inner.all_nodes_known and not any(node.behaviour.writes_unknown for node in inner.nodes)

@@ -12,7 +12,7 @@ from statepin.model.types import TypeKind
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import writers
 from statepin.rules.state.saved import evidence, known_checkpointers, path_to, way_to, worst_damage
-from statepin.rules.state.updates import has_reducer, writes_to
+from statepin.rules.state.updates import has_reducer
 
 _BINARY = "binary data"
 _HEAVY_TYPES = {
@@ -43,8 +43,9 @@ def check(model: Model) -> Iterator[Finding]:
         for field in graph.fields:
             # What can't be saved at all is another rule's finding, and a conversation has to be kept.
             skipped = has_reducer(field, ReducerKind.MESSAGES) or field.name == "messages"
-            if field.storage is Storage.SAVED and not skipped and not worst_damage(graph, field):
-                yield from _check_field(graph, field)
+            found = list(_check_field(graph, field)) if field.storage is Storage.SAVED and not skipped else []
+            if found and not worst_damage(graph, field):
+                yield from found
 
 
 def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
@@ -52,7 +53,7 @@ def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
         if what := _weight_of(part, (field, *part.members)[-1].name):
             yield _finding(graph, field, f"`{path_to(field, part)}` holds {what}", way_to(part))
             return
-    stored = [write.bulk for _, write in writes_to(graph, field.name) if write.bulk]
+    stored = [write.bulk for _, write in graph.writes_to(field.name) if write.bulk]
     if stored:
         notes = [Related(bulk.location, f"this is {bulk.what}") for bulk in stored]
         yield _finding(graph, field, f"`{field.name}` is given {stored[0].what}", notes)
@@ -60,18 +61,17 @@ def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
 
 def _holds_placeholders(graph: Graph, field: Field) -> bool:
     """Whether all that is seen to reach the field is literal text, whatever its annotation says."""
-    writes = [write for _, write in writes_to(graph, field.name)]
-    unseen = not graph.all_nodes_known or any(
-        each.behaviour.writes_unknown or each.subgraphs for each in graph.nodes
-    )
-    passed = any(field.name in (call.filled or ()) for call in graph.invocations)
-    return bool(writes) and all(write.placeholder for write in writes) and not (unseen or passed)
+    writes = [write for _, write in graph.writes_to(field.name)]
+    if not (writes and all(write.placeholder for write in writes) and graph.all_nodes_known):
+        return False
+    unseen = any(each.behaviour.writes_unknown or each.subgraphs for each in graph.nodes)
+    return not (unseen or any(field.name in (call.filled or ()) for call in graph.invocations))
 
 
 def _weight_of(part: Part, name: str) -> str | None:
     if part.type.kind is not TypeKind.NAMED:
         return None
-    if _EMBEDDING.search(name.lower()) and [each.name for each in part.type.args] == ["float"]:
+    if [each.name for each in part.type.args] == ["float"] and _EMBEDDING.search(name.lower()):
         return "embeddings"
     what = _HEAVY_TYPES.get(short_name(part.type.name))
     return None if what == _BINARY and _SHORT_BINARY.search(name.lower()) else what

@@ -6,7 +6,6 @@ from statepin.model.finding import Related
 from statepin.model.graph import Graph, Node, Router
 from statepin.model.location import Location
 from statepin.model.schema import Field
-from statepin.rules.state.updates import writes_to
 
 _MOST_READERS = 3
 
@@ -19,7 +18,7 @@ def declaration(field: Field) -> list[Related]:
 
 
 def writers(graph: Graph, key: str) -> list[Related]:
-    return [Related(write.location, f"{node.name} writes `{key}`") for node, write in writes_to(graph, key)]
+    return [Related(write.location, f"{node.name} writes `{key}`") for node, write in graph.writes_to(key)]
 
 
 def readers(graph: Graph, key: str) -> list[Related]:

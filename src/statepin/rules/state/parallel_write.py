@@ -15,7 +15,7 @@ from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import elsewhere, way_out, writers
 from statepin.rules.state.topology import Topology, passes
-from statepin.rules.state.updates import listed, writes_of
+from statepin.rules.state.updates import listed
 
 _MOST_NAMED = 5
 
@@ -85,11 +85,12 @@ def _start_of(node: Node, edge: Edge) -> list[Related]:
 
 def _in_one_node(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
     """The branches of a node that runs several at once."""
-    for node, field in product(graph.nodes, fields):
+    branching = [
+        node for node in graph.nodes if node.subgraphs or any(write.branch for write in node.behaviour.writes)
+    ]
+    for node, field in product(branching, fields):
         branches = [
-            _writer(write.branch, write)
-            for write in writes_of(node)
-            if write.branch and write.key == field.name
+            _writer(write.branch, write) for write in node.writes if write.branch and write.key == field.name
         ]
         for subgraph in node.subgraphs:
             if subgraph.branch and field.name in dict(subgraph.outputs):
@@ -107,9 +108,7 @@ def _writer(name: str, write: Write, *notes: Related) -> Writer:
 def _writers(graph: Graph, topology: Topology, node: Node, edge: Edge, field: Field) -> list[Writer]:
     key = field.name
     found = [
-        _writer(node.name, write, *way_out(node, write.location))
-        for write in writes_of(node)
-        if write.key == key
+        _writer(node.name, write, *way_out(node, write.location)) for write in node.writes if write.key == key
     ]
     if any(exclusive(one.when, other.when) for one, other in combinations(found, 2)):
         # It writes the key whichever way its test goes.
@@ -145,7 +144,7 @@ def _fills(graph: Graph, key: str) -> bool:
 
 def _node_fills(node: Node, key: str) -> bool:
     inner = [(each.graph, dict(each.outputs).get(key)) for each in node.subgraphs]
-    written = any(write.key == key for write in writes_of(node))
+    written = any(write.key == key for write in node.writes)
     return written or any(_fills(graph, inner_key) for graph, inner_key in inner if inner_key)
 
 

@@ -1,5 +1,6 @@
 """A key's reducer disagrees with another schema's, or with what is written to it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from statepin.model.finding import Finding, Related, Severity
@@ -9,13 +10,17 @@ from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind, Schema
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import declaration, elsewhere, steps_of, way_out
-from statepin.rules.state.updates import has_reducer, reducer_name, writes_to
+from statepin.rules.state.updates import has_reducer, reducer_name
 
 
 def check(model: Model) -> Iterator[Finding]:
     for graph in model.graphs:
+        declarations: dict[str, list[tuple[Schema, Field]]] = defaultdict(list)
+        for schema in graph.schemas:
+            for field in schema.fields:
+                declarations[field.name].append((schema, field))
         for field in graph.fields:
-            declared = [(schema, own) for schema in graph.schemas if (own := schema.field(field.name))]
+            declared = declarations[field.name]
             if len(declared) > 1:
                 yield from _overridden(declared) if graph.prebuilt else _refused(graph, declared)
             if has_reducer(field, ReducerKind.ADDITIVE):
@@ -75,7 +80,7 @@ def _overridden(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
 
 
 def _removals(graph: Graph, field: Field) -> Iterator[Finding]:
-    for node, write in writes_to(graph, field.name):
+    for node, write in graph.writes_to(field.name):
         if write.removal and not write.overwrites:
             notes = [Related(write.removal, "the RemoveMessage is made here"), *way_out(node, write.location)]
             yield _removal(field, write.location, notes)

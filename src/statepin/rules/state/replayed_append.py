@@ -10,7 +10,7 @@ from statepin.model.schema import Field, ReducerKind
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import declaration, elsewhere, way_out
 from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import has_reducer, reducer_name, writes_of, writes_to
+from statepin.rules.state.updates import has_reducer, reducer_name
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -19,7 +19,7 @@ def check(model: Model) -> Iterator[Finding]:
             if not has_reducer(field, ReducerKind.ADDITIVE) or _holds_messages(field):
                 continue
             topology = Topology(graph)
-            for node, write in writes_to(graph, field.name):
+            for node, write in graph.writes_to(field.name):
                 if _has_ids(graph, field, write) and _is_replayed(graph, topology, node, write):
                     yield _finding(graph, node, field, write)
 
@@ -52,7 +52,7 @@ def _is_replayed(graph: Graph, topology: Topology, node: Node, write: Write) -> 
     if any(read.key == write.key for read in node.behaviour.reads):
         return False
     cycle = [each for each in graph.nodes if each.name in names]
-    if any(reset.overwrites and each.name in names for each, reset in writes_to(graph, write.key)):
+    if any(reset.overwrites and each.name in names for each, reset in graph.writes_to(write.key)):
         return False
     depends_on = write.sources | write.conditions
     if not depends_on:
@@ -78,7 +78,7 @@ def _deciding_sends(graph: Graph, node: Node) -> frozenset[str]:
 
 def _changed_by(node: Node) -> set[str]:
     """Handing the whole state back changes only the keys that were written first."""
-    keys = {write.key for write in writes_of(node)} | {mutation.key for mutation in node.behaviour.mutations}
+    keys = {write.key for write in node.writes} | {mutation.key for mutation in node.behaviour.mutations}
     return keys | {key for subgraph in node.subgraphs for key, _ in subgraph.outputs}
 
 

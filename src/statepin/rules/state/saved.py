@@ -1,7 +1,7 @@
 """What the two rules about saving have in common."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from statepin.model.behaviour import LiveObject
 from statepin.model.finding import Related
@@ -9,11 +9,9 @@ from statepin.model.graph import Checkpointer, Graph
 from statepin.model.saving import Loss, Outcome, Serializer
 from statepin.model.schema import Field, Storage
 from statepin.model.shapes import Part, parts_of, shapes_of
-from statepin.rules.state.updates import writes_to
 
 
-@dataclass(frozen=True)
-class Damage:
+class Damage(NamedTuple):
     part: Part
     loss: Loss
     checkpointer: Checkpointer
@@ -39,7 +37,7 @@ def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
     parts = list(parts_of(graph, field))
     # A field that names one of the project's classes may convert what it is given.
     is_loose = bool(parts) and not any(graph.class_of(part.type) for part in parts)
-    written = [write.live for _, write in writes_to(graph, field.name) if write.live] if is_loose else []
+    written = [write.live for _, write in graph.writes_to(field.name) if write.live] if is_loose else []
     by_serializer = {each.serializer: each for each in reversed(known_checkpointers(graph))}
     for checkpointer in reversed(by_serializer.values()):
         for part in parts:

@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import combinations, product
+from typing import NamedTuple
 
 from statepin.model.graph import END, Edge, EdgeKind, Graph
 from statepin.model.location import Branches, exclusive, together
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(NamedTuple):
     """Two tasks of one step, each given by the edge that starts it."""
 
     one: Edge

@@ -13,7 +13,6 @@ from statepin.model.project import Model
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import elsewhere, way_out
 from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import writes_of
 
 _ADDING_ATTRIBUTES = {"__post_init__", "__getattr__"}
 
@@ -38,26 +37,32 @@ class Use:
 
 
 def check(model: Model) -> Iterator[Finding]:
-    uses = [(graph, list(_uses(graph))) for graph in model.graphs]
+    suspects = [(graph, group) for graph in model.graphs for group in _unknown_uses(graph)]
     # Code that serves several graphs may offer a key to those that want it.
-    wanted = {(use.location, use.key) for graph, own in uses for use in own if _may_have(graph, use.key)}
-    for graph, own in uses:
-        unknown = defaultdict(list)
-        for use in sorted(set(own)):
-            if not _may_have(graph, use.key):
-                unknown[use.key].append(use)
-        for group in unknown.values():
-            if any(_raises(graph, use) or (use.location, use.key) not in wanted for use in group):
-                yield _finding(graph, group)
+    wanted = {
+        (use.location, use.key)
+        for graph in (model.graphs if suspects else ())
+        for use in _uses(graph)
+        if not _is_closed(graph) or graph.field(use.key)
+    }
+    for graph, group in suspects:
+        if any(_raises(graph, use) or (use.location, use.key) not in wanted for use in group):
+            yield _finding(graph, group)
 
 
-def _may_have(graph: Graph, key: str) -> bool:
+def _unknown_uses(graph: Graph) -> list[list[Use]]:
+    """Those of each key that the graph is sure not to have."""
+    unknown = defaultdict(list)
+    for use in sorted({use for use in _uses(graph) if not graph.field(use.key)}) if _is_closed(graph) else ():
+        unknown[use.key].append(use)
+    return list(unknown.values())
+
+
+def _is_closed(graph: Graph) -> bool:
     closed = graph.typed and graph.all_keys_known and not graph.fragment
     if graph.framework.updating.rejects_unknown_keys:
-        closed = closed and graph.state.extra == "forbid"
-    else:
-        closed = closed and (graph.all_nodes_known or graph.prebuilt)
-    return not closed or graph.field(key) is not None
+        return closed and graph.state.extra == "forbid"
+    return closed and (graph.all_nodes_known or graph.prebuilt)
 
 
 def _uses(graph: Graph) -> Iterator[Use]:
@@ -70,7 +75,7 @@ def _uses(graph: Graph) -> Iterator[Use]:
             if key not in aliases:
                 yield Use(Access.INPUT, location, key, via=tuple(elsewhere(location, passed)))
     for node in graph.nodes:
-        for write in writes_of(node):
+        for write in node.writes:
             via = way_out(node, write.key_location) if graph.field(write.key) is None else []
             yield Use(Access.WRITE, write.key_location, write.key, node.name, tuple(via))
         if not topology.is_sent_to(node.name):

@@ -1,23 +1,6 @@
-"""Questions about what reaches a graph's fields, which several rules ask."""
+"""Questions and words about reducers, which several rules share."""
 
-from collections.abc import Iterator
-
-from statepin.model.behaviour import Write
-from statepin.model.graph import Graph, Node
 from statepin.model.schema import Field, ReducerKind
-
-
-def writes_of(node: Node) -> Iterator[Write]:
-    """A node's writes to its own graph, with those that its subgraphs address to their parent."""
-    yield from (write for write in node.behaviour.writes if not write.to_parent)
-    for subgraph in node.subgraphs:
-        for inner in subgraph.graph.nodes:
-            yield from (write for write in inner.behaviour.writes if write.to_parent)
-
-
-def writes_to(graph: Graph, key: str) -> list[tuple[Node, Write]]:
-    writers = [node for node in graph.nodes if node.behaviour.writes or node.subgraphs]
-    return [(node, write) for node in writers for write in writes_of(node) if write.key == key]
 
 
 def has_reducer(field: Field, kind: ReducerKind) -> bool:

@@ -42,15 +42,13 @@ class LangGraphApp(App):
         nodes = {name: self._sketch(inner[name]) if name in inner else None for name in builder.nodes}
         graph = sketched(self.framework, builder.state_schema.__name__, builder.channels, nodes, edges)
         joins = [
-            Edge(source, target, EdgeKind.JOIN, dataclasses.replace(NOWHERE, column=number))
+            Edge(source, target, EdgeKind.JOIN, NOWHERE._replace(column=number))
             for number, (sources, target) in enumerate(sorted(builder.waiting_edges))
             for source in sources
         ]
         return dataclasses.replace(
             graph,
-            nodes=tuple(
-                dataclasses.replace(node, deferred=builder.nodes[node.name].defer) for node in graph.nodes
-            ),
+            nodes=tuple(node._replace(deferred=builder.nodes[node.name].defer) for node in graph.nodes),
             edges=(*graph.edges, *joins),
             pauses_before=frozenset(compiled.interrupt_before_nodes),
         )
