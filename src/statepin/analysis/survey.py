@@ -216,7 +216,7 @@ class Surveyor:
             sightings=sightings,
             state_classes=tuple(findings.state_classes.values()),
             unresolved=tuple(dict.fromkeys([*findings.unresolved, *self._gave_up])),
-            absorbed=frozenset(findings.absorbed),
+            absorbed=frozenset(cls.site.key for cls in findings.absorbed),
             problems=tuple(problem for file in opened.values() for problem in file.problems),
         )
 

@@ -13,6 +13,7 @@ class ImportRoots:
 
     def __init__(self, paths: Sequence[str], source_roots: Sequence[str], foreign: Collection[str]) -> None:
         self._files = frozenset(paths)
+        self._packages = {dirname(path) for path in paths if f"/{path}".endswith("/__init__.py")}
         self._folders = {""}
         for folder in {path.rpartition("/")[0] for path in paths if path.endswith(".py")}:
             while folder not in self._folders:
@@ -21,6 +22,7 @@ class ImportRoots:
         self._configured = [tidy(root) for root in source_roots]
         self._foreign = {*foreign, *sys.stdlib_module_names}
         self._found: dict[tuple[str, str], str | None] = {}
+        self._names: dict[str, str] = {}
         self._distant: dict[str, list[str]] = defaultdict(list)
         for folder in sorted(self._folders - {""}):
             parent, _, name = folder.rpartition("/")
@@ -29,7 +31,7 @@ class ImportRoots:
 
     def find(self, importer: str, module: str) -> str | None:
         """None for a module from outside the project."""
-        key = (dirname(importer), module)
+        key = (importer.rpartition("/")[0], module)
         if key not in self._found:
             self._found[key] = self._search(*key)
         return self._found[key]
@@ -43,6 +45,11 @@ class ImportRoots:
 
     def module_name(self, path: str) -> str:
         """The dotted name that a file is most likely imported by."""
+        if path not in self._names:
+            self._names[path] = self._name(path)
+        return self._names[path]
+
+    def _name(self, path: str) -> str:
         stem = path.rpartition(".")[0].removesuffix("/__init__")
         root = dirname(path)
         while root and self._is_package(root):
@@ -56,7 +63,7 @@ class ImportRoots:
         return stem[len(root) :].strip("/").replace("/", ".")
 
     def _is_package(self, folder: str) -> bool:
-        return join(folder, "__init__.py") in self._files
+        return folder in self._packages
 
     def _is_project_root(self, folder: str) -> bool:
         folder = dirname(folder) if folder.rpartition("/")[2] == "src" else folder
@@ -119,5 +126,5 @@ def tidy(path: str) -> str:
 def _upwards(folder: str) -> Iterator[str]:
     yield folder
     while folder:
-        folder = dirname(folder)
+        folder = folder.rpartition("/")[0]
         yield folder

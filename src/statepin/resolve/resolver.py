@@ -39,7 +39,7 @@ from statepin.resolve.values import (
     distinct,
 )
 from statepin.source.files import Site, SourceFile, SourceFiles
-from statepin.source.words import mentions, methods_in, words_in
+from statepin.source.words import mentions
 
 _DEEPEST = 300
 _MOST_SEARCHED_NAMES = 12
@@ -105,7 +105,6 @@ class Resolver:
         """For each module, those that it has been followed into."""
         self._files = files
         self._shared = shared
-        self._words: dict[Site, frozenset[str]] = {}
         self._depth = 0
         self._steps = _STEPS_PER_TASK
 
@@ -210,14 +209,12 @@ class Resolver:
 
     def mentions(self, site: Site, names: Set[str], *, verbs: bool = False) -> bool:
         """Whether some code holds one of the names or, with `verbs`, uses one of the frameworks' verbs."""
-        text = site.text
         if len(names) > _MOST_SEARCHED_NAMES:
-            if site not in self._words:
-                self._words[site] = words_in(text)
-            found = not self._words[site].isdisjoint(names)
+            found = not site.words.isdisjoint(names)
         else:
-            found = any(mentions(text, name) for name in names)
-        return found or (verbs and not methods_in(text).isdisjoint(self.frameworks.verbs))
+            text = site.text
+            found = any(mentions(text, name) for name in names if name in text or not name.isascii())
+        return found or (verbs and not site.methods.isdisjoint(self.frameworks.verbs))
 
     def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:
         waiting, value.pending = value.pending or [], None

@@ -15,7 +15,7 @@ from statepin.source.index import digest_of
 from statepin.source.outline import is_sound
 from statepin.source.text import SourceText, decode
 from statepin.source.tree import SourceTree
-from statepin.source.words import normalised
+from statepin.source.words import methods_in, normalised, words_in
 
 _MOST_BROKEN_CELLS = 20
 _FILLING = re.compile(
@@ -34,6 +34,7 @@ class SourceFile:
         self.digest = ""
         self._changed = False
         self._pieces: dict[str, Any] = {}
+        self._scans: dict[tuple[object, int, int], frozenset[str]] = {}
         try:
             data = tree.read(path)
             self.digest = digest_of(data)
@@ -65,6 +66,12 @@ class SourceFile:
         return frozenset(
             name for each in functions for name in _FILLING.findall(self.text, each.start, each.end)
         )
+
+    def scanned(self, scan: Callable[[str], frozenset[str]], start: int, end: int) -> frozenset[str]:
+        """What a scan finds in a span. Many surveys ask about the same ones."""
+        if (scan, start, end) not in self._scans:
+            self._scans[scan, start, end] = scan(self.text[start:end])
+        return self._scans[scan, start, end]
 
     def function(self, deferred: facts.Deferred) -> facts.Function | None:
         def extract() -> facts.Function:
@@ -169,7 +176,16 @@ class Site(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.file.text[self.start : self.end]
+        file, start, end = self
+        return file.source.text[start:end]
+
+    @property
+    def words(self) -> frozenset[str]:
+        return self.file.scanned(words_in, self.start, self.end)
+
+    @property
+    def methods(self) -> frozenset[str]:
+        return self.file.scanned(methods_in, self.start, self.end)
 
     @property
     def key(self) -> str:

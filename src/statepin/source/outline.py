@@ -6,8 +6,8 @@ Python's own parser is about ten times faster than libcst, and says where they l
 import ast
 import re
 import warnings
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from statepin.source import facts
@@ -15,17 +15,18 @@ from statepin.source.text import SourceText
 
 LONG_FILE_CHARACTERS = 10_000
 _FUNCTION = re.compile(
-    r"""(?P<heading> \n (?P<indent>[ ]*+) (?:async[ ])? def[ ]\w++\(
-            (?: .*+ (?<!:) \n (?P=indent) [ )] )*+ .*+ (?<=:) \n )
+    r"""(?P<name> \n (?P<indent>[ ]*+) (?:async[ ])? def[ ]\w++\( )
+        (?P<signature> (?: .*+ (?<!:) \n (?P=indent) [ )] )*+ .*+ (?<=:) \n )
         (?P<body> (?:\n*+ (?P=indent) [ ] .*+)++ )""",
     re.VERBOSE,
 )
+_PUT_OFF = frozenset([ast.FunctionDef, ast.AsyncFunctionDef, ast.Import, ast.ImportFrom, ast.Expr])
 
 
 class Gap(NamedTuple):
     start: int
     end: int
-    statements: tuple[facts.Deferred | facts.Import, ...]
+    statements: Sequence[facts.Deferred | facts.Import]
 
 
 def parse_natively(text: str) -> ast.Module | SyntaxError | None:
@@ -40,7 +41,7 @@ def parse_natively(text: str) -> ast.Module | SyntaxError | None:
 
 
 def parse_for_outline(text: str) -> ast.Module | SyntaxError | None:
-    """In a long file, functions' bodies are left out, which saves most of the time and keeps every line."""
+    """In a long file, only functions' names are left, which saves most of the time and keeps every line."""
     if len(text) > LONG_FILE_CHARACTERS:
         hollow = parse_natively(_FUNCTION.sub(_without_body, text))
         if isinstance(hollow, ast.Module):
@@ -49,15 +50,16 @@ def parse_for_outline(text: str) -> ast.Module | SyntaxError | None:
 
 
 def _without_body(function: re.Match[str]) -> str:
-    lines = function["body"].split("\n")
-    while lines and lines[-1].lstrip()[:1] in ("", "#"):
-        lines.pop()
-    body = "\n".join(lines)
-    if not body or body.count('"""') % 2 or "'''" in body or body.endswith("\\"):
+    name, indent, signature, lines = function.groups()
+    body = lines.rstrip()
+    while body and body[body.rfind("\n") + 1 :].lstrip().startswith("#"):
+        body = body.rpartition("\n")[0].rstrip()
+    code = signature + body
+    if not body or body.count('"""') % 2 or '"""' in signature or "'''" in code or body.endswith("\\"):
         # A string or a statement may run on past the indented lines.
         return function[0]
-    rest = function["body"][len(body) :]
-    return function["heading"] + "\n" * body.count("\n") + function["indent"] + " pass" + rest
+    blank_lines = "\n" * code.count("\n")
+    return f"{name}):{blank_lines}{indent} pass{lines[len(body) :]}"
 
 
 def is_sound(text: str) -> bool:
@@ -65,38 +67,40 @@ def is_sound(text: str) -> bool:
 
 
 def gaps_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Gap]:
+    """Neighbouring statements make one gap."""
     shared_lines = {after.lineno for before, after in pairwise(nodes) if before.end_lineno == after.lineno}
-    found = [(node, None if node.end_lineno in shared_lines else _gap(source, node)) for node in nodes]
-    for is_gap, group in groupby(found, key=lambda pair: pair[1] is not None):
-        run = list(group)
-        if is_gap:
-            gaps = [gap for _, gap in run if gap]
-            yield Gap(gaps[0].start, gaps[-1].end, tuple(each for gap in gaps for each in gap.statements))
-        for node, _ in run:
-            if isinstance(node, ast.ClassDef):
-                yield from gaps_in(source, node.body)
+    run: list[facts.Deferred | facts.Import] = []
+    start = end = -1
+    for node in nodes:
+        gap = _gap(source, node) if type(node) in _PUT_OFF and node.end_lineno not in shared_lines else None
+        if gap:
+            start, end = gap.start if start < 0 else start, gap.end
+            run += gap.statements
+            continue
+        if start >= 0:
+            yield Gap(start, end, run)
+            start, run = -1, []
+        if isinstance(node, ast.ClassDef):
+            yield from gaps_in(source, node.body)
+    if start >= 0:
+        yield Gap(start, end, run)
 
 
 def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
     """Only for a statement that has its lines to itself."""
     decorators = getattr(node, "decorator_list", ())
-    line_start = source.line_starts[(decorators[0] if decorators else node).lineno - 1]
-    start, end = line_start + node.col_offset, source.line_starts[node.end_lineno or node.lineno] - 1
-    text = source.text
+    text, line_starts = source.text, source.line_starts
+    line_start = line_starts[(decorators[0] if decorators else node).lineno - 1]
+    start, end = line_start + node.col_offset, line_starts[node.end_lineno or node.lineno] - 1
     if text[line_start:start].strip() or text.endswith("\\\n", 0, line_start) or text.endswith("\\", 0, end):
         return None
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() if not decorators or text.startswith("@", start):
-            return Gap(start, end, (facts.Deferred(start, end, node.name),))
-        case ast.Expr(value=ast.Constant()):
-            return Gap(start, end, ())
-        case ast.Import():
-            return Gap(
-                start, end, tuple(facts.Import(each.name, "", each.asname or "") for each in node.names)
-            )
-        case ast.ImportFrom():
-            module = "." * node.level + (node.module or "")
-            return Gap(
-                start, end, tuple(facts.Import(module, each.name, each.asname or "") for each in node.names)
-            )
-    return None
+    if isinstance(node, ast.ImportFrom):
+        module = "." * node.level + (node.module or "")
+        return Gap(start, end, [facts.Import(module, each.name, each.asname or "") for each in node.names])
+    if isinstance(node, ast.Import):
+        return Gap(start, end, [facts.Import(each.name, "", each.asname or "") for each in node.names])
+    if isinstance(node, ast.Expr):
+        return Gap(start, end, ()) if isinstance(node.value, ast.Constant) else None
+    assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    is_plain = not decorators or text.startswith("@", start)
+    return Gap(start, end, [facts.Deferred(start, end, node.name)]) if is_plain else None

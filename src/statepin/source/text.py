@@ -26,7 +26,7 @@ class SourceText:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+        return [0, *accumulate([len(line) + 1 for line in self.text.split("\n")])]
 
     def line(self, cell: int, line: int) -> str:
         """A line as the user wrote it, or nothing if there is no such line."""

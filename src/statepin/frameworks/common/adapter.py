@@ -32,8 +32,8 @@ class Findings:
     """Those whose callers must be seen, since a parameter is a graph's input."""
     shaping_functions: list[Function] = field(default_factory=list)
     """Those in which a parameter reaches a graph's schemas, nodes or migrations."""
-    absorbed: set[str] = field(default_factory=set)
-    """The keys of fragments that a whole graph takes in."""
+    absorbed: set[Class] = field(default_factory=set)
+    """The classes that stand for fragments, which a whole graph takes in."""
 
 
 class Adapter(ABC):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from statepin.frameworks.common.adapter import Adapter
+from statepin.frameworks.common.adapter import Adapter, Findings
 from statepin.frameworks.common.fields import FieldRules
 from statepin.frameworks.common.graphs import (
     bare_graph,
@@ -24,6 +24,7 @@ from statepin.model.graph import Checkpointer, Graph, Invocation
 from statepin.model.location import Location
 from statepin.model.saving import Serializer
 from statepin.resolve import containers, objects
+from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import (
     Arguments,
     Call,
@@ -46,6 +47,10 @@ class LangGraphAdapter(Adapter):
     building = BUILDING
     configuring = ("with_config", "with_retry", "with_types", "copy")
     manifest = MANIFESTS[0]
+
+    def __init__(self, resolver: Resolver, findings: Findings) -> None:
+        super().__init__(resolver, findings)
+        self._middleware: agents.KnownClasses = {}
 
     def field_rules(self) -> FieldRules:
         return ChannelRules(self.resolver)
@@ -148,16 +153,14 @@ class LangGraphAdapter(Adapter):
         given = call.arguments.get(None, "middleware")
         if given and self.awaits_caller(given.value):
             self.provisional.add(builder)
-        middleware = list(agents.listed_middleware(self, given))
+        middleware = list(agents.listed_middleware(self, given, self._middleware))
         middleware += [agents.Middleware(None)] * bool(call.arguments.unpacked)
         return agents.with_own_nodes(
             self, agents.with_middleware(self, graph, middleware, call.scope), "model", call
         )
 
     def _lone_middleware(self, graph: Graph, cls: Class) -> Graph:
-        absorbed = set(self.findings.absorbed)
-        middleware = agents.middleware_of(self, objects.specimen(cls), Item(cls, cls.site))
-        self.findings.absorbed &= absorbed
+        middleware = agents.middleware_of(self, objects.specimen(cls), Item(cls, cls.site), self._middleware)
         graph = replace(graph, key=cls.site.key, prebuilt=True, all_keys_known=False)
         return agents.with_middleware(self, graph, [middleware], cls.scope)
 

@@ -1,6 +1,6 @@
 """Prebuilt agents, and the middleware whose schemas `create_agent` merges."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -69,12 +69,15 @@ class Middleware(NamedTuple):
     """Its class, unless a function defines that, and so may give it other hooks each time."""
 
 
+KnownClasses = dict[Class, tuple[Middleware, bool]]
+
+
 def is_middleware(adapter: Adapter, cls: Class) -> bool:
     order = objects.resolution_order(adapter.resolver, cls)
     return any(isinstance(each, External) and each.name.endswith("Middleware") for each in order)
 
 
-def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
+def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasses) -> Middleware:
     resolver = adapter.resolver
     if isinstance(value, HookFunction) and value.function:
         own_name = resolver.attribute(value.function.value, "__name__", item.site)
@@ -87,23 +90,33 @@ def middleware_of(adapter: Adapter, value: Value, item: Item) -> Middleware:
         )
     if not isinstance(value, Instance):
         return Middleware(None, (), item.context.when)
-    adapter.findings.absorbed.update(each.site.key for each in objects.own_classes(resolver, value.of))
-    foreign = [each for each in objects.resolution_order(resolver, value.of) if not isinstance(each, Class)]
+    if value.of not in known:
+        known[value.of] = _class_of_middleware(adapter, value.of, item.site)
+    shared, sets_schema = known[value.of]
+    schema = (
+        _schema(adapter, resolver.attribute(value, "state_schema", item.site))
+        if sets_schema
+        else shared.schema
+    )
+    return Middleware(schema, shared.hooks, item.context.when, shared.owner)
+
+
+def _class_of_middleware(adapter: Adapter, cls: Class, site: Site) -> tuple[Middleware, bool]:
+    """What all its instances have in common, and whether each may set a schema of its own."""
+    resolver = adapter.resolver
+    foreign = [each for each in objects.resolution_order(resolver, cls) if not isinstance(each, Class)]
     is_plain = all(isinstance(each, External) and each.name.endswith(".AgentMiddleware") for each in foreign)
-    declared = objects.class_attribute(resolver, value.of, "state_schema")
-    methods = objects.methods_of(resolver, value.of)
-    if declared is None and any("state_schema" in each.site.text for each in methods.values()):
-        declared = resolver.attribute(value, "state_schema", item.site)
+    declared = objects.class_attribute(resolver, cls, "state_schema")
+    methods = objects.methods_of(resolver, cls)
+    sets_schema = declared is None and any("state_schema" in each.site.text for each in methods.values())
     schema = _schema(adapter, declared) if declared else AGENT_STATE if is_plain else None
-    bound = []
-    for hook in DECORATORS:
-        for name in (hook, f"a{hook}"):
-            if name not in methods or not _is_worth_running(hook, methods[name].site.text):
-                continue
-            method = resolver.attribute(objects.specimen(value.of), name, item.site)
-            bound.append((f"{value.of.name}.{hook}", Placed(method, methods[name].site)))
-    owner = None if value.of.scope.parent else value.of.site
-    return Middleware(schema, tuple(bound), item.context.when, owner)
+    hooks = [
+        (f"{cls.name}.{hook}", Placed(resolver.attribute(objects.specimen(cls), name, site), method.site))
+        for hook in DECORATORS
+        for name in (hook, f"a{hook}")
+        if (method := methods.get(name)) and _is_worth_running(hook, method.site.text)
+    ]
+    return Middleware(schema, tuple(hooks), owner=None if cls.scope.parent else cls.site), sets_schema
 
 
 def _is_worth_running(hook: str, source: str) -> bool:
@@ -116,7 +129,7 @@ def _schema(adapter: Adapter, value: Value) -> Schema | None:
     return adapter.schemas.read(found) if found else None
 
 
-def listed_middleware(adapter: Adapter, given: Placed | None) -> Iterator[Middleware]:
+def listed_middleware(adapter: Adapter, given: Placed | None, known: KnownClasses) -> Iterator[Middleware]:
     resolver = adapter.resolver
     items = [Item(given.value, given.site, unpacked=True)] if given else []
     for item in containers.flattened(resolver, Collection("list", items, given.site)) if given else ():
@@ -127,7 +140,9 @@ def listed_middleware(adapter: Adapter, given: Placed | None) -> Iterator[Middle
             if not (is_built_in or isinstance(option, Instance | HookFunction)):
                 reason = why_unknown(resolver, option.of if isinstance(option, Element) else option)
                 adapter.note(item.site, f"the middleware {brief(item.site.text)} wasn't followed: {reason}")
-            yield middleware_of(adapter, option, item)
+            if isinstance(option, Instance):
+                adapter.findings.absorbed.update(objects.own_classes(resolver, option.of))
+            yield middleware_of(adapter, option, item, known)
 
 
 def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware], scope: Scope) -> Graph:
@@ -147,32 +162,30 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
         all_keys_known=graph.all_keys_known and all_known,
         all_nodes_known=graph.all_nodes_known and all_known,
     )
-    hooks: dict[tuple[str, str], Node] = {}
+    nodes: dict[tuple[str, Site], Node] = {}
+    whens: dict[tuple[str, Site], Branches] = {}
+    kinds = reducer_kinds(graph)
     for each in middleware:
         for name, action in each.hooks:
-            key = (name, action.site.key)
-            if key not in hooks:
+            key = (name, action.site)
+            if key not in nodes:
                 run = partial(hook_node, adapter, graph, name, action, scope, frozenset())
-                node = _remembered_node(adapter, graph, each.owner, key, run) if each.owner else run()
-                hooks[key] = node._replace(when=each.when)
-            elif not hooks[key].when <= each.when:
-                hooks[key] = hooks[key]._replace(when=hooks[key].when & each.when)
-    return replace(graph, nodes=(*graph.nodes, *hooks.values()))
+                label = (*key, graph.state.kind)
+                nodes[key] = _remembered_node(adapter, kinds, each.owner, label, run) if each.owner else run()
+            whens[key] = whens.get(key, each.when) & each.when
+    return replace(
+        graph, nodes=(*graph.nodes, *(node._replace(when=whens[key]) for key, node in nodes.items()))
+    )
 
 
 def _remembered_node(
-    adapter: Adapter, graph: Graph, owner: Site, key: tuple[str, str], run: Callable[[], Node]
+    adapter: Adapter, kinds: frozenset[tuple[str, str]], owner: Site, label: Hashable, run: Callable[[], Node]
 ) -> Node:
     """A hook does the same in every agent that gives the same reducers to the keys that it writes."""
-    kinds = reducer_kinds(graph)
-    node, first_kinds = adapter.resolver.remembered(owner, (*key, graph.state.kind), lambda: (run(), kinds))
+    node, first_kinds = adapter.resolver.remembered(owner, label, lambda: (run(), kinds))
     written = {write.key for write in node.behaviour.writes}
     differences = frozenset(each for each in kinds ^ first_kinds if each[0] in written)
-    return (
-        adapter.resolver.remembered(owner, (*key, graph.state.kind, differences), run)
-        if differences
-        else node
-    )
+    return adapter.resolver.remembered(owner, (label, differences), run) if differences else node
 
 
 def hook_node(
