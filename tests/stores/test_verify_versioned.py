@@ -237,6 +237,112 @@ def test_the_results_of_a_fan_out_are_validated_by_a_dry_run(versioned_deploy):
         versioned_deploy.resume()
 
 
+READ_ALL = ("== 2", "== 9")
+VERSIONED_PAGES = changed(PAGES, "class Book(State):", 'class Book(State):\n    schema_version = "1"')
+SHELF = """
+class Shelf(State):
+    books: Annotated[list[list[str]], operator.add] = []
+
+def build(saver=None):
+    builder = GraphBuilder(Shelf).add_fan_out_node(
+        "books", subgraph=book(), count=1, collect_field="words", target_field="books"
+    )
+    return builder.set_entry("books").add_edge("books", END).with_checkpointer(saver).compile()
+"""
+NESTED_PAGES = changed(PAGES, "def build", "def book", ".with_checkpointer(saver)", "") + SHELF
+FAN_OUT = PAGES[PAGES.index("add_fan_out_node") : PAGES.index("    return builder")]
+
+
+def test_the_results_of_a_fan_out_must_fit_its_target(versioned_deploy):
+    versioned_deploy.release(PAGES).save()
+    versioned_deploy.release(changed(PAGES, *READ_ALL, "list[str]", "list[int]"))
+
+    ((rule, message),) = versioned_deploy.broken(*APP)
+
+    assert (rule, "results of the fan-out `each`" in message) == ("field-retyped", True)
+    assert "many" not in message
+    with pytest.raises(Exception, match=r"integer|validation"):
+        versioned_deploy.resume()
+
+
+@pytest.mark.parametrize(
+    ("old", "edits", "rule"),
+    [
+        (
+            changed(
+                PAGES,
+                "concurrency=1",
+                'concurrency=1, extra_outputs={"seen": "page"}',
+                "    pages:",
+                "    seen: list[int] = []\n    pages:",
+            ),
+            ("seen: list[int]", "seen: list[str]"),
+            "field-retyped",
+        ),
+        (NESTED_PAGES, (), None),
+        (NESTED_PAGES, ("words: list[str]", "words: list[int]"), "field-retyped"),
+        (NESTED_PAGES, ('words: str = ""', "words: int = 0"), "field-retyped"),
+        (NESTED_PAGES, ('"each"', '"every"'), "node-changed"),
+        (NESTED_PAGES, ("count=1", "count=2"), "node-changed"),
+        (PAGES, ('"each"', '"every"'), "node-changed"),
+    ],
+    ids=["extra output", "nested", "nested target", "nested result", "nested rename", "count", "rename"],
+)
+def test_a_dry_run_refuses_the_fan_outs_that_the_runtime_does(deploy, old, edits, rule):
+    deploy.framework = "statepin_runtime"
+    deploy.release(old).save()
+    deploy.release(changed(old, *READ_ALL, *edits))
+
+    assert [found for found, _ in deploy.broken(*APP)] == [rule] * bool(rule)
+    assert resumes(deploy) == (rule is None)
+
+
+@pytest.mark.parametrize("words", [(), APP])
+@pytest.mark.parametrize("failing_page", ["== 1", "== 2"], ids=["no result yet", "one result"])
+def test_a_fan_out_that_became_a_plain_node(deploy, failing_page, words):
+    deploy.framework = "statepin_runtime"
+    deploy.release(changed(PAGES, "== 2", failing_page)).save()
+    deploy.release(changed(PAGES, FAN_OUT, 'add_node("each", idle)\n') + "async def idle(state): return {}")
+
+    assert deploy.broken(*words) == [
+        ("node-changed", "it stopped inside `each`, which is no longer a fan-out, so the resume is refused")
+    ]
+    assert not resumes(deploy)
+
+
+@pytest.mark.parametrize(("pages", "fits"), [("[1, 2, 3]", False), ("[3, 4]", True)])
+def test_a_migration_must_keep_the_number_of_a_fan_outs_items(versioned_deploy, pages, fits):
+    versioned_deploy.release(VERSIONED_PAGES).save()
+    migration = f'builder.with_state_migration("1", "2", lambda old: {{**old, "pages": {pages}}}).set_entry'
+    versioned_deploy.release(
+        changed(VERSIONED_PAGES, *READ_ALL, '= "1"', '= "2"', "builder.set_entry", migration)
+    )
+
+    assert [rule for rule, _ in versioned_deploy.broken(*APP)] == ["node-changed"] * (not fits)
+    if fits:
+        assert versioned_deploy.resume().words == ["many", "many"]
+    else:
+        with pytest.raises(Exception, match="instance"):
+            versioned_deploy.resume()
+
+
+@needs_openarmature
+def test_the_results_of_a_nested_fan_out_stay_undecided_on_openarmature(deploy):
+    deploy.framework = "openarmature"
+    # A failure takes the inner fan-out off the record, so this copies the store as a kill would leave it.
+    copy = """import contextlib, sqlite3
+def killed():
+    with contextlib.closing(sqlite3.connect("store.db")) as store: store.execute("VACUUM INTO 'killed.db'")
+    return "stop"
+"""
+    deploy.release(changed(NESTED_PAGES, '"stop"', "killed()") + copy).save()
+    deploy.address = "killed.db"
+
+    assert [each["message"] for each in deploy.verdict(*APP)["undecided"]] == [
+        "the stored results of the fan-out `books/each` were not validated"
+    ]
+
+
 @needs_openarmature
 def test_a_checkpointer_that_went_back_to_pickle(deploy):
     deploy.framework = "openarmature"

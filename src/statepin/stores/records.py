@@ -107,11 +107,13 @@ class Frame:
 
 @dataclass(frozen=True)
 class FanOut:
-    """A fan-out under way, some of whose instances have finished."""
+    """A fan-out under way."""
 
     path: tuple[str, ...]
     results: tuple[object, ...]
-    """As their framework records them."""
+    """Of the instances that have finished, as their framework records them."""
+    count: int
+    """How many instances it has in all."""
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from statepin.model.resume import LostNode
 from statepin.model.saving import Serializer, Shape
 from statepin.rules.evolution.diff.nodes import refuses_inner_state
 from statepin.rules.evolution.diff.route import Route
-from statepin.stores.records import Frame, Status, Thread
+from statepin.stores.records import FanOut, Frame, Status, Thread
 from statepin.verify.classes import Classes
 from statepin.verify.completed_nodes import completed_causes, has_ended
+from statepin.verify.fan_outs import no_longer_a_fan_out, not_validated
 from statepin.verify.fields_apart import FieldsApart
 from statepin.verify.matching import likeness
 from statepin.verify.values import Values
@@ -62,9 +63,17 @@ class Judge:
         elif thread.completed and is_lost(graph, thread.completed[-1][0]):
             causes.append(lost_node(graph, thread.completed[-1][0]))
         for fan_out in thread.fan_outs:
-            message = f"the stored results of the fan-out `{'/'.join(fan_out.path)}` were not validated"
-            causes.append(Cause(FIELD_RETYPED, Effect.UNDECIDED, message, in_loading=True))
+            causes += self._fan_out_causes(fan_out)
         return causes
+
+    def _fan_out_causes(self, fan_out: FanOut) -> Iterator[Cause]:
+        around, name = fan_out.path[:-1], fan_out.path[-1]
+        judge = self._judge_at(Frame(around, {}), around)
+        if isinstance(judge, Judge) and refuses_inner_state(judge.graph, name):
+            place = next(node.location for node in judge.graph.nodes if node.name == name)
+            yield no_longer_a_fan_out(fan_out, place)
+        elif fan_out.results:
+            yield not_validated(fan_out)
 
     def _judge_at(self, frame: Frame, path: tuple[str, ...]) -> "Judge | Cause | None":
         """The judge of the subgraph that a frame belongs to. None if the node around it is gone."""

@@ -116,7 +116,7 @@ def _with_record(thread: Thread, row: Row, with_values: bool) -> Thread:
         status=Status.UNFINISHED if running else Status.UNKNOWN,
         frames=tuple(frames),
         completed=tuple(completed),
-        fan_outs=tuple(FanOut(path, done) for path, each in running.items() if (done := _results(each))),
+        fan_outs=tuple(FanOut(path, _results(each), len(each)) for path, each in running.items()),
     )
 
 

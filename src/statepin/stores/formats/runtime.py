@@ -145,8 +145,11 @@ def _thread(record: "CheckpointRecord", *, superseded: bool) -> Thread:
         tuple(frames),
         completed,
         tuple(
-            FanOut((*fan_out.namespace, fan_out.fan_out_node_name), done)
+            FanOut(
+                (*fan_out.namespace, fan_out.fan_out_node_name),
+                tuple(instance for instance in fan_out.instances if instance.state == "completed"),
+                fan_out.instance_count,
+            )
             for fan_out in record.fan_out_progress
-            if (done := tuple(instance for instance in fan_out.instances if instance.state == "completed"))
         ),
     )

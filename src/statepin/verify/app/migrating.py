@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from statepin.model.graph import END, START, EdgeKind, Graph
 from statepin.stores.records import FanOut, Frame, Thread
 from statepin.verify.app.base import App, refusals, sketched
+from statepin.verify.app.fan_outs import fan_out_causes
 from statepin.verify.judge import inside
-from statepin.verify.verdict import MISSING_MIGRATION, NODE_CHANGED, Cause, Effect
+from statepin.verify.verdict import MISSING_MIGRATION, Cause, Effect
 from statepin.verify.versions import version_gap
 from statepin_runtime.checkpoint.codec import decode, fields_of
 from statepin_runtime.graph import State
@@ -24,7 +25,9 @@ class MigratingApp(App):
     def dry_run(self, thread: Thread) -> list[Cause]:
         for frame in thread.frames:
             graph = self._graph_at(frame.path)
-            if graph is not None and (causes := list(self._load(graph, frame, thread.fan_outs))):
+            # A thread is inside its fan-outs, so they all belong to its innermost frame.
+            fan_outs = thread.fan_outs if frame is thread.frames[-1] else ()
+            if graph is not None and (causes := list(self._load(graph, frame, fan_outs))):
                 return [inside(frame, cause) for cause in causes]
         return []
 
@@ -53,8 +56,8 @@ class MigratingApp(App):
             yield from refusals(error, "", Effect.FAILS, f"{cls.__name__} will fail validation{after}")
             return
         for fan_out in fan_outs:
-            if fan_out.path[:-1] == frame.path:
-                yield from _fan_out_causes(graph, state, fan_out)
+            if fan_out.path[:-1][: len(frame.path)] == frame.path:
+                yield from fan_out_causes(graph, state, fan_out, len(frame.path))
 
     def sketch(self) -> Graph:
         return self._sketch(self.compiled)
@@ -98,26 +101,3 @@ def _migrated(graph: Any, frame: Frame) -> Any:
         if not isinstance(state, Mapping | BaseModel):
             raise _Refused(f"{migration} returns {type(state).__name__}, not a dict")
     return state
-
-
-def _fan_out_causes(graph: Any, state: Any, fan_out: FanOut) -> Iterator[Cause]:
-    """No migration is given the results of a fan-out."""
-    name = fan_out.path[-1]
-    node = graph.nodes.get(name)
-    try:
-        if hasattr(node, "results"):
-            for result in fan_out.results:
-                node.results.to_outcome(result, as_json=True)
-        elif isinstance(state, State):
-            message = f"it stopped inside `{name}`, which is no longer a fan-out, so the resume is refused"
-            yield Cause(NODE_CHANGED, Effect.FAILS, message)
-        elif key := getattr(getattr(node, "config", None), "target_field", None):
-            # OpenArmature takes them on trust until it merges them.
-            values = state.model_dump()
-            type(state).model_validate(
-                {**values, key: graph.reducers[key](values[key], list(fan_out.results))}
-            )
-    except Exception as error:
-        yield from refusals(
-            error, "", Effect.FAILS, f"the stored results of the fan-out `{name}` can't be used"
-        )
