@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -98,6 +99,60 @@ def test_each_break_is_accepted_alone(project):
     assert project.ids() == project.ids("--against", "HEAD") == []
     assert LOCK.read_text().count('reason = "threads drained"') == 2
     assert project.run("lock", "--check") == 0
+
+
+def test_an_acceptance_is_confirmed_while_other_breaks_are_open(project):
+    project.write({"app.py": TWO_BREAKS})
+    assert project.accept(project.ids()[0]) == 1
+    assert project.output.startswith("Accepted 1 break.\n")
+
+
+def test_several_breaks_are_accepted_with_commas(project):
+    project.write({"app.py": TWO_BREAKS})
+    first, second = project.ids()
+    assert project.run("lock", "--accept", first, second, "--reason", "drained") == 2
+    assert f"--accept {first},{second}" in project.output
+    assert project.accept(f"{first},{second}") == 0
+    assert project.ids() == []
+
+
+@pytest.fixture
+def monorepo(project):
+    for folder in ("api", "my jobs"):
+        project.write({f"{folder}/app.py": OLD, f"{folder}/pyproject.toml": ""})
+        assert project.run("lock", folder) == 0
+    project.commit({})
+    return project
+
+
+@pytest.mark.parametrize("words", [("check",), ("check", "--against", "HEAD"), ("lock", "my jobs")])
+def test_the_command_in_the_help_works_from_outside_the_project(monorepo, words):
+    monorepo.write({"my jobs/app.py": ONE_BREAK})
+    assert monorepo.run(*words) == 1
+    assert monorepo.run(*shlex.split(re.search(r"`statepin (lock .*)`", monorepo.output)[1])) == 0
+    assert monorepo.run(*words) == 0
+
+
+def test_each_project_has_its_own_note(monorepo):
+    assert monorepo.run("check") == 0
+    for name in ("statepin.lock", "api/statepin.lock", "my jobs/statepin.lock"):
+        assert f"note: 1 graph compared with {name}\n" in monorepo.output
+    assert monorepo.run("check", "--against", "HEAD") == 0
+    assert "note: 1 graph compared with HEAD in api\n" in monorepo.output
+
+
+def test_the_locks_of_inner_projects_are_not_passed_over_in_silence(monorepo):
+    monorepo.write({"api/app.py": langgraph("x: int", "y: int", "z: int")})
+    assert monorepo.run("lock") == 0
+    assert "api/statepin.lock is another project's, and needs `statepin lock api`" in monorepo.output
+    assert monorepo.run("lock", "api", "--check") == 1
+    assert "api/statepin.lock is out of date: run `statepin lock api`" in monorepo.output
+
+
+def test_a_file_with_no_graph_is_not_said_to_go_uncompared(project):
+    project.write({"nodes.py": ""})
+    assert project.run("check", "nodes.py") == 0
+    assert "compared" not in project.output
 
 
 def test_an_acceptance_excuses_no_repeat(project):

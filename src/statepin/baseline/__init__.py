@@ -6,6 +6,7 @@ from collections.abc import Collection
 from statepin.baseline.accepting import accepted_since, causes
 from statepin.baseline.comparison import breaks
 from statepin.baseline.reading import compare_in, read_lock, read_revision, whole_model
+from statepin.baseline.wording import baseline_name, lock_command
 from statepin.lock.capture import graph_ids, resumed_graphs
 from statepin.lock.snapshot import Snapshot
 from statepin.model.finding import Finding
@@ -13,7 +14,6 @@ from statepin.model.project import Model
 from statepin.report.terminal import count
 from statepin.rules.evolution.change import Comparison
 from statepin.source.discovery import is_under
-from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace
 
 
@@ -34,10 +34,11 @@ def evolution_findings(
     if against is not None:
         comparison = _without_subprojects(workspace, comparison)
     found, ids = breaks(comparison, names), graph_ids(model)
-    left = causes(found, ids, accepted, "" if against is None else f" --against {shlex.quote(against)}")
-    notes += _notes(workspace, model, comparison, LOCK_NAME if against is None else against)
+    flags = "" if against is None else f" --against {shlex.quote(against)}"
+    left = causes(found, ids, accepted, flags, lock_command(workspace))
+    notes += _notes(workspace, model, comparison, baseline_name(workspace, against))
     if number := len(causes(found, ids)) - len(left):
-        notes.append(f"{count(number, 'break')} accepted in {LOCK_NAME}")
+        notes.append(f"{count(number, 'break')} accepted in {baseline_name(workspace, None)}")
     return [cause.finding for cause in left], notes
 
 
@@ -69,6 +70,9 @@ def _notes(workspace: Workspace, model: Model, comparison: Comparison, baseline:
     others = [graph for graph in asked if graph.key not in compared and workspace.owns(graph.location.path)]
     new, unsaved = sum(graph.key in resumed for graph in others), sum(not graph.saved for graph in others)
     deleted = [graph for graph in comparison.deleted if workspace.covers(graph.path)]
+    if not asked and not deleted and "" not in workspace.within:
+        # A file of state classes or nodes declares no graph, yet is compared.
+        return []
     tally = [f"{count(sum(graph.key in compared for graph in asked), 'graph')} compared with {baseline}"]
     tally += [f"{number} {what}" for number, what in ((new, "new"), (len(deleted), "deleted")) if number]
     return [", ".join(tally), *[unsaved_note(unsaved)] * bool(unsaved)]

@@ -24,18 +24,22 @@ class Cause:
 
 
 def causes(
-    found: Iterable[Break], ids: Mapping[str, str], accepted: Iterable[Acceptance] = (), flags: str = ""
+    found: Iterable[Break],
+    ids: Mapping[str, str],
+    accepted: Iterable[Acceptance] = (),
+    flags: str = "",
+    command: str = "statepin lock",
 ) -> list[Cause]:
     """Those that aren't accepted, sorted by place.
 
-    `ids` has the id of each new graph, by its key, and `flags` what else `statepin lock` needs to find them.
+    `ids` has the id of each new graph, by its key, and `flags` what else `command` needs to find them.
     """
     allowed = {(each.graph, each.change) for each in accepted}
     groups: dict[tuple[Location, tuple[str, ...]], list[Break]] = {}
     for each in found:
         if not _changes(each, ids) <= allowed:
             groups.setdefault((each.location, each.changes), []).append(each)
-    return [_cause(groups[key], ids, flags) for key in sorted(groups)]
+    return [_cause(groups[key], ids, command, flags) for key in sorted(groups)]
 
 
 def accepted_since(earlier: Iterable[Acceptance], later: Iterable[Acceptance]) -> list[Acceptance]:
@@ -54,12 +58,12 @@ def _changes(found: Break, ids: Mapping[str, str]) -> set[tuple[str, str]]:
     return {(ids.get(found.graph, found.graph), change) for change in found.changes}
 
 
-def _cause(group: list[Break], ids: Mapping[str, str], flags: str) -> Cause:
+def _cause(group: list[Break], ids: Mapping[str, str], command: str, flags: str) -> Cause:
     worst = min(group, key=lambda each: each.severity is not Severity.ERROR)
     changes = frozenset(change for each in group for change in _changes(each, ids))
     text = "\n".join(f"{graph} {change}" for graph, change in sorted(changes))
     name = sha256(text.encode(errors="replace")).hexdigest()[:8]
-    advice = f"{worst.help}. If the break is meant, run `statepin lock --accept {name} --reason TEXT{flags}`"
+    advice = f"{worst.help}. If the break is meant, run `{command} --accept {name} --reason TEXT{flags}`"
     related = tuple(dict.fromkeys(note for each in group for note in each.related))
     finding = Finding(worst.rule, worst.severity, worst.location, worst.message, worst.help, related)
     return Cause(name, replace(finding, help=advice), changes)

@@ -1,6 +1,8 @@
 """`statepin lock`: writes the baseline, unless that would hide a break."""
 
 import argparse
+import os
+import re
 import sys
 from dataclasses import replace
 
@@ -9,6 +11,7 @@ from statepin.baseline.accepting import Cause, accepted_since, causes
 from statepin.baseline.comparison import breaks
 from statepin.baseline.history import advance
 from statepin.baseline.reading import compare_in, read_lock, read_revision
+from statepin.baseline.wording import lock_command
 from statepin.cli.options import add_project_options, open_workspace, workspace_options
 from statepin.errors import StatepinError
 from statepin.linting.request import Request
@@ -22,7 +25,7 @@ from statepin.report.terminal import count, printable
 from statepin.rules.evolution.change import Comparison
 from statepin.source.atomic import write_atomically
 from statepin.source.walk import LOCK_NAME
-from statepin.workspace import Workspace
+from statepin.workspace import Workspace, with_subprojects
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,10 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--accept",
-        action="append",
+        action="extend",
+        type=_ids,
         default=[],
         metavar="ID",
-        help="record that a break is meant (may be repeated)",
+        help="record that a break is meant (several with commas between)",
     )
     parser.add_argument("--reason", metavar="TEXT", help="why the accepted break does no harm")
     parser.add_argument(
@@ -56,15 +60,19 @@ def run(args: argparse.Namespace) -> int:
     comparison = compare_in(workspace, workspace.tree, workspace.cache_dir, before, model)
     found = _selected(workspace, comparison, model, [each for each in before.accepted if each.pending])
     accepted = [*before.accepted, *_accept(args, workspace, model, before, found)]
+    for inner in with_subprojects(workspace.subprojects()):
+        if (inner.root / LOCK_NAME).exists():
+            _say(f"note: {inner.display(LOCK_NAME)} is another project's, and needs `{lock_command(inner)}`")
     if left := [cause for cause in found if cause.id not in args.accept]:
         if args.accept:
             _write(workspace, replace(before, accepted=tuple(accepted)))
+            _say(f"Accepted {count(len(set(args.accept)), 'break')}.")
         _refuse(workspace, left, "is out of date" if args.check else "keeps its baseline")
         return 1
     after = advance(comparison, model, accepted)
     current = lock is not None and dumps(after) == dumps(lock)
     if args.check and not current:
-        _say(f"{name} {'is out of date' if lock else 'does not exist'}: run `statepin lock`")
+        _say(f"{name} {'is out of date' if lock else 'does not exist'}: run `{lock_command(workspace)}`")
         return 1
     if not args.check:
         _write(workspace, after)
@@ -77,7 +85,13 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _ids(value: str) -> list[str]:
+    return value.replace(",", " ").split() or [value]
+
+
 def _validate(args: argparse.Namespace) -> None:
+    if args.accept and re.fullmatch("[0-9a-f]{8}", args.path) and not os.path.exists(args.path):
+        raise StatepinError(f"put commas between ids: --accept {','.join([*args.accept, args.path])}")
     if args.accept and args.check:
         raise StatepinError("--check writes nothing, so it can't go with --accept")
     if args.accept and not (args.reason or "").strip():
@@ -102,7 +116,7 @@ def _selected(
 ) -> list[Cause]:
     selection = Selection(workspace.settings, Request())
     found = [each for each in breaks(comparison) if each.rule in selection.names_for(each.location.path)]
-    return causes(found, graph_ids(model), accepted)
+    return causes(found, graph_ids(model), accepted, command=lock_command(workspace))
 
 
 def _accept(
@@ -117,7 +131,11 @@ def _accept(
     done = {each.id for each in lock.accepted}
     for name in args.accept:
         if name not in known and name not in done:
-            hint = f"the breaks are {', '.join(known)}" if known else f"nothing breaks {LOCK_NAME}"
+            hint = (
+                f"the breaks are {', '.join(known)}"
+                if known
+                else f"nothing breaks {workspace.display(LOCK_NAME)}"
+            )
             hint += "; for one that `check --against REV` found, add --against REV" * (args.against is None)
             raise StatepinError(f'no break has the id "{name}": {hint}')
     chosen = [known[name] for name in dict.fromkeys(args.accept) if name in known]
