@@ -7,7 +7,8 @@ import msgpack
 import pytest
 from langgraph.types import Command
 
-from tests.stores.deploys import changed
+from tests.cli.project import notebook
+from tests.stores.deploys import IMPORTS, PRELUDE, changed
 from tests.stores.support import contents
 
 TICKET = """
@@ -114,6 +115,43 @@ def test_graphs_that_are_alike_and_disagree_need_a_choice(deploy):
     assert "fits no graph" in deploy.verify("--graph", "other").err
 
 
+def test_graphs_in_a_notebook_are_told_apart_by_their_cells(deploy):
+    deploy.release(TICKET).save()
+    deploy.release("")
+    cells = [
+        PRELUDE + IMPORTS["langgraph"],
+        TICKET,
+        changed(BROKEN, "Ticket", "Issue", "def build", "def make"),
+    ]
+    (deploy.folder / "try.ipynb").write_text(notebook(*cells))
+
+    offered = deploy.verify().err.rstrip().partition("--graph, from ")[2].split(", ")
+
+    assert offered == ["try.ipynb:cell 2:12 (build)", "try.ipynb:cell 3:13 (make)"]
+    assert [deploy.verify("--graph", each).status for each in offered] == [0, 1]
+    assert [each["cell"] for each in deploy.verdict("--graph", "try.ipynb:cell 3:13")["broken"]] == [3]
+
+
+def test_threads_of_some_other_graph_are_pointed_out(deploy):
+    deploy.release(TICKET).save()
+
+    assert "in common" not in deploy.release(BROKEN).verify().out
+    assert "with no field in common with the graph: 1;" in deploy.release(INVOICE).verify().out
+
+
+def test_an_imported_graph_is_not_listed_as_a_second_one(deploy):
+    deploy.release(TICKET).save()
+
+    assert "(build), imported as app:build.\n" in deploy.verify(*APP).out
+
+
+def test_a_file_that_cant_be_parsed_is_named_with_its_line(deploy):
+    deploy.release(TICKET).save()
+    (deploy.folder / "other.py").write_text("import langgraph\nx = = 1\n")
+
+    assert deploy.verify().err.startswith("statepin: error: other.py:2: ")
+
+
 def test_no_graph_and_a_file_that_cant_be_parsed_are_failures(deploy):
     deploy.release(TICKET).save()
 
@@ -197,6 +235,12 @@ def test_app_neither_imports_nor_calls_what_the_store_names(deploy):
         ("app:INPUT", "is a dict, not a graph"),
         ("app:triage", "needs arguments"),
         ("leaves:graph", "SystemExit"),
+        ("leaves:graph", ", at leaves.py:"),
+        ("app:biuld", 'did you mean "build"?'),
+        ("app:Ticket", "is a state class"),
+        ("absent.py:graph", "absent.py: no such file"),
+        ("src/app:graph", "a path that ends in .py"),
+        ("needy:graph", "in the same environment"),
         ("other:graph", "--app names a graph of statepin_runtime"),
     ],
 )
@@ -206,7 +250,7 @@ def test_a_wrong_app_gets_its_cause(deploy, name, cause):
         async def idle(state): return {}
         graph = GraphBuilder(State).add_node("idle", idle).set_entry("idle").add_edge("idle", END)
     """
-    deploy.release(TICKET, leaves="raise SystemExit(0)", other=other).save()
+    deploy.release(TICKET, leaves="raise SystemExit(0)", needy="import absent", other=other).save()
 
     result = deploy.verify("--app", name)
 

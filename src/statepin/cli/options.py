@@ -7,8 +7,8 @@ from typing import Any
 from statepin.workspace import Workspace
 
 
-def add_paths(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders to report on (default: .)")
+def add_paths(parser: argparse.ArgumentParser, summary: str = "files or folders to report on") -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=f"{summary} (default: .)")
 
 
 def add_project_options(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from statepin.cli.options import add_output_format, add_paths, add_project_options, open_workspace
 from statepin.report.store_progress import progress_on
-from statepin.report.terminal import Palette, printable
+from statepin.report.terminal import Palette
 from statepin.stores.reader import FRAMEWORKS, read_store
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     _add_action(actions, "report", "show what fills a store, and which threads are unfinished")
     verify = _add_action(actions, "verify", "list the stored threads that today's source would break")
-    add_paths(verify)
+    add_paths(verify, "files or folders that declare the graphs")
     verify.add_argument(
         "--unfinished-only", action="store_true", help="leave out the threads that have finished"
     )
@@ -37,6 +37,7 @@ def _add_action(
     actions: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, summary: str
 ) -> argparse.ArgumentParser:
     parser = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser.set_defaults(parser=parser)
     parser.add_argument("store", metavar="STORE", help="a SQLite file or a postgresql:// URL")
     add_output_format(parser, ["text", "json"])
     parser.add_argument(
@@ -63,7 +64,9 @@ def _report(args: argparse.Namespace) -> int:
 
 
 def _verify(args: argparse.Namespace) -> int:
+    from statepin.report import text
     from statepin.report.store_verdicts import verdicts_json, verdicts_text
+    from statepin.runs.outcomes import failure_of
     from statepin.verify.verifier import verify
 
     workspace = open_workspace(args, args.paths)
@@ -91,10 +94,7 @@ def _verify(args: argparse.Namespace) -> int:
         print(verdicts_text(found, workspace.display, Palette.of(sys.stdout)))
     problems = workspace.model().problems
     for problem in problems:
-        print(
-            printable(f"statepin: error: {workspace.display(problem.path)}: {problem.message}"),
-            file=sys.stderr,
-        )
+        sys.stderr.write(text.problem(failure_of(problem, workspace), Palette.of(sys.stderr)))
     return 1 if found.broken else 2 if found.unreadable or problems else 0
 
 

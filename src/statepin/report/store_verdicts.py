@@ -23,6 +23,7 @@ def verdicts_json(verification: Verification, display: Display) -> dict[str, Any
                 "effect": cause.effect.value,
                 "finished": finished,
                 "path": display(cause.location.path) if cause.location and cause.location.path else None,
+                "cell": (cause.location.cell or None) if cause.location else None,
                 "line": cause.location.line if cause.location and cause.location.path else None,
             }
             for cause, finished, threads in _groups(verification, undecided)
@@ -82,8 +83,7 @@ def _group_lines(
 
 
 def _summary_lines(found: Verification) -> Iterator[str]:
-    against = f" against {printable(', '.join(found.graphs))}" if found.graphs else ""
-    yield f"Checked {count(found.checked, 'thread')}{against}."
+    yield f"Checked {count(found.checked, 'thread')}{printable(_against(found))}."
     unfinished = found.checked - found.finished
     yield f"  unfinished: {found.broken - found.broken_finished:,} of {unfinished:,} would break"
     if found.finished:
@@ -97,3 +97,15 @@ def _summary_lines(found: Verification) -> Iterator[str]:
         yield f"  left out as superseded: {found.superseded:,}"
     if found.unreadable:
         yield f"  unreadable, and not checked: {found.unreadable.total():,}"
+    if found.strangers:
+        yield (
+            f"  with no field in common with the graph: {found.strangers:,}; "
+            "if another graph saved them, give its PATH or --graph"
+        )
+
+
+def _against(found: Verification) -> str:
+    names = list(found.graphs)
+    if found.imported and len(names) > 1:
+        return f" against {', '.join(names[1:])}, imported as {names[0]}"
+    return f" against {', '.join(names)}" if names else ""

@@ -31,8 +31,9 @@ def most_likely(graphs: Sequence[Graph]) -> list[Graph]:
 def pick(graphs: Sequence[Graph], wanted: str, display: Display) -> Graph:
     def names(graph: Graph) -> set[str]:
         paths = {graph.location.path, display(graph.location.path)}
-        parts = {graph.name, graph.state.name, str(graph.location.line)}
-        return {graph.name, graph.state.name, *paths, *(f"{path}:{part}" for path in paths for part in parts)}
+        parts = {graph.name, graph.state.name, str(graph.location.line), _line(graph)}
+        places = {f"{path}:{part}" for path in paths for part in parts}
+        return {graph.name, graph.state.name, listed([graph], display), *paths, *places}
 
     found = [graph for graph in graphs if wanted.removeprefix("./") in names(graph)]
     found = most_likely([graph for graph in found if graph.name == wanted] or found)
@@ -44,10 +45,15 @@ def pick(graphs: Sequence[Graph], wanted: str, display: Display) -> Graph:
 
 def listed(graphs: Sequence[Graph], display: Display) -> str:
     names = [
-        f"{display(graph.location.path)}:{graph.location.line} ({graph.name or graph.state.name})"
+        f"{display(graph.location.path)}:{_line(graph)} ({graph.name or graph.state.name})"
         for graph in graphs[:_LISTED_GRAPHS]
     ]
     return ", ".join(names) + (f" and {len(graphs) - len(names)} more" if len(graphs) > len(names) else "")
+
+
+def _line(graph: Graph) -> str:
+    at = graph.location
+    return f"cell {at.cell}:{at.line}" if at.cell else str(at.line)
 
 
 def likeness(graph: Graph, thread: Thread) -> float:
@@ -62,6 +68,14 @@ def likeness(graph: Graph, thread: Thread) -> float:
     field_share = _share(fields, {field.name for field in graph.fields}, graph.all_keys_known and graph.typed)
     # Graphs often share a state, and seldom their nodes.
     return (2 * node_share + field_share) / 3
+
+
+def is_stranger(graph: Graph, thread: Thread) -> bool:
+    """Whether a thread holds fields, and a graph has none of them."""
+    frame = thread.frames[0]
+    stored = {name for name in frame.written | frame.values.keys() if not name.startswith("__")}
+    known = graph.all_keys_known and graph.typed
+    return known and bool(stored) and stored.isdisjoint(field.name for field in graph.fields)
 
 
 def _share(stored: Set[str], declared: Set[str], complete: bool) -> float:

@@ -57,11 +57,13 @@ class Verification:
     broken_finished: int = 0
     """Of those broken."""
     undecided: int = 0
+    strangers: int = 0
+    """Threads that have no field in common with the graph that they were held against."""
     causes: defaultdict[tuple[Cause, bool], list[str]] = field(default_factory=lambda: defaultdict(list))
     """The threads that each cause befalls, the finished ones apart."""
     unreadable: Counter[tuple[str, Obstacle]] = field(default_factory=Counter)
     graphs: dict[str, None] = field(default_factory=dict)
-    """Those that threads were held against, in the order that they were met."""
+    """Those that threads were held against, in the order that they were met. An imported one is first."""
     imported: bool = False
     """Whether the real migrations and validation were run."""
 

@@ -108,6 +108,7 @@ class _Bench:
                 + matching.listed(graphs, self._display)
             )
         self._verification.graphs[matching.listed(graphs[:1], self._display)] = None
+        self._verification.strangers += matching.is_stranger(graphs[0], thread)
         return verdicts[0]
 
 

@@ -2,13 +2,16 @@
 
 import inspect
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from statepin.errors import StatepinError
+from pydantic import BaseModel
+
+from statepin.errors import StatepinError, suggestion
 from statepin.frameworks.langgraph.description import FRAMEWORK as LANGGRAPH
 from statepin.frameworks.openarmature.description import FRAMEWORK as OPENARMATURE
 from statepin.frameworks.runtime.description import FRAMEWORK as RUNTIME
@@ -16,6 +19,7 @@ from statepin.stores.address import without_passwords
 from statepin.verify.app.base import App
 from statepin.verify.app.langgraph import LangGraphApp
 from statepin.verify.app.migrating import MigratingApp
+from statepin.workspace import display_path
 
 _APPS: dict[str, Callable[[str, Any], App]] = {
     LANGGRAPH.name: partial(LangGraphApp, LANGGRAPH),
@@ -29,11 +33,17 @@ def load_app(name: str, roots: Sequence[Path]) -> App:
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
         raise StatepinError(f'--app takes module:attr, not "{name}"')
+    if "/" in module and not module.endswith(".py"):
+        raise StatepinError(f'--app takes a module with dots or a path that ends in .py, not "{module}"')
     if module.endswith(".py"):
+        if not Path(module).is_file():
+            raise StatepinError(f"--app: {module}: no such file")
         module, roots = _module_of(Path(module).absolute(), roots)
     sys.path[:0] = [str(root) for root in roots]
     try:
         found = reduce(getattr, attribute.split("."), import_module(module))
+        if isinstance(found, type) and issubclass(found, dict | BaseModel):
+            raise StatepinError(f"{name} is a state class: name a graph, or a function that returns one")
         if _framework_of(found) is None and callable(found):
             found = _called(found, name)
         framework = _framework_of(found)
@@ -42,10 +52,30 @@ def load_app(name: str, roots: Sequence[Path]) -> App:
         raise
     except (Exception, SystemExit) as error:
         cause = without_passwords(str(error), str(error).split())
-        raise StatepinError(f"can't import {name}: {type(error).__name__}: {cause}") from error
+        raise StatepinError(
+            f"can't import {name}: {type(error).__name__}: {cause}{_hint(error, module, roots)}"
+        ) from error
     if framework is None or not (hasattr(compiled, "builder") or hasattr(compiled, "state_cls")):
         raise StatepinError(f"{name} is a {type(found).__name__}, not a graph with a state schema")
     return _APPS[framework](name, compiled)
+
+
+def _hint(error: BaseException, module: str, roots: Sequence[Path]) -> str:
+    """Where in the user's code an import failed, and what may mend it."""
+    places = [(Path(each.filename), each.lineno) for each in traceback.extract_tb(error.__traceback__)]
+    own = [
+        f", at {display_path(path)}:{line}"
+        for path, line in places
+        if path != Path(__file__)
+        and "site-packages" not in path.parts
+        and any(map(path.is_relative_to, roots))
+    ]
+    if not own and isinstance(error, AttributeError):
+        return suggestion(error.name or "", dir(error.obj))
+    hint = own[-1] if own else ""
+    if isinstance(error, ModuleNotFoundError) and not f"{module}.".startswith(f"{error.name}."):
+        hint += "; --app needs statepin to be installed in the same environment as the app's dependencies"
+    return hint
 
 
 def _module_of(path: Path, roots: Sequence[Path]) -> tuple[str, list[Path]]:
