@@ -73,6 +73,12 @@ def test_a_graph_that_cannot_be_followed_is_never_silent(project):
     assert "1 graph could not be followed" in project.run("check").out
 
 
+def test_a_file_that_builds_no_graph_says_where_to_look(project):
+    project.write({"review.py": REVIEW, "state.py": ""})
+    assert "the file that builds it" in project.run("show", "state.py").out
+    assert "note" not in project.run("show", "review.py").out
+
+
 def test_mermaid(project):
     project.write({"review.py": REVIEW, "app.py": GRAPH})
     assert project.run("show", "review.py", "--output-format", "mermaid").out.splitlines() == [

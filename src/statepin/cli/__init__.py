@@ -76,6 +76,10 @@ def _run(words: list[str]) -> int:
     name = words[0] if words else ""
     if name and not name.startswith("-") and name not in COMMANDS:
         hint = suggestion(name, COMMANDS) or f"; the commands are {', '.join(COMMANDS)}"
+        if name in ("report", "verify"):
+            hint = f'; did you mean "store {name}"?'
+        elif os.path.exists(name):
+            hint = f'; did you mean "check {name}"?'
         raise StatepinError(f'unknown command "{name}"{hint}')
     try:
         if name not in COMMANDS:
@@ -99,8 +103,14 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
         args.paths += [word for word in left if not word.startswith("-")]
         left = [word for word in left if word.startswith("-")]
     if left:
+        # A command with actions names the parser of the one that was given, which has the flags.
+        parser = getattr(args, "parser", parser)
         flags = [word.rstrip(",") for word in parser.format_help().split() if word.startswith("--")]
-        if hint := suggestion(left[0].partition("=")[0], flags):
+        if left[0] == "--json":
+            hint = '; did you mean "--output-format json"?' * ("--output-format" in flags)
+        else:
+            hint = suggestion(left[0].partition("=")[0], flags)
+        if hint:
             raise StatepinError(f'unknown argument "{left[0]}"{hint}')
         parser.error(f'unknown argument "{left[0]}"')
     return args

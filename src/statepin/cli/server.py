@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if find_spec("pygls") is None:
-        raise StatepinError("the language server needs pygls: install statepin with its extra, statepin[lsp]")
+        raise StatepinError("the language server needs pygls: pip install 'statepin[lsp]'")
     from statepin.server.handlers import make_server
 
     make_server(options.workspace_options(args)).start_io()

@@ -40,6 +40,8 @@ def run(args: argparse.Namespace) -> int:
         sys.stderr.writelines(f"Could not follow {schema_table.site(each)}\n" for each in unresolved)
     else:
         columns = shutil.get_terminal_size((120, 24)).columns
+        if args.paths and not (graphs or unresolved or failures):
+            print("note: a graph is listed under the file that builds it, not under its state class or nodes")
         sys.stdout.write(schema_table.render(graphs, unresolved, Palette.of(sys.stdout), columns))
     sys.stdout.flush()
     sys.stderr.writelines(dict.fromkeys(text.problem(each, Palette.of(sys.stderr)) for each in failures))
