@@ -259,8 +259,10 @@ def test_the_results_of_a_fan_out_must_fit_its_target(versioned_deploy):
 
     ((rule, message),) = versioned_deploy.broken(*APP)
 
-    assert (rule, "results of the fan-out `each`" in message) == ("field-retyped", True)
-    assert "many" not in message
+    assert rule == "field-retyped"
+    assert message.startswith(
+        "`words.*` is refused (int_parsing), so the stored results of the fan-out `each`"
+    )
     with pytest.raises(Exception, match=r"integer|validation"):
         versioned_deploy.resume()
 

@@ -1,6 +1,7 @@
 """A dry run of the fan-outs that a thread stopped in. No migration is given their results."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from statepin.stores.records import FanOut
@@ -23,8 +24,7 @@ def fan_out_causes(graph: Any, state: Any, fan_out: FanOut, depth: int) -> Itera
         else:
             _merge(graph, state, fan_out)
     except Exception as error:
-        outcome = f"the stored results of the fan-out `{name}` can't be used"
-        yield from refusals(error, "", Effect.FAILS, outcome)
+        yield from _unusable(error, "", name)
     if not around and _count(graph, state, name) not in (None, fan_out.count):
         message = f"the fan-out `{name}` now has another number of instances, so the resume is refused"
         yield Cause(NODE_CHANGED, Effect.FAILS, message)
@@ -37,9 +37,24 @@ def _on_the_runtime(graph: Any, around: list[str], fan_out: FanOut) -> Iterator[
     for parent in graphs:
         if hasattr(node := parent.nodes.get(fan_out.path[-1]), "results"):
             for result in fan_out.results:
-                node.check_restored(parent, node.results.to_outcome(result, as_json=True))
+                yield from _misfits(parent, node, node.results.to_outcome(result, as_json=True))
             return
     yield no_longer_a_fan_out(fan_out)
+
+
+def _misfits(parent: Any, node: Any, outcome: Any) -> Iterator[Cause]:
+    """The runtime's error doesn't name the parent's field, so each is tried alone."""
+    config = node.config
+    for outer, inner in {config.target_field: config.collect_field, **config.extra_outputs}.items():
+        alone = replace(config, target_field=outer, collect_field=inner, extra_outputs={})
+        try:
+            replace(node, config=alone).check_restored(parent, outcome)
+        except Exception as error:
+            yield from _unusable(error, outer, node.name)
+
+
+def _unusable(error: Exception, key: str, name: str) -> Iterator[Cause]:
+    return refusals(error, key, Effect.FAILS, f"the stored results of the fan-out `{name}` can't be used")
 
 
 def _merge(graph: Any, state: Any, fan_out: FanOut) -> None:
