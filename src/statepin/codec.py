@@ -1,104 +1,117 @@
-"""JSON for statepin's own frozen values. Loading builds only classes from a fixed list of modules."""
+"""MessagePack for statepin's own frozen values. Loading builds only classes from a fixed list of modules."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from enum import Enum
 from functools import cache, partial
+from hashlib import sha256
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
 
+import msgpack
+
 _PACKAGE = "statepin."
-_SCALARS = frozenset([str, int, bool, float, type(None)])
 _VALUE_MODULES = ("model.", "source.facts", "analysis.results")
-_AGAIN, _CONSTANT, _SET = "again", "constant", "set"
-_FEW_DEFAULTS = 2
-"""A class with no more than this is quicker to write whole."""
+_SET, _INTEGER, _CONSTANT, _SHARED = "set", "int", "constant", "shared"
+_FAULTS = (TypeError, LookupError, AttributeError, ImportError, RecursionError, msgpack.UnpackException)
 
 
-def dumps(value: object, constants: Mapping[str, object] | None = None) -> str:
-    """An object is written once, and then by its number, in the order that `loads` finishes them.
-
-    A constant is written as its name, and must be given to `loads` again.
-    """
-    named = {id(constant): {_CONSTANT: [name]} for name, constant in (constants or {}).items()}
-    numbers: dict[int, int] = {}
-
-    def encode(value: Any) -> Any:
-        if type(value) is tuple:
-            return [each if type(each) in _SCALARS else encode(each) for each in value]
-        if (identity := id(value)) in numbers:
-            return {_AGAIN: numbers[identity]}
-        if identity in named:
-            return named[identity]
-        kind: type = type(value)
-        tag, parts_of = _layout(kind)
-        parts = [each if type(each) in _SCALARS else encode(each) for each in parts_of(value)]
-        numbers[identity] = len(numbers)
-        return {tag: parts}
-
-    return json.dumps(encode((value,))[0], separators=(",", ":"), check_circular=False)
+def dumps(value: object, plain: Callable[[Any], object] | None = None) -> bytes:
+    """Raises ValueError if the value is nested too deeply."""
+    data: bytes = msgpack.packb(
+        value, default=plain or _plain, strict_types=True, unicode_errors="surrogatepass"
+    )
+    return data
 
 
-def loads(text: str, constants: Mapping[str, object] | None = None) -> Any:
-    """Raises ValueError if the text isn't something that `dumps` wrote."""
-    built: list[object] = []
-
-    def build(encoded: dict[str, Any]) -> Any:
-        tag, parts = encoded.popitem()
-        if tag == _AGAIN:
-            return built[parts]
-        if tag == _CONSTANT:
-            return (constants or {})[parts[0]]
-        value = _maker(tag)([_tuples(part) if type(part) is list else part for part in parts])
-        built.append(value)
-        return value
-
+def loads(data: bytes, build: Callable[[dict[str, Any]], object] | None = None) -> Any:
+    """Raises ValueError if the bytes aren't something that `dumps` wrote. A list comes back as a tuple."""
     try:
-        decoded = json.loads(text, object_hook=build)
-        return _tuples(decoded) if type(decoded) is list else decoded
-    except (TypeError, LookupError, AttributeError, ImportError, RecursionError) as error:
+        return msgpack.unpackb(
+            data, object_hook=build or _built, use_list=False, unicode_errors="surrogatepass"
+        )
+    except _FAULTS as error:
         raise ValueError(f"not an encoded value: {error}") from error
 
 
+class SharingCodec:
+    """For values that have large parts in common. Each such part is written, and built, only once."""
+
+    def __init__(self, shared: Collection[type], constants: Mapping[str, object]) -> None:
+        """A constant is written as its name."""
+        self._shared = frozenset(shared)
+        self._constants = constants
+        self._names = {id(constant): name for name, constant in constants.items()}
+        self._built: dict[bytes, object] = {}
+
+    def dumps(self, value: object) -> bytes:
+        parts: dict[bytes, bytes] = {}
+        digests: dict[int, bytes] = {}
+
+        def plain(each: object) -> object:
+            if type(each) not in self._shared:
+                return {_CONSTANT: self._names[id(each)]} if id(each) in self._names else _plain(each)
+            if id(each) not in digests:
+                data = dumps(_plain(each), plain)
+                digests[id(each)] = sha256(data).digest()[:12]
+                parts[digests[id(each)]] = data
+            return {_SHARED: digests[id(each)]}
+
+        whole = dumps(value, plain)
+        return dumps([list(parts.items()), whole])
+
+    def loads(self, data: bytes) -> Any:
+        parts, whole = loads(data)
+        for digest, part in parts:
+            if digest not in self._built:
+                self._built[digest] = loads(part, self._build)
+        return loads(whole, self._build)
+
+    def _build(self, encoded: dict[str, Any]) -> object:
+        if _SHARED in encoded:
+            return self._built[encoded[_SHARED]]
+        return self._constants[encoded[_CONSTANT]] if _CONSTANT in encoded else _built(encoded)
+
+
+def _plain(value: Any) -> object:
+    kind: type = type(value)
+    if kind is tuple:
+        return [*value]
+    tag, parts_of = _layout(kind)
+    return {tag: parts_of(value)}
+
+
+def _built(encoded: dict[str, Any]) -> object:
+    tag, parts = encoded.popitem()
+    return _maker(tag)(parts)
+
+
 @cache
-def _layout(kind: Any) -> tuple[str, Callable[[Any], Iterable[object]]]:
-    """A class's tag, and how to get what its constructor takes."""
+def _layout(kind: Any) -> tuple[str, Callable[[Any], object]]:
+    """A class's tag, and how to get what it is made from."""
     if kind is frozenset:
-        return _SET, iter
+        return _SET, sorted
+    if kind is int:
+        # One that doesn't fit in 64 bits.
+        return _INTEGER, hex
     tag = f"{kind.__module__.removeprefix(_PACKAGE)}:{kind.__name__}"
     if issubclass(kind, Enum):
-        return tag, lambda member: [member.value]
-    if not issubclass(kind, tuple):
-        return tag, attrgetter(*kind.__dataclass_fields__)
-    defaults = list(kind._field_defaults.values())[::-1]
-
-    def without_last_defaults(value: tuple[object, ...]) -> tuple[object, ...]:
-        length = len(value)
-        for default in defaults:
-            if value[length - 1] != default:
-                break
-            length -= 1
-        return value[:length]
-
-    return tag, without_last_defaults if len(defaults) > _FEW_DEFAULTS else iter
-
-
-def _tuples(value: list[Any]) -> tuple[Any, ...]:
-    return tuple([_tuples(each) if type(each) is list else each for each in value])
+        return tag, attrgetter("value")
+    if issubclass(kind, tuple):
+        return tag, list
+    return tag, lambda value: [getattr(value, name) for name in kind.__dataclass_fields__]
 
 
 @cache
-def _maker(tag: str) -> Callable[[list[Any]], object]:
+def _maker(tag: str) -> Callable[[Any], object]:
     if tag == _SET:
         return frozenset
+    if tag == _INTEGER:
+        return partial(int, base=16)
     kind = _value_class(tag)
     if issubclass(kind, Enum):
-        members = {member.value: member for member in kind}
-        return lambda parts: members[parts[0]]
-    if issubclass(kind, tuple) and len(kind._field_defaults) <= _FEW_DEFAULTS:
-        return partial(tuple.__new__, kind)
-    return lambda parts: kind(*parts)
+        return {member.value: member for member in kind}.__getitem__
+    return partial(tuple.__new__, kind) if issubclass(kind, tuple) else lambda parts: kind(*parts)
 
 
 def _value_class(tag: str) -> Any:

@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import gc
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from statepin import codec
+from statepin.analysis.glances import Glances
 from statepin.analysis.results import Role, Survey
+from statepin.codec import SharingCodec
 from statepin.frameworks import (
     CLASS_ATTRIBUTES,
     FOREIGN_PACKAGES,
     FRAMEWORK_PACKAGES,
     SEED_NAMES,
     SEEDS,
-    VERBS,
 )
+from statepin.model.behaviour import Behaviour
 from statepin.model.finding import Problem
+from statepin.model.graph import Graph
+from statepin.model.schema import Field, Schema
 from statepin.resolve.imports import ImportRoots, folder_of, is_test
 from statepin.source.cache import Cache
 from statepin.source.discovery import is_under
 from statepin.source.files import SourceFiles
 from statepin.source.index import FileIndex, digest_of
 from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
-from statepin.source.words import mentions, methods_in
 
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Memory
@@ -61,7 +63,9 @@ class Analysis:
         self._cache = cache
         self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
+        self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode()).encode()
+        self._glances = Glances(self.files, index, cache)
+        self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
         self._shared: Memory = {}
         self._broken: set[str] = set()
 
@@ -85,6 +89,7 @@ class Analysis:
                     if names.setdefault(user, {}).get(name, -1) < role:
                         names[user][name] = role
                         waiting.add(user)
+        self._glances.save()
         self._broken = {problem.path for survey in done.values() for problem in survey.problems}
         self.consulted.update(path for survey in done.values() for path, _ in survey.digests)
         return [done[path] for path in sorted(done)]
@@ -97,16 +102,16 @@ class Analysis:
         if not is_test(path) or self._is_imported(path):
             return False
         is_active = Role.TAKES in names.values() or not SEED_NAMES.isdisjoint(names)
-        return not is_active and methods_in(self.files.get(path).text).isdisjoint(VERBS)
+        return not is_active and not self._glances.uses_verbs(path)
 
     def _seeds(self, path: str) -> Names:
         needles = self._index.needles(path) if path.endswith(SOURCE_SUFFIXES) else []
         if not needles:
             return {}
         self.consulted.add(path)
-        file = self.files.get(path)
+        is_broken = self._glances.is_broken(path)
         names = [name for needle in needles for name in SEEDS[needle]]
-        return {name: Role.LEADS for name in names if file.problems or mentions(file.text, name)}
+        return {name: Role.LEADS for name in names if is_broken or self._glances.mentions(path, name)}
 
     def _sets_class_attribute(self, path: str) -> bool:
         held = (
@@ -114,7 +119,7 @@ class Analysis:
         )
         # A keyword argument on a line of its own ends in a comma.
         patterns = [rf"{name}(?<![\w.(]{name})[ \t]*+(?::[^=\n]*+)?=(?!=).*+(?<!,)" for name in held]
-        return any(re.search(pattern, self.files.get(path).text) for pattern in patterns)
+        return any(self._glances.matches(path, pattern) for pattern in patterns)
 
     def other_problems(self, within: Sequence[str]) -> Iterator[Problem]:
         """Faults in code that no survey parsed: other files, and the other functions of long ones."""
@@ -127,7 +132,7 @@ class Analysis:
                 yield from self._syntax_problems(path)
 
     def _syntax_problems(self, path: str) -> list[Problem]:
-        digest = self._index.digest(path)
+        digest = self._index.digest(path).encode()
         if self._cache.get(f"sound {path}") == digest:
             return []
         problems = self.files.get(path).checked()
@@ -147,19 +152,21 @@ class Analysis:
                 survey = done[path] = Surveyor(self.files, self._roots, path, given, self._shared).survey()
                 if count % _SURVEYS_BETWEEN_COLLECTIONS == 0:
                     gc.collect(0)
-                # A problem may pass, as a lack of memory does.
-                if self._cache.folder is not None and not survey.problems:
-                    self._cache.put(
-                        _label(path, given), f"{self._layout}\n{codec.dumps(survey, _FRAMEWORKS)}"
-                    )
+                self._keep(_label(path, given), survey)
         return done
 
+    def _keep(self, label: str, survey: Survey) -> None:
+        # A problem may pass, as a lack of memory does.
+        if self._cache.folder is not None and not survey.problems:
+            with suppress(ValueError):
+                self._cache.put(label, self._layout + b"\n" + self._codec.dumps(survey))
+
     def _cached_survey(self, path: str, names: Names) -> Survey | None:
-        layout, _, stored = (self._cache.get(_label(path, names)) or "").partition("\n")
+        layout, _, stored = (self._cache.get(_label(path, names)) or b"").partition(b"\n")
         if layout != self._layout:
             return None
         try:
-            survey: Survey = codec.loads(stored, _FRAMEWORKS)
+            survey: Survey = self._codec.loads(stored)
         except ValueError:
             return None
         is_current = all(digest and self._index.digest(opened) == digest for opened, digest in survey.digests)
@@ -167,15 +174,20 @@ class Analysis:
 
     def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, str, Role]]:
         """Each file that may import one of a file's exports, with each of them that it holds."""
-        exports = dict(survey.exports)
+        exports, glances = dict(survey.exports), self._glances
         for user, names in sorted(self._importers(path, exports).items()):
             self.consulted.add(user)
-            text = self.files.get(user).text
-            passes_on = re.search(r"import[ \t]*\*", text)
-            used = [(name, exports[name]) for name in sorted(names) if passes_on or mentions(text, name)]
+            passes_on = glances.matches(user, r"import[ \t]*\*")
+            used = [
+                (name, exports[name]) for name in sorted(names) if passes_on or glances.mentions(user, name)
+            ]
             if used:
                 relays = passes_on or user.endswith("__init__.py")
-                used += [(name, role) for name, role in survey.methods if relays or f".{name}" in text]
+                used += [
+                    (name, role)
+                    for name, role in survey.methods
+                    if relays or glances.matches(user, rf"\.{name}")
+                ]
             yield from ((user, name, role) for name, role in used)
 
     def _importers(self, path: str, exports: Collection[str]) -> dict[str, set[str]]:

@@ -38,7 +38,7 @@ def _outcome(workspace: Workspace, request: Request) -> Outcome:
             "consulted": sorted(consulted),
             "outcome": outcome,
         }
-        cache.put(name, json.dumps(entry))
+        cache.put(name, json.dumps(entry).encode())
     return outcome
 
 

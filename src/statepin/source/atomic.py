@@ -4,19 +4,24 @@ import os
 import stat
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes, *, durable: bool = True) -> None:
-    """Keeps the file's permissions, and writes through a symbolic link."""
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """For the user's own files. Keeps the file's permissions, and writes through a symbolic link."""
     target = os.path.realpath(path)
-    scratch = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.tmp")
+    mode = stat.S_IMODE(os.stat(target).st_mode) if os.path.exists(target) else None
+    replace_file(target, data, durable=True, mode=mode)
+
+
+def replace_file(path: str, data: bytes, *, durable: bool = False, mode: int | None = None) -> None:
+    scratch = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
     try:
         with open(scratch, "xb") as file:
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if os.path.exists(target):
-            os.chmod(scratch, stat.S_IMODE(os.stat(target).st_mode))
-        os.replace(scratch, target)
+        if mode is not None:
+            os.chmod(scratch, mode)
+        os.replace(scratch, path)
     except BaseException:
         if os.path.exists(scratch):
             os.unlink(scratch)

@@ -1,4 +1,4 @@
-"""Named pieces of text, kept between runs. Any fault in the folder is a miss, never an error.
+"""Named pieces of data, kept between runs. Any fault in the folder is a miss, never an error.
 
 A warm run imports this before anything else, so it keeps to modules that load at once.
 """
@@ -7,7 +7,7 @@ import os
 import sys
 import zlib
 
-from statepin.source.atomic import write_atomically
+from statepin.source.atomic import replace_file
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _MARKERS = {
@@ -38,7 +38,7 @@ class Cache:
         """With no folder, nothing is kept."""
         self.folder = None if folder is None else os.fspath(folder)
 
-    def get(self, name: str) -> str | None:
+    def get(self, name: str) -> bytes | None:
         if self.folder is None:
             return None
         try:
@@ -46,18 +46,17 @@ class Cache:
                 header, _, body = file.read().partition(b"\n")
         except OSError:
             return None
-        return body.decode("utf-8", "surrogatepass") if header == _header(name, body) else None
+        return body if header == _header(name, body) else None
 
-    def put(self, name: str, text: str) -> None:
+    def put(self, name: str, body: bytes) -> None:
         if self.folder is None:
             return
-        body = text.encode("utf-8", "surrogatepass")
         try:
             if not os.path.isdir(self.folder):
                 os.makedirs(self.folder, exist_ok=True)
                 for marker, content in _MARKERS.items():
-                    write_atomically(os.path.join(self.folder, marker), content, durable=False)
-            write_atomically(self._path(name), _header(name, body) + b"\n" + body, durable=False)
+                    replace_file(os.path.join(self.folder, marker), content)
+            replace_file(self._path(name), _header(name, body) + b"\n" + body)
         except OSError:
             return
 

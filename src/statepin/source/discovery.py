@@ -51,7 +51,7 @@ class DiskTree:
         remembered = {folder: Listing(*listing) for folder, listing in stored.items()}
         found = {*self.walker.files(remembered), *self._files}
         if self.walker.listings != remembered:
-            self._cache.put(_LISTINGS, json.dumps(self.walker.listings))
+            self._cache.put(_LISTINGS, json.dumps(self.walker.listings).encode())
         return sorted(found | {path for path in self.overlays.keys() - found if not self.excludes(path)})
 
     def excludes(self, path: str) -> bool:

@@ -106,15 +106,15 @@ class SourceFile:
     def has_facts(self) -> bool:
         return "module" in self._pieces or "module" in self._stored
 
-    def packed(self) -> str:
-        """Its facts so far, as text. Empty if it has problems, which must be found afresh each time."""
+    def packed(self) -> bytes:
+        """Its facts so far. Empty if it has problems, which must be found afresh each time."""
         try:
-            pieces = [f"{key}\t{self._encoded(key)}" for key in self._stored | self._pieces]
-        except RecursionError:
-            return ""
-        return "" if self.problems else "\n".join([self.digest, *pieces])
+            pieces = [(key, self._encoded(key)) for key in self._stored | self._pieces]
+        except ValueError:
+            return b""
+        return b"" if self.problems else codec.dumps((self.digest, pieces))
 
-    def adopt(self, packed: str) -> None:
+    def adopt(self, packed: bytes) -> None:
         """Take the facts that another process extracted."""
         self._stored.update(self._unpacked(packed))
         self._changed = True
@@ -125,15 +125,15 @@ class SourceFile:
         self._changed = False
 
     @cached_property
-    def _stored(self) -> dict[str, str]:
+    def _stored(self) -> dict[str, bytes]:
         """Each piece is decoded only when it is asked for."""
-        return self._unpacked(self._cache.get(f"facts {self.path}") or "")
+        return self._unpacked(self._cache.get(f"facts {self.path}") or b"")
 
-    def _unpacked(self, packed: str) -> dict[str, str]:
-        digest, *lines = packed.split("\n")
-        return dict(line.partition("\t")[::2] for line in lines) if digest == self.digest else {}
+    def _unpacked(self, packed: bytes) -> dict[str, bytes]:
+        digest, pieces = codec.loads(packed) if packed else ("", ())
+        return dict(pieces) if digest == self.digest else {}
 
-    def _encoded(self, key: str) -> str:
+    def _encoded(self, key: str) -> bytes:
         return self._stored.get(key) or codec.dumps(self._pieces[key])
 
     def _piece(self, key: str, extract: Callable[[], object]) -> Any:

@@ -46,7 +46,7 @@ class FileIndex:
                 entry = [stamp, *_describe(tree, path, needles, entry)]
             self._entries[path] = entry
         if self._entries != stored:
-            cache.put("index", json.dumps(self._entries))
+            cache.put("index", json.dumps(self._entries).encode())
 
     def digest(self, path: str) -> str:
         """Empty for a file that is missing or can't be read."""

@@ -4,11 +4,11 @@ The workers are plain subprocesses, which, unlike a fork or `multiprocessing`, a
 program. One that fails only costs time, since whatever is missing is extracted on demand.
 """
 
-import json
 import os
 import sys
 from collections.abc import Collection, Iterable, Mapping
 
+from statepin import codec
 from statepin.source import facts
 from statepin.source.cache import Cache
 from statepin.source.files import SourceFile, SourceFiles
@@ -31,8 +31,7 @@ def prefetch(tree: SourceTree, files: SourceFiles, names: Mapping[str, Collectio
     own, *others = [cold[first::processes] for first in range(processes)]
     try:
         requests = [
-            {file.path: [tree.read(file.path).decode("latin-1"), list(names[file.path])] for file in share}
-            for share in others
+            [(file.path, tree.read(file.path), list(names[file.path])) for file in share] for share in others
         ]
     except OSError:
         return
@@ -62,27 +61,25 @@ def _extract(file: SourceFile, statements: Iterable[facts.Statement], names: Col
             file.function(each)
 
 
-def _ask_worker(request: Mapping[str, object]) -> dict[str, str]:
+def _ask_worker(request: object) -> dict[str, bytes]:
     import subprocess
 
     # -P keeps the user's own modules, in the working directory, from being imported.
     command = [sys.executable, "-P", "-m", __name__]
     try:
-        done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=True)
-        return dict(json.loads(done.stdout))
+        done = subprocess.run(command, input=codec.dumps(request), capture_output=True, check=True)
+        return dict(codec.loads(done.stdout))
     except (OSError, ValueError, subprocess.CalledProcessError):
         return {}
 
 
 def _work() -> None:
-    request = json.load(sys.stdin)
-    tree = MemoryTree({path: content.encode("latin-1") for path, (content, _) in request.items()})
-    reply = {}
-    for path, (_, names) in request.items():
-        file = SourceFile(path, tree, Cache(None))
+    reply = []
+    for path, content, names in codec.loads(sys.stdin.buffer.read()):
+        file = SourceFile(path, MemoryTree({path: content}), Cache(None))
         _extract(file, file.statements, names)
-        reply[path] = file.packed()
-    json.dump(reply, sys.stdout)
+        reply.append((path, file.packed()))
+    sys.stdout.buffer.write(codec.dumps(reply))
 
 
 if __name__ == "__main__":
