@@ -1,6 +1,7 @@
 """Sorts a field's type, at any depth, into the shapes that serializers have trouble with."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from statepin.model.graph import Graph
@@ -97,6 +98,7 @@ class Part(NamedTuple):
     """The fields of nested classes that lead to it, outermost first."""
 
 
+@cache
 def short_name(dotted: str) -> tuple[str, str]:
     """A foreign class's package and own name, which stay the same however it was imported."""
     package = dotted.partition(".")[0]

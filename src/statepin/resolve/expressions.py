@@ -13,6 +13,7 @@ from statepin.resolve.values import (
     Call,
     Collection,
     Const,
+    Definition,
     Element,
     Entry,
     Function,
@@ -46,7 +47,7 @@ class Evaluator:
         self.context = context
         self.returns: list[Value] = []
 
-    def site(self, node: facts.Expression | facts.Assign | facts.Augment | facts.Loop) -> Site:
+    def site(self, node: facts.Expression | facts.Assign | facts.Augment | facts.Loop | facts.Aside) -> Site:
         return new_tuple(Site, (self.scope.file, node[0], node[1]))
 
     def choice(self, start: int) -> str:
@@ -87,6 +88,22 @@ class Evaluator:
             scope.as_of(name, moment.clock) if moment and moment.module is scope else scope.names.get(name)
         )
         return found or Global(scope, name)
+
+    def may_matter(self, code: Site) -> bool:
+        """Whether code that binds nothing may touch a graph or the state, as told from its words."""
+        resolver, words = self.resolver, code.words
+        if not (
+            words.isdisjoint(resolver.names_in_play) and code.methods.isdisjoint(resolver.frameworks.verbs)
+        ):
+            return True
+        if resolver.trace is not None and "[" in code.text:
+            return True
+        scope: Scope | None = self.scope
+        while scope:
+            if any(_is_of_interest(scope.names[word]) for word in scope.names.keys() & words):
+                return True
+            scope = scope.parent
+        return False
 
     def function(self, node: facts.Function) -> Function:
         defaults = {each.name: self.value(each.default) for each in node.parameters if each.default}
@@ -290,6 +307,15 @@ class Evaluator:
                 self.context = self.context.taking(self.choice(clause.tests[0].start), 0, *tests)
             if False not in verdicts and self.resolver.spend():
                 yield from self._turns(node, clauses[1:])
+
+
+def _is_of_interest(value: Value) -> bool:
+    """A function may be one that runs a graph, or that turns out to give one."""
+    return (
+        type(value) is Definition
+        or bool(followed_natives(value))
+        or any(isinstance(each, Native) for each in alternatives(value))
+    )
 
 
 _EVALUATIONS: dict[type, Callable[[Evaluator, Any], Value]] = {

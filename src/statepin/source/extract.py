@@ -1,10 +1,13 @@
 """Text to facts. Nothing downstream sees a libcst node."""
 
 import ast
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import libcst as cst
 
 from statepin.source import facts
+from statepin.source.asides import asides_in, without_idle_lines
 from statepin.source.cursor import Cursor
 from statepin.source.errors import SourceError
 from statepin.source.lower_statements import StatementLowering
@@ -17,43 +20,71 @@ def extract_module(source: SourceText, *, thorough: bool = False) -> tuple[facts
     """The outermost functions are deferred. In a long file, their syntax is checked only if `thorough`."""
     text = source.text
     native = parse_natively(text) if thorough or source.cells else parse_for_outline(text)
-    placeholders: dict[str, Gap] = {}
-    pieces = []
-    at = 0
     if isinstance(native, ast.Module):
-        for gap in gaps_in(source, native.body):
-            name = f"_statepin_gap_{gap.start}"
-            placeholders[name] = gap
-            pieces += [text[at : gap.start], name]
-            at = gap.end
-    skeleton = "".join([*pieces, text[at:]])
+        skeleton, placeholders = _skeleton(text, 0, len(text), gaps_in(source, native.body))
+        with suppress(SourceError):
+            return StatementLowering(Cursor(text), placeholders).block(parse_sound_module(skeleton).body)
     try:
-        module = (parse_sound_module if isinstance(native, ast.Module) else parse_module)(skeleton)
+        module = parse_module(text)
     except SourceError as error:
-        if isinstance(native, SyntaxError) and native.lineno and error.message.startswith("invalid syntax"):
-            # An unclosed bracket is named where it opens, but libcst alone can see past newer syntax.
-            if native.lineno >= error.line or "never closed" in native.msg:
-                raise SourceError(syntax_message(native.msg), native.lineno) from None
-            raise
-        if not placeholders:
-            raise
-        module, placeholders = parse_module(text), {}
-    return StatementLowering(Cursor(text), placeholders).block(module.body)
+        raise _clearer(error, native) from None
+    return StatementLowering(Cursor(text), {}).block(module.body)
+
+
+def _clearer(error: SourceError, native: object) -> SourceError:
+    """Python names an unclosed bracket where it opens, but libcst alone can see past newer syntax."""
+    if not (isinstance(native, SyntaxError) and native.lineno and error.message.startswith("invalid syntax")):
+        return error
+    is_same_fault = native.lineno >= error.line or "never closed" in native.msg
+    return SourceError(syntax_message(native.msg), native.lineno) if is_same_fault else error
 
 
 def extract_function(source: SourceText, deferred: facts.Deferred) -> facts.Function:
-    text = source.text
-    line_start = text.rfind("\n", 0, deferred.start) + 1
-    opening = "if 1:\n" if text[line_start : deferred.start].strip("\f") else ""
+    text, (start, end, _) = source.text, deferred
+    line_start = text.rfind("\n", 0, start) + 1
+    opening = "if 1:\n" if text[line_start:start].strip("\f") else ""
+
+    def lowered(code: str, placeholders: dict[str, Gap]) -> facts.Function:
+        nodes = parse_sound_module(f"{opening}{code}\n").body
+        body = nodes[0].body.body if isinstance(nodes[0], cst.If) else nodes
+        (function,) = StatementLowering(Cursor(text, start), placeholders).block(body)
+        assert isinstance(function, facts.Function)
+        return function
+
+    skeleton, placeholders = _skeleton(text, line_start, end, asides_in(text, start, end))
+    with suppress(SourceError):
+        function = lowered(skeleton, placeholders)
+        if not placeholders:
+            return function
+    with _counting_lines_from(text, line_start, -bool(opening)):
+        return lowered(text[line_start:end], {})
+
+
+def extract_aside(source: SourceText, aside: facts.Aside) -> tuple[facts.Statement, ...]:
+    with _counting_lines_from(source.text, aside.start):
+        module = parse_sound_module(f"{source.text[aside.start : aside.end]}\n")
+    return StatementLowering(Cursor(source.text, aside.start), {}).block(module.body)
+
+
+def _skeleton(text: str, start: int, end: int, gaps: Iterable[Gap]) -> tuple[str, dict[str, Gap]]:
+    """A stretch of the text with a name in place of each gap, and the gaps by those names."""
+    placeholders: dict[str, Gap] = {}
+    pieces = []
+    for gap in gaps:
+        name = f"_statepin_gap_{gap.start}"
+        placeholders[name] = gap
+        pieces += [text[start : gap.start], name]
+        start = gap.end
+    return without_idle_lines("".join([*pieces, text[start:end]])), placeholders
+
+
+@contextmanager
+def _counting_lines_from(text: str, start: int, offset: int = 0) -> Iterator[None]:
     try:
-        module = parse_sound_module(f"{opening}{text[line_start : deferred.end]}\n")
+        yield
     except SourceError as error:
-        error.line += text.count("\n", 0, line_start) - bool(opening)
+        error.line += text.count("\n", 0, start) + offset
         raise
-    nodes = module.body[0].body.body if isinstance(module.body[0], cst.If) else module.body
-    (function,) = StatementLowering(Cursor(text, deferred.start), {}).block(nodes)
-    assert isinstance(function, facts.Function)
-    return function
 
 
 def extract_quoted(source: SourceText, annotation: str, start: int) -> facts.Expression | None:

@@ -1,6 +1,6 @@
 """libcst statements to facts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import libcst as cst
@@ -14,7 +14,8 @@ Statements = Iterator[facts.Statement]
 
 
 class StatementLowering(ExpressionLowering):
-    def __init__(self, cursor: Cursor, placeholders: Mapping[str, Gap]) -> None:
+    def __init__(self, cursor: Cursor, placeholders: dict[str, Gap]) -> None:
+        """Each placeholder is taken out as it is met."""
         super().__init__(cursor)
         self._placeholders = placeholders
 
@@ -41,7 +42,7 @@ class StatementLowering(ExpressionLowering):
 
     def _expression(self, node: cst.Expr) -> Statements:
         if type(node.value) is cst.Name and node.value.value in self._placeholders:
-            gap = self._placeholders[node.value.value]
+            gap = self._placeholders.pop(node.value.value)
             self.cursor.at = gap.end
             yield from gap.statements
         elif type(node.value) is cst.SimpleString:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from statepin.source.errors import SourceError
-from statepin.source.ipython import as_python
 from statepin.source.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH, MAX_MARKS
 
 _TOO_DEEP = f"its JSON is nested more than {MAX_JSON_DEPTH} deep"
@@ -21,6 +20,8 @@ class Cell(NamedTuple):
 
 
 def read_notebook(document: str) -> tuple[str, tuple[Cell, ...]]:
+    from statepin.source.ipython import as_python
+
     # Editors make a new notebook as an empty file.
     sources = list(_code_cells(_load(document))) if document.strip() else []
     if sum(len(source) for _, source in sources) > MAX_FILE_BYTES:
