@@ -1,25 +1,35 @@
-"""Questions about a file's text, whose answers are kept so that a later run need not open the file."""
+"""Questions about files that need no parser. The answers are kept, so a later run need not open the files."""
 
 import json
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar, cast
 
 from statepin.frameworks import VERBS
+from statepin.resolve.imports import ImportRoots, folder_of
 from statepin.source.cache import Cache
 from statepin.source.files import SourceFile, SourceFiles
-from statepin.source.index import FileIndex
+from statepin.source.index import FileIndex, digest_of
 from statepin.source.words import mentions, methods_in
 
 _ENTRY = "glances"
 
+Answer = TypeVar("Answer")
+
 
 class Glances:
-    def __init__(self, files: SourceFiles, index: FileIndex, cache: Cache) -> None:
+    def __init__(
+        self, files: SourceFiles, index: FileIndex, roots: ImportRoots, layout: str, cache: Cache
+    ) -> None:
+        """The layout changes with anything that the roots depend on."""
         self._files = files
         self._index = index
+        self._roots = roots
+        self._imports = digest_of(f"{layout} {index.digest_of_imports()}".encode())
         self._cache = cache
-        self._stored: dict[str, bool] = json.loads(cache.get(_ENTRY) or "{}")
-        self._answers: dict[str, bool] = {}
+        self._stored: dict[str, Any] = json.loads(cache.get(_ENTRY) or "{}")
+        self._answers: dict[str, Any] = {}
 
     def is_broken(self, path: str) -> bool:
         return self._answer(path, "is broken", lambda file: bool(file.problems))
@@ -33,6 +43,18 @@ class Glances:
     def uses_verbs(self, path: str) -> bool:
         return self._answer(path, "uses verbs", lambda file: not methods_in(file.text).isdisjoint(VERBS))
 
+    def is_imported(self, path: str) -> bool:
+        """Whether any import may mean it."""
+        return path.endswith(".py") and self._about_imports(
+            path, lambda: self._index.is_imported(_module_word(path))
+        )
+
+    def importers(self, path: str, exports: Collection[str]) -> dict[str, list[str]]:
+        """For each file that imports from this one, the exports that it can reach."""
+        if not (exports and path.endswith(".py")):
+            return {}
+        return self._about_imports(f"{' '.join(exports)} from {path}", lambda: self._importers(path, exports))
+
     def save(self) -> None:
         if self._answers != self._stored:
             self._cache.put(_ENTRY, json.dumps(self._answers).encode())
@@ -40,7 +62,7 @@ class Glances:
     def _answer(self, path: str, question: str, work_out: Callable[[SourceFile], bool]) -> bool:
         # A notebook and a module may have the same bytes, but not the same text.
         key = f"{self._index.digest(path)} {path[-3:]} {question}"
-        answer = self._answers.get(key, self._stored.get(key))
+        answer: bool | None = self._answers.get(key, self._stored.get(key))
         if answer is None:
             file = self._files.get(path)
             answer = work_out(file)
@@ -49,3 +71,26 @@ class Glances:
                 return answer
         self._answers[key] = answer
         return answer
+
+    def _about_imports(self, question: str, work_out: Callable[[], Answer]) -> Answer:
+        key = f"{self._imports} {question}"
+        if key not in self._answers:
+            self._answers[key] = self._stored[key] if key in self._stored else work_out()
+        return cast(Answer, self._answers[key])
+
+    def _importers(self, path: str, exports: Collection[str]) -> dict[str, list[str]]:
+        found: dict[str, set[str]] = defaultdict(set)
+        for word in {_module_word(path), *exports, "*"}:
+            for user, imported, taken in self._index.importers(word):
+                target = self._roots.find(user, imported)
+                if target == path and taken and "*" not in taken:
+                    found[user].update(name for name in taken if name in exports)
+                elif target == path or (
+                    target is not None and path in [self._roots.child(target, name) for name in taken]
+                ):
+                    found[user].update(exports)
+        return {user: sorted(names) for user, names in sorted(found.items()) if names and user != path}
+
+
+def _module_word(path: str) -> str:
+    return (folder_of(path) or path.removesuffix(".py")).rpartition("/")[2]

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -23,7 +22,7 @@ from statepin.model.behaviour import Behaviour
 from statepin.model.finding import Problem
 from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema
-from statepin.resolve.imports import ImportRoots, folder_of, is_test
+from statepin.resolve.imports import ImportRoots, is_test
 from statepin.source.cache import Cache
 from statepin.source.discovery import is_under
 from statepin.source.files import SourceFiles
@@ -51,10 +50,6 @@ def _label(path: str, names: Names) -> str:
     return f"survey {path} {' '.join(f'{name}={role}' for name, role in sorted(names.items()))}"
 
 
-def _module_word(path: str) -> str:
-    return (folder_of(path) or path.removesuffix(".py")).rpartition("/")[2]
-
-
 class Analysis:
     def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache, index: FileIndex) -> None:
         self.files = SourceFiles(tree, cache)
@@ -63,8 +58,8 @@ class Analysis:
         self._cache = cache
         self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode()).encode()
-        self._glances = Glances(self.files, index, cache)
+        self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
+        self._glances = Glances(self.files, index, self._roots, self._layout, cache)
         self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
         self._shared: Memory = {}
         self._broken: set[str] = set()
@@ -73,14 +68,17 @@ class Analysis:
         """Starts from the files that name a framework, and follows what each exports to its users."""
         names: dict[str, Names] = {}
         for path in self._tree.paths:
-            seeds = self._seeds(path)
-            if seeds or path.rpartition("/")[2] in _MANIFESTS or self._sets_class_attribute(path):
-                names[path] = seeds
+            if path.rpartition("/")[2] in _MANIFESTS:
+                names[path] = {}
+            elif self._index.needles(path) and path.endswith(SOURCE_SUFFIXES):
+                seeds = self._seeds(path)
+                if seeds or self._sets_class_attribute(path):
+                    names[path] = seeds
         done: dict[str, Survey] = {}
         waiting = set(names)
         while waiting:
             # A file that nothing imports waits until all its names are known, so it is surveyed once.
-            batch = sorted(filter(self._is_imported, waiting)) or sorted(waiting)
+            batch = sorted(filter(self._glances.is_imported, waiting)) or sorted(waiting)
             waiting.difference_update(batch)
             batch = [path for path in batch if not self._is_idle_test(path, names[path])]
             done.update(self._survey_all({path: names[path] for path in batch}))
@@ -94,29 +92,22 @@ class Analysis:
         self.consulted.update(path for survey in done.values() for path, _ in survey.digests)
         return [done[path] for path in sorted(done)]
 
-    def _is_imported(self, path: str) -> bool:
-        return path.endswith(".py") and self._index.is_imported(_module_word(path))
-
     def _is_idle_test(self, path: str, names: Names) -> bool:
         """Whether a file is a test that only looks at graphs: it builds, shapes and runs none."""
-        if not is_test(path) or self._is_imported(path):
+        if not is_test(path) or self._glances.is_imported(path):
             return False
         is_active = Role.TAKES in names.values() or not SEED_NAMES.isdisjoint(names)
         return not is_active and not self._glances.uses_verbs(path)
 
     def _seeds(self, path: str) -> Names:
-        needles = self._index.needles(path) if path.endswith(SOURCE_SUFFIXES) else []
-        if not needles:
-            return {}
+        needles = self._index.needles(path)
         self.consulted.add(path)
         is_broken = self._glances.is_broken(path)
         names = [name for needle in needles for name in SEEDS[needle]]
         return {name: Role.LEADS for name in names if is_broken or self._glances.mentions(path, name)}
 
     def _sets_class_attribute(self, path: str) -> bool:
-        held = (
-            CLASS_ATTRIBUTES.intersection(self._index.needles(path)) if path.endswith(SOURCE_SUFFIXES) else ()
-        )
+        held = CLASS_ATTRIBUTES.intersection(self._index.needles(path))
         # A keyword argument on a line of its own ends in a comma.
         patterns = [rf"{name}(?<![\w.(]{name})[ \t]*+(?::[^=\n]*+)?=(?!=).*+(?<!,)" for name in held]
         return any(self._glances.matches(path, pattern) for pattern in patterns)
@@ -159,11 +150,11 @@ class Analysis:
         # A problem may pass, as a lack of memory does.
         if self._cache.folder is not None and not survey.problems:
             with suppress(ValueError):
-                self._cache.put(label, self._layout + b"\n" + self._codec.dumps(survey))
+                self._cache.put(label, f"{self._layout}\n".encode() + self._codec.dumps(survey))
 
     def _cached_survey(self, path: str, names: Names) -> Survey | None:
         layout, _, stored = (self._cache.get(_label(path, names)) or b"").partition(b"\n")
-        if layout != self._layout:
+        if layout.decode() != self._layout:
             return None
         try:
             survey: Survey = self._codec.loads(stored)
@@ -175,12 +166,10 @@ class Analysis:
     def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, str, Role]]:
         """Each file that may import one of a file's exports, with each of them that it holds."""
         exports, glances = dict(survey.exports), self._glances
-        for user, names in sorted(self._importers(path, exports).items()):
+        for user, names in glances.importers(path, exports).items():
             self.consulted.add(user)
             passes_on = glances.matches(user, r"import[ \t]*\*")
-            used = [
-                (name, exports[name]) for name in sorted(names) if passes_on or glances.mentions(user, name)
-            ]
+            used = [(name, exports[name]) for name in names if passes_on or glances.mentions(user, name)]
             if used:
                 relays = passes_on or user.endswith("__init__.py")
                 used += [
@@ -189,17 +178,3 @@ class Analysis:
                     if relays or glances.matches(user, rf"\.{name}")
                 ]
             yield from ((user, name, role) for name, role in used)
-
-    def _importers(self, path: str, exports: Collection[str]) -> dict[str, set[str]]:
-        """For each file that imports from this one, the exports that it can reach."""
-        found: dict[str, set[str]] = defaultdict(set)
-        for word in {_module_word(path), *exports, "*"} if exports and path.endswith(".py") else ():
-            for user, imported, taken in self._index.importers(word):
-                target = self._roots.find(user, imported)
-                if target == path and taken and "*" not in taken:
-                    found[user].update(name for name in taken if name in exports)
-                elif target == path or (
-                    target is not None and path in [self._roots.child(target, name) for name in taken]
-                ):
-                    found[user].update(exports)
-        return {user: names for user, names in found.items() if names and user != path}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -158,10 +157,9 @@ def _run_setters(resolver: Resolver, instance: Instance, name: str) -> None:
     if name in instance.searched:
         return
     instance.searched.add(name)
-    assigns = re.compile(rf"\.{re.escape(name)}\s*(?::[^=\n]+)?=(?!=)")
     values = [instance.attributes[name][0]] if name in instance.attributes else []
     for method_name, method in methods_of(resolver, instance.of).items():
-        if method_name != "__init__" and assigns.search(method.site.text):
+        if method_name != "__init__" and name in method.site.assigned:
             functions.run_alone(resolver, method, instance)
             values += [instance.attributes[name][0]] if name in instance.attributes else []
     if values:

@@ -7,12 +7,13 @@ watches, or has a name that is in play. So only the files and functions that mat
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence, Set
+from collections.abc import Callable, Hashable, Sequence, Set
 from typing import Protocol, TypeVar, cast
 
-from statepin.resolve import attributes, calls, containers, functions, modules, objects, operators
+from statepin.resolve import calls, objects
 from statepin.resolve.imports import ImportRoots, is_test
 from statepin.resolve.scope import Context, Scope
+from statepin.resolve.steps import STEPS
 from statepin.resolve.values import (
     Attribute,
     Call,
@@ -25,14 +26,11 @@ from statepin.resolve.values import (
     External,
     Global,
     Hinted,
-    Imported,
     Instance,
     Lazy,
     Mapping,
-    Narrowed,
     Native,
     Operation,
-    Parameter,
     Subscript,
     Unknown,
     Value,
@@ -225,54 +223,16 @@ class Resolver:
     def _work_out(self, value: Lazy) -> tuple[Value, ...]:
         if self._depth > _DEEPEST:
             return _TOO_FAR
-        value.result = (value,)
+        itself = value.result = (value,)
+        found: list[Value] = []
         self._depth += 1
         try:
-            found = [
-                option
-                for result in self._step(value)
-                for option in ((value,) if result is value else self.options(result))
-            ]
+            for result in STEPS[type(value)](self, value):
+                found += itself if result is value else self.options(result)
         finally:
             self._depth -= 1
-        value.result = distinct(found) or (value,)
+        value.result = distinct(found) or itself
         return value.result
-
-    def _step(self, value: Lazy) -> Iterator[Value]:
-        """What a lazy value leads to. Itself, where it leads nowhere."""
-        match value:
-            case Attribute():
-                for base in self.options(value.base):
-                    yield from attributes.attribute_of(self, base, value)
-            case Call():
-                yield from calls.results(self, value)
-            case Subscript():
-                for base in self.options(value.base):
-                    yield from containers.item_of(self, base, value)
-            case Imported():
-                yield modules.imported(self, value)
-            case Definition():
-                yield functions.decorated(self, value)
-            case Global():
-                yield modules.late_global(self, value)
-            case Operation():
-                yield operators.result_of(self, value)
-            case Element():
-                yield from containers.elements_of(self, value)
-            case Narrowed():
-                yield from objects.narrowed_options(self, value)
-            case Hinted():
-                found = self.options(value.value)
-                yield from found
-                if all(isinstance(option, Lazy | Unknown | External) for option in found):
-                    yield from objects.instances_of(self, value.annotation)
-            case Parameter():
-                yield value
-                default = value.function.defaults.get(value.name)
-                if default and not (isinstance(default, Const) and default.value is None):
-                    yield default
-                if value.annotation:
-                    yield from objects.instances_of(self, value.annotation)
 
 
 def _is_plain(value: Value, depth: int = 6) -> bool:

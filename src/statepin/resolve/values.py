@@ -38,11 +38,15 @@ class Placed(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Unknown(Value):
+    """Something that couldn't be followed."""
+
     reason: str
 
 
 @dataclass(eq=False, repr=False)
 class Const(Value):
+    """A string, a number, a truth value or None."""
+
     value: str | int | float | bool | None
     site: Site | None = None
     scope: Scope | None = None
@@ -58,6 +62,8 @@ class External(Value):
 
 @dataclass(eq=False, repr=False)
 class Module(Value):
+    """A module or a package of the project."""
+
     path: str
     name: str
 
@@ -71,6 +77,8 @@ class Either(Value):
 
 @dataclass(eq=False, repr=False)
 class Function(Value):
+    """A function or a lambda, parsed, with the scope that it was defined in."""
+
     definition: facts.Function
     scope: Scope
     moment: Moment | None
@@ -113,6 +121,8 @@ class Declaration(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Class(Value):
+    """A class of the project. Its body is run when a member is first asked for."""
+
     definition: facts.Class
     scope: Scope
     bases: Arguments
@@ -135,6 +145,8 @@ class Class(Value):
 
 @dataclass(eq=False, repr=False)
 class Instance(Value):
+    """An object of one of the project's classes."""
+
     of: Class
     call: Call | None = None
     """None if nothing is known of how it was made."""
@@ -146,6 +158,8 @@ class Instance(Value):
 
 @dataclass(eq=False, repr=False)
 class Super(Value):
+    """What `super()` gives."""
+
     after: Class
     receiver: Value
 
@@ -172,6 +186,8 @@ class Item(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Collection(Value):
+    """A list, a tuple or a set."""
+
     kind: str
     items: list[Item]
     site: Site
@@ -193,6 +209,8 @@ class Entry(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Mapping(Value):
+    """A dict, as the history of its entries."""
+
     entries: list[Entry]
     """In the order that they were made. Later ones may replace earlier ones."""
     site: Site
@@ -205,6 +223,8 @@ class Mapping(Value):
 
 @dataclass(eq=False, repr=False)
 class Arguments:
+    """What a call is given."""
+
     positional: list[Placed] = field(default_factory=list)
     keywords: dict[str, Placed] = field(default_factory=dict)
     unpacked: list[Item] = field(default_factory=list)
@@ -232,6 +252,8 @@ class Lazy(Value):
 
 @dataclass(eq=False, repr=False)
 class Imported(Lazy):
+    """The module that an import names."""
+
     importer: str
     module: str
 
@@ -260,6 +282,8 @@ class Global(Lazy):
 
 @dataclass(eq=False, repr=False)
 class Attribute(Lazy):
+    """`base.name`"""
+
     base: Value
     name: str
     site: Site
@@ -268,6 +292,8 @@ class Attribute(Lazy):
 
 @dataclass(eq=False, repr=False)
 class Subscript(Lazy):
+    """`base[key]`"""
+
     base: Value
     key: Placed
     site: Site
@@ -276,6 +302,8 @@ class Subscript(Lazy):
 
 @dataclass(eq=False, repr=False)
 class Call(Lazy):
+    """`callee(arguments)`"""
+
     callee: Value
     arguments: Arguments
     site: Site
@@ -296,6 +324,8 @@ class Call(Lazy):
 
 @dataclass(eq=False, repr=False)
 class Operation(Lazy):
+    """An operator with its operands, as in `facts.Operation`."""
+
     operator: str
     operands: list[Placed]
     site: Site
@@ -370,7 +400,9 @@ class Native(Value):
 
 
 def distinct(options: list[Value]) -> tuple[Value, ...]:
-    found = tuple(dict.fromkeys(options)) if len(options) > 1 else tuple(options)
+    if len(options) < 2:
+        return tuple(options)
+    found = tuple(dict.fromkeys(options))
     return found if len(found) <= _MOST_OPTIONS else (*found[:_MOST_OPTIONS], _TOO_MANY)
 
 

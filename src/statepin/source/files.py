@@ -15,7 +15,7 @@ from statepin.source.index import digest_of
 from statepin.source.outline import is_sound
 from statepin.source.text import SourceText, decode
 from statepin.source.tree import SourceTree
-from statepin.source.words import methods_in, normalised, words_in
+from statepin.source.words import assigned_in, methods_in, normalised, words_in
 
 _MOST_BROKEN_CELLS = 20
 _FILLING = re.compile(
@@ -195,6 +195,10 @@ class Site(NamedTuple):
     @property
     def methods(self) -> frozenset[str]:
         return self.file.scanned(methods_in, self.start, self.end)
+
+    @property
+    def assigned(self) -> frozenset[str]:
+        return self.file.scanned(assigned_in, self.start, self.end)
 
     @property
     def key(self) -> str:

@@ -1,5 +1,6 @@
 """Decides which paths .gitignore files and the `exclude` setting leave out."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,8 +29,6 @@ class Patterns(NamedTuple):
 
 def compile_patterns(lines: Sequence[str]) -> "GitIgnoreSpec":
     """As in git, a malformed line matches nothing."""
-    import re
-
     from pathspec import GitIgnoreSpec
 
     try:
@@ -54,6 +53,8 @@ class Ignores:
 
     def match(self, path: str) -> bool:
         """Whether an entry of the folder is left out. A folder's path ends in a slash."""
+        if not self._names.fullmatch(path.removesuffix("/").rpartition("/")[2]):
+            return False
         marked = f"{path}{_END}d" if path.endswith("/") else f"{path}/{_END}f"
         ignored = False
         for patterns, spec in self._layers:
@@ -65,12 +66,29 @@ class Ignores:
         return ignored
 
     @cached_property
+    def _names(self) -> re.Pattern[str]:
+        """Matches each name that a pattern may match, and is many times quicker than trying them all."""
+        if self._outer and not self._added:
+            return self._outer._names
+        own = [_name_pattern(line) for patterns in self._added for line in patterns.lines if line[:1] != "#"]
+        return re.compile("|".join([self._outer._names.pattern if self._outer else "", *own]), re.DOTALL)
+
+    @cached_property
     def _layers(self) -> list[tuple[Patterns, "GitIgnoreSpec"]]:
         layers = [*self._outer._layers] if self._outer else []
         layers += [(patterns, compile_patterns([*map(_exact, patterns.lines)])) for patterns in self._added]
         if self._named is None:
             return layers
         return [(patterns, _sparing(spec, patterns.seen(self._named))) for patterns, spec in layers]
+
+
+def _name_pattern(line: str) -> str:
+    name = re.sub(r"\[\w+\]", "?", line.removeprefix("!").rstrip(" ").rstrip("/"))
+    if "[" in name or "\\" in name or name != name.strip():
+        return ".*"
+    # A single star, however many there are, keeps the matching linear.
+    first, *rest = [re.escape(part).replace(r"\?", ".") for part in name.rpartition("/")[2].split("*")]
+    return f"{first}.*{rest[-1]}" if rest else first
 
 
 def _exact(line: str) -> str:

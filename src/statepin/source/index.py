@@ -79,6 +79,11 @@ class FileIndex:
                     self._lines.setdefault(word, []).append(line)
         return self._lines
 
+    def digest_of_imports(self) -> str:
+        return digest_of(
+            "\0".join([entry[3] for entry in self._entries.values()]).encode("utf-8", "surrogatepass")
+        )
+
     def fingerprint(self, consulted: Collection[str]) -> str:
         """Stays the same while an analysis that consulted these files would give the same result."""
         parts = [

@@ -9,6 +9,7 @@ import unicodedata
 
 _WORD = re.compile(r"""\w++(?!["'])|(?:(?<=: ["'])|(?<=\[["']))\w+""")
 _METHOD = re.compile(r"\.(?<!\bre\.)\s*(\w++)\s*(?:\(|(=)(?!=))")
+_ASSIGNED = re.compile(r"\.(\w++)(?=\s*+(?::[^=\n]++)?=(?!=))")
 
 
 def normalised(text: str) -> str:
@@ -23,6 +24,11 @@ def words_in(text: str) -> frozenset[str]:
 def methods_in(text: str) -> frozenset[str]:
     """The attributes that are called, and, ending in `=`, those that are assigned."""
     return frozenset(map("".join, _METHOD.findall(text)))
+
+
+def assigned_in(text: str) -> frozenset[str]:
+    """The attributes that are assigned, with or without an annotation."""
+    return frozenset(_ASSIGNED.findall(text))
 
 
 def mentions(text: str, name: str) -> bool:

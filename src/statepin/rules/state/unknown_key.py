@@ -1,7 +1,7 @@
 """A key is written, passed or read that no schema of the graph has."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from enum import IntEnum
@@ -38,11 +38,12 @@ class Use:
 
 def check(model: Model) -> Iterator[Finding]:
     suspects = [(graph, group) for graph in model.graphs for group in _unknown_uses(graph)]
+    keys = {group[0].key for _, group in suspects}
     # Code that serves several graphs may offer a key to those that want it.
     wanted = {
         (use.location, use.key)
-        for graph in (model.graphs if suspects else ())
-        for use in _uses(graph)
+        for graph in (model.graphs if keys else ())
+        for use in _uses(graph, keys.__contains__)
         if not _is_closed(graph) or graph.field(use.key)
     }
     for graph, group in suspects:
@@ -53,7 +54,7 @@ def check(model: Model) -> Iterator[Finding]:
 def _unknown_uses(graph: Graph) -> list[list[Use]]:
     """Those of each key that the graph is sure not to have."""
     unknown = defaultdict(list)
-    for use in sorted({use for use in _uses(graph) if not graph.field(use.key)}) if _is_closed(graph) else ():
+    for use in sorted(set(_uses(graph, lambda key: not graph.field(key)))) if _is_closed(graph) else ():
         unknown[use.key].append(use)
     return list(unknown.values())
 
@@ -65,29 +66,33 @@ def _is_closed(graph: Graph) -> bool:
     return closed and (graph.all_nodes_known or graph.prebuilt)
 
 
-def _uses(graph: Graph) -> Iterator[Use]:
+def _uses(graph: Graph, is_sought: Callable[[str], bool]) -> Iterator[Use]:
     topology = Topology(graph)
     # Passing a field by its alias is a sign of another rule's fault.
     aliases = {each.alias for each in graph.fields if graph.framework.updating.rebuilds_by_alias}
     for invocation in graph.invocations:
         passed = [Related(invocation.location, "the input is passed here")]
         for key, location in invocation.keys:
-            if key not in aliases:
+            if is_sought(key) and key not in aliases:
                 yield Use(Access.INPUT, location, key, via=tuple(elsewhere(location, passed)))
     for node in graph.nodes:
         for write in node.writes:
-            via = way_out(node, write.key_location) if graph.field(write.key) is None else []
-            yield Use(Access.WRITE, write.key_location, write.key, node.name, tuple(via))
+            if is_sought(write.key):
+                via = way_out(node, write.key_location)
+                yield Use(Access.WRITE, write.key_location, write.key, node.name, tuple(via))
         if not topology.is_sent_to(node.name):
-            yield from _reads(graph, node)
+            yield from _reads(graph, node, is_sought)
     for router in graph.routers:
-        yield from _reads(graph, router)
+        yield from _reads(graph, router, is_sought)
 
 
-def _reads(graph: Graph, step: Node | Router) -> Iterator[Use]:
+def _reads(graph: Graph, step: Node | Router, is_sought: Callable[[str], bool]) -> Iterator[Use]:
+    reads = [read for read in step.behaviour.reads if is_sought(read.key)]
+    if not reads:
+        return
     own = {mutation.key for mutation in step.behaviour.mutations if not mutation.in_place}
     own |= (step.view or graph.state).attributes
-    for read in () if own & _ADDING_ATTRIBUTES else step.behaviour.reads:
+    for read in () if own & _ADDING_ATTRIBUTES else reads:
         if read.key not in own and not read.key.startswith("__"):
             yield Use(
                 Access.GUARDED_READ if read.guarded else Access.READ, read.location, read.key, step.name
