@@ -2,13 +2,12 @@
 
 from random import Random
 
-import libcst
 import pytest
 
 from statepin.analysis import build_model, selection
 from statepin.analysis.results import Role
 from statepin.rules.catalogue import RULES, check_model
-from statepin.source import prefetch
+from statepin.source import extract, prefetch
 from statepin.source.tree import MemoryTree
 from statepin.source.words import words_in
 from tests.analysis.projects import edit, random_project
@@ -54,8 +53,8 @@ def test_skipping_files_changes_no_finding(seed, monkeypatch):
 def parsed(monkeypatch):
     """The texts that this process gives to libcst."""
     texts = []
-    parse = libcst.parse_module
-    monkeypatch.setattr(libcst, "parse_module", lambda text: texts.append(text) or parse(text))
+    parse = extract.parse_module
+    monkeypatch.setattr(extract, "parse_module", lambda text, **how: texts.append(text) or parse(text, **how))
     return texts
 
 

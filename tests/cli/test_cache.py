@@ -51,8 +51,9 @@ def test_a_repeated_run_loads_nothing_heavy(project):
     cold, run = (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True) for _ in range(2)
     )
-    assert SUBCLASS in run.stdout and "libcst" in cold.stderr.split()
-    heavy = {"libcst", "pathspec", "pydantic", "dataclasses", "statepin.rules", "statepin.analysis"}
+    parser = "statepin.source.parsing"
+    assert SUBCLASS in run.stdout and parser in cold.stderr.split()
+    heavy = {parser, "libcst", "pathspec", "pydantic", "dataclasses", "statepin.rules", "statepin.analysis"}
     assert heavy.isdisjoint(run.stderr.split())
 
 

@@ -4,15 +4,14 @@ import ast
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-import libcst as cst
-
 from statepin.source import facts
 from statepin.source.asides import asides_in, without_idle_lines
 from statepin.source.cursor import Cursor
 from statepin.source.errors import SourceError
+from statepin.source.light_nodes import cst
 from statepin.source.lower_statements import StatementLowering
 from statepin.source.outline import Gap, gaps_in, parse_for_outline, parse_natively
-from statepin.source.parsing import parse_expression, parse_module, parse_sound_module, syntax_message
+from statepin.source.parsing import parse_expression, parse_module, syntax_message
 from statepin.source.text import SourceText
 
 
@@ -23,7 +22,9 @@ def extract_module(source: SourceText, *, thorough: bool = False) -> tuple[facts
     if isinstance(native, ast.Module):
         skeleton, placeholders = _skeleton(text, 0, len(text), gaps_in(source, native.body))
         with suppress(SourceError):
-            return StatementLowering(Cursor(text), placeholders).block(parse_sound_module(skeleton).body)
+            return StatementLowering(Cursor(text), placeholders).block(
+                parse_module(skeleton, sound=True).body
+            )
     try:
         module = parse_module(text)
     except SourceError as error:
@@ -45,7 +46,7 @@ def extract_function(source: SourceText, deferred: facts.Deferred) -> facts.Func
     opening = "if 1:\n" if text[line_start:start].strip("\f") else ""
 
     def lowered(code: str, placeholders: dict[str, Gap]) -> facts.Function:
-        nodes = parse_sound_module(f"{opening}{code}\n").body
+        nodes = parse_module(f"{opening}{code}\n", sound=True).body
         body = nodes[0].body.body if isinstance(nodes[0], cst.If) else nodes
         (function,) = StatementLowering(Cursor(text, start), placeholders).block(body)
         assert isinstance(function, facts.Function)
@@ -62,7 +63,7 @@ def extract_function(source: SourceText, deferred: facts.Deferred) -> facts.Func
 
 def extract_aside(source: SourceText, aside: facts.Aside) -> tuple[facts.Statement, ...]:
     with _counting_lines_from(source.text, aside.start):
-        module = parse_sound_module(f"{source.text[aside.start : aside.end]}\n")
+        module = parse_module(f"{source.text[aside.start : aside.end]}\n", sound=True)
     return StatementLowering(Cursor(source.text, aside.start), {}).block(module.body)
 
 

@@ -6,10 +6,9 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import libcst as cst
-
 from statepin.source import facts
 from statepin.source.cursor import Cursor
+from statepin.source.light_nodes import cst
 
 _LONGEST_KEPT_STRING = 300
 _KEYWORD_CONSTANTS = {"None": None, "True": True, "False": False}
@@ -18,7 +17,6 @@ _OPERATORS = {
     "Not": "not", "Minus": "negative", "In": "in", "NotIn": "not in", "Is": "is", "IsNot": "is not",
     "Equal": "==", "NotEqual": "!=",
 }  # fmt: skip
-# libcst's classes are abstract, which makes `isinstance` slow.
 _LINKS = frozenset([cst.Attribute, cst.Call, cst.Subscript])
 _new = tuple.__new__
 _DISPLAYS = {
@@ -56,7 +54,7 @@ class ExpressionLowering:
         return None if node is None else self.expression(node.annotation)
 
     def within(self, node: cst.CSTNode) -> list[facts.Expression]:
-        """The outermost expressions inside a node whose own shape doesn't matter."""
+        """The outermost expressions inside a kind of node that a later libcst may bring."""
         found = []
         for child in node.children:
             found += [self.expression(child)] if isinstance(child, cst.BaseExpression) else self.within(child)
@@ -113,12 +111,14 @@ class ExpressionLowering:
         if written.isdecimal() and len(written) <= _LONGEST_KEPT_STRING:
             return facts.Constant(start, self.cursor.at, int(written))
         if isinstance(node, cst.SimpleString):
-            if "b" in node.prefix:
+            quoted = written.lstrip("bBrRuU")
+            if "b" in written.removesuffix(quoted).lower():
                 return self._operation(start, "bytes", ())
             if len(written) > _LONGEST_KEPT_STRING:
                 return self._operation(start, "text", ())
             if "\\" not in written:
-                return facts.Constant(start, self.cursor.at, node.raw_value)
+                quote = 3 if quoted.startswith(('"""', "'''")) else 1
+                return facts.Constant(start, self.cursor.at, quoted[quote:-quote])
         elif isinstance(node, cst.Imaginary) or len(written) > _LONGEST_KEPT_STRING:
             return self._operation(start, "other", ())
         try:
@@ -145,7 +145,7 @@ class ExpressionLowering:
     def _format_parts(self, nodes: Sequence[Any]) -> list[facts.Expression]:
         parts: list[facts.Expression] = []
         for node in nodes:
-            if not hasattr(node, "expression"):
+            if not getattr(node, "expression", None):
                 start = self.cursor.take(node.value)
                 if len(node.value) > _LONGEST_KEPT_STRING or any(mark in node.value for mark in "\\{}"):
                     parts.append(self._operation(start, "text", ()))

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import libcst as cst
-
 from statepin.source import facts
 from statepin.source.cursor import Cursor
+from statepin.source.light_nodes import cst
 from statepin.source.lower_expressions import ExpressionLowering, identifier, operator_of
 from statepin.source.outline import Gap
 
@@ -193,7 +192,10 @@ class StatementLowering(ExpressionLowering):
         if node is None:
             return ()
         self.cursor.take("[")
-        self.within(node)
+        for each in node.params:
+            self.cursor.take_word(each.param.name.value)
+            self.optional(getattr(each.param, "bound", None))
+            self.optional(each.default)
         self.cursor.take("]")
         return tuple(identifier(each.param.name) for each in node.params)
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-
-import libcst as cst
+from contextlib import suppress
 
 from statepin.source.errors import SourceError
+from statepin.source.light_nodes import cst, parse_lightly
 from statepin.source.limits import check_nesting
 from statepin.source.marks import CLOSERS, OPENERS, STRING, marks
 
-_FAILURES = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError, UnicodeError)
 _LONE_BACKSLASHES = re.compile(r"(?:[ \t\f]*+\\\n)++[ \t\f]*+")
 _TARGET_IN_PARENTHESES = re.compile(r"([ \t\f]*+)\([( \t]*+(?=\w)([\w. \t]++)\)[) \t]*+(?=:(?!=))")
 _TEMPLATE_PREFIX = re.compile(r"([rR]?)[tT]")
@@ -21,49 +20,57 @@ _LIBCST_LIMITS = {
 Change = tuple[int, int, str]
 
 
-def parse_module(text: str) -> cst.Module:
-    """The tree may be of a respelled text, which has the same lines, names and strings in the same order."""
+def parse_module(text: str, *, sound: bool = False) -> cst.Module:
+    """The tree may be of a respelled text, which has the same lines, names and strings in the same order.
+
+    The nodes of a `sound` text, which is one that Python has outlined, aren't validated.
+    """
     if "\0" in text:
         raise SourceError("it holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
     check_nesting(text)
+    module: cst.Module = (sound and parse_lightly(text)) or _validated_module(text)
+    return module
+
+
+def _validated_module(text: str) -> cst.Module:
+    import libcst
+
     try:
-        return cst.parse_module(text)
-    except _FAILURES as error:
-        respelled = _respelled(text)
-        if respelled == text:
+        module = libcst.parse_module(text)
+    except _failures() as error:
+        if (respelled := _respelled(text)) == text:
             raise _explained(error) from None
-    try:
-        return cst.parse_module(respelled)
-    except _FAILURES as error:
-        raise _explained(error) from None
-
-
-def parse_sound_module(text: str) -> cst.Module:
-    """For text that Python has outlined. libcst's check of each new node takes a quarter of the time."""
-    _trusted.append(text)
-    try:
-        return parse_module(text)
-    finally:
-        _trusted.pop()
-
-
-def _check_unless_trusted(self: cst.CSTNode) -> None:
-    if not _trusted:
-        _check_node(self)
-
-
-# Set once, since each change to the class makes Python forget what it has learnt of all its subclasses.
-_trusted: list[str] = []
-_check_node = cst.CSTNode.__post_init__
-cst.CSTNode.__post_init__ = _check_unless_trusted  # type: ignore[method-assign]
+        try:
+            module, text = libcst.parse_module(respelled), respelled
+        except _failures() as error:
+            raise _explained(error) from None
+    return parse_lightly(text) or module
 
 
 def parse_expression(text: str) -> cst.BaseExpression | None:
     try:
         check_nesting(text)
-        return cst.parse_expression(text)
-    except (SourceError, *_FAILURES):
+    except SourceError:
         return None
+    expression: cst.BaseExpression | None = parse_lightly(text, expression=True)
+    if expression is None:
+        import libcst
+
+        with suppress(*_failures()):
+            expression = libcst.parse_expression(text)
+    return expression
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    import libcst
+
+    return (
+        libcst.ParserSyntaxError,
+        libcst.CSTValidationError,
+        libcst.CSTLogicError,
+        SyntaxError,
+        UnicodeError,
+    )
 
 
 def syntax_message(detail: str) -> str:
@@ -74,7 +81,9 @@ def syntax_message(detail: str) -> str:
 
 
 def _explained(error: Exception) -> SourceError:
-    if not isinstance(error, cst.ParserSyntaxError):
+    import libcst
+
+    if not isinstance(error, libcst.ParserSyntaxError):
         return SourceError(syntax_message(str(error)), 1)
     if unsupported := re.match(r"unsupported syntax on line (\d+): (.*)", error.message):
         reason = _LIBCST_LIMITS.get(unsupported[2], f"libcst can't parse it: {unsupported[2]}")
