@@ -35,7 +35,9 @@ if TYPE_CHECKING:
 MOST_SYNTAX_CHECKS = 200
 """With more files than this to check, code that has no bearing on a graph may go unparsed."""
 
-_SURVEYS_BETWEEN_COLLECTIONS = 100
+_OBJECTS_BETWEEN_COLLECTIONS = 1_500_000
+"""About 200 MB. Collecting sooner would only cost time."""
+
 _FRAMEWORKS = {
     package.__name__: import_module(f"{package.__name__}.description").FRAMEWORK
     for package in FRAMEWORK_PACKAGES
@@ -139,9 +141,9 @@ class Analysis:
             from statepin.source.prefetch import prefetch
 
             prefetch(self._tree, self.files, missing)
-            for count, (path, given) in enumerate(missing.items(), 1):
+            for path, given in missing.items():
                 survey = done[path] = Surveyor(self.files, self._roots, path, given, self._shared).survey()
-                if count % _SURVEYS_BETWEEN_COLLECTIONS == 0:
+                if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
                     gc.collect(0)
                 self._keep(_label(path, given), survey)
         return done

@@ -97,7 +97,9 @@ def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
             member.site, resolver.names_in_play, verbs=True
         )
     if isinstance(receiver, containers.CONTAINERS):
-        return not (receiver.pending and method in _LOOKING) or bool(followed_natives(receiver, 1))
+        is_set = isinstance(receiver, Collection) and receiver.kind == "set"
+        may_queue = method in _LOOKING or (is_set and method == "add")
+        return not (receiver.pending and may_queue) or bool(followed_natives(receiver, 1))
     return isinstance(receiver, Native)
 
 

@@ -8,6 +8,7 @@ import mmap
 import sys
 import threading
 from collections.abc import Callable
+from string import ascii_letters, digits
 from typing import TypeVar
 
 from statepin.errors import StatepinError
@@ -33,6 +34,8 @@ _HEAP_BYTES = 128 * 1024 * 1024
 _FLAT_MARKS = frozenset([",", ":", ";", "=", "?", "\n", "in", "is"])
 _LINK_WORDS = ("if", "or", "and", "not", "await", "lambda")
 _NOT_LINKS = bytes(set(range(256)) - set(b"-+*/%@&|^~<>.([{'\""))
+_KEYWORDS = (*_LINK_WORDS, "in", "is", "def", "class")
+_NOT_SIGNS = f"{ascii_letters}{digits}_ ".encode()
 _COMMAS_UNTIL = {"lambda": ":", "for": "in"}
 
 Result = TypeVar("Result")
@@ -57,7 +60,7 @@ def check_size(path: str, data: bytes) -> None:
 def check_length(text: str) -> None:
     """For a whole file, before any parser sees it: each version of Python gives up at another length."""
     # No chain runs across a `def`, so most long files need no scan either.
-    is_small = len(text) <= MAX_MARKS and text.count("elif") <= _stack.longest_chain
+    is_small = _has_few_marks(text) and text.count("elif") <= _stack.longest_chain
     if not (is_small and all(map(_is_surely_short, text.split("def ")))):
         _scan(text)
 
@@ -82,6 +85,14 @@ def _has_room_for(size: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def _has_few_marks(text: str) -> bool:
+    """Takes every character for a mark, but spaces and those of words, which may hold only keywords."""
+    if len(text) <= MAX_MARKS:
+        return True
+    signs = len(text.encode("utf-8", "replace").translate(None, _NOT_SIGNS))
+    return signs + sum(map(text.count, _KEYWORDS)) <= MAX_MARKS
 
 
 def _is_surely_short(text: str) -> bool:

@@ -24,14 +24,18 @@ _MOST_PARTS = 2_000
 def ingredients(resolver: Resolver, value: Value, *, follow: bool = True) -> list[Value]:
     """The value's options and all that went into them. Unless `follow` is set, no call is followed."""
     found: dict[Value, None] = {}
-    waiting = [value]
-    while waiting and len(found) < _MOST_PARTS:
+    _gather(resolver, value, found, follow=follow)
+    return list(found)
+
+
+def _gather(resolver: Resolver, value: Value, found: dict[Value, None], *, follow: bool) -> None:
+    waiting, earlier = [value], len(found)
+    while waiting and len(found) < earlier + _MOST_PARTS:
         each = waiting.pop()
         for option in resolver.options(each) if follow else alternatives(each):
             if option not in found:
                 found[option] = None
                 waiting += _parts(option)
-    return list(found)
 
 
 def _parts(value: Value) -> list[Value]:
@@ -68,8 +72,10 @@ def source_keys(parts: list[Value]) -> frozenset[str]:
 
 def keys_behind(resolver: Resolver, values: Iterable[Value]) -> frozenset[str]:
     """The state keys that went into some values, as far as that shows with no call followed."""
-    parts = [part for value in dict.fromkeys(values) for part in ingredients(resolver, value, follow=False)]
-    return source_keys(parts)
+    found: dict[Value, None] = {}
+    for value in values:
+        _gather(resolver, value, found, follow=False)
+    return source_keys(list(found))
 
 
 def members(resolver: Resolver, value: Value, depth: int = 6) -> Iterator[Value]:
