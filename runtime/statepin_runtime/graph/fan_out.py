@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, get_origin
@@ -87,14 +87,17 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
             raise FanOutInvalidCount(self.name, count, state)
         return count
 
-    def check_restored(self, parent: CompiledGraph[Any], outcome: Outcome) -> None:
-        """Raise if the parent's fields can no longer take a saved result."""
+    def misfits(self, parent: CompiledGraph[Any], outcome: Outcome) -> Iterator[tuple[str, Exception]]:
+        """Each of the parent's fields that can no longer take a saved result, with the reason."""
         # The user's own middleware may rewrite the update on its way.
         layers = parent.middleware + self.middleware
         if outcome.error is not None or not all(type(layer) in _BUNDLED_MIDDLEWARE for layer in layers):
             return
         for outer, inner in self._outputs.items():
-            check_contribution(parent.state_cls, outer, parent.reducers[outer], outcome.values[inner])
+            try:
+                check_contribution(parent.state_cls, outer, parent.reducers[outer], outcome.values[inner])
+            except Exception as error:
+                yield outer, error
 
     async def execute(self, dispatch: Dispatch, frame: Frame, state: ParentT) -> Update:
         config = self.config

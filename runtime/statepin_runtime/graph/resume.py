@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from ..checkpoint.codec import UNPROVEN_FIELDS, decode
 from ..checkpoint.errors import CheckpointRecordInvalid, CheckpointStateMigrationMissing
-from ..checkpoint.protocol import CheckpointRecord, Cursor, FanOutProgress
+from ..checkpoint.protocol import CheckpointRecord, Cursor, FanOutInstanceProgress, FanOutProgress
 from ..checkpoint.values import fields_of
 from .context import Frame
 from .engine import route
@@ -127,18 +127,29 @@ class Resumption:
             graph, node = self._find_fan_out(saved)
             if len(saved.instances) != saved.instance_count:
                 raise self._invalid(count_drift(saved, len(saved.instances)))
-            outcomes: dict[int, Outcome] = {}
-            for index, instance in enumerate(saved.instances):
-                try:
-                    if instance.state == "completed":
-                        outcomes[index] = node.results.to_outcome(instance, as_json=as_json)
-                        node.check_restored(graph, outcomes[index])
-                except Exception as error:
-                    raise self._invalid(
-                        f"the result of instance {index} of fan-out {node.name!r} no longer fits: "
-                        + describe_problems(error)
-                    ) from error
+            outcomes = {
+                index: self._outcome(graph, node, index, instance, as_json)
+                for index, instance in enumerate(saved.instances)
+                if instance.state == "completed"
+            }
             fan_outs.restore(saved, outcomes)
+
+    def _outcome(
+        self,
+        graph: CompiledGraph[Any],
+        node: FanOutNode[Any, Any],
+        index: int,
+        instance: FanOutInstanceProgress,
+        as_json: bool,
+    ) -> Outcome:
+        problem = f"the result of instance {index} of fan-out {node.name!r} no longer fits"
+        try:
+            outcome = node.results.to_outcome(instance, as_json=as_json)
+        except Exception as error:
+            raise self._invalid(f"{problem}: {describe_problems(error)}") from error
+        for name, cause in node.misfits(graph, outcome):
+            raise self._invalid(f"{problem} the field {name!r}: {describe_problems(cause)}") from cause
+        return outcome
 
     def _find_fan_out(self, saved: FanOutProgress) -> tuple[CompiledGraph[Any], FanOutNode[Any, Any]]:
         graphs = [self.root.graph]

@@ -1,7 +1,6 @@
 """A dry run of the fan-outs that a thread stopped in. No migration is given their results."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from statepin.stores.records import FanOut
@@ -37,20 +36,10 @@ def _on_the_runtime(graph: Any, around: list[str], fan_out: FanOut) -> Iterator[
     for parent in graphs:
         if hasattr(node := parent.nodes.get(fan_out.path[-1]), "results"):
             for result in fan_out.results:
-                yield from _misfits(parent, node, node.results.to_outcome(result, as_json=True))
+                for key, error in node.misfits(parent, node.results.to_outcome(result, as_json=True)):
+                    yield from _unusable(error, key, node.name)
             return
     yield no_longer_a_fan_out(fan_out)
-
-
-def _misfits(parent: Any, node: Any, outcome: Any) -> Iterator[Cause]:
-    """The runtime's error doesn't name the parent's field, so each is tried alone."""
-    config = node.config
-    for outer, inner in {config.target_field: config.collect_field, **config.extra_outputs}.items():
-        alone = replace(config, target_field=outer, collect_field=inner, extra_outputs={})
-        try:
-            replace(node, config=alone).check_restored(parent, outcome)
-        except Exception as error:
-            yield from _unusable(error, outer, node.name)
 
 
 def _unusable(error: Exception, key: str, name: str) -> Iterator[Cause]:
