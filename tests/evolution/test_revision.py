@@ -62,7 +62,8 @@ def test_a_shallow_clone_may_lack_only_the_merge_base(repository):
 @pytest.mark.parametrize(
     ("revision", "cause"),
     [
-        ("nope", "git fetch origin nope:nope"),
+        ("origin/main", '"origin/main", and the repository has no remote'),
+        ("mian", 'did you mean "main"'),
         ("HEAD~9", "doesn't go back"),
         ("--all", "not a git"),
         ("", "not a git"),
@@ -72,6 +73,13 @@ def test_a_bad_revision_is_named(repository, revision, cause):
     repository.commit({"a.py": "1"})
     with pytest.raises(StatepinError, match=cause):
         find_commit(repository.root, revision)
+
+
+def test_a_revision_that_a_remote_may_have_is_to_be_fetched(repository):
+    repository.commit({"a.py": "1"})
+    repository.git("remote", "add", "origin", "../elsewhere")
+    with pytest.raises(StatepinError, match='"nope": run `git fetch origin nope:nope`'):
+        find_commit(repository.root, "nope")
 
 
 def test_a_missing_history_or_git_is_named(repository, tmp_path, monkeypatch):

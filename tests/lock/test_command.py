@@ -257,7 +257,7 @@ def test_two_branches_that_each_add_a_field_merge_cleanly(project):
         (["lock", "--reason", "why"], "goes with --accept"),
         (["lock", "--accept", "abc", "--reason", "why"], 'no break has the id "abc"'),
         (["lock", "--accept", "abc", "--reason", "why", "--check"], "writes nothing"),
-        (["check", "--against", "nope"], "git fetch"),
+        (["check", "--against", "nope"], "no remote to fetch it from"),
     ],
 )
 def test_a_bad_command_names_its_cause(project, words, cause):

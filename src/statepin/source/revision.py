@@ -8,6 +8,7 @@ import shlex
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import IO, Self, cast
 
@@ -54,13 +55,20 @@ def _missing(root: Path, revision: str, shallow: bool) -> str:
     for remote in remotes:
         if _commit(root, f"{remote}/{revision}"):
             return f'{problem}: give "{remote}/{revision}", or run `git fetch {remote} {name}:{name}`'
+    if not _commit(root, name):
+        refs = os.fsdecode(_git(root, "for-each-ref", "--format=%(refname:short)")).split()
+        # A remote's branch that was never fetched looks much like the local one, and is no slip.
+        if near := [each for each in get_close_matches(name, refs, cutoff=0.75) if "/" not in each + name]:
+            problem += f' (did you mean "{near[0]}"?)'
+        if not remotes:
+            return f"{problem}, and the repository has no remote to fetch it from"
     remote = next((each for each in remotes if name.startswith(f"{each}/")), "")
     if _commit(root, name):
         wanted = []
     elif remote:
         wanted = [remote, f"{name.removeprefix(f'{remote}/')}:refs/remotes/{name}"]
     else:
-        remote = remotes[0] if remotes and "origin" not in remotes else "origin"
+        remote = "origin" if "origin" in remotes else remotes[0]
         if re.fullmatch(r"[0-9a-f]{7,64}", name):
             wanted = [remote, name] if len(name) >= 40 else [remote]
         else:
