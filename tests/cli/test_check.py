@@ -223,3 +223,16 @@ def test_exclude_in_a_subfolder_takes_paths_from_there_too(project, monkeypatch,
     project.write({"jobs/old.py": CALLER, "jobs/new.py": CALLER})
     monkeypatch.chdir(project.root / "jobs")
     assert [path for _, path, _ in project.places("--exclude", pattern)] == ["new.py"]
+
+
+def test_a_graph_counts_as_checked_where_its_state_or_a_node_is(project):
+    project.write(
+        {
+            "state.py": "from typing import TypedDict\nclass Trip(TypedDict):\n    city: str\n",
+            "nodes.py": "def plan(state):\n    return {'town': 1}\n",
+            "graph.py": "from langgraph.graph import StateGraph\nimport nodes, state\n"
+            "StateGraph(state.Trip).add_node(nodes.plan).compile()\n",
+        }
+    )
+    assert project.run("check", "nodes.py").out.endswith("Checked 1 graph: 1 error.\n")
+    assert project.run("check", "state.py").out == "Checked 1 graph: no findings.\n"

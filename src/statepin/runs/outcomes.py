@@ -28,9 +28,17 @@ def failure_of(problem: Problem, workspace: Workspace) -> Failure:
 
 
 def _is_checked(graph: Graph, workspace: Workspace) -> bool:
+    """Whether it is declared in the files that were asked about, or has a field, a node or a use there."""
     if workspace.covers(graph.location.path):
         return workspace.owns(graph.location.path)
-    return any(workspace.owns(each.location.path) for each in graph.invocations)
+    behaviours = [each.behaviour for each in graph.nodes] + [each.behaviour for each in graph.routers]
+    places = [
+        *(each.location for each in graph.invocations),
+        *(each.location for each in graph.fields if each.location),
+        *(each.location for behaviour in behaviours for each in behaviour.reads),
+        *(each.location for behaviour in behaviours for each in behaviour.writes),
+    ]
+    return any(map(workspace.owns, {place.path for place in places}))
 
 
 def _entry(finding: Finding, result: Lint) -> Entry:
