@@ -49,6 +49,18 @@ def test_skipping_files_changes_no_finding(seed, monkeypatch):
     assert "subclass-instance" in rules
 
 
+def test_a_cached_run_sees_a_module_start_to_fill_a_list_that_it_imports(tmp_path):
+    files = {
+        "steps.py": "def plan(state): ...\nNODES = [plan]\n",
+        "app.py": "from langgraph.graph import StateGraph\nfrom steps import NODES\n"
+        "builder = StateGraph(dict)\nfor node in NODES:\n    builder.add_node(node)\n",
+        "extra.py": "from steps import NODES\n",
+    }
+    assert build_model(MemoryTree(files), cache_dir=tmp_path).graphs[0].all_nodes_known
+    files["extra.py"] += "NODES.append(print)\n"
+    assert not build_model(MemoryTree(files), cache_dir=tmp_path).graphs[0].all_nodes_known
+
+
 @pytest.fixture
 def parsed(monkeypatch):
     """The texts that this process gives to libcst."""

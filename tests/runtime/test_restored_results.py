@@ -52,7 +52,7 @@ async def test_a_changed_target_is_refused_before_any_node_runs(store, target):
     old, state = spread(list[int], [], echo(at=(2,)))
     run = await crash(compiled(old, store), state)
     work = echo(at=())
-    with pytest.raises(CheckpointRecordInvalid, match="instance 0 of fan-out 'spread'.* field 'results'"):
+    with pytest.raises(CheckpointRecordInvalid, match=r"instance 0 of fan-out 'spread'.* field 'results'"):
         await compiled(spread(target, [], work)[0], store).invoke(None, resume_invocation=run)
     assert not work.calls
 

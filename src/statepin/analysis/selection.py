@@ -54,13 +54,14 @@ def _label(path: str, names: Names) -> str:
 
 class Analysis:
     def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache, index: FileIndex) -> None:
-        self.files = SourceFiles(tree, cache)
+        self.files = SourceFiles(tree, cache, index.filled_by_importers())
         self.consulted: set[str] = set()
         self._tree = tree
         self._cache = cache
         self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        self._layout = digest_of(ascii((list(tree.paths), list(source_roots))).encode())
+        layout = (list(tree.paths), list(source_roots), sorted(self.files.filled_by_importers))
+        self._layout = digest_of(ascii(layout).encode())
         self._glances = Glances(self.files, index, self._roots, self._layout, cache)
         self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
         self._shared: Memory = {}
@@ -72,10 +73,10 @@ class Analysis:
         for path in self._tree.paths:
             if path.rpartition("/")[2] in _MANIFESTS:
                 names[path] = {}
-            elif self._index.needles(path) and path.endswith(SOURCE_SUFFIXES):
-                seeds = self._seeds(path)
-                if seeds or self._sets_class_attribute(path):
-                    names[path] = seeds
+            elif path.endswith(SOURCE_SUFFIXES) and (
+                (seeds := self._seeds(path)) or self._sets_class_attribute(path)
+            ):
+                names[path] = seeds
         done: dict[str, Survey] = {}
         waiting = set(names)
         while waiting:
@@ -103,6 +104,8 @@ class Analysis:
 
     def _seeds(self, path: str) -> Names:
         needles = self._index.needles(path)
+        if not needles:
+            return {}
         self.consulted.add(path)
         is_broken = self._glances.is_broken(path)
         names = [name for needle in needles for name in SEEDS[needle]]

@@ -145,11 +145,21 @@ def _instance_attribute(resolver: Resolver, instance: Instance, access: Attribut
         return instance.attributes[name][0]
     found = [each] if (each := _bound(resolver, member, instance, access)) else []
     for cls in own_classes(resolver, instance.of):
-        if (declared := cls.declarations.get(name)) and declared.annotation and instance.call is None:
-            # Whoever made it may have given the field another value.
+        declared = cls.declarations.get(name)
+        if (
+            declared
+            and declared.annotation
+            and (instance.call is None or _is_settings(resolver, instance.of))
+        ):
+            # Whoever made it, or the environment, may have given the field another value.
             found += [access, *instances_of(resolver, declared.annotation)]
             break
     return either(found) if found else None
+
+
+def _is_settings(resolver: Resolver, cls: Class) -> bool:
+    order = resolution_order(resolver, cls)
+    return any(isinstance(each, External) and each.name.endswith(".BaseSettings") for each in order)
 
 
 def _run_setters(resolver: Resolver, instance: Instance, name: str) -> None:

@@ -43,9 +43,10 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     method, receivers = (callee.name, alternatives(callee.base)) if type(callee) is Attribute else ("", ())
     is_watched = False
     for each in given:
-        if (each.may_hold_native or each.result) and followed_natives(each):
+        if (each.may_hold_native or each.result) and (followed_natives(each) or _is_verb(resolver, each)):
             is_watched = True
             break
+    is_watched = is_watched or (type(callee) is Partial and _is_verb(resolver, callee.callee))
     is_in_main = call.scope.file.path == resolver.main
     if is_in_main:
         passes_class = name in resolver.names_in_play and any(map(_is_class, given))
@@ -66,6 +67,12 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     if is_in_main:
         resolver.put_off.setdefault(name, []).append(call)
     return call
+
+
+def _is_verb(resolver: Resolver, value: Value) -> bool:
+    """Whether it is a graph's method that is handed on, as in `partial(graph.invoke)`."""
+    verbs = resolver.frameworks.verbs
+    return type(value) is Attribute and value.name in verbs and bool(followed_natives(value.base, 0))
 
 
 def _is_class(value: Value) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from statepin.resolve import containers, operators
+from statepin.resolve import containers, narrowing, operators
 from statepin.resolve.scope import Context, Moment, Scope, new_tuple
 from statepin.resolve.values import (
     Arguments,
@@ -273,11 +273,12 @@ class Evaluator:
         known = operators.truth(self.resolver, test)
         if known is not None:
             return self.value(node.then if known else node.otherwise)
-        outer = self.context
+        outer, class_test = self.context, narrowing.class_test(test)
         arms = []
         for arm, each in enumerate((node.then, node.otherwise)):
             self.context = outer.taking(self.choice(node.test.start), arm, test)
-            arms.append(self.value(each))
+            with narrowing.within(self.scope, class_test, outcome=arm == 0):
+                arms.append(self.value(each))
         self.context = outer
         return either(arms)
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from statepin.resolve import constants, objects
 from statepin.resolve.values import (
+    Arguments,
+    Attribute,
     Call,
     Class,
     Const,
@@ -32,6 +34,8 @@ _MODEL_MAKERS = {
 _MODEL_COPIES = {"model_copy", "copy", "__replace__", "_replace"}
 _RUNNABLE_OPTIONS = {"with_config", "with_retry"}
 _INHERITED = "<base>"
+_HANDING_OVER = {"submit": 0, "start_soon": 0, "add_task": 0, "run_in_executor": 1}
+"""Where each takes the function that it will call."""
 _ENTERING = {"enter_context", "enter_async_context"}
 
 
@@ -53,7 +57,17 @@ def result_of(resolver: Resolver, base: Value, call: Call) -> Value | None:
         )
     if isinstance(base, Const) and isinstance(base.value, str):
         return constants.of_method(resolver, base.value, call)
+    if call.method in _HANDING_OVER and (function := call.arguments.value(at := _HANDING_OVER[call.method])):
+        _run_if_verb(resolver, function, call, at)
     return call.arguments.value(0) if call.method in _ENTERING else None
+
+
+def _run_if_verb(resolver: Resolver, function: Value, call: Call, at: int) -> None:
+    """An executor calls a graph's method with the arguments that follow it."""
+    method = function.callee if isinstance(function, Partial) else function
+    if isinstance(method, Attribute) and method.name in resolver.frameworks.verbs:
+        rest = Arguments(call.arguments.positional[at + 1 :], call.arguments.keywords)
+        resolver.options(Call(Partial(function, rest), Arguments(), call.site, call.context, call.scope))
 
 
 def _inherited_object(resolver: Resolver, base: Instance | Super, call: Call) -> Native | None:

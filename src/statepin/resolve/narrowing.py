@@ -1,9 +1,12 @@
-"""What a test of an object's class says about it in each arm of an `if`."""
+"""What a test of an object's class says about it in each arm of an `if` or a conditional expression."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
+from statepin.resolve.scope import Scope
 from statepin.resolve.values import (
     Call,
     Global,
@@ -15,9 +18,6 @@ from statepin.resolve.values import (
     Value,
     alternatives,
 )
-
-if TYPE_CHECKING:
-    pass
 
 
 class ClassTest(NamedTuple):
@@ -54,3 +54,18 @@ def narrowed(names: dict[str, Value], test: ClassTest, outcome: bool) -> dict[st
         return names
     value = Narrowed(test.subject, test.classes, test.exact, outcome == test.passes)
     return {name: value if held is test.subject else held for name, held in names.items()}
+
+
+@contextmanager
+def within(scope: Scope, test: ClassTest | None, *, outcome: bool) -> Iterator[None]:
+    """Narrows the scope's names for the length of an expression."""
+    before = scope.names
+    scope.names = inner = narrowed(before, test, outcome) if test else before
+    yield
+    if test and inner is not before:
+        scope.names = {
+            name: before[name]
+            if isinstance(held, Narrowed) and held.value is test.subject and name in before
+            else held
+            for name, held in scope.names.items()
+        }

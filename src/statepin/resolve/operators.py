@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from operator import ge, gt, le, lt
 from typing import TYPE_CHECKING
 
 from statepin.resolve import constants
@@ -33,7 +35,8 @@ if TYPE_CHECKING:
 PROMPT = frozenset({"and", "or", "|"})
 """The operators that `operate` may work out at once."""
 
-_TESTS = frozenset({"not", "is", "is not", "==", "!=", "in", "not in"})
+_ORDERINGS: dict[str, Callable[[float, float], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
+_TESTS = frozenset({"not", "is", "is not", "==", "!=", "in", "not in", *_ORDERINGS})
 _ALWAYS_TRUE = frozenset({Class, Function, Definition})
 
 
@@ -105,6 +108,13 @@ def _comparison(resolver: Resolver, test: Operation) -> bool | None:
     if test.operator in ("is", "is not", "==", "!="):
         same = _same(_class_constant(resolver, left) or left, _class_constant(resolver, right) or right)
         return None if same is None else same == (test.operator in ("is", "=="))
+    if test.operator in _ORDERINGS:
+        numbers = [
+            each.value
+            for each in (left, right)
+            if isinstance(each, Const) and isinstance(each.value, int | float)
+        ]
+        return _ORDERINGS[test.operator](*numbers) if len(numbers) == 2 else None
     if isinstance(right, Collection) and right.kind == "tuple":
         verdicts = {None if item.unpacked else _same(left, item.value) for item in right.items}
         if None not in verdicts:

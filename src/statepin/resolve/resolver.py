@@ -101,6 +101,7 @@ class Resolver:
         """The main file's calls that weren't followed, by the last word of the callee."""
         self.imports: dict[str, set[str]] = defaultdict(set)
         """For each module, those that it has been followed into."""
+        self.filled_by_importers = files.filled_by_importers
         self._files = files
         self._shared = shared
         self._depth = 0

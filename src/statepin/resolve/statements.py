@@ -168,11 +168,16 @@ class Frame(Evaluator):
                 self._store(each, share, given.site)
 
     def _leave_open_if_registry(self, name: str, given: Placed) -> None:
-        """A global list or dict that a function adds to may hold more than is seen."""
+        """A global list or dict that other code adds to may hold more than is seen."""
         held, file = given.value, self.scope.file
-        if not isinstance(held, Collection | Mapping) or name not in file.filled_by_functions:
+        if not isinstance(held, Collection | Mapping):
             return
-        rest = Unknown(f"a function adds to {name}")
+        if name in file.filled_by_functions:
+            rest = Unknown(f"a function adds to {name}")
+        elif name in self.resolver.filled_by_importers:
+            rest = Unknown(f"another module adds to {name}")
+        else:
+            return
         if isinstance(held, Collection):
             held.items.append(Item(rest, given.site, unpacked=True))
         else:

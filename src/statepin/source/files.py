@@ -11,16 +11,14 @@ from statepin.model.location import Location
 from statepin.source import facts
 from statepin.source.cache import Cache
 from statepin.source.errors import SourceError
-from statepin.source.index import digest_of
+from statepin.source.index import FILLING, digest_of
 from statepin.source.outline import is_sound
 from statepin.source.text import SourceText, decode
 from statepin.source.tree import SourceTree
 from statepin.source.words import assigned_in, methods_in, normalised, words_in
 
 _MOST_BROKEN_CELLS = 20
-_FILLING = re.compile(
-    r"\n[ \t]++(\w++)(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^=\n]*+=(?!=))"
-)
+_FILLING = re.compile(rf"\n[ \t]++(\w++){FILLING}")
 
 
 class SourceFile:
@@ -210,7 +208,10 @@ class Site(NamedTuple):
 
 
 class SourceFiles:
-    def __init__(self, tree: SourceTree, cache: Cache) -> None:
+    def __init__(
+        self, tree: SourceTree, cache: Cache, filled_by_importers: frozenset[str] = frozenset()
+    ) -> None:
+        self.filled_by_importers = filled_by_importers
         self._tree = tree
         self._cache = cache
         self._open: dict[str, SourceFile] = {}

@@ -23,6 +23,9 @@ _FROM_IMPORT = (
     rb"from[ \t]*+([.\w\x80-\xff]++)[ \t\\\r\n]*+import\b[ \t]*+(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
 )
 _PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)[ \t]++(" + _LIST + rb")"
+FILLING = r"(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^=\n]*+=(?!=))"
+"""What follows a name that is appended to, or given an item."""
+_FILLED_AT_TOP_LEVEL = rf"\n([\w.]+){FILLING}".encode()
 _SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"
 _SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
 
@@ -32,7 +35,7 @@ def digest_of(data: bytes) -> str:
 
 
 class FileIndex:
-    """For each file: a stamp, a digest, which needles it holds, what it may import, and any suppression."""
+    """For each file: a stamp, a digest, its needles, its imports, any suppression, and what it fills."""
 
     def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
         stored = json.loads(cache.get("index") or "{}")
@@ -58,6 +61,10 @@ class FileIndex:
     def with_suppressions(self) -> list[str]:
         """The source files that may hold a suppression comment."""
         return [path for path, entry in self._entries.items() if entry[4]]
+
+    def filled_by_importers(self) -> frozenset[str]:
+        """The names that some file imports and then, at its top level, appends to or sets items of."""
+        return frozenset(name for entry in self._entries.values() if entry[5] for name in entry[5].split())
 
     def is_imported(self, word: str) -> bool:
         return word in self._by_word()
@@ -87,8 +94,8 @@ class FileIndex:
     def fingerprint(self, consulted: Collection[str]) -> str:
         """Stays the same while an analysis that consulted these files would give the same result."""
         parts = [
-            f"{path}\0{digest if path in consulted or not digest else ''}\0{needles}\0{imports}\0{marked}"
-            for path, (_, digest, needles, imports, marked) in self._entries.items()
+            "\0".join([path, digest if path in consulted or not digest else "", *described])
+            for path, (_, digest, *described) in self._entries.items()
         ]
         return digest_of("\0".join(parts).encode("utf-8", "surrogatepass"))
 
@@ -97,7 +104,7 @@ def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: li
     try:
         data = tree.read(path)
     except OSError:
-        return ["", "", "", ""]
+        return [""] * 5
     digest = digest_of(data)
     if earlier and earlier[1] == digest:
         return earlier[1:]
@@ -108,7 +115,10 @@ def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: li
     marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
     if path.endswith(".ipynb"):
         data = re.sub(rb'\\n",\s*"|\\n|",?\r?\n', b"\n", data)
-    return [digest, held, "\n".join(dict.fromkeys(_imports(data))), marked]
+    imports = "\n".join(dict.fromkeys(_imports(data)))
+    targets = dict.fromkeys(each.decode() for each in re.findall(_FILLED_AT_TOP_LEVEL, data))
+    filled = [each.rpartition(".")[2] for each in targets if "." in each or each in imports.split()]
+    return [digest, held, imports, marked, " ".join(filled)]
 
 
 def _imports(data: bytes) -> Iterator[str]:

@@ -15,7 +15,8 @@ _KEYWORD_CONSTANTS = {"None": None, "True": True, "False": False}
 _OPERATORS = {
     "Add": "+", "Subtract": "-", "Multiply": "*", "Modulo": "%", "BitOr": "|", "And": "and", "Or": "or",
     "Not": "not", "Minus": "negative", "In": "in", "NotIn": "not in", "Is": "is", "IsNot": "is not",
-    "Equal": "==", "NotEqual": "!=",
+    "Equal": "==", "NotEqual": "!=", "LessThan": "<", "LessThanEqual": "<=", "GreaterThan": ">",
+    "GreaterThanEqual": ">=",
 }  # fmt: skip
 _LINKS = frozenset([cst.Attribute, cst.Call, cst.Subscript])
 _new = tuple.__new__

@@ -135,14 +135,37 @@ class StatementLowering(ExpressionLowering):
         arms: list[tuple[facts.Expression | None, tuple[facts.Statement, ...]]] = []
         for case in node.cases:
             at = self.cursor.take_word("case")
+            fits = self._pattern_test(subject, case.pattern)
+            self.cursor = Cursor(self.cursor.text, at)
             self.cursor.pass_pattern()
             guard = self.optional(case.guard)
             test = facts.Operation(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
             captured = tuple(facts.Name(at, at, name) for name in _captures(case.pattern))
-            body = (facts.Assign(at, at, captured, test), *self._suite(case))
+            if fits and not captured:
+                test = facts.Operation(at, at, "and", (fits, guard)) if guard else fits
+            body = (
+                (facts.Assign(at, at, captured, test), *self._suite(case)) if captured else self._suite(case)
+            )
             catches_all = isinstance(case.pattern, cst.MatchAs) and not case.pattern.pattern and not guard
             arms.append((None if catches_all else test, body))
         yield facts.Branch(start, tuple(arms))
+
+    def _pattern_test(self, subject: facts.Expression, pattern: cst.MatchPattern) -> facts.Operation | None:
+        """The comparison that a pattern of plain values stands for. None for any other pattern."""
+        at = self.cursor.at
+        if isinstance(pattern, cst.MatchOr):
+            tests = []
+            for each in pattern.patterns:
+                if not (test := self._pattern_test(subject, each.pattern)):
+                    return None
+                tests.append(test._replace(start=self.cursor.at, end=self.cursor.at))
+            return facts.Operation(at, at, "or", tuple(tests))
+        if isinstance(pattern, cst.MatchSingleton):
+            constant = self.expression(pattern.value)._replace(start=at, end=at)
+            return facts.Operation(at, at, "is", (subject, constant))
+        if isinstance(pattern, cst.MatchValue):
+            return facts.Operation(at, at, "==", (subject, self.expression(pattern.value)))
+        return None
 
     def _loop(self, node: cst.For | cst.While) -> Statements:
         start = self.cursor.take_word(type(node).__name__.lower())

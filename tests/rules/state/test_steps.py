@@ -54,6 +54,10 @@ def test_one_step(spelling):
 
 @each(
     "builder.add_edge(START, 'rail').add_edge('rail', 'road')",
+    "def by_rail():\n    builder.add_edge(START, 'rail')\n"
+    "def by_road():\n    builder.add_edge(START, 'road')\nglobals()['by_rail']()",
+    "def start(days):\n    builder.add_edge(START, 'rail')\n    match days:\n        case 0 | 1:\n"
+    "            builder.add_edge(START, 'road')\nstart(3)",
     "builder.add_edge(START, 'rail').add_edge(START, 'a').add_edge('a', 'road')",
     "builder.add_edge(START, 'a').add_edge(START, 'b').add_edge('a', 'rail').add_edge('b', 'rail')",
     "builder.add_edge(START, 'a').add_edge(START, 'rail').add_edge(['a', 'rail'], 'road')",

@@ -41,6 +41,11 @@ def test_migrations(case):
     assert_case(case, "openarmature")
 
 
+@pytest.mark.parametrize("case", read_cases(HERE / "conditions.cases"), ids=lambda case: case.title)
+def test_conditions(case):
+    assert_case(case, "openarmature")
+
+
 def lint_order(code):
     start = "from openarmature.graph import *\nclass Order(State):\n    schema_version = 'v1'\n"
     return lint({"app.py": start + code})

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from statepin.model.location import Branches
 from statepin.resolve.scope import Context
-from statepin.resolve.values import Attribute, Call, Class, Entry, Native, Placed, Value
+from statepin.resolve.values import Attribute, Call, Class, Entry, Native, Parameter, Placed, Value
 from statepin.source.files import Site
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Builder(Native):
         self.escaped = False
         self.owner: Class | None = None
         """The class that stands for it, if it is only a part of some graph."""
+        self._doubts: dict[Site, Branches] = {}
         adapter.findings.builders.append(self)
 
     def invoke(self, method: str, call: Call) -> Value | None:
@@ -31,8 +33,20 @@ class Builder(Native):
             return Compiled(self, call)
         if method not in self.adapter.building:
             return None
+        call.context = call.context._replace(when=call.context.when | self._doubt(call))
         self.steps.append((method, call))
         return self
+
+    def _doubt(self, step: Call) -> Branches:
+        """A function that adds to a builder from outside it, and wasn't seen being called, may never be."""
+        if step.site not in self._doubts:
+            entry = step.context.callers[:1]
+            is_apart = self.declaration is not None and self.declaration.context.callers[:1] != entry
+            alone = self.adapter.resolver.running_alone
+            self._doubts[step.site] = frozenset(
+                (f"{key} runs", 0) for key in entry if is_apart and key in alone
+            )
+        return self._doubts[step.site]
 
     def escape(self, site: Site) -> None:
         self.escaped = True
@@ -65,4 +79,10 @@ class Compiled(Native):
         resolver, given = self.builder.adapter.resolver, call.arguments.values()[:1]
         receivers = resolver.options(call.callee.base) if isinstance(call.callee, Attribute) else ()
         graphs = {each.builder.site for each in receivers if isinstance(each, Compiled)}
-        return len(graphs) > 1 and any(len(resolver.options(each)) > 1 for each in given)
+        if len(graphs) > 1:
+            return any(len(resolver.options(each)) > 1 for each in given)
+        if not any(isinstance(each, Parameter) for each in receivers):
+            return False
+        return (
+            sum(not isinstance(option, Parameter) for each in given for option in resolver.options(each)) > 1
+        )

@@ -36,7 +36,7 @@ _STANDARD = {
 }  # fmt: skip
 _REMOVAL = re.compile(r"""RemoveMessage\)|REMOVE_ALL|["']remove["']""")
 _IN_PLACE = ("operator.iadd", "operator.iconcat")
-_COMPARISONS = ("==", "!=", "is", "is not", "in", "not in", "other")
+_COMPARISONS = ("==", "!=", "is", "is not", "in", "not in", "<", "<=", ">", ">=", "other")
 
 
 def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Reducer | None:
