@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from statepin.analysis.glances import Glances
 from statepin.analysis.results import Role, Survey
-from statepin.codec import SharingCodec
+from statepin.analysis.survey_cache import SurveyCache
 from statepin.frameworks import (
     CLASS_ATTRIBUTES,
     FOREIGN_PACKAGES,
@@ -18,10 +16,7 @@ from statepin.frameworks import (
     SEED_NAMES,
     SEEDS,
 )
-from statepin.model.behaviour import Behaviour
 from statepin.model.finding import Problem
-from statepin.model.graph import Graph
-from statepin.model.schema import Field, Schema
 from statepin.resolve.imports import ImportRoots, is_test
 from statepin.source.cache import Cache
 from statepin.source.discovery import is_under
@@ -38,18 +33,10 @@ MOST_SYNTAX_CHECKS = 200
 _OBJECTS_BETWEEN_COLLECTIONS = 1_500_000
 """About 200 MB. Collecting sooner would only cost time."""
 
-_FRAMEWORKS = {
-    package.__name__: import_module(f"{package.__name__}.description").FRAMEWORK
-    for package in FRAMEWORK_PACKAGES
-}
 _MANIFESTS = {name for package in FRAMEWORK_PACKAGES for name in getattr(package, "MANIFESTS", ())}
 
 
 Names = dict[str, Role]
-
-
-def _label(path: str, names: Names) -> str:
-    return f"survey {path} {' '.join(f'{name}={role}' for name, role in sorted(names.items()))}"
 
 
 class Analysis:
@@ -60,10 +47,12 @@ class Analysis:
         self._cache = cache
         self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        layout = (list(tree.paths), list(source_roots), sorted(self.files.filled_by_importers))
-        self._layout = digest_of(ascii(layout).encode())
-        self._glances = Glances(self.files, index, self._roots, self._layout, cache)
-        self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
+        # All that a survey rests on, beside the files that it opens.
+        layout = digest_of(
+            ascii([*tree.paths, list(source_roots), sorted(self.files.filled_by_importers)]).encode()
+        )
+        self._glances = Glances(self.files, index, self._roots, layout, cache)
+        self._earlier = SurveyCache(cache, index, layout)
         self._shared: Memory = {}
         self._broken: set[str] = set()
 
@@ -137,7 +126,7 @@ class Analysis:
         return problems
 
     def _survey_all(self, names: dict[str, Names]) -> dict[str, Survey]:
-        done = {path: survey for path in names if (survey := self._cached_survey(path, names[path]))}
+        done = {path: survey for path in names if (survey := self._earlier.get(path, names[path]))}
         missing = {path: names[path] for path in names if path not in done}
         if missing:
             from statepin.analysis.survey import Surveyor
@@ -148,25 +137,8 @@ class Analysis:
                 survey = done[path] = Surveyor(self.files, self._roots, path, given, self._shared).survey()
                 if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
                     gc.collect(0)
-                self._keep(_label(path, given), survey)
+                self._earlier.put(path, given, survey)
         return done
-
-    def _keep(self, label: str, survey: Survey) -> None:
-        # A problem may pass, as a lack of memory does.
-        if self._cache.folder is not None and not survey.problems:
-            with suppress(ValueError):
-                self._cache.put(label, f"{self._layout}\n".encode() + self._codec.dumps(survey))
-
-    def _cached_survey(self, path: str, names: Names) -> Survey | None:
-        layout, _, stored = (self._cache.get(_label(path, names)) or b"").partition(b"\n")
-        if layout.decode() != self._layout:
-            return None
-        try:
-            survey: Survey = self._codec.loads(stored)
-        except ValueError:
-            return None
-        is_current = all(digest and self._index.digest(opened) == digest for opened, digest in survey.digests)
-        return survey if is_current else None
 
     def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, str, Role]]:
         """Each file that may import one of a file's exports, with each of them that it holds."""

@@ -22,9 +22,8 @@ def extract_module(source: SourceText, *, thorough: bool = False) -> tuple[facts
     if isinstance(native, ast.Module):
         skeleton, placeholders = _skeleton(text, 0, len(text), gaps_in(source, native.body))
         with suppress(SourceError):
-            return StatementLowering(Cursor(text), placeholders).block(
-                parse_module(skeleton, sound=True).body
-            )
+            module = parse_module(skeleton, sound=True)
+            return StatementLowering(Cursor(text), placeholders).block(module.body)
     try:
         module = parse_module(text)
     except SourceError as error:
@@ -55,6 +54,7 @@ def extract_function(source: SourceText, deferred: facts.Deferred) -> facts.Func
     skeleton, placeholders = _skeleton(text, line_start, end, asides_in(text, start, end))
     with suppress(SourceError):
         function = lowered(skeleton, placeholders)
+        # One that wasn't met as a statement was only a lookalike.
         if not placeholders:
             return function
     with _counting_lines_from(text, line_start, -bool(opening)):
@@ -90,6 +90,5 @@ def _counting_lines_from(text: str, start: int, offset: int = 0) -> Iterator[Non
 
 def extract_quoted(source: SourceText, annotation: str, start: int) -> facts.Expression | None:
     """The expression inside a string annotation, or None if it holds none."""
-    return StatementLowering(Cursor(source.text, start + 1), {}).optional(
-        parse_expression(annotation.strip())
-    )
+    expression = parse_expression(annotation.strip())
+    return StatementLowering(Cursor(source.text, start + 1), {}).optional(expression)
