@@ -7,7 +7,7 @@ import pytest
 from statepin.analysis import build_model, selection
 from statepin.analysis.results import Role
 from statepin.rules.catalogue import RULES, check_model
-from statepin.source import extract, prefetch
+from statepin.source import parsing, prefetch
 from statepin.source.tree import MemoryTree
 from statepin.source.words import words_in
 from tests.analysis.projects import edit, random_project
@@ -65,8 +65,8 @@ def test_a_cached_run_sees_a_module_start_to_fill_a_list_that_it_imports(tmp_pat
 def parsed(monkeypatch):
     """The texts that this process gives to libcst."""
     texts = []
-    parse = extract.parse_module
-    monkeypatch.setattr(extract, "parse_module", lambda text, **how: texts.append(text) or parse(text, **how))
+    check = parsing.check_nesting
+    monkeypatch.setattr(parsing, "check_nesting", lambda text: texts.append(text) or check(text))
     return texts
 
 

@@ -51,6 +51,12 @@ IN_A_NODE = [
     'note = "a \\\n# not a comment"\nif city: return {"city": state[note]}',
     'results = [\n    print(city),\n    state["town"],\n]',
     'assert describe(city,\nstate["town"])',
+    'update = {"city": 1, "debug": 2}\nlogger.info("%s", update.pop("debug"))\nif city: return update',
+    'update = {}\nassert update.setdefault("town", 2)\nif city: return update',
+    'get = state.get\nprint(get("town"))',
+    'print("a",\nprint(state["town"]))',
+    'assert (state.get)("town")',
+    "print(f\"{state.get('town')}\")",
 ]
 IN_MAIN = [
     'assert graph.invoke({"town": 1})',
@@ -58,6 +64,9 @@ IN_MAIN = [
     "print(describe(graph))",
     "held = {'graph': graph}\nprint(describe(held))",
     "assert describe",
+    "logger.debug('built %s', graph)",
+    "class Agent:\n    def build(self): return GRAPH\n    def ask(self, given): self.build().invoke(given)\n"
+    "print(Agent().ask({'town': 1}))",
     'raise SystemExit(GRAPH.invoke({"town": 1}))',
 ]
 
@@ -76,14 +85,14 @@ def test_the_model_is_that_of_the_whole_text(part, monkeypatch):
     model = model_with(**part)
     assert len(model.graphs) == 2 and not model.problems
     monkeypatch.setattr(extract, "asides_in", lambda text, start, end: ())
-    monkeypatch.setattr(extract, "without_idle_lines", lambda code: code)
+    monkeypatch.setattr(extract, "_without_idle_lines", lambda code: code)
     assert model_with(**part) == model
 
 
 def test_only_those_that_may_matter_are_parsed(monkeypatch):
-    texts, parse = [], extract.parse_module
-    monkeypatch.setattr(extract, "parse_module", lambda text, **how: texts.append(text) or parse(text, **how))
+    texts, parse = [], extract.try_module
+    monkeypatch.setattr(extract, "try_module", lambda text: texts.append(text) or parse(text))
     node = '    logger.info("IDLE")\n    # IDLE\n    logger.info("NEEDED", state["city"])'
-    text = PROGRAM.format(node=node, main='    assert describe("IDLE")')
+    text = PROGRAM.format(node=node, main='    assert len(describe) == "IDLE"')
     build_model(MemoryTree({"app.py": text}))
     assert "NEEDED" in "".join(texts) and "IDLE" not in "".join(texts)

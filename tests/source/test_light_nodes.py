@@ -1,8 +1,11 @@
 """The light nodes must give the facts that libcst's own give, and leave libcst as it was for other users."""
 
 import json
+import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -46,12 +49,12 @@ def python(code, given=None):
     return json.loads(run.stdout)
 
 
-def test_an_untested_release_of_libcst_gives_the_same_facts_through_its_own_classes():
+def test_the_classes_of_libcst_give_the_same_facts():
     sound = [f"{text}\n" for text in (*RARE_SYNTAX, *LOOKALIKES, *examples())]
     texts = [*sound, "x = = 1\n", "def f():\n    return (\n", "x = 'a' b'b'\n"]
     is_libcst, light = python(FACTS, texts)
     assert not is_libcst
-    assert python(f"import libcst._version as v; v.version = '9.0.0'\n{FACTS}", texts) == [True, light]
+    assert python(f"import libcst\n{FACTS}", texts) == [True, light]
     assert [problems == "[]" for _, problems in light] == [text in sound for text in texts]
 
 
@@ -59,9 +62,9 @@ def test_an_untested_release_of_libcst_gives_the_same_facts_through_its_own_clas
 def test_libcst_still_works_and_validates_in_the_same_process(before):
     code = f"""{before}
 import json, sys
-from statepin.source.parsing import parse_module
+from statepin.source.parsing import try_module
 was_imported = "libcst" in sys.modules
-assert parse_module("a = 1", sound=True).body
+assert try_module("a = 1").body
 assert ("libcst" in sys.modules) == was_imported
 import libcst
 try:
@@ -70,3 +73,12 @@ except libcst.CSTValidationError:
     print(json.dumps(libcst.parse_module("a  = 1  # b").code))
 """
     assert python(code) == "a  = 1  # b"
+
+
+def test_an_untested_release_is_used_through_its_public_interface(tmp_path):
+    copy = shutil.copytree(Path(find_spec("libcst").origin).parent, tmp_path / "libcst")
+    (copy / "_version.py").write_text("__version__ = version = '9.0.0'\n")
+    is_libcst, [[_, problems]] = python(
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n{FACTS}", ["a = 1"]
+    )
+    assert is_libcst and problems == "[]"

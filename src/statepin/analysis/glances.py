@@ -46,7 +46,7 @@ class Glances:
     def is_imported(self, path: str) -> bool:
         """Whether any import may mean it."""
         return path.endswith(".py") and self._about_imports(
-            path, lambda: self._index.is_imported(_module_word(path))
+            path, lambda: self._index.is_in_an_import(_module_word(path))
         )
 
     def importers(self, path: str, exports: Collection[str]) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""Surveys from earlier runs. One holds while the project's layout and the files that it opened are unchanged."""
+"""Surveys from earlier runs. One holds while the layout and the files that it opened are unchanged."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -43,6 +43,7 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     method, receivers = (callee.name, alternatives(callee.base)) if type(callee) is Attribute else ("", ())
     is_watched = False
     for each in given:
+        # Most arguments are neither objects nor worked out yet, and so can't lead to a graph.
         if (each.may_hold_native or each.result) and (followed_natives(each) or _is_verb(resolver, each)):
             is_watched = True
             break

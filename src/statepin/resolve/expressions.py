@@ -13,7 +13,6 @@ from statepin.resolve.values import (
     Call,
     Collection,
     Const,
-    Definition,
     Element,
     Entry,
     Function,
@@ -89,18 +88,14 @@ class Evaluator:
         )
         return found or Global(scope, name)
 
-    def may_matter(self, code: Site) -> bool:
-        """Whether code that binds nothing may touch a graph or the state, as told from its words."""
-        resolver, words = self.resolver, code.words
-        if not (
-            words.isdisjoint(resolver.names_in_play) and code.methods.isdisjoint(resolver.frameworks.verbs)
-        ):
-            return True
-        if resolver.trace is not None and "[" in code.text:
+    def may_read_state(self, aside: Site) -> bool:
+        """Told from its words. A graph counts too, since one that is logged goes out of sight."""
+        if self.resolver.trace is not None and "[" in aside.text:
+            # It may index a record from the state, which is known only as an element of something.
             return True
         scope: Scope | None = self.scope
         while scope:
-            if any(_is_of_interest(scope.names[word]) for word in scope.names.keys() & words):
+            if any(_holds_native(scope.names[word]) for word in scope.names.keys() & aside.words):
                 return True
             scope = scope.parent
         return False
@@ -310,13 +305,8 @@ class Evaluator:
                 yield from self._turns(node, clauses[1:])
 
 
-def _is_of_interest(value: Value) -> bool:
-    """A function may be one that runs a graph, or that turns out to give one."""
-    return (
-        type(value) is Definition
-        or bool(followed_natives(value))
-        or any(isinstance(each, Native) for each in alternatives(value))
-    )
+def _holds_native(value: Value) -> bool:
+    return any(isinstance(each, Native) for each in alternatives(value)) or bool(followed_natives(value))
 
 
 _EVALUATIONS: dict[type, Callable[[Evaluator, Any], Value]] = {

@@ -56,6 +56,8 @@ class Moment(NamedTuple):
 
 
 class Context(NamedTuple):
+    """`when` and `tests` must stay first: the quick copies take the rest as a slice."""
+
     when: Branches = frozenset()
     tests: tuple[Value, ...] = ()
     """The conditions that were looked at on the way here, whichever way they went."""
@@ -70,4 +72,4 @@ class Context(NamedTuple):
     """The call in the main file that passed in something that may shape a graph."""
 
     def taking(self, choice: str, arm: int, *tests: Value) -> Context:
-        return new_tuple(Context, (self[0] | {(choice, arm)}, self[1] + tests, *self[2:]))
+        return new_tuple(Context, (self.when | {(choice, arm)}, self.tests + tests, *self[2:]))

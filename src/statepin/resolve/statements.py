@@ -71,7 +71,7 @@ class Frame(Evaluator):
         self._define(node.name, Definition(node, self.scope, self.moment, function))
 
     def _aside(self, node: facts.Aside) -> None:
-        if self.may_matter(self.site(node)):
+        if self.may_read_state(self.site(node)):
             self._block(self.scope.file.aside(node))
 
     def _alias(self, node: facts.Alias) -> None:

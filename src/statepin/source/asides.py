@@ -1,7 +1,7 @@
-"""What libcst need not parse of a function: blank lines, comments, and statements that only check or report.
+"""Finds a function's asides: statements that only check or report, and call nothing that could do more.
 
-They are found by pattern, so a lookalike in a string or in brackets may be taken for one. The extractor
-notices that, and parses the function whole.
+They are found by pattern. A lookalike in a string or in brackets is never met as a statement, so the
+extractor can tell, and parses the function whole.
 """
 
 import re
@@ -13,24 +13,23 @@ from statepin.source.outline import Gap
 _ASIDE = re.compile(
     r"""\n (?P<indent>[ ]++)
         (?P<code>
-            (?: assert[ (] | raise[ ] | print\(
+            (?: assert\b | raise[ ][\w.]++\( | print\(
               | (?:self\.)?_?(?i:log|logger|logging)\.(?:debug|info|warning|error|exception)\( )
-            .*+ (?: \n (?P=indent) [ )\]] .*+ )*+ )""",
+            (?P<rest> .*+ (?: \n (?P=indent) [ )\]] .*+ )*+ ) )""",
     re.VERBOSE,
 )
+_CALLEE = re.compile(r"((?<![\w.])[\w.]++|[)\]])\s*+\(")
+_HARMLESS = frozenset(["len", "isinstance", "type", "str", "repr", "any", "all", "not", "in", "and", "or"])
 _MAY_DO_MORE = (";", ":=", "yield", "\\\n", '"""', "'''")
-_IDLE_LINE = re.compile(r"\n[ ]*+(?:#.*+)?(?=\n)")
 
 
 def asides_in(text: str, start: int, end: int) -> Iterator[Gap]:
     for found in _ASIDE.finditer(text, start, end):
         code, span = found["code"], found.span("code")
-        if not (any(map(code.__contains__, _MAY_DO_MORE)) or code.endswith("\\")):
+        is_whole = sum(map(code.count, "([{")) == sum(map(code.count, ")]}")) and not code.endswith("\\")
+        does_more = (
+            any(map(code.__contains__, _MAY_DO_MORE)) or set(_CALLEE.findall(found["rest"])) - _HARMLESS
+        )
+        if is_whole and not does_more:
             leave = [facts.Leave("raise")] if code.startswith("raise") else []
             yield Gap(*span, [facts.Aside(*span), *leave])
-
-
-def without_idle_lines(code: str) -> str:
-    """Only after the last place where a string may run over several lines."""
-    safe_from = max(map(code.rfind, ('"""', "'''", "\\\n"))) + 3
-    return code[:safe_from] + _IDLE_LINE.sub("", code[safe_from:])

@@ -1,18 +1,20 @@
 """Text to facts. Nothing downstream sees a libcst node."""
 
 import ast
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Iterable
 
 from statepin.source import facts
-from statepin.source.asides import asides_in, without_idle_lines
+from statepin.source.asides import asides_in
 from statepin.source.cursor import Cursor
 from statepin.source.errors import SourceError
 from statepin.source.light_nodes import cst
 from statepin.source.lower_statements import StatementLowering
 from statepin.source.outline import Gap, gaps_in, parse_for_outline, parse_natively
-from statepin.source.parsing import parse_expression, parse_module, syntax_message
+from statepin.source.parsing import parse_expression, parse_module, syntax_message, try_module
 from statepin.source.text import SourceText
+
+_IDLE_LINE = re.compile(r"\n[ ]*+(?:#.*+)?(?=\n)")
 
 
 def extract_module(source: SourceText, *, thorough: bool = False) -> tuple[facts.Statement, ...]:
@@ -21,8 +23,7 @@ def extract_module(source: SourceText, *, thorough: bool = False) -> tuple[facts
     native = parse_natively(text) if thorough or source.cells else parse_for_outline(text)
     if isinstance(native, ast.Module):
         skeleton, placeholders = _skeleton(text, 0, len(text), gaps_in(source, native.body))
-        with suppress(SourceError):
-            module = parse_module(skeleton, sound=True)
+        if module := try_module(skeleton):
             return StatementLowering(Cursor(text), placeholders).block(module.body)
     try:
         module = parse_module(text)
@@ -44,27 +45,32 @@ def extract_function(source: SourceText, deferred: facts.Deferred) -> facts.Func
     line_start = text.rfind("\n", 0, start) + 1
     opening = "if 1:\n" if text[line_start:start].strip("\f") else ""
 
-    def lowered(code: str, placeholders: dict[str, Gap]) -> facts.Function:
-        nodes = parse_module(f"{opening}{code}\n", sound=True).body
-        body = nodes[0].body.body if isinstance(nodes[0], cst.If) else nodes
-        (function,) = StatementLowering(Cursor(text, start), placeholders).block(body)
+    def lowered(module: cst.Module, placeholders: dict[str, Gap]) -> facts.Function:
+        nodes = module.body[0].body.body if isinstance(module.body[0], cst.If) else module.body
+        (function,) = StatementLowering(Cursor(text, start), placeholders).block(nodes)
         assert isinstance(function, facts.Function)
         return function
 
     skeleton, placeholders = _skeleton(text, line_start, end, asides_in(text, start, end))
-    with suppress(SourceError):
-        function = lowered(skeleton, placeholders)
+    if module := try_module(f"{opening}{skeleton}\n"):
+        function = lowered(module, placeholders)
         # One that wasn't met as a statement was only a lookalike.
         if not placeholders:
             return function
-    with _counting_lines_from(text, line_start, -bool(opening)):
-        return lowered(text[line_start:end], {})
+    return lowered(_parsed(text, line_start, end, opening), {})
 
 
 def extract_aside(source: SourceText, aside: facts.Aside) -> tuple[facts.Statement, ...]:
-    with _counting_lines_from(source.text, aside.start):
-        module = parse_module(f"{source.text[aside.start : aside.end]}\n", sound=True)
-    return StatementLowering(Cursor(source.text, aside.start), {}).block(module.body)
+    return StatementLowering(Cursor(source.text, aside.start), {}).block(_parsed(source.text, *aside).body)
+
+
+def _parsed(text: str, start: int, end: int, opening: str = "") -> cst.Module:
+    code = f"{opening}{text[start:end]}\n"
+    try:
+        return try_module(code) or parse_module(code)
+    except SourceError as error:
+        error.line += text.count("\n", 0, start) - opening.count("\n")
+        raise
 
 
 def _skeleton(text: str, start: int, end: int, gaps: Iterable[Gap]) -> tuple[str, dict[str, Gap]]:
@@ -76,16 +82,13 @@ def _skeleton(text: str, start: int, end: int, gaps: Iterable[Gap]) -> tuple[str
         placeholders[name] = gap
         pieces += [text[start : gap.start], name]
         start = gap.end
-    return without_idle_lines("".join([*pieces, text[start:end]])), placeholders
+    return _without_idle_lines("".join([*pieces, text[start:end]])), placeholders
 
 
-@contextmanager
-def _counting_lines_from(text: str, start: int, offset: int = 0) -> Iterator[None]:
-    try:
-        yield
-    except SourceError as error:
-        error.line += text.count("\n", 0, start) + offset
-        raise
+def _without_idle_lines(code: str) -> str:
+    """Drops blank lines and comments, after the last place where a string may run over several lines."""
+    safe_from = max(map(code.rfind, ('"""', "'''", "\\\n"))) + 3
+    return code[:safe_from] + _IDLE_LINE.sub("", code[safe_from:])
 
 
 def extract_quoted(source: SourceText, annotation: str, start: int) -> facts.Expression | None:

@@ -27,6 +27,8 @@ FILLING = r"(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^=\n]*+=(?!
 """What follows a name that is appended to, or given an item."""
 _FILLED_AT_TOP_LEVEL = rf"\n([\w.]+){FILLING}".encode()
 _SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"
+_STAMP, _DIGEST, _NEEDLES, _IMPORTS, _MARKED, _FILLED = range(6)
+"""The places in a file's entry, which is a plain list so that it loads quickly."""
 _SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
 
 
@@ -35,8 +37,6 @@ def digest_of(data: bytes) -> str:
 
 
 class FileIndex:
-    """For each file: a stamp, a digest, its needles, its imports, any suppression, and what it fills."""
-
     def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
         stored = json.loads(cache.get("index") or "{}")
         self._entries: dict[str, list[str]] = {}
@@ -45,7 +45,7 @@ class FileIndex:
         for path in tree.paths:
             stamp = tree.stamp(path) or ""
             entry = stored.get(path)
-            if not (stamp and entry and entry[0] == stamp):
+            if not (stamp and entry and entry[_STAMP] == stamp):
                 entry = [stamp, *_describe(tree, path, needles, entry)]
             self._entries[path] = entry
         if self._entries != stored:
@@ -53,33 +53,33 @@ class FileIndex:
 
     def digest(self, path: str) -> str:
         """Empty for a file that is missing or can't be read."""
-        return self._entries[path][1] if path in self._entries else ""
+        return self._entries[path][_DIGEST] if path in self._entries else ""
 
     def needles(self, path: str) -> list[str]:
-        return self._entries[path][2].split()
+        return self._entries[path][_NEEDLES].split()
 
     def with_suppressions(self) -> list[str]:
         """The source files that may hold a suppression comment."""
-        return [path for path, entry in self._entries.items() if entry[4]]
+        return [path for path, entry in self._entries.items() if entry[_MARKED]]
 
     def filled_by_importers(self) -> frozenset[str]:
         """The names that some file imports and then, at its top level, appends to or sets items of."""
-        return frozenset(name for entry in self._entries.values() if entry[5] for name in entry[5].split())
+        return frozenset(name for entry in self._entries.values() for name in entry[_FILLED].split())
 
-    def is_imported(self, word: str) -> bool:
-        return word in self._by_word()
+    def is_in_an_import(self, word: str) -> bool:
+        return word in self._lines_by_word()
 
     def importers(self, word: str) -> Iterator[tuple[str, str, list[str]]]:
         """Each file, module and imported names, for the imports that end in the word or take it."""
-        for line in self._by_word().get(word, ()):
+        for line in self._lines_by_word().get(word, ()):
             module, *names = line.split(" ")
             for path in self._by_line[line]:
                 yield path, module, names
 
-    def _by_word(self) -> dict[str, list[str]]:
+    def _lines_by_word(self) -> dict[str, list[str]]:
         if not self._by_line:
             for path, entry in self._entries.items():
-                for line in entry[3].split("\n"):
+                for line in entry[_IMPORTS].split("\n"):
                     self._by_line.setdefault(line, []).append(path)
             for line in self._by_line:
                 for word in line.rpartition(".")[2].split(" "):
@@ -88,7 +88,7 @@ class FileIndex:
 
     def digest_of_imports(self) -> str:
         return digest_of(
-            "\0".join([entry[3] for entry in self._entries.values()]).encode("utf-8", "surrogatepass")
+            "\0".join([entry[_IMPORTS] for entry in self._entries.values()]).encode("utf-8", "surrogatepass")
         )
 
     def fingerprint(self, consulted: Collection[str]) -> str:
@@ -106,8 +106,8 @@ def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: li
     except OSError:
         return [""] * 5
     digest = digest_of(data)
-    if earlier and earlier[1] == digest:
-        return earlier[1:]
+    if earlier and earlier[_DIGEST] == digest:
+        return earlier[_DIGEST:]
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         # Python can't run UTF-16, but a graph in such a file must not pass unnoticed.
         data = data.replace(b"\0", b"")

@@ -2,7 +2,10 @@
 
 The parser takes each class from the module named `libcst`, so for the length of a call that name is given
 to a stand-in. This halves the cost of parsing, and saves importing libcst's classes, which takes longer
-than checking most projects. With a release of libcst that wasn't tested, `cst` is libcst itself.
+than checking most projects.
+
+`cst` is libcst itself with a release that wasn't tested, and in a program that has imported libcst
+already, whose other threads must never meet the stand-in.
 """
 
 import sys
@@ -49,8 +52,6 @@ def _new_class(name: str) -> type:
 
 def _part_of_libcst(name: str) -> Any:
     """One of its modules, without running the package's own. None if it isn't where it is looked for."""
-    if name in sys.modules:
-        return sys.modules[name]
     package = find_spec("libcst")
     spec = package and PathFinder.find_spec(name, package.submodule_search_locations)
     if not (spec and spec.loader):
@@ -64,21 +65,22 @@ _STAND_IN = ModuleType("libcst")
 vars(_STAND_IN).update(__getattr__=_new_class, ParserSyntaxError=_ParserSyntaxError)
 # Over half of all nodes, and never read. This takes any keywords, and builds nothing.
 vars(_STAND_IN).update(dict.fromkeys(_LAYOUT, "".format))
-_is_tested = getattr(_part_of_libcst("libcst._version"), "version", "").startswith(_TESTED_RELEASES)
-_native = _part_of_libcst("libcst.native") if _is_tested else None
+_RELEASE = getattr(_part_of_libcst("libcst._version"), "version", "")
+_is_tested = _RELEASE.startswith(_TESTED_RELEASES)
+_native = _part_of_libcst("libcst.native") if _is_tested and "libcst" not in sys.modules else None
+IS_LIGHT = _native is not None
 
-if TYPE_CHECKING or _native is None:
+if TYPE_CHECKING or not IS_LIGHT:
     import libcst as cst
 else:
     cst = _STAND_IN
 
-__all__ = ["cst", "parse_lightly"]
+__all__ = ["IS_LIGHT", "cst", "parse_lightly"]
 
 
 def parse_lightly(text: str, *, expression: bool = False) -> Any:
-    """A module or an expression, with no node validated. None if libcst itself must be asked."""
-    if _native is None:
-        return None
+    """A module or an expression, with no node validated. None if it has a syntax error."""
+    assert _native is not None
     real = sys.modules.get("libcst")
     sys.modules["libcst"] = _STAND_IN
     try:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import cast
 
 from statepin.source.errors import SourceError
-from statepin.source.light_nodes import cst, parse_lightly
+from statepin.source.light_nodes import IS_LIGHT, cst, parse_lightly
 from statepin.source.limits import check_nesting
 from statepin.source.marks import CLOSERS, OPENERS, STRING, marks
 
@@ -20,19 +20,24 @@ _LIBCST_LIMITS = {
 Change = tuple[int, int, str]
 
 
-def parse_module(text: str, *, sound: bool = False) -> cst.Module:
-    """The tree may be of a respelled text, which has the same lines, names and strings in the same order.
+def try_module(text: str) -> cst.Module | None:
+    """The quick way, which may not validate the nodes. If it fails, `parse_module` gives the cause."""
+    try:
+        _check(text)
+        return parse_lightly(text) if IS_LIGHT else parse_module(text)
+    except SourceError:
+        return None
 
-    The nodes of a `sound` text, which is one that Python has outlined, aren't validated.
-    """
+
+def _check(text: str) -> None:
     if "\0" in text:
         raise SourceError("it holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
     check_nesting(text)
-    module: cst.Module = (sound and parse_lightly(text)) or _validated_module(text)
-    return module
 
 
-def _validated_module(text: str) -> cst.Module:
+def parse_module(text: str) -> cst.Module:
+    """The tree may be of a respelled text, which has the same lines, names and strings in the same order."""
+    _check(text)
     import libcst
 
     try:
@@ -44,7 +49,7 @@ def _validated_module(text: str) -> cst.Module:
             module, text = libcst.parse_module(respelled), respelled
         except _failures() as error:
             raise _explained(error) from None
-    return parse_lightly(text) or module
+    return parse_lightly(text) if IS_LIGHT else module
 
 
 def parse_expression(text: str) -> cst.BaseExpression | None:
@@ -52,13 +57,12 @@ def parse_expression(text: str) -> cst.BaseExpression | None:
         check_nesting(text)
     except SourceError:
         return None
-    expression: cst.BaseExpression | None = parse_lightly(text, expression=True)
-    if expression is None:
-        import libcst
-
-        with suppress(*_failures()):
-            expression = libcst.parse_expression(text)
-    return expression
+    if IS_LIGHT:
+        return cast("cst.BaseExpression | None", parse_lightly(text, expression=True))
+    try:
+        return cst.parse_expression(text)
+    except _failures():
+        return None
 
 
 def _failures() -> tuple[type[Exception], ...]:
