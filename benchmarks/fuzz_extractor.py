@@ -98,8 +98,6 @@ def _expressions(file: SourceFile, fact: Any) -> Iterator[facts.Expression]:
     """Those that stand for an expression of the text, so not a format's pieces nor what the lowering adds."""
     if isinstance(fact, facts.Deferred):
         fact = file.function(fact)
-    elif isinstance(fact, facts.Aside):
-        fact = file.aside(fact)
     if isinstance(fact, facts.Operation) and fact.operator == "format":
         yield fact
     elif isinstance(fact, tuple):

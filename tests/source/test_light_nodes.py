@@ -31,8 +31,8 @@ from statepin.source.files import SourceFile
 from statepin.source.tree import MemoryTree
 
 def opened(file, fact):
-    if isinstance(fact, facts.Deferred | facts.Aside):
-        fact = file.function(fact) if isinstance(fact, facts.Deferred) else file.aside(fact)
+    if isinstance(fact, facts.Deferred):
+        fact = file.function(fact)
     return [type(fact).__name__, *(opened(file, each) for each in fact)] if isinstance(fact, tuple) else fact
 
 files = [SourceFile("app.py", MemoryTree({"app.py": text}), Cache(None)) for text in json.load(sys.stdin)]

@@ -21,6 +21,7 @@ LOOKALIKES = [
     "x = f'#{a:#x}{{' '#', a",
     "x = (await a)(b=b, *b, **b)",
     "é = '𠮷'; é.é(é=é)",
+    "def f():\n  a = 'b \\\n# c'\n\n  # d\n  e = '''\n\n# f\n'''\n\n  # g\n  return (a,\n\n  # h\n  e)",
     "@a\n# def f\nasync def f(d, e=lambda l, *a: l): return e",
 ]
 

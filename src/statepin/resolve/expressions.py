@@ -46,7 +46,7 @@ class Evaluator:
         self.context = context
         self.returns: list[Value] = []
 
-    def site(self, node: facts.Expression | facts.Assign | facts.Augment | facts.Loop | facts.Aside) -> Site:
+    def site(self, node: facts.Expression | facts.Assign | facts.Augment | facts.Loop) -> Site:
         return new_tuple(Site, (self.scope.file, node[0], node[1]))
 
     def choice(self, start: int) -> str:
@@ -87,18 +87,6 @@ class Evaluator:
             scope.as_of(name, moment.clock) if moment and moment.module is scope else scope.names.get(name)
         )
         return found or Global(scope, name)
-
-    def may_read_state(self, aside: Site) -> bool:
-        """Told from its words. A graph counts too, since one that is logged goes out of sight."""
-        if self.resolver.trace is not None and "[" in aside.text:
-            # It may index a record from the state, which is known only as an element of something.
-            return True
-        scope: Scope | None = self.scope
-        while scope:
-            if any(_holds_native(scope.names[word]) for word in scope.names.keys() & aside.words):
-                return True
-            scope = scope.parent
-        return False
 
     def function(self, node: facts.Function) -> Function:
         defaults = {each.name: self.value(each.default) for each in node.parameters if each.default}
@@ -303,10 +291,6 @@ class Evaluator:
                 self.context = self.context.taking(self.choice(clause.tests[0].start), 0, *tests)
             if False not in verdicts and self.resolver.spend():
                 yield from self._turns(node, clauses[1:])
-
-
-def _holds_native(value: Value) -> bool:
-    return any(isinstance(each, Native) for each in alternatives(value)) or bool(followed_natives(value))
 
 
 _EVALUATIONS: dict[type, Callable[[Evaluator, Any], Value]] = {

@@ -70,10 +70,6 @@ class Frame(Evaluator):
         function = self.function(node) if isinstance(node, facts.Function) else None
         self._define(node.name, Definition(node, self.scope, self.moment, function))
 
-    def _aside(self, node: facts.Aside) -> None:
-        if self.may_read_state(self.site(node)):
-            self._block(self.scope.file.aside(node))
-
     def _alias(self, node: facts.Alias) -> None:
         self._bind(node.name, TypeAlias(node.name, self._generic(node.type_parameters).placed(node.value)))
 
@@ -331,7 +327,6 @@ _EXECUTIONS: dict[type, Callable[[Frame, Any], bool | None]] = {
     facts.Import: Frame._import,
     facts.Deferred: Frame._function,
     facts.Function: Frame._function,
-    facts.Aside: Frame._aside,
     facts.Branch: Frame._branch,
     facts.Leave: Frame._leave,
     facts.Class: Frame._class,

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 
 from statepin.source import facts
-from statepin.source.asides import asides_in
 from statepin.source.cursor import Cursor
 from statepin.source.errors import SourceError
 from statepin.source.light_nodes import cst
@@ -22,7 +21,7 @@ def extract_module(source: SourceText, *, thorough: bool = False) -> tuple[facts
     text = source.text
     native = parse_natively(text) if thorough or source.cells else parse_for_outline(text)
     if isinstance(native, ast.Module):
-        skeleton, placeholders = _skeleton(text, 0, len(text), gaps_in(source, native.body))
+        skeleton, placeholders = _skeleton(text, gaps_in(source, native.body))
         if module := try_module(skeleton):
             return StatementLowering(Cursor(text), placeholders).block(module.body)
     try:
@@ -41,48 +40,31 @@ def _clearer(error: SourceError, native: object) -> SourceError:
 
 
 def extract_function(source: SourceText, deferred: facts.Deferred) -> facts.Function:
-    text, (start, end, _) = source.text, deferred
-    line_start = text.rfind("\n", 0, start) + 1
-    opening = "if 1:\n" if text[line_start:start].strip("\f") else ""
-
-    def lowered(module: cst.Module, placeholders: dict[str, Gap]) -> facts.Function:
-        nodes = module.body[0].body.body if isinstance(module.body[0], cst.If) else module.body
-        (function,) = StatementLowering(Cursor(text, start), placeholders).block(nodes)
-        assert isinstance(function, facts.Function)
-        return function
-
-    skeleton, placeholders = _skeleton(text, line_start, end, asides_in(text, start, end))
-    if module := try_module(f"{opening}{skeleton}\n"):
-        function = lowered(module, placeholders)
-        # One that wasn't met as a statement was only a lookalike.
-        if not placeholders:
-            return function
-    return lowered(_parsed(text, line_start, end, opening), {})
-
-
-def extract_aside(source: SourceText, aside: facts.Aside) -> tuple[facts.Statement, ...]:
-    return StatementLowering(Cursor(source.text, aside.start), {}).block(_parsed(source.text, *aside).body)
-
-
-def _parsed(text: str, start: int, end: int, opening: str = "") -> cst.Module:
-    code = f"{opening}{text[start:end]}\n"
+    text = source.text
+    line_start = text.rfind("\n", 0, deferred.start) + 1
+    opening = "if 1:\n" if text[line_start : deferred.start].strip("\f") else ""
+    code = f"{opening}{text[line_start : deferred.end]}\n"
     try:
-        return try_module(code) or parse_module(code)
+        module = try_module(_without_idle_lines(code)) or parse_module(code)
     except SourceError as error:
-        error.line += text.count("\n", 0, start) - opening.count("\n")
+        error.line += text.count("\n", 0, line_start) - bool(opening)
         raise
+    nodes = module.body[0].body.body if isinstance(module.body[0], cst.If) else module.body
+    (function,) = StatementLowering(Cursor(text, deferred.start), {}).block(nodes)
+    assert isinstance(function, facts.Function)
+    return function
 
 
-def _skeleton(text: str, start: int, end: int, gaps: Iterable[Gap]) -> tuple[str, dict[str, Gap]]:
-    """A stretch of the text with a name in place of each gap, and the gaps by those names."""
+def _skeleton(text: str, gaps: Iterable[Gap]) -> tuple[str, dict[str, Gap]]:
+    """The text with a name in place of each gap, and the gaps by those names."""
     placeholders: dict[str, Gap] = {}
-    pieces = []
+    pieces, at = [], 0
     for gap in gaps:
         name = f"_statepin_gap_{gap.start}"
         placeholders[name] = gap
-        pieces += [text[start : gap.start], name]
-        start = gap.end
-    return _without_idle_lines("".join([*pieces, text[start:end]])), placeholders
+        pieces += [text[at : gap.start], name]
+        at = gap.end
+    return _without_idle_lines("".join([*pieces, text[at:]])), placeholders
 
 
 def _without_idle_lines(code: str) -> str:

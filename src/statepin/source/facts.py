@@ -130,13 +130,6 @@ class Deferred(NamedTuple):
     name: str
 
 
-class Aside(NamedTuple):
-    """A statement that only checks or reports, such as an `assert`. It is parsed only if it may matter."""
-
-    start: int
-    end: int
-
-
 class Class(NamedTuple):
     start: int
     end: int
@@ -236,7 +229,6 @@ Expression: TypeAlias = (
 Statement: TypeAlias = (
     Function
     | Deferred
-    | Aside
     | Class
     | Import
     | Assign

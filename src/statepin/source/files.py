@@ -80,15 +80,6 @@ class SourceFile:
         function: facts.Function | None = self._piece(f"def {deferred.start}", extract)
         return function
 
-    def aside(self, aside: facts.Aside) -> tuple[facts.Statement, ...]:
-        def extract() -> tuple[facts.Statement, ...]:
-            from statepin.source.extract import extract_aside
-
-            return extract_aside(self.source, aside)
-
-        statements: tuple[facts.Statement, ...] = self._piece(f"aside {aside.start}", extract) or ()
-        return statements
-
     def quoted(self, annotation: str, start: int) -> facts.Expression | None:
         def extract() -> facts.Expression | None:
             from statepin.source.extract import extract_quoted

@@ -1,6 +1,6 @@
 """libcst statements to facts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from statepin.source import facts
@@ -13,8 +13,7 @@ Statements = Iterator[facts.Statement]
 
 
 class StatementLowering(ExpressionLowering):
-    def __init__(self, cursor: Cursor, placeholders: dict[str, Gap]) -> None:
-        """Each placeholder is taken out as it is met."""
+    def __init__(self, cursor: Cursor, placeholders: Mapping[str, Gap]) -> None:
         super().__init__(cursor)
         self._placeholders = placeholders
 
@@ -41,7 +40,7 @@ class StatementLowering(ExpressionLowering):
 
     def _expression(self, node: cst.Expr) -> Statements:
         if type(node.value) is cst.Name and node.value.value in self._placeholders:
-            gap = self._placeholders.pop(node.value.value)
+            gap = self._placeholders[node.value.value]
             self.cursor.at = gap.end
             yield from gap.statements
         elif type(node.value) is cst.SimpleString:

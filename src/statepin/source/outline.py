@@ -26,7 +26,7 @@ _PUT_OFF = frozenset([ast.FunctionDef, ast.AsyncFunctionDef, ast.Import, ast.Imp
 class Gap(NamedTuple):
     start: int
     end: int
-    statements: Sequence[facts.Statement]
+    statements: Sequence[facts.Deferred | facts.Import]
 
 
 def parse_natively(text: str) -> ast.Module | SyntaxError | None:
@@ -69,7 +69,7 @@ def is_sound(text: str) -> bool:
 def gaps_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Gap]:
     """Neighbouring statements make one gap."""
     shared_lines = {after.lineno for before, after in pairwise(nodes) if before.end_lineno == after.lineno}
-    run: list[facts.Statement] = []
+    run: list[facts.Deferred | facts.Import] = []
     start = end = -1
     for node in nodes:
         gap = _gap(source, node) if type(node) in _PUT_OFF and node.end_lineno not in shared_lines else None
