@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/linter_speed.py REPOSITORY FILE... [--fixit PATH]
 
-The repository is copied, and only parsed. Each FILE, relative to it, is edited in turn.
+The repository is copied, and only parsed. Each FILE, relative to it, is edited in turn. The first should
+have no bearing on a graph.
 """
 
 import argparse
@@ -91,6 +92,14 @@ def after_editing(file: Path, folder: Path) -> Cost:
     return measure(CHECK, folder)
 
 
+def after_adding(beside: Path, folder: Path) -> Cost:
+    """Adds a module that has no bearing on a graph, and imports it from another."""
+    name = f"unrelated_{time.time_ns()}"
+    beside.with_name(f"{name}.py").write_text("import json\n")
+    beside.write_text(f"{beside.read_text()}\nimport {name}\n")
+    return measure(CHECK, folder)
+
+
 def generated(folder: Path, graphs: int) -> Path:
     (folder / "app").mkdir(parents=True)
     for n in range(graphs):
@@ -120,6 +129,8 @@ def main() -> None:
         time.sleep(SETTLING_SECONDS)
         report("cold", "ruff", side_by_side(cold, lambda: measure(ruff, project), 5))
         report("warm", "Python", side_by_side(lambda: measure(CHECK, project), bare, 15))
+        adding = partial(after_adding, project / arguments.files[0], project)
+        report("warm, an unrelated module added and imported", "Python", side_by_side(adding, bare, 9))
         for name in arguments.files:
             file = project / name
             costs = side_by_side(partial(after_editing, file, project), bare, 9)

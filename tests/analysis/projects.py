@@ -86,3 +86,14 @@ def edit(files, random):
         del files[path]
     else:
         files[random.choice([f"{module}/__init__.py", f"src/{path}", f"{module}_old.py"])] = files.pop(path)
+
+
+def edit_around(files, random):
+    """Add, rewrite or delete a file that may be a bystander, a new user, or one that hides a module."""
+    name = random.choice(["note", "memo", "draft", "note", "base", "extra", "pkg", "tools"])
+    path = f"{random.choice(['', 'pkg/', 'pkg/', 'src/'])}{name}.py"
+    if path in files and random.random() < 0.5:
+        del files[path]
+    else:
+        bystanders = ["", "import os\n", "from note import text\n", "from . import memo\n", "import base\n"]
+        files[path] = random.choice([*bystanders, random.choice(VARIANTS[random.choice(MODULES)])])

@@ -6,11 +6,12 @@ import pytest
 
 from statepin.analysis import build_model, selection
 from statepin.analysis.results import Role
+from statepin.analysis.survey import Surveyor
 from statepin.rules.catalogue import RULES, check_model
 from statepin.source import parsing, prefetch
 from statepin.source.tree import MemoryTree
 from statepin.source.words import words_in
-from tests.analysis.projects import edit, random_project
+from tests.analysis.projects import edit, edit_around, random_project
 
 
 def findings(model):
@@ -27,6 +28,7 @@ def test_a_cached_run_equals_an_uncached_one_after_any_edits(seed, tmp_path):
         assert build_model(MemoryTree(files), cache_dir=tmp_path) == uncached
         rules.update(rule for rule, _, _ in findings(uncached))
         edit(files, random)
+        edit_around(files, random)
     assert rules
 
 
@@ -59,6 +61,16 @@ def test_a_cached_run_sees_a_module_start_to_fill_a_list_that_it_imports(tmp_pat
     assert build_model(MemoryTree(files), cache_dir=tmp_path).graphs[0].all_nodes_known
     files["extra.py"] += "NODES.append(print)\n"
     assert not build_model(MemoryTree(files), cache_dir=tmp_path).graphs[0].all_nodes_known
+
+
+def test_a_new_file_leaves_the_surveys_that_never_looked_for_it(monkeypatch, tmp_path):
+    files, surveyed, survey = sound_project(), [], Surveyor.survey
+    model = build_model(MemoryTree(files), cache_dir=tmp_path)
+    monkeypatch.setattr(Surveyor, "survey", lambda self: surveyed.append(self) or survey(self))
+    assert build_model(MemoryTree(files | {"note.py": ""}), cache_dir=tmp_path).graphs == model.graphs
+    assert not surveyed
+    build_model(MemoryTree(files | {"pkg/base.py": ""}), cache_dir=tmp_path)
+    assert surveyed
 
 
 @pytest.fixture

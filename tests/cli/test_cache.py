@@ -8,7 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from statepin import runs
+from statepin.analysis import selection
 from statepin.linting import lint
+from statepin.source.tree import MOST_SYNTAX_CHECKS
+from tests.analysis import projects
 from tests.cli.project import CALLER, CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED, SUBCLASS
 
 CHECK = ("check", "--output-format", "json")
@@ -43,6 +47,47 @@ def test_in_a_large_project_an_edit_with_no_bearing_on_a_graph_runs_no_rule(proj
     assert ("unused-suppression", "util/m7.py", 1) in project.places()
     project.write({"util/m7.py": "x = 2  # statepin: ignore field-removed\n"})
     assert project.places() == [(SUBCLASS, "app.py", 18)]
+
+
+def test_in_a_large_project_unrelated_files_and_imports_come_and_go_and_run_no_rule(project, lints):
+    project.write({"orders.py": PARENT} | {f"util/m{number}.py": "x = 1\n" for number in range(250)})
+    first = project.run("check")
+    project.write({"util/new.py": "import os\n", "util/m7.py": "from util.new import os\n"})
+    os.remove("util/m8.py")
+    assert (project.run("check"), len(lints)) == (first, 1)
+    project.write({"util/new.py": CHILD})
+    assert project.places() == [(SHADOWED, "util/new.py", 5)]
+    project.write({"util/orders.py": PARENT.replace("v1", "v2")})
+    assert project.places() == []
+
+
+def test_a_project_that_becomes_small_has_all_its_syntax_checked(project):
+    project.write({"broken.py": "def ("} | {f"m{number}.py": "" for number in range(MOST_SYNTAX_CHECKS)})
+    assert project.run("check").status == 0
+    os.remove("m0.py")
+    assert project.run("check").status == 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_cached_run_of_a_large_project_equals_an_uncached_one(project, monkeypatch, lints, seed):
+    for module in (runs, selection):
+        monkeypatch.setattr(module, "MOST_SYNTAX_CHECKS", 0)
+    chance, repeats = random.Random(seed), 0
+    files = projects.random_project(chance) | {"other.py": "class Mixin: ...\n"}
+    project.write({"pyproject.toml": "[tool.statepin]\nassume-checkpointed = true"})
+    project.write(files)
+    if seed % 2:
+        assert project.run("lock").status == 0
+    for _ in range(30):
+        before = dict(files)
+        chance.choice([projects.edit, projects.edit_around, projects.edit_around])(files, chance)
+        project.write({path: text for path, text in files.items() if before.get(path) != text})
+        for path in before.keys() - files:
+            os.remove(path)
+        lints.clear()
+        assert project.run(*CHECK) == project.run(*CHECK, "--no-cache")
+        repeats += len(lints) == 1 and before.keys() != files.keys()
+    assert repeats or seed % 2
 
 
 def test_a_repeated_run_loads_nothing_heavy(project):

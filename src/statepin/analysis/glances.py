@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection
 from typing import Any, TypeVar, cast
 
 from statepin.frameworks import VERBS
-from statepin.resolve.imports import ImportRoots, folder_of
+from statepin.resolve.imports import ImportRoots
 from statepin.source.cache import Cache
 from statepin.source.files import SourceFile, SourceFiles
+from statepin.source.import_paths import module_word
 from statepin.source.index import FileIndex, digest_of
 from statepin.source.words import mentions, methods_in
 
@@ -46,7 +47,7 @@ class Glances:
     def is_imported(self, path: str) -> bool:
         """Whether any import may mean it."""
         return path.endswith(".py") and self._about_imports(
-            path, lambda: self._index.is_in_an_import(_module_word(path))
+            path, lambda: self._index.is_in_an_import(module_word(path))
         )
 
     def importers(self, path: str, exports: Collection[str]) -> dict[str, list[str]]:
@@ -80,7 +81,7 @@ class Glances:
 
     def _importers(self, path: str, exports: Collection[str]) -> dict[str, list[str]]:
         found: dict[str, set[str]] = defaultdict(set)
-        for word in {_module_word(path), *exports, "*"}:
+        for word in {module_word(path), *exports, "*"}:
             for user, imported, taken in self._index.importers(word):
                 target = self._roots.find(user, imported)
                 if target == path and taken and "*" not in taken:
@@ -90,7 +91,3 @@ class Glances:
                 ):
                     found[user].update(exports)
         return {user: sorted(names) for user, names in sorted(found.items()) if names and user != path}
-
-
-def _module_word(path: str) -> str:
-    return (folder_of(path) or path.removesuffix(".py")).rpartition("/")[2]

@@ -38,7 +38,7 @@ def build_model(
         analysis.files.save()
         ordered = sorted(problems, key=lambda each: (each.path, each.cell, each.line, each.message))
         model = merge(surveys, assume_checkpointed=assume_checkpointed)
-        return model._replace(problems=tuple(ordered), consulted=frozenset(analysis.consulted))
+        return model._replace(problems=tuple(ordered), basis=analysis.basis())
 
     return with_deep_stack(build)
 

@@ -33,6 +33,8 @@ class Sighting(NamedTuple):
 class Survey(NamedTuple):
     digests: tuple[tuple[str, str], ...]
     """Each file that was opened. The survey holds for as long as they are unchanged."""
+    sought: frozenset[str]
+    """The last word of each module that was looked for. A file of that name may yet come or go."""
     exports: tuple[tuple[str, Role], ...]
     """The file's globals that are in play."""
     methods: tuple[tuple[str, Role], ...]

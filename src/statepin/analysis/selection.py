@@ -17,18 +17,17 @@ from statepin.frameworks import (
     SEEDS,
 )
 from statepin.model.finding import Problem
+from statepin.model.project import Basis
 from statepin.resolve.imports import ImportRoots, is_test
 from statepin.source.cache import Cache
 from statepin.source.discovery import is_under
 from statepin.source.files import SourceFiles
+from statepin.source.import_paths import ImportPaths, module_word
 from statepin.source.index import FileIndex, digest_of
-from statepin.source.tree import SOURCE_SUFFIXES, SourceTree
+from statepin.source.tree import MOST_SYNTAX_CHECKS, SOURCE_SUFFIXES, SourceTree
 
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Memory
-
-MOST_SYNTAX_CHECKS = 200
-"""With more files than this to check, code that has no bearing on a graph may go unparsed."""
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_500_000
 """About 200 MB. Collecting sooner would only cost time."""
@@ -42,17 +41,17 @@ Names = dict[str, Role]
 class Analysis:
     def __init__(self, tree: SourceTree, source_roots: Sequence[str], cache: Cache, index: FileIndex) -> None:
         self.files = SourceFiles(tree, cache, index.filled_by_importers())
-        self.consulted: set[str] = set()
+        self._consulted: set[str] = set()
+        self._sought_modules: set[str] = set()
+        self._sought_imports = {"*"}
         self._tree = tree
         self._cache = cache
         self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        # All that a survey rests on, beside the files that it opens.
-        layout = digest_of(
-            ascii([*tree.paths, list(source_roots), sorted(self.files.filled_by_importers)]).encode()
-        )
+        layout = digest_of(ascii([*tree.paths, list(source_roots)]).encode())
         self._glances = Glances(self.files, index, self._roots, layout, cache)
-        self._earlier = SurveyCache(cache, index, layout)
+        settings = (list(source_roots), sorted(self.files.filled_by_importers))
+        self._earlier = SurveyCache(cache, index, ImportPaths(tree.paths), settings)
         self._shared: Memory = {}
         self._broken: set[str] = set()
 
@@ -81,8 +80,16 @@ class Analysis:
                         waiting.add(user)
         self._glances.save()
         self._broken = {problem.path for survey in done.values() for problem in survey.problems}
-        self.consulted.update(path for survey in done.values() for path, _ in survey.digests)
+        self._sought_modules.update(map(module_word, names))
+        self._sought_imports.update(map(module_word, names))
+        for survey in done.values():
+            self._consulted.update(path for path, _ in survey.digests)
+            self._sought_modules |= survey.sought
+            self._sought_imports.update(name for name, _ in survey.exports)
         return [done[path] for path in sorted(done)]
+
+    def basis(self) -> Basis:
+        return Basis(*map(frozenset, (self._consulted, self._sought_modules, self._sought_imports)))
 
     def _is_idle_test(self, path: str, names: Names) -> bool:
         """Whether a file is a test that only looks at graphs: it builds, shapes and runs none."""
@@ -95,7 +102,7 @@ class Analysis:
         needles = self._index.needles(path)
         if not needles:
             return {}
-        self.consulted.add(path)
+        self._consulted.add(path)
         is_broken = self._glances.is_broken(path)
         names = [name for needle in needles for name in SEEDS[needle]]
         return {name: Role.LEADS for name in names if is_broken or self._glances.mentions(path, name)}
@@ -113,7 +120,7 @@ class Analysis:
         for path in asked:
             is_cheap = len(asked) <= MOST_SYNTAX_CHECKS and path.endswith(".py")
             if is_cheap or path in within or not self._index.digest(path):
-                self.consulted.add(path)
+                self._consulted.add(path)
                 yield from self._syntax_problems(path)
 
     def _syntax_problems(self, path: str) -> list[Problem]:
@@ -144,7 +151,7 @@ class Analysis:
         """Each file that may import one of a file's exports, with each of them that it holds."""
         exports, glances = dict(survey.exports), self._glances
         for user, names in glances.importers(path, exports).items():
-            self.consulted.add(user)
+            self._consulted.add(user)
             passes_on = glances.matches(user, r"import[ \t]*\*")
             used = [(name, exports[name]) for name in names if passes_on or glances.mentions(user, name)]
             if used:

@@ -211,6 +211,7 @@ class Surveyor:
         roles = sorted(self._roles.items())
         return Survey(
             digests=tuple((path, file.digest) for path, file in opened.items()),
+            sought=frozenset(self._resolver.sought),
             exports=tuple(each for each in roles if scope and (scope.stars or each[0] in scope.names)),
             methods=tuple(each for each in roles if each[0] in self._methods or self._is_relayed(each[0])),
             sightings=sightings,

@@ -1,4 +1,4 @@
-"""Surveys from earlier runs. One holds while the layout and the files that it opened are unchanged."""
+"""Surveys from earlier runs. One holds while its imports lead to the same files, and those are unchanged."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,7 +11,8 @@ from statepin.model.behaviour import Behaviour
 from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema
 from statepin.source.cache import Cache
-from statepin.source.index import FileIndex
+from statepin.source.import_paths import ImportPaths
+from statepin.source.index import FileIndex, digest_of
 
 _FRAMEWORKS = {
     package.__name__: import_module(f"{package.__name__}.description").FRAMEWORK
@@ -20,28 +21,33 @@ _FRAMEWORKS = {
 
 
 class SurveyCache:
-    def __init__(self, cache: Cache, index: FileIndex, layout: str) -> None:
+    def __init__(self, cache: Cache, index: FileIndex, paths: ImportPaths, settings: object) -> None:
+        """The settings are all else that a survey rests on."""
         self._cache = cache
         self._index = index
-        self._heading = f"{layout}\n".encode()
+        self._paths = paths
+        self._settings = ascii(settings)
         self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
 
     def get(self, path: str, names: Mapping[str, Role]) -> Survey | None:
-        stored = self._cache.get(_label(path, names)) or b""
-        if not stored.startswith(self._heading):
-            return None
+        heading, _, stored = (self._cache.get(_label(path, names)) or b"").partition(b"\n")
         try:
-            survey: Survey = self._codec.loads(stored.removeprefix(self._heading))
+            survey: Survey = self._codec.loads(stored)
         except ValueError:
             return None
         is_current = all(digest and self._index.digest(opened) == digest for opened, digest in survey.digests)
-        return survey if is_current else None
+        return survey if is_current and heading == self._heading(survey) else None
 
     def put(self, path: str, names: Mapping[str, Role], survey: Survey) -> None:
         # A problem may pass, as a lack of memory does.
         if self._cache.folder is not None and not survey.problems:
             with suppress(ValueError):
-                self._cache.put(_label(path, names), self._heading + self._codec.dumps(survey))
+                self._cache.put(
+                    _label(path, names), self._heading(survey) + b"\n" + self._codec.dumps(survey)
+                )
+
+    def _heading(self, survey: Survey) -> bytes:
+        return digest_of(f"{self._settings} {self._paths.digest(survey.sought)}".encode()).encode()
 
 
 def _label(path: str, names: Mapping[str, Role]) -> str:

@@ -82,6 +82,7 @@ def compare_in(
         (path, name): find_class(tree, path, *import_name(name), source_roots=roots, cache_dir=cache_dir)
         for path, name in sorted(lookups(comparison))
     }
+    workspace.rests_on_every_path |= bool(imports or comparison.deleted or comparison.hidden)
     return with_imports(comparison, imports)
 
 

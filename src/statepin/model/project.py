@@ -23,6 +23,17 @@ class Unresolved(NamedTuple):
     """Whether it is a parameter, which a caller elsewhere may fill."""
 
 
+class Basis(NamedTuple):
+    """What in the project had a bearing on a model."""
+
+    files: frozenset[str] = frozenset()
+    """Those whose text was consulted."""
+    modules: frozenset[str] = frozenset()
+    """The last word of each module that was looked for."""
+    imports: frozenset[str] = frozenset()
+    """The modules' and globals' names whose importers were looked for."""
+
+
 class Model(NamedTuple):
     graphs: tuple[Graph, ...] = ()
     """Subgraphs too, sorted by location."""
@@ -30,5 +41,4 @@ class Model(NamedTuple):
     """Every subclass of a framework's `State`, whether or not a graph declares it."""
     unresolved: tuple[Unresolved, ...] = ()
     problems: tuple[Problem, ...] = ()
-    consulted: frozenset[str] = frozenset()
-    """The files whose text had a bearing on it."""
+    basis: Basis = Basis()

@@ -40,6 +40,7 @@ def module_scope(resolver: Resolver, path: str) -> Scope:
 
 
 def imported(resolver: Resolver, value: Imported) -> Value:
+    resolver.sought.add(value.module.rpartition(".")[2])
     path = resolver.roots.find(value.importer, value.module)
     if path is not None:
         resolver.imports[value.importer].add(path)
@@ -50,6 +51,7 @@ def imported(resolver: Resolver, value: Imported) -> Value:
 
 
 def module_attribute(resolver: Resolver, module: Module, name: str) -> Value:
+    resolver.sought.add(name)
     child = resolver.roots.child(module.path, name)
     submodule = None if child is None else Module(child, f"{module.name}.{name}")
     resolver.imports[module.path].update([child] if child else [])

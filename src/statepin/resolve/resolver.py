@@ -46,8 +46,8 @@ _REACH = 8
 _REACH_FROM_A_TEST = 3
 _STEPS_PER_TASK = 100_000
 
-Memory = dict[Hashable, tuple[object, dict[str, SourceFile]]]
-"""What the surveys of one run share, each with the files that it depends on."""
+Memory = dict[Hashable, tuple[object, dict[str, SourceFile], frozenset[str]]]
+"""What the surveys of one run share, each with the files and the sought modules that it depends on."""
 Result = TypeVar("Result")
 
 
@@ -82,6 +82,8 @@ class Resolver:
         self.shunned_names: set[str] = set()
         """The factories that the main file isn't followed into, when it gives them arguments but no class."""
         self.opened: dict[str, SourceFile] = {}
+        self.sought: set[str] = set()
+        """The last word of each module that was looked for, whether or not it was found."""
         self.scopes: dict[str, Scope] = {}
         self.entered: set[str] = set()
         """The key of each function that has been run."""
@@ -117,9 +119,11 @@ class Resolver:
             value, paths = work_out(), [site.file.path]
             for path in paths:
                 paths += self.imports[path].difference(paths)
-            self._shared[key] = (value, {path: self.opened[path] for path in paths if path in self.opened})
-        known, depends_on = self._shared[key]
-        self.opened.update(depends_on)
+            files = {path: self.opened[path] for path in paths if path in self.opened}
+            self._shared[key] = (value, files, frozenset(self.sought))
+        known, files, sought = self._shared[key]
+        self.opened.update(files)
+        self.sought |= sought
         return cast(Result, known)
 
     def begin_task(self) -> None:

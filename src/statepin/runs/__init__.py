@@ -5,14 +5,20 @@ Such a run must not load the rules, the model or the parser, so they are importe
 
 import json
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from statepin.linting.request import Request
 from statepin.report.outcome import Outcome, combine
 from statepin.source.cache import Cache
+from statepin.source.import_paths import ImportPaths
 from statepin.source.index import digest_of
+from statepin.source.tree import MOST_SYNTAX_CHECKS, SOURCE_SUFFIXES
 from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace, with_subprojects
+
+if TYPE_CHECKING:
+    from statepin.model.project import Basis
 
 
 def check_workspaces(workspaces: Sequence[Workspace], request: Request) -> Outcome:
@@ -28,22 +34,20 @@ def _outcome(workspace: Workspace, request: Request) -> Outcome:
     last = json.loads(cache.get(name) or "null")
     # Taken before the rules run, so that an edit made meanwhile is a miss next time.
     inputs = _Inputs(workspace)
-    if last and last["fingerprint"] == inputs.fingerprint(last["consulted"]):
+    if last and inputs.are_as_in(last):
         repeated: Outcome = last["outcome"]
         return repeated
-    outcome, consulted = _fresh(workspace, request)
+    outcome, basis = _fresh(workspace, request)
     if not outcome["problems"]:
-        entry = {
-            "fingerprint": inputs.fingerprint(consulted),
-            "consulted": sorted(consulted),
-            "outcome": outcome,
-        }
-        cache.put(name, json.dumps(entry).encode())
+        cache.put(name, json.dumps({**inputs.described(basis), "outcome": outcome}).encode())
     return outcome
 
 
 class _Inputs:
+    """An exact fingerprint is quick to take. A narrow one outlives unrelated imports and new files."""
+
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._index = workspace.index
         self._rest = (
             workspace.settings,
@@ -52,8 +56,28 @@ class _Inputs:
             _lock_digest(workspace),
         )
 
-    def fingerprint(self, consulted: Collection[str]) -> str:
-        return digest_of(ascii((self._index.fingerprint(set(consulted)), self._rest)).encode())
+    def described(self, basis: "Basis") -> dict[str, object]:
+        narrow = None if self._workspace.rests_on_every_path else self._narrow(*basis)
+        return {"basis": list(map(sorted, basis)), "exact": self._exact(basis.files), "narrow": narrow}
+
+    def are_as_in(self, last: dict[str, Any]) -> bool:
+        files, modules, imports = map(frozenset, last["basis"])
+        if last["exact"] == self._exact(files):
+            return True
+        return last["narrow"] is not None and last["narrow"] == self._narrow(files, modules, imports)
+
+    def _exact(self, files: frozenset[str]) -> str:
+        return self._digest(self._index.fingerprint(files))
+
+    def _narrow(self, files: frozenset[str], modules: frozenset[str], imports: frozenset[str]) -> str:
+        paths = self._workspace.tree.paths
+        asked = [path for path in paths if path.endswith(SOURCE_SUFFIXES) and self._workspace.covers(path)]
+        syntax_checked = asked if len(asked) <= MOST_SYNTAX_CHECKS else None
+        described = self._index.narrow_fingerprint(files, imports)
+        return self._digest(described, ImportPaths(paths).digest(modules), syntax_checked)
+
+    def _digest(self, *parts: object) -> str:
+        return digest_of(ascii((parts, self._rest)).encode())
 
 
 def _lock_digest(workspace: Workspace) -> str | None:
@@ -63,10 +87,10 @@ def _lock_digest(workspace: Workspace) -> str | None:
         return str(error) if os.path.lexists(workspace.root / LOCK_NAME) else None
 
 
-def _fresh(workspace: Workspace, request: Request) -> tuple[Outcome, set[str]]:
-    """The outcome, and the files whose contents it rests on."""
+def _fresh(workspace: Workspace, request: Request) -> tuple[Outcome, "Basis"]:
     from statepin.linting.lint import lint
     from statepin.runs.outcomes import outcome_of
 
     result = lint(workspace, request)
-    return outcome_of(result), workspace.tree.opened | result.model.consulted
+    outcome, basis = outcome_of(result), result.model.basis
+    return outcome, basis._replace(files=basis.files | workspace.tree.opened)

@@ -14,7 +14,7 @@ from statepin.source.tree import SOURCE_SUFFIXES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
+    from collections.abc import Collection, Iterable, Iterator
 
     from statepin.source.tree import SourceTree
 
@@ -82,22 +82,40 @@ class FileIndex:
                 for line in entry[_IMPORTS].split("\n"):
                     self._by_line.setdefault(line, []).append(path)
             for line in self._by_line:
-                for word in line.rpartition(".")[2].split(" "):
+                for word in _words_of(line):
                     self._lines.setdefault(word, []).append(line)
         return self._lines
 
     def digest_of_imports(self) -> str:
-        return digest_of(
-            "\0".join([entry[_IMPORTS] for entry in self._entries.values()]).encode("utf-8", "surrogatepass")
-        )
+        return _digest_of_text([entry[_IMPORTS] for entry in self._entries.values()])
 
     def fingerprint(self, consulted: Collection[str]) -> str:
-        """Stays the same while an analysis that consulted these files would give the same result."""
-        parts = [
-            "\0".join([path, digest if path in consulted or not digest else "", *described])
-            for path, (_, digest, *described) in self._entries.items()
-        ]
-        return digest_of("\0".join(parts).encode("utf-8", "surrogatepass"))
+        """Of these files' bytes, and of all that the index says about every file."""
+        return _digest_of_text(self._summary(path, path in consulted) for path in self._entries)
+
+    def narrow_fingerprint(self, consulted: Collection[str], imported: frozenset[str]) -> str:
+        """Slower, but of any other plain file it covers only the imports that hold these words."""
+        parts = []
+        for path, (_, digest, needles, imports, marked, filled) in self._entries.items():
+            if path in consulted or needles or marked or filled or not digest:
+                parts.append(self._summary(path, path in consulted))
+            elif not imported.isdisjoint(imports.replace(".", " ").split()):
+                lines = imports.split("\n")
+                parts += [f"{path} {line}" for line in lines if not imported.isdisjoint(_words_of(line))]
+        return _digest_of_text(parts)
+
+    def _summary(self, path: str, with_digest: bool) -> str:
+        _, digest, *described = self._entries[path]
+        return "\0".join([path, digest if with_digest or not digest else "", *described])
+
+
+def _words_of(line: str) -> list[str]:
+    """The last word of an import's module, and the names that it takes."""
+    return line.rpartition(".")[2].split(" ")
+
+
+def _digest_of_text(parts: Iterable[str]) -> str:
+    return digest_of("\0".join(parts).encode("utf-8", "surrogatepass"))
 
 
 def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: list[str] | None) -> list[str]:

@@ -57,6 +57,8 @@ class Workspace:
                 if path.is_relative_to(root)
             },
         )
+        self.rests_on_every_path = False
+        """Set when something was looked for among the files that the model's basis doesn't cover."""
         self._model: Model | None = None
         self._overlays = overlays or {}
         self._options: dict[str, Any] = {

@@ -11,12 +11,14 @@ from statepin.resolve.imports import tidy
 from statepin.resolve.resolver import Resolver
 from statepin.resolve.values import Definition, Function, Module, Value
 from statepin.source.files import SourceFile
+from statepin.source.import_paths import module_word
 
 
 def mark_served(resolver: Resolver, manifest: SourceFile) -> None:
     for target in _targets(manifest):
         where, _, name = target.rpartition(":")
         is_file = where.endswith(".py")
+        resolver.sought.add(module_word(where) if is_file else where.replace(".", "/").rpartition("/")[2])
         path = (
             tidy(join(dirname(manifest.path), where))
             if is_file
