@@ -15,14 +15,7 @@ from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 _TESTED_RELEASES = ("1.10.",)
-_LAYOUT = (
-    "SimpleWhitespace",
-    "ParenthesizedWhitespace",
-    "TrailingWhitespace",
-    "Newline",
-    "EmptyLine",
-    "Comment",
-)
+_LAYOUT = "SimpleWhitespace ParenthesizedWhitespace TrailingWhitespace Newline EmptyLine Comment"
 
 
 class _Node(SimpleNamespace):
@@ -64,7 +57,7 @@ def _part_of_libcst(name: str) -> Any:
 _STAND_IN = ModuleType("libcst")
 vars(_STAND_IN).update(__getattr__=_new_class, ParserSyntaxError=_ParserSyntaxError)
 # Over half of all nodes, and never read. This takes any keywords, and builds nothing.
-vars(_STAND_IN).update(dict.fromkeys(_LAYOUT, "".format))
+vars(_STAND_IN).update(dict.fromkeys(_LAYOUT.split(), "".format))
 _RELEASE = getattr(_part_of_libcst("libcst._version"), "version", "")
 _is_tested = _RELEASE.startswith(_TESTED_RELEASES)
 _native = _part_of_libcst("libcst.native") if _is_tested and "libcst" not in sys.modules else None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from statepin.model.location import Branches
 from statepin.resolve.scope import Context
-from statepin.resolve.values import Attribute, Call, Class, Entry, Native, Parameter, Placed, Value
+from statepin.resolve.values import Attribute, Call, Class, Either, Entry, Native, Parameter, Placed, Value
 from statepin.source.files import Site
 
 if TYPE_CHECKING:
@@ -76,13 +76,18 @@ class Compiled(Native):
 
     def _is_one_of_pairs(self, call: Call) -> bool:
         """Whether both the graph and its input may be several things, with no telling which go together."""
-        resolver, given = self.builder.adapter.resolver, call.arguments.values()[:1]
-        receivers = resolver.options(call.callee.base) if isinstance(call.callee, Attribute) else ()
-        graphs = {each.builder.site for each in receivers if isinstance(each, Compiled)}
+        if not isinstance(call.callee, Attribute):
+            return False
+        resolver, receiver, given = (
+            self.builder.adapter.resolver,
+            call.callee.base,
+            call.arguments.values()[:1],
+        )
+        graphs = {each.builder.site for each in resolver.options(receiver) if isinstance(each, Compiled)}
         if len(graphs) > 1:
             return any(len(resolver.options(each)) > 1 for each in given)
-        if not any(isinstance(each, Parameter) for each in receivers):
-            return False
-        return (
-            sum(not isinstance(option, Parameter) for each in given for option in resolver.options(each)) > 1
+        # A parameter is another graph only if a branch picks it, and not when its annotation stands for it.
+        is_picked = isinstance(receiver, Either) and any(
+            isinstance(each, Parameter) for each in receiver.result
         )
+        return is_picked and any(isinstance(each, Either) for each in given)
