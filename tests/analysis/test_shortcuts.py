@@ -7,6 +7,7 @@ import pytest
 from statepin.analysis import build_model, selection
 from statepin.analysis.results import Role
 from statepin.analysis.survey import Surveyor
+from statepin.resolve.imports import ImportRoots
 from statepin.rules.catalogue import RULES, check_model
 from statepin.source import parsing, prefetch
 from statepin.source.tree import MemoryTree
@@ -118,3 +119,16 @@ def test_other_processes_extract_the_same_facts(parsed, monkeypatch):
     monkeypatch.setattr(prefetch, "_cores", lambda: 2)
     assert build_model(tree) == alone
     assert len(parsed) < parsed_alone
+
+
+def test_looking_for_importers_takes_work_in_proportion_to_the_files(monkeypatch):
+    calls, find = [], ImportRoots.find
+    monkeypatch.setattr(ImportRoots, "find", lambda *arguments: calls.append(1) or find(*arguments))
+    text = "from langgraph.graph import StateGraph\ngraph = StateGraph(dict).compile()\n"
+
+    def work(count):
+        calls.clear()
+        assert len(build_model(MemoryTree({f"app{n}/graph.py": text for n in range(count)})).graphs) == count
+        return len(calls)
+
+    assert work(40) <= 4 * work(10)

@@ -17,6 +17,8 @@ from statepin.source.words import mentions, methods_in
 _ENTRY = "glances"
 
 Answer = TypeVar("Answer")
+_Imports = dict[str, list[tuple[str, list[str] | None]]]
+"""For each module, its importers with the names that each takes, or None if it can reach them all."""
 
 
 class Glances:
@@ -31,6 +33,7 @@ class Glances:
         self._cache = cache
         self._stored: dict[str, Any] = json.loads(cache.get(_ENTRY) or "{}")
         self._answers: dict[str, Any] = {}
+        self._by_word: dict[str, _Imports] = {}
 
     def is_broken(self, path: str) -> bool:
         return self._answer(path, "is broken", lambda file: bool(file.problems))
@@ -82,12 +85,18 @@ class Glances:
     def _importers(self, path: str, exports: Collection[str]) -> dict[str, list[str]]:
         found: dict[str, set[str]] = defaultdict(set)
         for word in {module_word(path), *exports, "*"}:
-            for user, imported, taken in self._index.importers(word):
-                target = self._roots.find(user, imported)
-                if target == path and taken and "*" not in taken:
-                    found[user].update(name for name in taken if name in exports)
-                elif target == path or (
-                    target is not None and path in [self._roots.child(target, name) for name in taken]
-                ):
-                    found[user].update(exports)
+            for user, taken in self._imports_with(word).get(path, ()):
+                found[user].update(exports if taken is None else [name for name in taken if name in exports])
         return {user: sorted(names) for user, names in sorted(found.items()) if names and user != path}
+
+    def _imports_with(self, word: str) -> _Imports:
+        """Worked out once, since thousands of files may both offer and import a word such as `StateGraph`."""
+        if word not in self._by_word:
+            imports: _Imports = defaultdict(list)
+            for user, imported, taken in self._index.importers(word):
+                if (target := self._roots.find(user, imported)) is not None:
+                    imports[target].append((user, taken if taken and "*" not in taken else None))
+                    for child in filter(None, [self._roots.child(target, name) for name in taken]):
+                        imports[child].append((user, None))
+            self._by_word[word] = imports
+        return self._by_word[word]

@@ -100,10 +100,17 @@ class Walker:
         else:
             entries, marks = _scan(self._root + folder)
         ignores = self._ignores_in(folder, ".gitignore" in marks)
-        if old and old.entries == entries and old.checksum == ignores.checksum:
+        if old and old.checksum != ignores.checksum:
+            old = None
+        if old and old.entries == entries:
             kept = old.kept
         else:
-            kept = [name for name in entries if not ignores.match(folder + name)]
+            judged, spared = (set(old.entries), set(old.kept)) if old else ((), ())
+            kept = [
+                name
+                for name in entries
+                if (name in spared if name in judged else not ignores.match(folder + name))
+            ]
         return Listing(stamp, entries, marks, ignores.checksum, kept)
 
     def _ignores_in(self, folder: str, may_have_file: bool = True) -> Ignores:
