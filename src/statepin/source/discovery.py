@@ -11,6 +11,7 @@ from pathlib import Path
 
 from statepin.source.cache import Cache
 from statepin.source.ignores import Patterns
+from statepin.source.tree import MAX_NOTEBOOK_BYTES
 from statepin.source.walk import Listing, Walker, stamp_of
 
 # The same names read differently under another locale.
@@ -78,8 +79,6 @@ class DiskTree:
 
 
 def _refuse_if_endless(status: os.stat_result) -> None:
-    from statepin.source.limits import MAX_NOTEBOOK_BYTES
-
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "not a regular file")
     if status.st_size > MAX_NOTEBOOK_BYTES:

@@ -53,7 +53,7 @@ class Ignores:
 
     def match(self, path: str) -> bool:
         """Whether an entry of the folder is left out. A folder's path ends in a slash."""
-        if not self._names.fullmatch(path.removesuffix("/").rpartition("/")[2]):
+        if not self._names.fullmatch("/".join(path.removesuffix("/").split("/")[-2:])):
             return False
         marked = f"{path}{_END}d" if path.endswith("/") else f"{path}/{_END}f"
         ignored = False
@@ -67,7 +67,7 @@ class Ignores:
 
     @cached_property
     def _names(self) -> re.Pattern[str]:
-        """Matches each name that a pattern may match, and is many times quicker than trying them all."""
+        """Matches the last two parts of any path that a pattern may match, far quicker than they all can."""
         if self._outer and not self._added:
             return self._outer._names
         own = [_name_pattern(line) for patterns in self._added for line in patterns.lines if line[:1] != "#"]
@@ -83,12 +83,18 @@ class Ignores:
 
 
 def _name_pattern(line: str) -> str:
-    name = re.sub(r"\[\w+\]", "?", line.removeprefix("!").rstrip(" ").rstrip("/"))
-    if "[" in name or "\\" in name or name != name.strip():
+    body = re.sub(r"\[\w+\]", "?", line.removeprefix("!").rstrip(" ").rstrip("/"))
+    if "[" in body or "\\" in body or body != body.strip() or body.endswith("**"):
         return ".*"
-    # A single star, however many there are, keeps the matching linear.
-    first, *rest = [re.escape(part).replace(r"\?", ".") for part in name.rpartition("/")[2].split("*")]
-    return f"{first}.*{rest[-1]}" if rest else first
+    *folders, name = body.split("/")
+    # The folder may lie above the root, and so be missing from the path.
+    return f"(?:{_loosely(folders[-1] or '*' if folders else '*')}/)?{_loosely(name)}"
+
+
+def _loosely(glob: str) -> str:
+    """A single star, however many there are, keeps the matching linear."""
+    first, *rest = [re.escape(part).replace(r"\?", "[^/]") for part in glob.split("*")]
+    return f"{first}[^/]*{rest[-1]}" if rest else first
 
 
 def _exact(line: str) -> str:

@@ -14,9 +14,9 @@ from typing import TypeVar
 from statepin.errors import StatepinError
 from statepin.source.errors import SourceError
 from statepin.source.marks import CLOSERS, OPENERS, marks
+from statepin.source.tree import MAX_NOTEBOOK_BYTES
 
 MAX_FILE_BYTES = 5_000_000
-MAX_NOTEBOOK_BYTES = 100_000_000
 MAX_JSON_DEPTH = 200
 MAX_MARKS = 500_000
 MAX_BRACKET_DEPTH = 200
