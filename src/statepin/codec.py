@@ -15,9 +15,6 @@ _VALUE_MODULES = ("model.", "source.facts", "analysis.results")
 _SET, _INTEGER, _CONSTANT, _SHARED = "set", "int", "constant", "shared"
 _FAULTS = (TypeError, LookupError, AttributeError, ImportError, RecursionError, msgpack.UnpackException)
 
-_Layout = tuple[str, Callable[[Any], object]]
-_layouts: dict[type, _Layout] = {}
-
 
 def dumps(value: object, plain: Callable[[Any], object] | None = None) -> bytes:
     """Raises ValueError if the value is nested too deeply."""
@@ -77,10 +74,10 @@ class SharingCodec:
 
 
 def _plain(value: Any) -> object:
-    kind = type(value)
+    kind: type = type(value)
     if kind is tuple:
         return [*value]
-    tag, parts_of = _layouts.get(kind) or _layouts.setdefault(kind, _layout(kind))
+    tag, parts_of = _layout(kind)
     return {tag: parts_of(value)}
 
 
@@ -89,7 +86,8 @@ def _built(encoded: dict[str, Any]) -> object:
     return _maker(tag)(parts)
 
 
-def _layout(kind: Any) -> _Layout:
+@cache
+def _layout(kind: Any) -> tuple[str, Callable[[Any], object]]:
     """A class's tag, and how to get what it is made from."""
     if kind is frozenset:
         return _SET, sorted

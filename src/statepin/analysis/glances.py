@@ -11,7 +11,7 @@ from statepin.resolve.imports import ImportRoots
 from statepin.source.cache import Cache
 from statepin.source.files import SourceFile, SourceFiles
 from statepin.source.import_paths import module_word
-from statepin.source.index import FileIndex, digest_of
+from statepin.source.index import FileIndex, digest_of_values
 from statepin.source.words import mentions, methods_in
 
 _ENTRY = "glances"
@@ -29,7 +29,7 @@ class Glances:
         self._files = files
         self._index = index
         self._roots = roots
-        self._imports = digest_of(f"{layout} {index.digest_of_imports()}".encode())
+        self._imports = digest_of_values(layout, index.digest_of_imports())
         self._cache = cache
         self._stored: dict[str, Any] = json.loads(cache.get(_ENTRY) or "{}")
         self._answers: dict[str, Any] = {}

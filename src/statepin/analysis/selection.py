@@ -23,7 +23,7 @@ from statepin.source.cache import Cache
 from statepin.source.discovery import is_under
 from statepin.source.files import SourceFiles
 from statepin.source.import_paths import ImportPaths, module_word
-from statepin.source.index import FileIndex, digest_of
+from statepin.source.index import FileIndex, digest_of_values
 from statepin.source.tree import MOST_SYNTAX_CHECKS, SOURCE_SUFFIXES, SourceTree
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Analysis:
         self._cache = cache
         self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        layout = digest_of(ascii([*tree.paths, list(source_roots)]).encode())
+        layout = digest_of_values(list(tree.paths), list(source_roots))
         self._glances = Glances(self.files, index, self._roots, layout, cache)
         settings = (list(source_roots), sorted(self.files.filled_by_importers))
         self._earlier = SurveyCache(cache, index, ImportPaths(tree.paths), settings)

@@ -12,7 +12,7 @@ from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema
 from statepin.source.cache import Cache
 from statepin.source.import_paths import ImportPaths
-from statepin.source.index import FileIndex, digest_of
+from statepin.source.index import FileIndex, digest_of_values
 
 _FRAMEWORKS = {
     package.__name__: import_module(f"{package.__name__}.description").FRAMEWORK
@@ -26,7 +26,7 @@ class SurveyCache:
         self._cache = cache
         self._index = index
         self._paths = paths
-        self._settings = ascii(settings)
+        self._settings = settings
         self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
 
     def get(self, path: str, names: Mapping[str, Role]) -> Survey | None:
@@ -47,7 +47,7 @@ class SurveyCache:
                 )
 
     def _heading(self, survey: Survey) -> bytes:
-        return digest_of(f"{self._settings} {self._paths.digest(survey.sought)}".encode()).encode()
+        return digest_of_values(self._settings, self._paths.digest(survey.sought)).encode()
 
 
 def _label(path: str, names: Mapping[str, Role]) -> str:

@@ -44,7 +44,7 @@ def whole_model(workspace: Workspace) -> Model:
     """A graph may have moved in or out of the paths that were asked about, so they limit no comparison."""
     if "" in workspace.within:
         return workspace.model()
-    return _model(workspace, workspace.tree, workspace.cache_dir)
+    return workspace.model_of(workspace.tree, workspace.cache_dir)
 
 
 def read_revision(workspace: Workspace, revision: str) -> tuple[Snapshot, Snapshot, list[str]]:
@@ -53,7 +53,7 @@ def read_revision(workspace: Workspace, revision: str) -> tuple[Snapshot, Snapsh
     # In a folder of its own, the old version doesn't push today's files out of the cache.
     cache_dir = workspace.cache_dir and workspace.cache_dir / "revision"
     with RevisionTree(workspace.root, commit, workspace.tree.excludes) as tree:
-        model = _model(workspace, tree, cache_dir)
+        model = workspace.model_of(tree, cache_dir)
         notes = [
             f"{workspace.display(problem.path)} could not be read at {revision}, so it was not compared"
             for problem in model.problems
@@ -84,15 +84,3 @@ def compare_in(
     }
     workspace.rests_on_every_path |= bool(imports or comparison.deleted or comparison.hidden)
     return with_imports(comparison, imports)
-
-
-def _model(workspace: Workspace, tree: SourceTree, cache_dir: Path | None) -> Model:
-    from statepin.analysis import build_model
-
-    settings = workspace.settings
-    return build_model(
-        tree,
-        source_roots=settings.source_roots,
-        assume_checkpointed=settings.assume_checkpointed,
-        cache_dir=cache_dir,
-    )

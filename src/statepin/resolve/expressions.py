@@ -235,7 +235,7 @@ class Evaluator:
         operation = Operation(operator, operands, site)
         if self.resolver.trace is not None:
             self.resolver.trace.append(operation)
-        return operators.operate(self.resolver, operation) if operator in operators.PROMPT else operation
+        return operators.operate(self.resolver, operation)
 
     def _until_decided(self, node: facts.Operation) -> list[Placed]:
         """The operands of an `and` or an `or` that may be reached."""

@@ -32,9 +32,6 @@ from statepin.resolve.values import (
 if TYPE_CHECKING:
     from statepin.resolve.resolver import Resolver
 
-PROMPT = frozenset({"and", "or", "|"})
-"""The operators that `operate` may work out at once."""
-
 _ORDERINGS: dict[str, Callable[[float, float], bool]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
 _TESTS = frozenset({"not", "is", "is not", "==", "!=", "in", "not in", *_ORDERINGS})
 _ALWAYS_TRUE = frozenset({Class, Function, Definition})

@@ -216,7 +216,7 @@ class Resolver:
             found = not site.words.isdisjoint(names)
         else:
             text = site.text
-            found = any(mentions(text, name) for name in names if name in text or not name.isascii())
+            found = any(mentions(text, name) for name in names)
         return found or (verbs and not site.methods.isdisjoint(self.frameworks.verbs))
 
     def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:

@@ -12,7 +12,7 @@ from statepin.linting.request import Request
 from statepin.report.outcome import Outcome, combine
 from statepin.source.cache import Cache
 from statepin.source.import_paths import ImportPaths
-from statepin.source.index import digest_of
+from statepin.source.index import digest_of, digest_of_values
 from statepin.source.tree import MOST_SYNTAX_CHECKS, SOURCE_SUFFIXES
 from statepin.source.walk import LOCK_NAME
 from statepin.workspace import Workspace, with_subprojects
@@ -30,7 +30,7 @@ def _outcome(workspace: Workspace, request: Request) -> Outcome:
     if workspace.cache_dir is None or workspace.tree.overlays or request.against is not None:
         return _fresh(workspace, request)[0]
     cache = Cache(workspace.cache_dir)
-    name = f"run {digest_of(ascii((os.getcwd(), workspace.root, workspace.within, request)).encode())}"
+    name = f"run {digest_of_values(os.getcwd(), workspace.root, workspace.within, request)}"
     last = json.loads(cache.get(name) or "null")
     # Taken before the rules run, so that an edit made meanwhile is a miss next time.
     inputs = _Inputs(workspace)
@@ -67,17 +67,14 @@ class _Inputs:
         return last["narrow"] is not None and last["narrow"] == self._narrow(files, modules, imports)
 
     def _exact(self, files: frozenset[str]) -> str:
-        return self._digest(self._index.fingerprint(files))
+        return digest_of_values(self._rest, self._index.fingerprint(files))
 
     def _narrow(self, files: frozenset[str], modules: frozenset[str], imports: frozenset[str]) -> str:
         paths = self._workspace.tree.paths
         asked = [path for path in paths if path.endswith(SOURCE_SUFFIXES) and self._workspace.covers(path)]
         syntax_checked = asked if len(asked) <= MOST_SYNTAX_CHECKS else None
         described = self._index.narrow_fingerprint(files, imports)
-        return self._digest(described, ImportPaths(paths).digest(modules), syntax_checked)
-
-    def _digest(self, *parts: object) -> str:
-        return digest_of(ascii((parts, self._rest)).encode())
+        return digest_of_values(self._rest, described, ImportPaths(paths).digest(modules), syntax_checked)
 
 
 def _lock_digest(workspace: Workspace) -> str | None:

@@ -5,7 +5,7 @@ A warm run imports this, so it keeps to modules that load at once.
 
 from collections.abc import Iterable, Sequence
 
-from statepin.source.index import digest_of
+from statepin.source.index import digest_of_values
 
 _ALWAYS_SOUGHT = ("__init__", "setup")
 
@@ -28,15 +28,11 @@ class ImportPaths:
                 manifests.append(path)
         # A module hides a bare folder of the same name.
         words = {*_ALWAYS_SOUGHT, *(word for folder in folders for word in folder.split("/"))}
-        self._frame = _digest([*sorted(folders), *manifests, *self._named(words)])
+        self._frame = digest_of_values(sorted(folders), manifests, self._named(words))
 
     def digest(self, sought: Iterable[str]) -> str:
         """Stays the same while imports that end in these words lead to the same files."""
-        return _digest([self._frame, *self._named(sought)])
+        return digest_of_values(self._frame, self._named(sought))
 
     def _named(self, words: Iterable[str]) -> list[str]:
         return [path for word in sorted(self._modules.keys() & words) for path in self._modules[word]]
-
-
-def _digest(parts: list[str]) -> str:
-    return digest_of(ascii(parts).encode())

@@ -36,6 +36,11 @@ def digest_of(data: bytes) -> str:
     return sha256(data).hexdigest()[:24]
 
 
+def digest_of_values(*values: object) -> str:
+    """For values whose `repr` is the same in every run, so no sets."""
+    return digest_of(ascii(values).encode())
+
+
 class FileIndex:
     def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
         stored = json.loads(cache.get("index") or "{}")

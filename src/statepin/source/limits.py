@@ -44,7 +44,6 @@ Result = TypeVar("Result")
 class _Stack(threading.local):
     is_prepared = False
     longest_chain = MAX_CHAIN_LENGTH
-    spare_bytes = 0
 
 
 _stack = _Stack()
@@ -70,12 +69,7 @@ def check_nesting(text: str) -> None:
     is_plain = _is_surely_short(text) and sum(map(text.count, OPENERS)) <= MAX_BRACKET_DEPTH
     most_marks = len(text) // 4 if is_plain else _scan(text)
     needed = most_marks * _PARSER_BYTES_PER_MARK + len(text) * _PARSER_BYTES_PER_CHARACTER
-    if needed < _stack.spare_bytes:
-        _stack.spare_bytes -= needed
-    elif needed < _HEAP_BYTES // 4 and _has_room_for(_HEAP_BYTES):
-        # Asking costs as much as parsing a line, so one answer serves for some small texts.
-        _stack.spare_bytes = _HEAP_BYTES // 4 - needed
-    elif not _has_room_for(needed + _HEAP_BYTES * (needed > _HEAP_BYTES // 4)):
+    if not _has_room_for(needed + _HEAP_BYTES * (needed > _HEAP_BYTES // 4)):
         raise SourceError("there isn't enough memory to parse it")
 
 
@@ -181,7 +175,7 @@ def with_deep_stack(work: Callable[[], Result]) -> Result:
         except BaseException as error:
             errors.append(error)
         finally:
-            _stack.is_prepared, _stack.longest_chain, _stack.spare_bytes = False, MAX_CHAIN_LENGTH, 0
+            _stack.is_prepared, _stack.longest_chain = False, MAX_CHAIN_LENGTH
 
     # The recursion limit and the collector belong to the whole process.
     with _one_at_a_time:

@@ -100,7 +100,7 @@ class ExpressionLowering:
         start = cursor.take_word(name)
         if name in _KEYWORD_CONSTANTS:
             return _new(facts.Constant, (start, cursor.at, _KEYWORD_CONSTANTS[name]))
-        return _new(facts.Name, (start, cursor.at, name if name.isascii() else identifier(node)))
+        return _new(facts.Name, (start, cursor.at, identifier(node)))
 
     def _ellipsis(self, node: cst.Ellipsis) -> facts.Expression:
         return facts.Name(self.cursor.take("..."), self.cursor.at, "Ellipsis")
@@ -108,8 +108,6 @@ class ExpressionLowering:
     def _literal(self, node: cst.SimpleString | cst.Integer | cst.Float | cst.Imaginary) -> facts.Expression:
         written = node.value
         start = self.cursor.take(written)
-        if written[0] == '"' != written[1] and len(written) <= _LONGEST_KEPT_STRING and "\\" not in written:
-            return _new(facts.Constant, (start, self.cursor.at, written[1:-1]))
         if written.isdecimal() and len(written) <= _LONGEST_KEPT_STRING:
             return facts.Constant(start, self.cursor.at, int(written))
         if isinstance(node, cst.SimpleString):

@@ -140,7 +140,7 @@ class StatementLowering(ExpressionLowering):
             guard = self.optional(case.guard)
             test = facts.Operation(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
             captured = tuple(facts.Name(at, at, name) for name in _captures(case.pattern))
-            if fits and not captured:
+            if fits:
                 test = facts.Operation(at, at, "and", (fits, guard)) if guard else fits
             body = (
                 (facts.Assign(at, at, captured, test), *self._suite(case)) if captured else self._suite(case)

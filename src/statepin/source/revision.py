@@ -55,7 +55,8 @@ def _missing(root: Path, revision: str, shallow: bool) -> str:
     for remote in remotes:
         if _commit(root, f"{remote}/{revision}"):
             return f'{problem}: give "{remote}/{revision}", or run `git fetch {remote} {name}:{name}`'
-    if not _commit(root, name):
+    is_known = bool(_commit(root, name))
+    if not is_known:
         refs = os.fsdecode(_git(root, "for-each-ref", "--format=%(refname:short)")).split()
         # A remote's branch that was never fetched looks much like the local one, and is no slip.
         if near := [each for each in get_close_matches(name, refs, cutoff=0.75) if "/" not in each + name]:
@@ -63,7 +64,7 @@ def _missing(root: Path, revision: str, shallow: bool) -> str:
         if not remotes:
             return f"{problem}, and the repository has no remote to fetch it from"
     remote = next((each for each in remotes if name.startswith(f"{each}/")), "")
-    if _commit(root, name):
+    if is_known:
         wanted = []
     elif remote:
         wanted = [remote, f"{name.removeprefix(f'{remote}/')}:refs/remotes/{name}"]

@@ -115,7 +115,7 @@ class Workspace:
         if self._model is None:
             from statepin.model.finding import Problem
 
-            model = self.model_of(self.tree, self.cache_dir, self.index)
+            model = self.model_of(self.tree, self.cache_dir, self.within)
             unlisted = [
                 Problem(folder.rstrip("/"), f"can't read the folder: {reason}")
                 for folder, reason in sorted(self.tree.walker.unreadable.items())
@@ -124,9 +124,7 @@ class Workspace:
             self._model = model._replace(problems=(*model.problems, *unlisted))
         return self._model
 
-    def model_of(
-        self, tree: SourceTree, cache_dir: Path | None = None, index: FileIndex | None = None
-    ) -> "Model":
+    def model_of(self, tree: SourceTree, cache_dir: Path | None, within: Sequence[str] = ("",)) -> "Model":
         """The model of any version of the project, under today's settings."""
         from statepin.analysis import build_model
 
@@ -135,8 +133,8 @@ class Workspace:
             source_roots=self.settings.source_roots,
             assume_checkpointed=self.settings.assume_checkpointed,
             cache_dir=cache_dir,
-            within=self.within,
-            index=index,
+            within=within,
+            index=self.index if tree is self.tree else None,
         )
 
     @cached_property
