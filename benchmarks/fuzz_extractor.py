@@ -21,13 +21,13 @@ from pathlib import Path
 from typing import Any
 
 import statepin
-from statepin.analysis import build_model
+from statepin.analysis.project import build_model
 from statepin.rules.catalogue import RULES, check_model
-from statepin.source import facts
-from statepin.source.cache import Cache
-from statepin.source.files import SourceFile
-from statepin.source.limits import with_deep_stack
-from statepin.source.tree import MemoryTree
+from statepin.source.files.cache import Cache
+from statepin.source.files.tree import MemoryTree
+from statepin.source.syntax import ir
+from statepin.source.syntax.limits import with_deep_stack
+from statepin.source.syntax.source_file import SourceFile
 
 SLOW_SECONDS = 5
 LONGEST_SAMPLE = 6_000
@@ -94,16 +94,16 @@ def _faults(file: SourceFile) -> Iterator[str]:
             yield f"line {line}: a {type(each).__name__} spans {file.text[each.start : each.end][:80]!r}"
 
 
-def _expressions(file: SourceFile, fact: Any) -> Iterator[facts.Expression]:
+def _expressions(file: SourceFile, fact: Any) -> Iterator[ir.Expression]:
     """Those that stand for an expression of the text, so not a format's pieces nor what the lowering adds."""
-    if isinstance(fact, facts.Deferred):
+    if isinstance(fact, ir.Deferred):
         fact = file.function(fact)
-    if isinstance(fact, facts.Operation) and fact.operator == "format":
+    if isinstance(fact, ir.Operation) and fact.operator == "format":
         yield fact
     elif isinstance(fact, tuple):
-        is_added = isinstance(fact, facts.Operation) and fact.operator == "other"
-        is_statement = isinstance(fact, facts.Function) and fact.name != "<lambda>"
-        if isinstance(fact, facts.Expression) and fact.start < fact.end and not (is_added or is_statement):
+        is_added = isinstance(fact, ir.Operation) and fact.operator == "other"
+        is_statement = isinstance(fact, ir.Function) and fact.name != "<lambda>"
+        if isinstance(fact, ir.Expression) and fact.start < fact.end and not (is_added or is_statement):
             yield fact
         for part in fact:
             yield from _expressions(file, part)
@@ -130,7 +130,7 @@ def _spans(file: SourceFile, module: ast.Module) -> Iterator[tuple[tuple[int, in
                 yield (start + name.start(), start + name.end()), ast.Name(name[0])
 
 
-def _is_at(fact: facts.Expression, spans: dict[tuple[int, int], ast.AST], text: str) -> bool:
+def _is_at(fact: ir.Expression, spans: dict[tuple[int, int], ast.AST], text: str) -> bool:
     """A fact's span takes in the parentheses round it, which Python's leaves out."""
     start, ends = fact.start, {fact.end}
     while not (nodes := [spans[start, end] for end in ends if (start, end) in spans]):
@@ -144,7 +144,7 @@ def _is_at(fact: facts.Expression, spans: dict[tuple[int, int], ast.AST], text: 
             for first, end in spans
             if first >= start and end < fact.end and _closes(closing, text, end, fact.end)
         }
-    return not (isinstance(fact, facts.Name) and isinstance(nodes[0], ast.Name) and nodes[0].id != fact.name)
+    return not (isinstance(fact, ir.Name) and isinstance(nodes[0], ast.Name) and nodes[0].id != fact.name)
 
 
 def _closes(closing: re.Pattern[str], text: str, at: int, end: int) -> bool:

@@ -38,10 +38,10 @@ PRELOADED = (
     "statepin_runtime.checkpoint",
     "statepin_runtime.graph",
     "libcst",
-    "statepin.analysis",
+    "statepin.analysis.project",
     "statepin.cli.store",
-    "statepin.verify.verifier",
-    "statepin.verify.app.loading",
+    "statepin.store.verify.verifier",
+    "statepin.store.verify.app.loading",
 )
 STORE = "runs.db"
 RESUMES = 3

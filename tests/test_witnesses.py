@@ -14,7 +14,7 @@ import pytest
 from statepin.rules import catalogue
 from statepin.rules.catalogue import FAMILIES, FAMILY_OF, RULES, check_model, default_names
 from statepin.rules.pages import PageError, read_page
-from statepin.source.tree import MemoryTree
+from statepin.source.files.tree import MemoryTree
 from tests.support import needs_openarmature
 from tests.witness_server import WitnessServer
 
@@ -77,7 +77,7 @@ def statepin_check(folder, name, source, *flags):
 
 
 def model_findings(name, source):
-    from statepin.analysis import build_model
+    from statepin.analysis.project import build_model
 
     model = build_model(MemoryTree({"app.py": source}))
     assert model.problems == ()

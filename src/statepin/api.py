@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from statepin.linting.request import Request
+from statepin.checker.request import Request
+from statepin.checker.run import check_workspaces
+from statepin.checker.workspace import Workspace
 from statepin.report.json_format import public_fields
 from statepin.report.outcome import Entry
-from statepin.runs import check_workspaces
-from statepin.workspace import Workspace
 
 _Path: TypeAlias = str | os.PathLike[str]
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from statepin.analysis import build_model
+from statepin.analysis.project import build_model
 from statepin.rules.catalogue import check_model
-from statepin.source.tree import MemoryTree
+from statepin.source.files.tree import MemoryTree
 
 PROGRAM = """
 import operator, requests

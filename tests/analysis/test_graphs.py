@@ -4,9 +4,9 @@ import textwrap
 
 import pytest
 
-from statepin.analysis import build_model
+from statepin.analysis.project import build_model
 from statepin.model.location import exclusive
-from statepin.source.tree import MemoryTree
+from statepin.source.files.tree import MemoryTree
 
 STATE = """
 from typing import TypedDict

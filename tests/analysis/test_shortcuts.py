@@ -4,14 +4,15 @@ from random import Random
 
 import pytest
 
-from statepin.analysis import build_model, selection
-from statepin.analysis.results import Role
-from statepin.analysis.survey import Surveyor
-from statepin.resolve.imports import ImportRoots
+from statepin.analysis import worklist as selection
+from statepin.analysis.file_analysis import Surveyor
+from statepin.analysis.project import build_model
+from statepin.analysis.resolve.imports import ImportRoots
+from statepin.analysis.summary import Role
 from statepin.rules.catalogue import RULES, check_model
-from statepin.source import parsing, prefetch
-from statepin.source.tree import MemoryTree
-from statepin.source.words import words_in
+from statepin.source.files.tree import MemoryTree
+from statepin.source.files.words import words_in
+from statepin.source.syntax import parsing
 from tests.analysis.projects import edit, edit_around, random_project
 
 
@@ -107,18 +108,6 @@ def test_a_damaged_cache_only_costs_time(damage, tmp_path):
     for entry in tmp_path.iterdir():
         entry.write_bytes(damage(entry.read_bytes()))
     assert build_model(tree, cache_dir=tmp_path) == model
-
-
-def test_other_processes_extract_the_same_facts(parsed, monkeypatch):
-    project = sound_project()
-    tree = MemoryTree({f"app{n}/{path}": text for n in range(4) for path, text in project.items()})
-    alone = build_model(tree)
-    parsed_alone = len(parsed)
-    parsed.clear()
-    monkeypatch.setattr(prefetch, "CHARACTERS_PER_PROCESS", 200)
-    monkeypatch.setattr(prefetch, "_cores", lambda: 2)
-    assert build_model(tree) == alone
-    assert len(parsed) < parsed_alone
 
 
 def test_looking_for_importers_takes_work_in_proportion_to_the_files(monkeypatch):

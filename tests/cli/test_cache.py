@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from statepin import runs
-from statepin.analysis import selection
-from statepin.linting import lint
-from statepin.source.tree import MOST_SYNTAX_CHECKS
+from statepin.analysis import worklist as selection
+from statepin.checker import lint
+from statepin.checker import run as runs
+from statepin.source.files.tree import MOST_SYNTAX_CHECKS
 from tests.analysis import projects
 from tests.cli.project import CALLER, CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED, SUBCLASS
 
@@ -96,9 +96,9 @@ def test_a_repeated_run_loads_nothing_heavy(project):
     cold, run = (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True) for _ in range(2)
     )
-    parser = "statepin.source.parsing"
+    parser = "statepin.source.syntax.parsing"
     assert SUBCLASS in run.stdout and parser in cold.stderr.split()
-    heavy = {parser, "libcst", "pathspec", "pydantic", "dataclasses", "statepin.rules", "statepin.analysis"}
+    heavy = {parser, "libcst", "pathspec", "pydantic", "dataclasses", "statepin.rules", "statepin.model"}
     assert heavy.isdisjoint(run.stderr.split())
 
 

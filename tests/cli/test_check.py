@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from statepin import __version__
-from statepin.workspace import Workspace
+from statepin.checker.workspace import Workspace
 from tests.cli.project import (
     CALLER,
     CHILD,

@@ -2,10 +2,10 @@ import codecs
 
 import pytest
 
-from statepin.linting.request import Request
-from statepin.linting.selection import Selection
+from statepin.checker.request import Request
+from statepin.checker.selection import Selection
+from statepin.checker.settings import Settings
 from statepin.rules.catalogue import FAMILIES, RULES, default_names
-from statepin.workspace.config import Settings
 from tests.cli.project import CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED
 
 IGNORE = f'[tool.statepin]\nignore = ["{INVALID}"]\n'

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from statepin.checker.workspace import Workspace
 from statepin.errors import StatepinError
-from statepin.workspace import Workspace
 from tests.cli.project import PARENT, git, write
 
 

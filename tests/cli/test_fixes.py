@@ -4,12 +4,12 @@ import random
 
 import pytest
 
+from statepin.checker.fixes.plan import Plan
+from statepin.checker.fixes.splice import splice
 from statepin.cli import editing
-from statepin.fixes.plan import Plan
-from statepin.fixes.splice import splice
 from statepin.model.finding import Edit
 from statepin.model.location import Location
-from statepin.source.text import decode
+from statepin.source.files.text import decode
 from tests.cli.project import FIELD_VERSION, FIXED_VERSION, INVALID, git, notebook
 
 FIX = ("--fix", "--unsafe-fixes")

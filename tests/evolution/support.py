@@ -2,16 +2,17 @@
 
 import textwrap
 
-from statepin.analysis import build_model, find_class
-from statepin.baseline.accepting import causes
-from statepin.baseline.comparison import breaks, compare, lookups, with_imports
-from statepin.baseline.history import advance
-from statepin.baseline.unseen import with_unseen_builders
-from statepin.lock.capture import capture, graph_ids
-from statepin.lock.reader import loads
-from statepin.lock.snapshot import import_name
-from statepin.lock.writer import dumps
-from statepin.source.tree import MemoryTree
+from statepin.analysis.project import build_model, find_class
+from statepin.checker.baseline.unseen import with_unseen_builders
+from statepin.evolution.accepting import causes
+from statepin.evolution.comparison import compare, lookups, with_imports
+from statepin.evolution.history import advance
+from statepin.evolution.lock.capture import capture, graph_ids
+from statepin.evolution.lock.reader import loads
+from statepin.evolution.lock.snapshot import import_name
+from statepin.evolution.lock.writer import dumps
+from statepin.rules.catalogue import check_changes
+from statepin.source.files.tree import MemoryTree
 
 IMPORTS = """\
 import operator
@@ -110,7 +111,7 @@ def lock_of(first, *later):
 def findings(*versions):
     """What the last version breaks, after the others were locked in turn."""
     comparison, new = _compared(loads(lock_of(*versions[:-1]), "statepin.lock"), versions[-1])
-    return [cause.finding for cause in causes(breaks(comparison), graph_ids(new))]
+    return [cause.finding for cause in causes(check_changes(comparison), graph_ids(new))]
 
 
 def rules(*versions):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from statepin.errors import StatepinError
-from statepin.source.revision import RevisionTree, find_commit
+from statepin.source.files.revision import RevisionTree, find_commit
 from tests.evolution.repository import Repository
 
 

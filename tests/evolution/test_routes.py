@@ -3,9 +3,9 @@
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from statepin.analysis import build_model
-from statepin.rules.evolution.diff.needs import unmet_needs
-from statepin.source.tree import MemoryTree
+from statepin.analysis.project import build_model
+from statepin.evolution.diff.needs import unmet_needs
+from statepin.source.files.tree import MemoryTree
 from tests.evolution.support import armature, data, findings, langgraph, model, rules, typed
 
 THREAD = {"configurable": {"thread_id": "1"}}

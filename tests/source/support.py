@@ -1,8 +1,8 @@
 """What the linter makes of files that are given outright."""
 
-from statepin.analysis import build_model
+from statepin.analysis.project import build_model
 from statepin.rules.catalogue import check_model, default_names
-from statepin.source.tree import MemoryTree
+from statepin.source.files.tree import MemoryTree
 
 
 def check(files):

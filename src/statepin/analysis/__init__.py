@@ -1,5 +1,1 @@
-"""A tree of files in, a model out."""
-
-from statepin.analysis.project import build_model, find_class
-
-__all__ = ["build_model", "find_class"]
+"""Builds the model of a project's graphs from its source, without running it."""

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar, cast
 
-from statepin.frameworks import VERBS
-from statepin.resolve.imports import ImportRoots
-from statepin.source.cache import Cache
-from statepin.source.files import SourceFile, SourceFiles
-from statepin.source.import_paths import module_word
-from statepin.source.index import FileIndex, digest_of_values
-from statepin.source.words import mentions, methods_in
+from statepin.analysis.frameworks import VERBS
+from statepin.analysis.resolve.imports import ImportRoots
+from statepin.source.files.cache import Cache
+from statepin.source.files.import_paths import module_word
+from statepin.source.files.index import FileIndex, digest_of_values
+from statepin.source.files.words import mentions, methods_in
+from statepin.source.syntax.source_file import SourceFile, SourceFiles
 
 _ENTRY = "glances"
 

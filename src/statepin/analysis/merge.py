@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from statepin.analysis.results import Sighting, Survey
+from statepin.analysis.summary import Sighting, Survey
 from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from statepin.analysis.frameworks import FOREIGN_PACKAGES, SEEDS
 from statepin.analysis.merge import merge
-from statepin.analysis.selection import Analysis
-from statepin.frameworks import FOREIGN_PACKAGES, SEEDS
+from statepin.analysis.resolve.imports import ImportRoots
+from statepin.analysis.worklist import Analysis
 from statepin.model.project import Model
-from statepin.resolve.imports import ImportRoots
-from statepin.source.cache import Cache
-from statepin.source.discovery import is_under
-from statepin.source.files import SourceFiles
-from statepin.source.index import FileIndex
-from statepin.source.limits import with_deep_stack
-from statepin.source.tree import SourceTree
+from statepin.source.files.cache import Cache
+from statepin.source.files.disk import is_under
+from statepin.source.files.index import FileIndex
+from statepin.source.files.tree import SourceTree
+from statepin.source.syntax.limits import with_deep_stack
+from statepin.source.syntax.source_file import SourceFiles
 
 
 def build_model(
@@ -53,9 +53,9 @@ def find_class(
     cache_dir: Path | None = None,
 ) -> str | None:
     """The `Schema.key` of the class that a dotted name imports, as seen from a file."""
-    from statepin.analysis.survey import new_resolver
-    from statepin.resolve.values import Call, Class, Imported, Value
-    from statepin.source.files import Site
+    from statepin.analysis.file_analysis import new_resolver
+    from statepin.analysis.resolve.values import Call, Class, Imported, Value
+    from statepin.source.syntax.source_file import Site
 
     def find() -> str | None:
         roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)

@@ -130,7 +130,7 @@ def _overview() -> argparse.ArgumentParser:
 
 
 def _fail(message: str, words: Sequence[str]) -> int:
-    from statepin.stores.address import without_passwords
+    from statepin.store.address import without_passwords
 
     message = without_passwords(message, words)
     try:

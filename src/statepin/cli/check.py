@@ -7,15 +7,15 @@ from importlib import import_module
 from pathlib import Path
 
 from statepin import __version__
+from statepin.checker.request import Request
+from statepin.checker.run import check_workspaces
+from statepin.checker.workspace import Workspace
 from statepin.cli import FAILED, options
 from statepin.errors import StatepinError
-from statepin.linting.request import Request
 from statepin.report import text
 from statepin.report.json_format import document
 from statepin.report.outcome import Outcome
 from statepin.report.terminal import Palette
-from statepin.runs import check_workspaces
-from statepin.workspace import Workspace
 
 _FOR_PEOPLE = {"text": text.full, "concise": text.concise}
 _FOR_MACHINES = {"json": "json_format", "github": "github", "gitlab": "gitlab", "sarif": "sarif"}

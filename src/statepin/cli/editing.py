@@ -4,14 +4,14 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from statepin.fixes.plan import Plan, plan_fixes, plan_ignores
-from statepin.fixes.rewrite import Rewrite, rewrite
-from statepin.linting.lint import Lint
-from statepin.linting.request import Request
+from statepin.checker.fixes.plan import Plan, plan_fixes, plan_ignores
+from statepin.checker.fixes.rewrite import Rewrite, rewrite
+from statepin.checker.lint import Lint
+from statepin.checker.outcomes import outcome_of
+from statepin.checker.request import Request
+from statepin.checker.workspace import Workspace, with_subprojects
 from statepin.report.outcome import Outcome, combine
 from statepin.report.terminal import count, printable
-from statepin.runs.outcomes import outcome_of
-from statepin.workspace import Workspace, with_subprojects
 
 
 def edit(

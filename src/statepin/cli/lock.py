@@ -6,26 +6,26 @@ import re
 import sys
 from dataclasses import replace
 
-from statepin.baseline import unsaved_note
-from statepin.baseline.accepting import Cause, accepted_since, causes
-from statepin.baseline.comparison import breaks
-from statepin.baseline.history import advance
-from statepin.baseline.reading import compare_in, read_lock, read_revision
-from statepin.baseline.wording import lock_command
+from statepin.checker.baseline import unsaved_note
+from statepin.checker.baseline.reading import compare_in, read_lock, read_revision
+from statepin.checker.baseline.wording import lock_command
+from statepin.checker.request import Request
+from statepin.checker.selection import Selection
+from statepin.checker.workspace import Workspace, with_subprojects
 from statepin.cli.options import add_project_options, open_workspace, workspace_options
 from statepin.errors import StatepinError
-from statepin.linting.request import Request
-from statepin.linting.selection import Selection
-from statepin.lock.capture import graph_ids
-from statepin.lock.snapshot import Acceptance, Snapshot
-from statepin.lock.writer import dumps
+from statepin.evolution.accepting import Cause, accepted_since, causes
+from statepin.evolution.change import Comparison
+from statepin.evolution.history import advance
+from statepin.evolution.lock.capture import graph_ids
+from statepin.evolution.lock.snapshot import Acceptance, Snapshot
+from statepin.evolution.lock.writer import dumps
 from statepin.model.project import Model
 from statepin.report.outcome import where
 from statepin.report.terminal import count, printable
-from statepin.rules.evolution.change import Comparison
-from statepin.source.atomic import write_atomically
-from statepin.source.walk import LOCK_NAME
-from statepin.workspace import Workspace, with_subprojects
+from statepin.rules.catalogue import check_changes
+from statepin.source.files.atomic import write_atomically
+from statepin.source.files.walk import LOCK_NAME
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -115,7 +115,9 @@ def _selected(
     workspace: Workspace, comparison: Comparison, model: Model, accepted: list[Acceptance]
 ) -> list[Cause]:
     selection = Selection(workspace.settings, Request())
-    found = [each for each in breaks(comparison) if each.rule in selection.names_for(each.location.path)]
+    found = [
+        each for each in check_changes(comparison) if each.rule in selection.names_for(each.location.path)
+    ]
     return causes(found, graph_ids(model), accepted, command=lock_command(workspace))
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from statepin.workspace import Workspace
+from statepin.checker.workspace import Workspace
 
 
 def add_paths(parser: argparse.ArgumentParser, summary: str = "files or folders to report on") -> None:

@@ -4,14 +4,14 @@ import argparse
 import shutil
 import sys
 
+from statepin.checker.outcomes import failure_of
+from statepin.checker.workspace import Workspace, with_subprojects
 from statepin.cli import FAILED, options
 from statepin.report import mermaid, schema_table, text
 from statepin.report.json_format import document
 from statepin.report.outcome import Failure
 from statepin.report.schema_json import Data, describe_graph, describe_unresolved
 from statepin.report.terminal import Palette
-from statepin.runs.outcomes import failure_of
-from statepin.workspace import Workspace, with_subprojects
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from statepin.cli.options import add_output_format, add_paths, add_project_options, open_workspace
-from statepin.report.store_progress import progress_on
 from statepin.report.terminal import Palette
-from statepin.stores.reader import FRAMEWORKS, read_store
+from statepin.store.output.progress import progress_on
+from statepin.store.reader import FRAMEWORKS, read_store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,8 +51,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report(args: argparse.Namespace) -> int:
-    from statepin.report.store_usage import usage_json, usage_text
-    from statepin.stores.summary import summarise
+    from statepin.store.output.usage import usage_json, usage_text
+    from statepin.store.summary import summarise
 
     with progress_on(sys.stderr, "reading") as progress:
         summary = read_store(args.store, lambda store: summarise(store, progress), framework=args.framework)
@@ -64,17 +64,17 @@ def _report(args: argparse.Namespace) -> int:
 
 
 def _verify(args: argparse.Namespace) -> int:
+    from statepin.checker.outcomes import failure_of
     from statepin.report import text
-    from statepin.report.store_verdicts import verdicts_json, verdicts_text
-    from statepin.runs.outcomes import failure_of
-    from statepin.verify.verifier import verify
+    from statepin.store.output.verdicts import verdicts_json, verdicts_text
+    from statepin.store.verify.verifier import verify
 
     workspace = open_workspace(args, args.paths)
     # What the user's code prints must not end up in the JSON.
     with redirect_stdout(sys.stderr):
         app = None
         if args.app is not None:
-            from statepin.verify.app.loading import load_app
+            from statepin.store.verify.app.loading import load_app
 
             asked = [workspace.root / path for path in workspace.within]
             roots = [workspace.root / path for path in ("", "src", *workspace.settings.source_roots)]

@@ -1,1 +1,1 @@
-"""Frozen values that describe graphs and findings, with no logic beyond queries."""
+"""Frozen values that describe graphs, schemas and findings, and queries over them."""

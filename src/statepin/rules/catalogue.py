@@ -4,12 +4,15 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from statepin.model.finding import Finding
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from statepin.evolution.change import Break, Comparison
 
 _FOLDER = os.path.dirname(__file__)
 _MODEL_FAMILIES = ("version", "state")
@@ -61,6 +64,12 @@ def check_model(model: Model, names: Collection[str]) -> list[Finding]:
     """Run those of the named rules that look at one model."""
     chosen = [name for family in _MODEL_FAMILIES for name in FAMILIES[family] if name in names]
     return merge_repeats(finding for name in chosen for finding in RULES[name].check(model))
+
+
+def check_changes(comparison: "Comparison", names: Collection[str] = FAMILIES["evolution"]) -> list["Break"]:
+    """Runs the named evolution rules. A cause that several graphs share is listed for each of them."""
+    chosen = [name for name in FAMILIES["evolution"] if name in names]
+    return [cast("Break", found) for name in chosen for found in RULES[name].check(comparison)]
 
 
 def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:

@@ -7,8 +7,8 @@ from lsprotocol import types
 
 from statepin.server.app import Server
 from statepin.server.review import FIX_ALL
-from statepin.source.tree import MANIFEST_NAMES
-from statepin.source.walk import LOCK_NAME
+from statepin.source.files.tree import MANIFEST_NAMES
+from statepin.source.files.walk import LOCK_NAME
 
 _WATCHED = ("*.py", "*.ipynb", ".gitignore", LOCK_NAME, *MANIFEST_NAMES)
 

@@ -9,16 +9,16 @@ from typing import Any
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
+from statepin.checker.fixes.plan import edits_of, plan_fixes, plan_ignores
+from statepin.checker.lint import Lint, lint
+from statepin.checker.request import Request
+from statepin.checker.roots import group_by_root
+from statepin.checker.suppressions import UNUSED
+from statepin.checker.workspace import Workspace
 from statepin.errors import StatepinError
-from statepin.fixes.plan import edits_of, plan_fixes, plan_ignores
-from statepin.linting.lint import Lint, lint
-from statepin.linting.request import Request
-from statepin.linting.suppressions import UNUSED
 from statepin.model.finding import Edit, Finding, Problem, Severity
 from statepin.model.location import Location
 from statepin.server.buffers import Buffer, OpenFile
-from statepin.workspace import Workspace
-from statepin.workspace.roots import group_by_root
 
 FIX_ALL = "source.fixAll.statepin"
 _SEVERITIES = {

@@ -1,1 +1,1 @@
-"""Files to facts."""
+"""Finds a project's files, and parses them into a small intermediate representation (IR)."""

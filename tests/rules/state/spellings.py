@@ -7,9 +7,9 @@ import warnings
 
 import pytest
 
-from statepin.analysis import build_model
+from statepin.analysis.project import build_model
 from statepin.rules.catalogue import FAMILIES, check_model, default_names
-from statepin.source.tree import MemoryTree
+from statepin.source.files.tree import MemoryTree
 
 IMPORTS = """\
 import asyncio, copy, functools, operator, typing, uuid

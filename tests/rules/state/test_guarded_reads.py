@@ -2,8 +2,8 @@
 
 import pytest
 
-from statepin.analysis import build_model
-from statepin.source.tree import MemoryTree
+from statepin.analysis.project import build_model
+from statepin.source.files.tree import MemoryTree
 from tests.rules.state.spellings import each, function, program, run
 
 

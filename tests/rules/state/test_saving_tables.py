@@ -9,9 +9,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from pydantic import BaseModel, create_model
 
-from statepin.frameworks.langgraph.saving import SAVING as LANGGRAPH
-from statepin.frameworks.openarmature.saving import SAVING as OPENARMATURE
-from statepin.frameworks.runtime.saving import SAVING as RUNTIME
+from statepin.analysis.frameworks.langgraph.description import SAVING as LANGGRAPH
+from statepin.analysis.frameworks.openarmature.description import SAVING as OPENARMATURE
+from statepin.analysis.frameworks.runtime.description import SAVING as RUNTIME
 from statepin.model.saving import Holder, Outcome, Serializer, Shape
 from tests.rules.state import samples
 from tests.support import needs_openarmature

@@ -7,8 +7,8 @@ import re
 
 import pytest
 
-from statepin.analysis import build_model
-from statepin.source.tree import MemoryTree
+from statepin.analysis.project import build_model
+from statepin.source.files.tree import MemoryTree
 from tests.rules.state.spellings import assert_sound, each, lint, program, run
 
 PRELUDE = """

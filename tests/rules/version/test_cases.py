@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from statepin.analysis import build_model
+from statepin.analysis.project import build_model
 from statepin.model.finding import Severity
 from statepin.rules.catalogue import FAMILIES, check_model
-from statepin.source.tree import MemoryTree
+from statepin.source.files.tree import MemoryTree
 from tests.rules.version.cases import VERSIONED, assert_as_marked, read_cases
 
 HERE = Path(__file__).parent

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from statepin.lock.snapshot import StoredClass, import_name
+from statepin.evolution.change import Break, Change, Comparison, Effect
+from statepin.evolution.lock.snapshot import StoredClass, import_name
 from statepin.model.finding import Related
 from statepin.model.graph import Serializer
 from statepin.model.resume import Encoding
 from statepin.model.schema import Schema, SchemaKind
-from statepin.rules.evolution.change import Break, Change, Comparison, Effect
 from statepin.rules.rule import Rule
 
 NAME = "class-moved"

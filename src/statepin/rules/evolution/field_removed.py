@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from statepin.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.evolution.diff.differences import Removed, Site
+from statepin.evolution.diff.needs import How, Need, unmet_needs
+from statepin.evolution.diff.renames import look_alike
 from statepin.model.finding import Related
 from statepin.model.graph import Graph
 from statepin.model.resume import Encoding
 from statepin.model.schema import Field, SchemaKind
-from statepin.rules.evolution.change import Break, Change, Comparison, Effect, subject
-from statepin.rules.evolution.diff.differences import Removed, Site
-from statepin.rules.evolution.diff.needs import How, Need, unmet_needs
-from statepin.rules.evolution.diff.renames import look_alike
 from statepin.rules.evolution.wording import converting, skeleton, stuck, unbuildable, with_migration
 from statepin.rules.rule import Rule
 

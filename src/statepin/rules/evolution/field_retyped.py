@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from statepin.lock.capture import capture_type, class_names, saved_version, sole_serializer
-from statepin.lock.spelling import spell
+from statepin.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.evolution.diff.builtins import MAPPINGS, SCALARS, SEQUENCES, held_name
+from statepin.evolution.diff.differences import Kept, Site, lost_values
+from statepin.evolution.lock.capture import capture_type, class_names, saved_version, sole_serializer
+from statepin.evolution.lock.spelling import spell
 from statepin.model.resume import Encoding
 from statepin.model.schema import ReducerKind, SchemaKind
 from statepin.model.types import Type, TypeKind, union
-from statepin.rules.evolution.change import Break, Change, Comparison, Effect, subject
-from statepin.rules.evolution.diff.builtins import MAPPINGS, SCALARS, SEQUENCES, held_name
-from statepin.rules.evolution.diff.differences import Kept, Site, lost_values
 from statepin.rules.evolution.wording import converting, refusal, skeleton, with_migration
 from statepin.rules.rule import Rule
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from statepin.lock.capture import saved_version
+from statepin.evolution.change import Break, Change, Comparison, Effect
+from statepin.evolution.diff.differences import lost_values
+from statepin.evolution.diff.versions import can_migrate, chain, may_hide_migrations
+from statepin.evolution.lock.capture import saved_version
 from statepin.model.finding import Related
 from statepin.model.location import Location
-from statepin.rules.evolution.change import Break, Change, Comparison, Effect
-from statepin.rules.evolution.diff.differences import lost_values
-from statepin.rules.evolution.diff.versions import can_migrate, chain, may_hide_migrations
 from statepin.rules.evolution.wording import converting, registration, skeleton
 from statepin.rules.rule import Rule
 from statepin.rules.version.verdicts import listed

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from statepin.lock.snapshot import StoredNode
+from statepin.evolution.change import Break, Change, Comparison, Effect
+from statepin.evolution.diff.nodes import has_lost_join, refuses_inner_state
+from statepin.evolution.diff.renames import guess_renames
+from statepin.evolution.lock.snapshot import StoredNode
 from statepin.model.graph import Node
 from statepin.model.resume import LostNode
-from statepin.rules.evolution.change import Break, Change, Comparison, Effect
-from statepin.rules.evolution.diff.nodes import has_lost_join, refuses_inner_state
-from statepin.rules.evolution.diff.renames import guess_renames
 from statepin.rules.evolution.wording import stuck
 from statepin.rules.rule import Rule
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from statepin.evolution.change import Break, Change, Comparison, Effect
 from statepin.model.finding import Severity
 from statepin.model.schema import SchemaKind
-from statepin.rules.evolution.change import Break, Change, Comparison, Effect
 from statepin.rules.rule import Rule
 from statepin.rules.version.verdicts import listed
 

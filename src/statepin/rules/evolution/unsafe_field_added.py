@@ -2,21 +2,16 @@
 
 from collections.abc import Iterator
 
+from statepin.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.evolution.diff.differences import Added
+from statepin.evolution.diff.needs import How, Need, has_class_default, unmet_needs
+from statepin.evolution.diff.route import Step
+from statepin.evolution.diff.versions import may_set
 from statepin.model.behaviour import Read
 from statepin.model.finding import Related
 from statepin.model.graph import START, Graph
 from statepin.model.resume import Encoding
 from statepin.model.schema import SchemaKind
-from statepin.rules.evolution.change import Break, Change, Comparison, Effect, subject
-from statepin.rules.evolution.diff.differences import Added
-from statepin.rules.evolution.diff.needs import (
-    How,
-    Need,
-    has_class_default,
-    unmet_needs,
-)
-from statepin.rules.evolution.diff.route import Step
-from statepin.rules.evolution.diff.versions import may_set
 from statepin.rules.evolution.wording import converting, skeleton, unbuildable, with_migration
 from statepin.rules.rule import Rule
 

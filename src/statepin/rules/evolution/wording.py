@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from statepin.evolution.change import Change, Effect
+from statepin.evolution.diff.differences import Site
+from statepin.evolution.diff.loading import Loading
 from statepin.model.graph import Graph
 from statepin.model.resume import Encoding
 from statepin.model.schema import SchemaKind
-from statepin.rules.evolution.change import Change, Effect
-from statepin.rules.evolution.diff.differences import Site
-from statepin.rules.evolution.diff.loading import Loading
 
 
 def refusal(loading: Loading, value: str) -> tuple[Effect, str]:

@@ -1,0 +1,161 @@
+"""Whether a value holds what a key of the state holds already."""
+
+import re
+from collections.abc import Iterator
+
+from statepin.analysis.dataflow.provenance import keys_behind
+from statepin.analysis.dataflow.symbolic import FieldValue, slice_text
+from statepin.analysis.resolve import containers
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.scope import Context
+from statepin.analysis.resolve.values import (
+    Attribute,
+    Call,
+    Collection,
+    Element,
+    Mapping,
+    Operation,
+    Subscript,
+    Value,
+    alternatives,
+)
+from statepin.model.finding import Edit
+from statepin.source.syntax.source_file import Site
+
+_SUMS = ("operator.add", "operator.concat", "operator.iadd", "operator.iconcat", "itertools.chain")
+_CONVERSIONS = ("builtins.round", "builtins.int", "builtins.float", "builtins.str")
+_THINNING = {"builtins.filter": 1, "builtins.dict.fromkeys": 0}
+_TRIMMING = ("strip", "lstrip", "rstrip")
+# `[-20:]` and `[:LIMIT]` keep a list short, where `[-1:]` and `[len(old):]` pick out what is new.
+_WINDOW = re.compile(r"-(?![1-4]:)(\d+|[A-Z_]+|[\w.]*(max|limit|keep|window)\w*):|:\w*")
+
+
+def echoes(resolver: Resolver, value: Value, key: str) -> bool:
+    """Whether it may hold some of the key's contents."""
+    return _holds(resolver, value, key, whole=False)
+
+
+def keeps_all(resolver: Resolver, value: Value, key: str) -> bool:
+    """Whether it may hold the key's contents with nothing filtered out, and no repeats taken away."""
+    return _holds(resolver, value, key, whole=True)
+
+
+def _holds(resolver: Resolver, value: Value, key: str, whole: bool) -> bool:
+    seen: set[Value] = set()
+    waiting = [value]
+    while waiting and resolver.spend():
+        for option in [each for each in resolver.options(waiting.pop()) if each not in seen]:
+            if (
+                isinstance(option, FieldValue)
+                and option.key == key
+                and not (option.is_part or option.cleared)
+            ):
+                return True
+            seen.add(option)
+            waiting += _carried(resolver, option, whole)
+    return False
+
+
+def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
+    """The values whose contents pass into this one."""
+    match value:
+        case Operation(operator="+" | "format"):
+            yield from (each.value for each in value.operands)
+        case Operation(operator="-", operands=[first, second, *_]) if not whole:
+            # The difference between a new total and the old one is what a reducer should get.
+            if not keys_behind(resolver, [first.value]) & keys_behind(resolver, [second.value]):
+                yield first.value
+        case Subscript() if text := slice_text(value):
+            is_cut = isinstance(value.base, FieldValue) and not (value.base.added or "len(" in text)
+            if _WINDOW.fullmatch(text) or (is_cut and not whole):
+                yield value.base
+        case Call() if resolver.called_name(value) in _SUMS:
+            yield from value.arguments.values()
+        case Operation(operator="|") if not whole:
+            yield from (each.value for each in value.operands)
+        case Call():
+            yield from _passed_through(resolver, value, whole)
+        case Collection() if not (whole and value.kind == "set"):
+            for item in list(value.items) if whole else containers.flattened(resolver, value):
+                yield from _contents(resolver, item.value, item.unpacked, item.context, whole)
+        case FieldValue(is_part=False):
+            for item in list(value.added):
+                yield from _contents(resolver, item.value, item.unpacked, item.context, whole)
+
+
+def _passed_through(resolver: Resolver, call: Call, whole: bool) -> Iterator[Value]:
+    name, given = resolver.called_name(call), [each.value for each in call.arguments.positional]
+    if name in _CONVERSIONS:
+        yield from given[:1]
+    elif name in _THINNING and not whole:
+        yield from given[_THINNING[name] :][:1]
+    elif isinstance(call.callee, Attribute) and call.method in _TRIMMING:
+        yield call.callee.base
+    elif (call.method == "join" or name == "builtins.sum") and given:
+        pieces = resolver.only(given[0])
+        items = pieces.items if isinstance(pieces, Collection) else []
+        yield from (item.value for item in items if not (item.unpacked or item.context.looping))
+
+
+def _contents(
+    resolver: Resolver, value: Value, unpacked: bool, context: Context, whole: bool
+) -> Iterator[Value]:
+    if _is_filtered(context.tests) if whole else any(_leaves_out_old(each) for each in context.tests):
+        return
+    if unpacked:
+        yield value
+        return
+    for option in resolver.options(value):
+        # An element that isn't this loop's own has been through a mapping, which keeps one for each key.
+        if isinstance(option, Element) and (option in context.tests or not whole):
+            yield option.of
+        elif isinstance(option, Mapping) and not whole:
+            # An edited copy of each record doesn't replace the record.
+            copied = [entry.value for entry in option.entries if entry.key is None]
+            yield from (each.of for each in copied if isinstance(each, Element))
+
+
+def _leaves_out_old(test: Value) -> bool:
+    if not (isinstance(test, Operation) and test.operator == "not in"):
+        return False
+    return any(
+        isinstance(each, FieldValue) and not each.is_part for each in alternatives(test.operands[1].value)
+    )
+
+
+def _is_filtered(tests: tuple[Value, ...]) -> bool:
+    """Whether a test comes after the head of a loop, and so may leave elements out."""
+    return any(isinstance(test, Element) for test in tests[:-1])
+
+
+def without_echo(resolver: Resolver, value: Value, key: str, site: Site) -> Edit | None:
+    """The edit for `state[key] + new` or `[*state[key], new]`, if the update has it in so many words."""
+    if (
+        isinstance(value, Operation)
+        and value.operator == "+"
+        and value.site == site
+        and "+=" not in site.text
+    ):
+        first, *rest = value.operands
+        if _is_unchanged(first.value, key) and not any(echoes(resolver, each.value, key) for each in rest):
+            # Brackets around an operand lie outside its site.
+            between = site.file.text[first.site.end : rest[0].site.start]
+            new = site.file.text[rest[0].site.start : rest[-1].site.end]
+            return Edit(site.location, new) if len(rest) == 1 or "(" not in between else None
+    if isinstance(value, Collection) and value.site == site and value.kind == "list" and len(value.items) > 1:
+        head, *tail = value.items
+        is_display = site.text.startswith("[") and head.unpacked and head.site.end <= tail[0].site.start
+        if is_display and _is_unchanged(head.value, key):
+            between = site.file.text[head.site.end : tail[0].site.start]
+            if between.strip() == "," and not any(echoes(resolver, each.value, key) for each in tail):
+                return Edit(site._replace(start=head.site.start, end=tail[0].site.start).location, "")
+    return None
+
+
+def _is_unchanged(value: Value, key: str) -> bool:
+    """Whether it is the key's value as it was given, or else an empty default."""
+    options = [each for each in alternatives(value) if not (isinstance(each, Collection) and not each.items)]
+    return bool(options) and all(
+        isinstance(each, FieldValue) and each.key == key and not (each.added or each.is_part)
+        for each in options
+    )

@@ -1,0 +1,111 @@
+"""What a framework's package supplies, and what it may use."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from statepin.analysis.frameworks.builders import Builder, Compiled
+from statepin.analysis.resolve.parameters import parameters_behind
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import Call, Class, Function, Parameter, Value
+from statepin.analysis.schemas.classes import SchemaReader
+from statepin.analysis.schemas.fields import FieldRules
+from statepin.model.framework import Framework
+from statepin.model.graph import Graph
+from statepin.model.project import Unresolved
+from statepin.model.schema import Schema
+from statepin.source.syntax.source_file import Site, SourceFile
+
+_FARTHEST_CALLER = 2
+
+
+@dataclass
+class Findings:
+    """What the adapters gather during the survey of one file."""
+
+    builders: list[Builder] = field(default_factory=list)
+    state_classes: dict[Class, Schema] = field(default_factory=dict)
+    unresolved: list[Unresolved] = field(default_factory=list)
+    open_functions: list[Function] = field(default_factory=list)
+    """Those whose callers must be seen, since a parameter is a graph's input."""
+    shaping_functions: list[Function] = field(default_factory=list)
+    """Those in which a parameter reaches a graph's schemas, nodes or migrations."""
+    absorbed: set[Class] = field(default_factory=set)
+    """The classes that stand for fragments, which a whole graph takes in."""
+
+
+class Adapter(ABC):
+    framework: ClassVar[Framework]
+    building: ClassVar[tuple[str, ...]]
+    """The builder's methods that return the builder."""
+    configuring: ClassVar[tuple[str, ...]] = ()
+    """The compiled graph's methods that return the graph, or a copy."""
+    manifest: ClassVar[str] = ""
+    """The name of the file that lists graphs for a server to run."""
+
+    def __init__(self, resolver: Resolver, findings: Findings) -> None:
+        self.resolver = resolver
+        self.findings = findings
+        self.schemas = SchemaReader(resolver, self.field_rules())
+        self._graphs: dict[tuple[Builder, int], Graph | None] = {}
+        self._reading: list[Builder] = []
+        self.provisional: set[Builder] = set()
+        """Builders whose schema or nodes depend on a caller that wasn't seen."""
+
+    @abstractmethod
+    def field_rules(self) -> FieldRules: ...
+
+    @abstractmethod
+    def call(self, name: str, call: Call) -> Value | None:
+        """The result of calling one of the framework's names, if it matters."""
+
+    @abstractmethod
+    def read_structure(self, builder: Builder, step_count: int) -> Graph | None:
+        """The graph after so many steps, without stores or invocations. None if its state isn't known."""
+
+    @abstractmethod
+    def read_uses(self, graph: Graph, builder: Builder, compiled: Compiled | None) -> Graph:
+        """The graph with the stores and invocations of one compilation."""
+
+    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+        return None
+
+    def examine(self, cls: Class) -> bool:
+        """Look at a class with one of the framework's as an ancestor. True if its subclasses matter."""
+        return False
+
+    def read_manifest(self, file: SourceFile) -> None:
+        return None
+
+    def missed(self, call: Call) -> None:
+        return None
+
+    def structure(self, builder: Builder, step_count: int) -> Graph | None:
+        key = (builder, step_count)
+        if key not in self._graphs:
+            self._graphs[key] = None
+            self._reading.append(builder)
+            self._graphs[key] = self.read_structure(builder, step_count)
+            self._reading.pop()
+        return self._graphs[key]
+
+    def awaits_caller(self, value: Value | None) -> bool:
+        """Whether a value comes from an unfilled parameter. If it shapes a graph, callers are looked for."""
+        functions = [each.function for each in parameters_behind(self.resolver, value)] if value else []
+        declaration = self._reading[-1].declaration if self._reading else None
+        if declaration and len(declaration.context.callers) <= _FARTHEST_CALLER:
+            self.findings.shaping_functions += functions
+        return bool(functions)
+
+    def awaits_input(self, value: Value) -> None:
+        """If an invocation's input is a parameter, the callers of its function are looked for."""
+        options = self.resolver.options(value)
+        self.findings.open_functions += [each.function for each in options if isinstance(each, Parameter)]
+
+    def note(self, site: Site, reason: str) -> None:
+        builder = self._reading[-1] if self._reading else None
+        graph = builder.site.location if builder else None
+        unresolved = Unresolved(site.location, reason, graph=graph, awaits_caller=builder in self.provisional)
+        self.findings.unresolved.append(unresolved)

@@ -1,0 +1,103 @@
+"""Stand-ins for a builder and a compiled graph. They only note what is done to them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from statepin.analysis.resolve.scope import Context
+from statepin.analysis.resolve.values import (
+    Attribute,
+    Call,
+    Class,
+    Either,
+    Entry,
+    Native,
+    Parameter,
+    Placed,
+    Value,
+)
+from statepin.model.location import Branches
+from statepin.source.syntax.source_file import Site
+
+if TYPE_CHECKING:
+    from statepin.analysis.frameworks.adapter import Adapter
+
+
+class Builder(Native):
+    def __init__(self, adapter: Adapter, site: Site, state: Placed | None, declaration: Call | None) -> None:
+        self.adapter = adapter
+        self.site = site
+        self.state = state
+        self.declaration = declaration
+        """None for a graph that is known only from an annotation."""
+        self.steps: list[tuple[str, Call]] = []
+        self.compiled: list[Compiled] = []
+        self.escaped = False
+        self.owner: Class | None = None
+        """The class that stands for it, if it is only a part of some graph."""
+        self._doubts: dict[Site, Branches] = {}
+        adapter.findings.builders.append(self)
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        if method == "compile":
+            return Compiled(self, call)
+        if method not in self.adapter.building:
+            return None
+        call.context = call.context._replace(when=call.context.when | self._doubt(call))
+        self.steps.append((method, call))
+        return self
+
+    def _doubt(self, step: Call) -> Branches:
+        """A function that adds to a builder from outside it, and wasn't seen being called, may never be."""
+        if step.site not in self._doubts:
+            entry = step.context.callers[:1]
+            is_apart = self.declaration is not None and self.declaration.context.callers[:1] != entry
+            alone = self.adapter.resolver.running_alone
+            self._doubts[step.site] = frozenset(
+                (f"{key} runs", 0) for key in entry if is_apart and key in alone
+            )
+        return self._doubts[step.site]
+
+    def escape(self, site: Site) -> None:
+        self.escaped = True
+
+
+class Compiled(Native):
+    def __init__(self, builder: Builder, call: Call | None) -> None:
+        self.builder = builder
+        self.call = call
+        self.step_count = len(builder.steps)
+        self.uses: list[tuple[str, Call]] = []
+        self.assignments: list[Entry] = []
+        self.served_by: str | None = None
+        """The manifest through which a server runs it, and saves it."""
+        builder.compiled.append(self)
+
+    def attribute(self, access: Attribute) -> Value | None:
+        return self.builder if access.name == "builder" else None
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        if not self._is_one_of_pairs(call):
+            self.uses.append((method, call))
+        return self if method in self.builder.adapter.configuring else call
+
+    def store(self, entry: Entry, context: Context) -> None:
+        self.assignments.append(entry)
+
+    def _is_one_of_pairs(self, call: Call) -> bool:
+        """Whether both the graph and its input may be several things, with no telling which go together."""
+        if not isinstance(call.callee, Attribute):
+            return False
+        resolver, receiver, given = (
+            self.builder.adapter.resolver,
+            call.callee.base,
+            call.arguments.values()[:1],
+        )
+        graphs = {each.builder.site for each in resolver.options(receiver) if isinstance(each, Compiled)}
+        if len(graphs) > 1:
+            return any(len(resolver.options(each)) > 1 for each in given)
+        # A parameter is another graph only if a branch picks it, and not when its annotation stands for it.
+        is_picked = isinstance(receiver, Either) and any(
+            isinstance(each, Parameter) for each in receiver.result
+        )
+        return is_picked and any(isinstance(each, Either) for each in given)

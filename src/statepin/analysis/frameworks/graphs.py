@@ -1,0 +1,183 @@
+"""The steps of reading a graph that don't depend on the framework."""
+
+from collections.abc import Iterator
+
+from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.builders import Builder, Compiled
+from statepin.analysis.nodes.updates import removal_in
+from statepin.analysis.resolve import containers
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import (
+    Attribute,
+    Call,
+    Collection,
+    Const,
+    External,
+    Instance,
+    Mapping,
+    Parameter,
+    Placed,
+    Unknown,
+    Value,
+    alternatives,
+)
+from statepin.model.graph import END, START, Graph, Invocation
+from statepin.model.location import Location
+from statepin.model.project import Unresolved
+from statepin.model.schema import Schema, SchemaKind
+
+_ENDS = {"START": START, "END": END}
+
+
+def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
+    """If it isn't one known class, that is noted."""
+    resolver, state = adapter.resolver, builder.state
+    if state and adapter.awaits_caller(state.value):
+        adapter.provisional.add(builder)
+    options = (
+        [each for each in resolver.options(state.value) if not isinstance(each, Parameter)] if state else []
+    )
+    schema = adapter.schemas.read(options[0]) if len(options) == 1 else None
+    if schema is None and builder.declaration:
+        subject = f"the state {brief(state.site.text)}" if state else "the state"
+        reason = why_unknown(resolver, state.value) if state else "it is given by unpacked arguments"
+        location, waits = builder.site.location, builder in adapter.provisional
+        hidden = Unresolved(
+            location, f"{subject} isn't known: {reason}", True, graph_name(builder), location, waits
+        )
+        adapter.findings.unresolved.append(hidden)
+    return schema
+
+
+def declare(adapter: Adapter, call: Call, state: Placed | None) -> list[Builder]:
+    """One builder for each class that the state may be."""
+    options = adapter.resolver.options(state.value) if state else ()
+    if state is None or len(options) < 2 or any(isinstance(each, Parameter) for each in options):
+        return [Builder(adapter, call.own_site, state, call)]
+    return [Builder(adapter, call.own_site, state._replace(value=each), call) for each in options]
+
+
+def bare_graph(adapter: Adapter, builder: Builder, state: Schema) -> Graph:
+    return Graph(
+        key=f"{builder.site.key} {state.key}",
+        framework=adapter.framework,
+        location=builder.site.location,
+        name=graph_name(builder),
+        state=state,
+        fields=state.fields,
+        schemas=(state,),
+        all_keys_known=state.complete,
+        all_nodes_known=not builder.escaped and builder.declaration is not None,
+        fragment=builder.declaration is None,
+    )
+
+
+def graph_name(builder: Builder) -> str:
+    if builder.declaration is None:
+        return brief(builder.site.text)
+    scope = builder.declaration.scope
+    if scope.name:
+        return scope.name.replace(".<locals>", "")
+    for held in (*builder.compiled, builder):
+        for name, value in scope.module.names.items():
+            if held in alternatives(value):
+                return name
+    return "<module>"
+
+
+def why_unknown(resolver: Resolver, value: Value) -> str:
+    options = resolver.options(value)
+    for option in options:
+        if isinstance(option, Unknown):
+            return option.reason
+        if isinstance(option, Parameter):
+            return (
+                f"it is a parameter of {option.function.definition.name}, and no caller was seen to fill it"
+            )
+        if isinstance(option, External):
+            return f"{option.name} is defined outside the project"
+        if isinstance(option, Call):
+            return f"it comes from {brief(option.site.text)}, which can't be followed"
+        if isinstance(option, Attribute):
+            return f"nothing was seen to set {option.name}"
+    return "it may be several things" if len(options) > 1 else "it is worked out at run time"
+
+
+def brief(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def node_names(resolver: Resolver, value: Value | None) -> list[str | None]:
+    """Each name that a value may be, with None for any that can't be told."""
+    names = []
+    for option in resolver.options(value) if value else [Unknown("it is missing")]:
+        end = _ENDS.get(option.name.rpartition(".")[2]) if isinstance(option, External) else None
+        names.append(end or resolver.string(option))
+    return list(dict.fromkeys(names))
+
+
+def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
+    for option in resolver.options(value) if value else ():
+        if isinstance(option, Compiled) and (
+            graph := option.builder.adapter.structure(option.builder, option.step_count)
+        ):
+            yield graph
+
+
+def invocation(adapter: Adapter, given: Placed) -> Invocation:
+    resolver = adapter.resolver
+    adapter.awaits_input(given.value)
+    instances, removals = [], []
+    keys: list[tuple[str, Location]] = []
+    for option in resolver.options(given.value):
+        if isinstance(option, Instance) and (schema := adapter.schemas.read(option.of)):
+            instances.append(schema)
+            keys += _stray_keywords(schema, option.call) if option.call else ()
+        elif isinstance(option, Mapping):
+            for entry in containers.in_force(resolver, option):
+                if (key := resolver.string(entry.key)) is not None:
+                    keys.append((key, entry.key_site.location))
+                    if (
+                        entry.value
+                        and "RemoveMessage" in entry.site.file.text
+                        and (removal := removal_in(resolver, entry.value))
+                    ):
+                        removals.append((key, removal))
+    unique = {schema.key: schema for schema in instances}
+    filled = _filled_keys(resolver, given.value)
+    return Invocation(
+        given.site.location,
+        tuple(unique.values()),
+        tuple(dict.fromkeys(keys)),
+        filled,
+        removals=tuple(removals),
+    )
+
+
+def _stray_keywords(schema: Schema, made: Call) -> Iterator[tuple[str, Location]]:
+    """The arguments that a pydantic model has no field for, and nothing to take them in with."""
+    is_open = schema.extra == "allow" or "*" in schema.validators or "__init__" in schema.attributes
+    if schema.kind is not SchemaKind.PYDANTIC or is_open or not schema.complete:
+        return
+    accepted = {name for field in schema.fields for name in (field.name, *field.other_names)}
+    for name, given in made.arguments.keywords.items():
+        if name not in accepted and name not in schema.attributes:
+            yield name, (given.key_site or given.site).location
+
+
+def _filled_keys(resolver: Resolver, request: Value) -> frozenset[str] | None:
+    mapping = resolver.only(request)
+    if isinstance(mapping, Instance) and mapping.call and not mapping.call.arguments.positional:
+        mapping = Mapping(containers.entries_of(mapping.call), mapping.call.site)
+    if not isinstance(mapping, Mapping):
+        return None
+    entries = containers.in_force(resolver, mapping)
+    keys = [resolver.key(entry.key) for entry in entries if not _is_empty_display(entry.value)]
+    return None if None in keys else frozenset(filter(None, keys))
+
+
+def _is_empty_display(value: Value | None) -> bool:
+    return (isinstance(value, Collection) and not value.items) or (
+        isinstance(value, Const) and not value.value
+    )

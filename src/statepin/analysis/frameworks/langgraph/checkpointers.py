@@ -1,0 +1,56 @@
+"""What is given as a graph's checkpointer, and which serializer it uses."""
+
+from collections.abc import Iterator
+
+from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.graphs import brief
+from statepin.analysis.nodes.exits import source_of
+from statepin.analysis.resolve import objects
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import Call, Const, Instance, Placed, Value
+from statepin.model.graph import Checkpointer
+from statepin.model.location import Branches
+from statepin.model.saving import Serializer
+
+_STORE_SUFFIXES = ("Saver", "Checkpointer")
+
+
+def checkpointers_of(adapter: Adapter, given: Placed, when: Branches) -> Iterator[Checkpointer]:
+    resolver = adapter.resolver
+    adapter.awaits_caller(given.value)
+    unknown = Checkpointer(brief(given.site.text), given.site.location, Serializer.MSGPACK, when=when)
+    for option in resolver.options(given.value):
+        words = resolver.called_name(option).split(".")
+        name = next((word for word in words if word.endswith(_STORE_SUFFIXES)), None)
+        if isinstance(option, Instance):
+            if option.call:
+                custom = _sets_serializer(resolver, option) or _is_given_serializer(resolver, option.call)
+                yield _resolved(unknown, option.of.name, custom)
+        elif isinstance(option, Call) and name:
+            yield _resolved(unknown, name, _is_given_serializer(resolver, option))
+        elif not isinstance(option, Const) or option.value:
+            yield unknown
+
+
+def _resolved(checkpointer: Checkpointer, name: str, custom: bool) -> Checkpointer:
+    serializer = Serializer.CUSTOM if custom else Serializer.MSGPACK
+    return checkpointer._replace(name=name, serializer=serializer, resolved=True)
+
+
+def _sets_serializer(resolver: Resolver, saver: Instance) -> bool:
+    classes = objects.own_classes(resolver, saver.of)
+    texts = [source_of(each) for each in classes]
+    return any("Serializer" in text or "pickle" in text for text in texts)
+
+
+def _is_given_serializer(resolver: Resolver, made: Call) -> bool:
+    serde = made.arguments.value(None, "serde")
+    return serde is not None and not all(_is_default(resolver, each) for each in resolver.options(serde))
+
+
+def _is_default(resolver: Resolver, serde: Value) -> bool:
+    if isinstance(serde, Call) and resolver.called_name(serde).endswith(".JsonPlusSerializer"):
+        return not serde.arguments.unpacked and all(
+            name.startswith("allowed_") for name in serde.arguments.keywords
+        )
+    return isinstance(serde, Const)

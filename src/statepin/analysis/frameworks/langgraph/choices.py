@@ -1,0 +1,97 @@
+"""The edges that a router's result, or a command's `goto`, stands for."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from statepin.analysis.dataflow.echoes import echoes
+from statepin.analysis.frameworks.graphs import node_names
+from statepin.analysis.frameworks.langgraph.steps import is_call_of
+from statepin.analysis.nodes.records import is_steady
+from statepin.analysis.nodes.updates import read_update
+from statepin.analysis.resolve import containers
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import Call, Collection, Const, Mapping, Value
+from statepin.model.graph import Edge, EdgeKind
+from statepin.model.location import Branches
+from statepin.model.schema import Schema
+
+
+def path_map(resolver: Resolver, value: Value | None) -> dict[object, str]:
+    """The node for each result of a router. Empty if there is no map, or it can't be followed."""
+    found = resolver.only(value)
+    pairs: list[tuple[Value | None, Value | None]] = []
+    if isinstance(found, Collection):
+        pairs = [(item.value, item.value) for item in containers.flattened(resolver, found)]
+    elif isinstance(found, Mapping):
+        pairs = [(entry.key, entry.value) for entry in containers.in_force(resolver, found)]
+    paths: dict[object, str] = {}
+    for key, target in pairs:
+        for name in filter(None, node_names(resolver, target)):
+            results = resolver.constants(key) or node_names(resolver, key)
+            paths[name if key is target or results[0] is None else results[0]] = name
+    return paths
+
+
+def forwarded(resolver: Resolver, payload: Value | None, view: Schema) -> frozenset[str]:
+    """The keys of the state whose contents an input for a task or a subgraph hands on."""
+    if payload is None:
+        return frozenset()
+    given = read_update(resolver, payload)
+    keys = {key for key, value, _ in given.entries if echoes(resolver, value, key)}
+    keys.update(
+        field.name for state in given.states for field in view.fields if field.name not in state.replaced
+    )
+    return frozenset(keys)
+
+
+@dataclass(frozen=True)
+class ChoiceReader:
+    resolver: Resolver
+    view: Schema
+    """The schema that the deciding function gets the state as."""
+    paths: dict[object, str]
+
+    def edges(self, choice: Value, template: Edge) -> Iterator[Edge]:
+        for option in self.resolver.options(choice):
+            if isinstance(option, Collection):
+                yield from self._batch(option, template._replace(batch=option.site.key))
+            else:
+                yield from self._edges_to(option, template)
+
+    def _batch(self, targets: Collection, template: Edge) -> Iterator[Edge]:
+        made: list[tuple[Edge, bool]] = []
+        for item in containers.flattened(self.resolver, targets):
+            options = self.resolver.options(item.value)
+            for arm, option in enumerate(options):
+                context = item.context.taking(item.site.key, arm) if len(options) > 1 else item.context
+                edges = self._edges_to(option, template._replace(when=template.when | context.when))
+                made += [(edge, context.looping) for edge in edges]
+        sends = [(edge, looping) for edge, looping in made if edge.kind is EdgeKind.SEND]
+        counts = Counter((edge.target, edge.when) for edge, _ in sends)
+        # A loop that picks among several targets most often picks each of them once.
+        looped = {edge.target for edge, looping in sends if looping}
+        for edge, looping in made:
+            again = counts[edge.target, edge.when] > 1 or (looping and len(looped) == 1)
+            yield edge._replace(repeated=again and edge.kind is EdgeKind.SEND)
+
+    def _edges_to(self, value: Value, template: Edge) -> Iterator[Edge]:
+        resolver = self.resolver
+        if isinstance(value, Call) and is_call_of(resolver, value, "Send"):
+            payload = value.arguments.value(1, "arg")
+            send = template._replace(
+                kind=EdgeKind.SEND,
+                location=value.site.location,
+                forwards=forwarded(resolver, payload, self.view),
+                steady=payload is not None and is_steady(resolver, payload),
+            )
+            names = node_names(resolver, value.arguments.value(0, "node"))
+            for arm, name in enumerate(names):
+                picked: Branches = frozenset({(value.site.key, arm)} if len(names) > 1 else ())
+                yield send._replace(target=name, when=send.when | picked)
+            return
+        result = value.value if isinstance(value, Const) else node_names(resolver, value)[0]
+        if self.paths:
+            yield template._replace(target=self.paths.get(result))
+        elif result is not None or not isinstance(value, Const):
+            yield template._replace(target=result if isinstance(result, str) else None)

@@ -1,0 +1,110 @@
+"""What a node or a router asks for in its annotations, and where its results go."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from statepin.analysis.dataflow.provenance import members
+from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.builders import Compiled
+from statepin.analysis.frameworks.graphs import node_names
+from statepin.analysis.resolve import functions
+from statepin.analysis.resolve.annotations import annotation_members, type_arguments, typing_name, unquoted
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Call,
+    Const,
+    Function,
+    Instance,
+    Operation,
+    Partial,
+    Placed,
+    Subscript,
+    Value,
+)
+from statepin.model.schema import Schema, SchemaKind
+
+_STANDARD = ("builtins.", "typing", "collections.")
+
+
+class Signature(NamedTuple):
+    view: Schema | None = None
+    targets: tuple[str, ...] = ()
+    """The nodes that its return annotation names."""
+    known: bool = True
+    """False if it may add keys that can't be seen."""
+
+
+def signature_of(adapter: Adapter, action: Value, given: Placed) -> Signature:
+    """LangGraph takes a node's or a router's first annotation as one more schema."""
+    resolver = adapter.resolver
+    if isinstance(action, Instance):
+        action = resolver.options(resolver.attribute(action, "__call__", given.site))[0]
+        if not isinstance(action, Partial):
+            return Signature()
+    skipped = 0
+    if isinstance(action, Partial) and action.is_method:
+        action, skipped = action.callee, 1
+    if not isinstance(action, Function):
+        made_by = resolver.called_name(action) or resolver.external_name(action)
+        is_runnable = isinstance(action, Partial | Operation | Compiled)
+        return Signature(known=is_runnable or made_by.startswith(("langchain", "langgraph")))
+    function = action.original
+    evaluator, definition = functions.evaluator_for(resolver, function), function.definition
+    targets = tuple(_literals(resolver, evaluator.value(definition.returns))) if definition.returns else ()
+    annotation = definition.parameters[skipped].annotation if len(definition.parameters) > skipped else None
+    hint = unquoted(resolver, evaluator.value(annotation)) if annotation else Const(None)
+    view = None if isinstance(hint, Subscript) else adapter.schemas.read(hint)
+    if view and view.kind is not SchemaKind.UNTYPED:
+        return Signature(view if view.fields else None, targets, view.complete)
+    is_plain = isinstance(hint, Const | Subscript | Operation) or resolver.external_name(hint).startswith(
+        _STANDARD
+    )
+    return Signature(None, targets, is_plain or resolver.called_name(hint).startswith("typing"))
+
+
+def _literals(resolver: Resolver, annotation: Value, depth: int = 3) -> Iterator[str]:
+    for member in annotation_members(resolver, annotation) if depth else ():
+        if isinstance(member, Subscript):
+            for argument in type_arguments(member):
+                if typing_name(resolver, member.base) == "Literal":
+                    yield from filter(None, node_names(resolver, argument.value))
+                elif resolver.external_name(member.base).endswith(".Command"):
+                    yield from _literals(resolver, argument.value, depth - 1)
+
+
+def is_call_of(resolver: Resolver, value: Value, name: str) -> bool:
+    called = resolver.called_name(value)
+    return called.startswith("langgraph.") and called.endswith(f".{name}")
+
+
+@dataclass
+class Outcomes:
+    """A node's results, sorted by where they go."""
+
+    updates: list[Value] = field(default_factory=list)
+    to_parent: list[Value] = field(default_factory=list)
+    gotos: list[Value] = field(default_factory=list)
+
+
+def outcomes(resolver: Resolver, results: Iterable[Value]) -> Outcomes:
+    found = Outcomes()
+    for result in results:
+        for each in members(resolver, result):
+            if isinstance(each, Call) and is_call_of(resolver, each, "Command"):
+                _take_command(resolver, each.arguments, found)
+            elif not is_call_of(resolver, each, "Send"):
+                found.updates.append(each)
+            elif result not in found.gotos:
+                found.gotos.append(result)
+    return found
+
+
+def _take_command(resolver: Resolver, arguments: Arguments, found: Outcomes) -> None:
+    graph, update, goto = (arguments.value(None, name) for name in ("graph", "update", "goto"))
+    is_own = graph is None or resolver.constants(graph) == [None]
+    updates = found.updates if is_own else found.to_parent
+    updates += filter(None, [update, *(rest.value for rest in arguments.unpacked)])
+    if goto and is_own and goto not in found.gotos:
+        found.gotos.append(goto)

@@ -1,0 +1,265 @@
+"""A `StateGraph`'s calls as schemas, nodes and edges."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.builders import Builder, Compiled
+from statepin.analysis.frameworks.graphs import brief, compiled_graphs, node_names, why_unknown
+from statepin.analysis.frameworks.langgraph import subgraphs
+from statepin.analysis.frameworks.langgraph.choices import ChoiceReader, path_map
+from statepin.analysis.frameworks.langgraph.steps import Signature, is_call_of, outcomes, signature_of
+from statepin.analysis.frameworks.langgraph.tools import tools_behaviour
+from statepin.analysis.nodes.behaviour import Trial
+from statepin.analysis.resolve import containers, operators
+from statepin.analysis.resolve.values import (
+    Call,
+    Collection,
+    Const,
+    Function,
+    Instance,
+    Partial,
+    Placed,
+    Value,
+)
+from statepin.model.behaviour import OPAQUE, Behaviour
+from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router
+from statepin.model.schema import Field, Schema
+
+
+class Step(NamedTuple):
+    """A node or a router, before it is run."""
+
+    name: str
+    action: Placed
+    signature: Signature
+    call: Call
+
+
+class StructureReader:
+    def __init__(self, adapter: Adapter, builder: Builder, graph: Graph) -> None:
+        self._adapter = adapter
+        self._resolver = adapter.resolver
+        self._builder = builder
+        self._graph = graph
+        self._schemas = {graph.state.key: graph.state}
+        self._nodes: list[Step] = []
+        self._routers: list[Step] = []
+        self._edges: list[Edge] = []
+        self._keys_known = graph.all_keys_known and not builder.escaped
+        self._nodes_known = graph.all_nodes_known
+
+    def read(self, steps: list[tuple[str, Call]]) -> Graph:
+        declaration = self._builder.declaration
+        ends = [
+            self._named_schema(
+                declaration.arguments.get(None, f"{side}_schema", side) if declaration else None
+            )
+            for side in ("input", "output")
+        ]
+        for method, call in steps:
+            self._take(method, call)
+        fields = _channels(self._schemas.values())
+        schemas = tuple(self._schemas.values())
+        classes = self._adapter.schemas.nested(field for each in schemas for field in each.fields)
+        graph = replace(
+            self._graph, fields=fields, schemas=schemas, classes=classes, input=ends[0], output=ends[1]
+        )
+        nodes = tuple(self._node(step, graph) for step in self._nodes)
+        routers = tuple(self._router(step, graph, nodes) for step in self._routers)
+        return replace(
+            graph,
+            nodes=nodes,
+            routers=routers,
+            edges=tuple(dict.fromkeys(self._edges)),
+            all_keys_known=self._keys_known,
+            all_nodes_known=self._nodes_known,
+        )
+
+    def _named_schema(self, given: Placed | None) -> Schema | None:
+        if given is None or self._resolver.constants(given.value) == [None]:
+            return None
+        self._await(given.value)
+        value = self._resolver.only(given.value)
+        schema = self._adapter.schemas.read(value) if value else None
+        if schema is None:
+            self._adapter.note(
+                given.site,
+                f"the schema {brief(given.site.text)} isn't known: "
+                + why_unknown(self._resolver, given.value),
+            )
+        else:
+            self._schemas.setdefault(schema.key, schema)
+        self._keys_known &= schema is not None and schema.complete
+        return schema
+
+    def _await(self, value: Value | None) -> None:
+        if self._adapter.awaits_caller(value):
+            self._adapter.provisional.add(self._builder)
+
+    def _take(self, method: str, call: Call) -> None:
+        arguments = call.arguments
+        first = arguments.get(0, "node", "nodes", "start_key", "source", "key", "path")
+        if first is None:
+            self._keys_known &= method == "set_node_defaults"
+            self._nodes_known &= method == "set_node_defaults"
+        elif method == "add_node":
+            self._add_node(first, arguments.get(1, "action"), call)
+        elif method == "add_sequence":
+            self._add_sequence(first, call)
+        elif method == "add_edge":
+            self._add_edges(first.value, arguments.value(1, "end_key"), call)
+        elif method == "set_entry_point":
+            self._add_edges(Const(START), first.value, call)
+        elif method == "set_finish_point":
+            self._add_edges(first.value, Const(END), call)
+        elif method == "set_conditional_entry_point":
+            self._routers += self._steps([START], first, call)
+        elif method == "add_conditional_edges" and (path := arguments.get(1, "path")):
+            source = arguments.value(0, "source")
+            self._routers += self._steps(node_names(self._resolver, source), path, call)
+
+    def _steps(self, names: list[str | None], action: Placed, call: Call) -> list[Step]:
+        self._await(action.value)
+        explicit = call.arguments.get(None, "input_schema", "input")
+        steps = []
+        for option in self._resolver.options(action.value):
+            signature = signature_of(self._adapter, option, action)
+            if explicit and (view := self._named_schema(explicit)):
+                signature = signature._replace(view=view, known=True)
+            if signature.view:
+                self._schemas.setdefault(signature.view.key, signature.view)
+            self._keys_known &= signature.known
+            steps += [Step(name, action._replace(value=option), signature, call) for name in names if name]
+        if None in names:
+            self._nodes_known = False
+            self._adapter.note(call.own_site, "the node's name isn't a known string")
+        return steps
+
+    def _add_node(self, first: Placed, action: Placed | None, call: Call) -> list[str | None]:
+        self._await(first.value)
+        names = node_names(self._resolver, first.value) if action else [self._name_of(first)]
+        self._nodes += self._steps(names, action or first, call)
+        return names
+
+    def _name_of(self, action: Placed) -> str | None:
+        resolver = self._resolver
+        value = resolver.only(action.value)
+        if isinstance(value, Compiled):
+            given = value.call.arguments.value(None, "name") if value.call else None
+            return resolver.string(given) or "LangGraph"
+        if isinstance(value, Call) and resolver.called_name(value).endswith(".ToolNode"):
+            return resolver.string(value.arguments.value(None, "name") or Const("tools"))
+        if isinstance(value, Instance):
+            return value.of.name
+        return resolver.string(resolver.attribute(action.value, "__name__", action.site))
+
+    def _add_sequence(self, given: Placed, call: Call) -> None:
+        self._await(given.value)
+        sequence = self._resolver.only(given.value)
+        items = containers.listed(self._resolver, sequence) if sequence else None
+        if items is None:
+            self._keys_known = self._nodes_known = False
+            self._adapter.note(given.site, "the sequence of nodes isn't known")
+        names = []
+        for item in items or ():
+            pair = self._resolver.only(item.value)
+            parts = pair.items if isinstance(pair, Collection) and len(pair.items) == 2 else [item]
+            first, *rest = [Placed(part.value, part.site) for part in parts]
+            names.append(self._add_node(first, rest[0] if rest else None, call)[0])
+        location, when = call.own_site.location, call.context.when
+        self._edges += [
+            Edge(one, other, EdgeKind.STATIC, location, when) for one, other in pairwise(names) if one
+        ]
+
+    def _add_edges(self, source: Value, target: Value | None, call: Call) -> None:
+        resolver = self._resolver
+        listed = resolver.only(source)
+        items = containers.flattened(resolver, listed) if isinstance(listed, Collection) else []
+        values = [item.value for item in items] or [source]
+        sources = [name for value in values for name in node_names(resolver, value)]
+        targets = node_names(resolver, target)
+        self._nodes_known &= None not in sources
+        kind = EdgeKind.JOIN if len(values) > 1 else EdgeKind.STATIC
+        batch = " ".join(sorted(filter(None, sources))) if kind is EdgeKind.JOIN else ""
+        # A name that may be one of several gives edges of which only one need exist.
+        is_certain = len(targets) == 1 and len(sources) == len(values)
+        for arm, (one, other) in enumerate((one, other) for one in sources if one for other in targets):
+            when = call.context.when if is_certain else call.context.when | {(call.own_site.key, arm)}
+            self._edges.append(Edge(one, other, kind, call.own_site.location, when, batch))
+
+    def _node(self, step: Step, graph: Graph) -> Node:
+        resolver, call, action = self._resolver, step.call, step.action.value
+        view = step.signature.view or graph.state
+        defer = call.arguments.value(None, "defer") or Const(False)
+        # One that may be deferred isn't taken to share a step with any other.
+        deferred = any(operators.truth(resolver, each) is not False for each in resolver.options(defer))
+        node = Node(
+            step.name,
+            call.own_site.location,
+            OPAQUE,
+            _own(view, graph),
+            deferred=deferred,
+            when=call.context.when,
+        )
+        template = Edge(step.name, None, EdgeKind.CHOICE, node.location, call.context.when)
+        if inner := next(compiled_graphs(resolver, action), None):
+            node = node._replace(behaviour=Behaviour(), subgraphs=(subgraphs.as_node(graph, view, inner),))
+        elif isinstance(action, Function | Partial | Instance):
+            trial = Trial(self._adapter, step.action, view, call.scope, call.context)
+            found = outcomes(resolver, trial.results)
+            behaviour = trial.behaviour(graph, found.updates, found.to_parent)
+            invoked = subgraphs.invoked(resolver, graph, view, found.updates)
+            node = node._replace(behaviour=behaviour, subgraphs=tuple(invoked))
+            choices = ChoiceReader(resolver, view, {})
+            self._edges += [edge for goto in found.gotos for edge in choices.edges(goto, template)]
+        elif isinstance(action, Call) and is_call_of(resolver, action, "ToolNode"):
+            node = node._replace(
+                behaviour=tools_behaviour(self._adapter, graph, action.arguments.value(0, "tools"))
+            )
+        elif not step.signature.known:
+            reason = why_unknown(resolver, action)
+            self._adapter.note(step.action.site, f"the node {step.name} wasn't followed: {reason}")
+        named = path_map(resolver, call.arguments.value(None, "destinations"))
+        self._add_choices(
+            template, [*step.signature.targets, *(key for key in named if isinstance(key, str))]
+        )
+        return node
+
+    def _router(self, step: Step, graph: Graph, nodes: tuple[Node, ...]) -> Router:
+        resolver, call, site = self._resolver, step.call, step.action.site
+        inherited = next((node.view for node in nodes if node.name == step.name), None)
+        view = step.signature.view or inherited or graph.state
+        trial = Trial(self._adapter, step.action, view, call.scope, call.context)
+        position = 1 if call.method == "set_conditional_entry_point" else 2
+        paths = path_map(resolver, call.arguments.value(position, "path_map"))
+        template = Edge(step.name, None, EdgeKind.CHOICE, call.own_site.location, call.context.when)
+        targets = list(paths.values() or step.signature.targets)
+        if not paths and resolver.external_name(step.action.value).endswith(".tools_condition"):
+            targets = ["tools", END]
+        choices = ChoiceReader(resolver, view, paths)
+        edges = [edge for result in trial.results for edge in choices.edges(result, template)]
+        self._edges += [edge for edge in edges if edge.target or edge.kind is EdgeKind.SEND or not targets]
+        self._add_choices(template, targets)
+        name = resolver.string(resolver.attribute(step.action.value, "__name__", site)) or brief(site.text)
+        return Router(step.name, name, site.location, trial.behaviour(graph), _own(view, graph))
+
+    def _add_choices(self, template: Edge, targets: list[str]) -> None:
+        """Add the targets that are declared, though the code wasn't seen to pick them."""
+        seen = {edge.target for edge in self._edges if edge.source == template.source} if targets else set()
+        self._edges += [template._replace(target=target) for target in targets if target not in seen]
+
+
+def _own(view: Schema, graph: Graph) -> Schema | None:
+    return None if view.key == graph.state.key else view
+
+
+def _channels(schemas: Iterable[Schema]) -> tuple[Field, ...]:
+    """The first schema to name a key decides its channel."""
+    fields: dict[str, Field] = {}
+    for schema in schemas:
+        for field in schema.fields:
+            fields.setdefault(field.name, field)
+    return tuple(fields.values())

@@ -1,0 +1,76 @@
+"""The classes that a graph's input may be an instance of."""
+
+from collections.abc import Iterator
+
+from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.builders import Builder, Compiled
+from statepin.analysis.frameworks.graphs import invocation
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import Attribute, Call, Instance, Placed, Value
+from statepin.model.graph import Invocation
+from statepin.model.location import Branches, Location, exclusive
+from statepin.model.schema import Schema
+
+
+def input_of(call: Call) -> Placed | None:
+    return call.arguments.get(0, "initial_state") if call.method == "invoke" else None
+
+
+def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Placed) -> Invocation:
+    found = invocation(adapter, given)
+    instances = {each.key: each for each in (*found.instances, *_results(adapter, given.value))}
+    own = _declared(adapter, builder)
+    if own and instances.keys() - {own.key}:
+        # Code that has a graph for an instance's own class at hand most likely sends it there.
+        rivals = {
+            each.key
+            for rival in _rivals(adapter, builder, call, given)
+            if (each := _declared(adapter, rival))
+        }
+        instances = {key: each for key, each in instances.items() if key == own.key or key not in rivals}
+    origins = [(key, place) for key, place in _origins(adapter, given) if own and key != own.key]
+    return found._replace(instances=tuple(instances.values()), origins=tuple(origins))
+
+
+def _origins(adapter: Adapter, given: Placed) -> Iterator[tuple[str, Location]]:
+    for option in adapter.resolver.options(given.value):
+        if isinstance(option, Instance) and option.call and (schema := adapter.schemas.read(option.of)):
+            made, passed = option.call.site, given.site
+            if made.file is not passed.file or not passed.start <= made.start < passed.end:
+                yield schema.key, made.location
+
+
+def _results(adapter: Adapter, given: Value) -> Iterator[Schema]:
+    """The classes of the graphs whose result the value may be."""
+    for option in adapter.resolver.options(given):
+        if isinstance(option, Call) and option.method == "invoke":
+            declared = [_declared(adapter, each) for each in _receivers(adapter.resolver, option)]
+            if len(declared) == 1 and declared[0]:
+                yield declared[0]
+
+
+def _rivals(adapter: Adapter, own: Builder, call: Call, given: Placed) -> Iterator[Builder]:
+    """The graphs that may get the input instead: from the same call, or from one in another branch."""
+    for builder in _receivers(adapter.resolver, call):
+        # Where a branch builds one graph or the other, each gets the input in its turn.
+        if not exclusive(_when_built(builder), _when_built(own)):
+            yield builder
+    for builder in list(adapter.findings.builders):
+        for _, other in (use for compiled in builder.compiled for use in compiled.uses):
+            passed = input_of(other)
+            if passed and passed.value is given.value and exclusive(other.context.when, call.context.when):
+                yield builder
+
+
+def _when_built(builder: Builder) -> Branches:
+    return builder.declaration.context.when if builder.declaration else frozenset()
+
+
+def _receivers(resolver: Resolver, call: Call) -> list[Builder]:
+    options = resolver.options(call.callee.base) if isinstance(call.callee, Attribute) else ()
+    return [each.builder for each in options if isinstance(each, Compiled)]
+
+
+def _declared(adapter: Adapter, builder: Builder) -> Schema | None:
+    state = adapter.resolver.only(builder.state.value) if builder.state else None
+    return builder.adapter.schemas.read(state) if state else None

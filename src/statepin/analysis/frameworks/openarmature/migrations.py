@@ -1,0 +1,77 @@
+"""The migrations that a builder registers."""
+
+from collections.abc import Iterator
+
+from statepin.analysis.dataflow.symbolic import Log, StateValue
+from statepin.analysis.resolve import containers
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.scope import Context
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Call,
+    Collection,
+    Function,
+    Item,
+    Mapping,
+    Placed,
+    Value,
+)
+from statepin.analysis.schemas.versions import is_no_string
+from statepin.model.graph import Migration
+from statepin.model.location import Branches
+
+
+def registered(resolver: Resolver, method: str, call: Call) -> Iterator[Migration]:
+    if method == "with_state_migration":
+        yield _migration(resolver, call, call.context.when)
+    elif method == "with_state_migrations":
+        items = [Item(each.value, each.site) for each in call.arguments.positional]
+        items += [each._replace(unpacked=True) for each in call.arguments.unpacked]
+        for item in containers.flattened(resolver, Collection("tuple", items, call.site)):
+            made, when = resolver.only(item.value), call.context.when | item.context.when
+            if (
+                isinstance(made, Call)
+                and not item.unpacked
+                and resolver.called_name(made).endswith(".StateMigration")
+            ):
+                yield _migration(resolver, made, when)
+            else:
+                yield Migration(None, None, item.site.location, when)
+
+
+def _migration(resolver: Resolver, call: Call, when: Branches) -> Migration:
+    source, target = call.arguments.value(0, "from_version"), call.arguments.value(1, "to_version")
+    given = call.arguments.get(2, "migrate")
+    function = resolver.only(given.value) if given else None
+    return Migration(
+        resolver.string(source),
+        resolver.string(target),
+        call.own_site.location,
+        when,
+        function=function.site.location if isinstance(function, Function) else None,
+        mentions=given and _mentions(resolver, given, call),
+        not_strings=any(end and is_no_string(resolver, end) for end in (source, target)),
+    )
+
+
+def _mentions(resolver: Resolver, function: Placed, call: Call) -> frozenset[str] | None:
+    log = Log(resolver)
+    record = StateValue(log, function.site, by_attribute=False, cls=None)
+    trial = Call(
+        function.value, Arguments([Placed(record, function.site)]), function.site, Context(), call.scope
+    )
+    keys: list[str | None] = []
+    waiting: list[Value] = list(resolver.options(trial))
+    for result in waiting:
+        if not resolver.spend() or not isinstance(result, StateValue | Mapping):
+            return None
+        for entry in containers.history(
+            resolver, result.changes if isinstance(result, StateValue) else result
+        ):
+            if entry.key is None and isinstance(entry.value, StateValue):
+                waiting += [entry.value] if entry.value not in waiting else []
+            else:
+                keys.append(resolver.string(entry.key))
+    if log.escapes or None in keys:
+        return None
+    return frozenset(filter(None, keys)) | {touch.key for touch in log.touches}

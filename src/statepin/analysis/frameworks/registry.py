@@ -1,0 +1,57 @@
+"""Routes the resolver's questions to the adapter of the framework that a name belongs to."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from statepin.analysis.frameworks import FRAMEWORK_PACKAGES, VERBS
+from statepin.analysis.frameworks.adapter import Adapter, Findings
+from statepin.analysis.resolve import objects
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import Call, Class, External, Value
+from statepin.source.syntax.source_file import Site
+
+_ADAPTERS = {
+    name: f"{package.__name__}.adapter" for package in FRAMEWORK_PACKAGES for name in package.PACKAGES
+}
+
+
+class Registry:
+    verbs = VERBS
+
+    def __init__(self, resolver: Resolver) -> None:
+        self.findings = Findings()
+        self.misses: list[Call] = []
+        self._resolver = resolver
+        self._adapters: dict[str, Adapter] = {}
+
+    def adapter(self, name: str) -> Adapter | None:
+        module = _ADAPTERS.get(name.partition(".")[0])
+        if module and module not in self._adapters:
+            self._adapters[module] = import_module(module).ADAPTER(self._resolver, self.findings)
+        return self._adapters[module] if module else None
+
+    def all_adapters(self) -> list[Adapter]:
+        return list(dict.fromkeys(filter(None, map(self.adapter, _ADAPTERS))))
+
+    def adapters_in_use(self) -> list[Adapter]:
+        return list(self._adapters.values())
+
+    def adapters_of(self, cls: Class) -> Iterator[Adapter]:
+        order = objects.resolution_order(self._resolver, cls)
+        names = [each.name for each in order if isinstance(each, External)]
+        yield from dict.fromkeys(filter(None, map(self.adapter, names)))
+
+    def is_typed_dict(self, name: str) -> bool:
+        adapter = self.adapter(name)
+        return bool(adapter and adapter.schemas.is_foreign_typed_dict(name))
+
+    def call(self, name: str, call: Call) -> Value | None:
+        adapter = self.adapter(name)
+        return adapter.call(name, call) if adapter else None
+
+    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+        adapter = self.adapter(name)
+        return adapter.instance(name, argument, site) if adapter else None
+
+    def missed(self, call: Call) -> None:
+        self.misses.append(call)

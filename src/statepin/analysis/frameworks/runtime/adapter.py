@@ -1,0 +1,23 @@
+"""Finds the runtime's graphs. They are written as OpenArmature's are, and differ only in what is set here."""
+
+from statepin.analysis.frameworks.openarmature.adapter import OpenArmatureAdapter
+from statepin.analysis.frameworks.openarmature.fields import StateRules
+from statepin.analysis.frameworks.runtime.description import FRAMEWORK
+from statepin.analysis.schemas.fields import FieldRules
+from statepin.model.schema import Inactivity
+
+
+class RuntimeStateRules(StateRules):
+    package = FRAMEWORK.name
+    takes_plain_functions = True
+    sees_through = (Inactivity.TYPE_ALIAS, Inactivity.IN_UNION)
+
+
+class RuntimeAdapter(OpenArmatureAdapter):
+    framework = FRAMEWORK
+
+    def field_rules(self) -> FieldRules:
+        return RuntimeStateRules(self.resolver)
+
+
+ADAPTER = RuntimeAdapter

@@ -1,0 +1,42 @@
+"""What statepin_runtime does when it applies an update, saves a value and resumes a thread."""
+
+from statepin.analysis.frameworks.openarmature import description as openarmature
+from statepin.model.framework import Framework
+from statepin.model.resume import Encoding, LostNode, Resume
+from statepin.model.saving import Loss, Outcome, Saving, Serializer, Shape
+
+UPDATING = openarmature.UPDATING._replace(rebuilds_by_alias=False)
+
+# A value that wouldn't come back equal is refused, so nothing is lost unnoticed.
+_REFUSED = (
+    Shape.OBJECT,
+    Shape.RESOURCE,
+    Shape.CALLABLE,
+    Shape.ITERATOR,
+    Shape.CHAT_MODEL,
+    Shape.EXCEPTION,
+    Shape.PARTIAL_DATACLASS,
+    Shape.TUPLE_ENUM,
+    Shape.TUPLE_KEYS,
+    Shape.COLLECTION_SUBCLASS,
+    Shape.SCALAR_SUBCLASS,
+    Shape.MESSAGE_BASE,
+    Shape.ARRAY,
+    Shape.SECRET,
+)
+
+SAVING = Saving(((Serializer.JSON, tuple(Loss(shape, Outcome.REFUSED) for shape in _REFUSED)),))
+
+RESUME = Resume(encoding=Encoding.PLAIN, lost_node=LostNode.FAILS)
+
+FRAMEWORK = Framework(
+    name="statepin_runtime",
+    title="statepin_runtime",
+    builder="GraphBuilder",
+    versioned=True,
+    resumes_with_extra_fields=True,
+    default_serializer=Serializer.JSON,
+    resume=RESUME,
+    saving=SAVING,
+    updating=UPDATING,
+)

@@ -1,0 +1,1 @@
+"""Works out what a node's function reads, writes and calls."""

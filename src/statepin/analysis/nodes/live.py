@@ -1,0 +1,51 @@
+"""Objects that no serializer takes, told from how they are made, for fields whose type says nothing."""
+
+from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.resolve.values import (
+    Call,
+    Collection,
+    Function,
+    Instance,
+    Mapping,
+    Value,
+    alternatives,
+)
+from statepin.model.behaviour import LiveObject
+from statepin.model.saving import Shape
+from statepin.model.shapes import FOREIGN_SHAPES, is_plain_object, short_name
+
+_DEEPEST = 3
+_OPENERS = ("builtins.open", "sqlite3.connect", "psycopg.connect", "sqlalchemy.create_engine")
+
+
+def live_object_in(adapter: Adapter, value: Value, depth: int = _DEEPEST) -> LiveObject | None:
+    """It follows no call that hasn't been followed already."""
+    for option in alternatives(value) if depth else ():
+        inner = (live_object_in(adapter, each, depth - 1) for each in _contents(option))
+        if found := _as_live_object(adapter, option) or next(filter(None, inner), None):
+            return found
+    return None
+
+
+def _contents(value: Value) -> list[Value]:
+    """Only of a display, since what is put in later may be converted later too."""
+    if isinstance(value, Collection) and not value.reordered:
+        return [item.value for item in value.items if not item.unpacked]
+    if isinstance(value, Mapping) and all(entry.site.end <= value.site.end for entry in value.entries):
+        return [entry.value for entry in value.entries if entry.key and entry.value]
+    return []
+
+
+def _as_live_object(adapter: Adapter, value: Value) -> LiveObject | None:
+    if isinstance(value, Function):
+        return LiveObject(value.definition.name, Shape.CALLABLE, value.site.location)
+    if isinstance(value, Instance) and value.call:
+        schema = adapter.schemas.read(value.of)
+        if schema and is_plain_object(schema) and not value.of.decorators:
+            return LiveObject(schema.name, Shape.OBJECT, value.call.site.location, schema.location)
+    if isinstance(value, Call):
+        name = adapter.resolver.called_name(value)
+        shape = Shape.RESOURCE if name in _OPENERS else FOREIGN_SHAPES.get(short_name(name))
+        if shape in (Shape.OBJECT, Shape.RESOURCE):
+            return LiveObject(f"the result of {name.removeprefix('builtins.')}", shape, value.site.location)
+    return None

@@ -1,0 +1,176 @@
+"""Attributes of every kind of value, and the constructors and setters that give an instance its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from statepin.analysis.resolve import functions, modules
+from statepin.analysis.resolve.objects import (
+    body_of,
+    class_attribute,
+    instances_of,
+    methods_of,
+    own_classes,
+    resolution_order,
+)
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Class,
+    Const,
+    Definition,
+    External,
+    Function,
+    Instance,
+    Module,
+    Native,
+    Partial,
+    Placed,
+    Super,
+    Value,
+    alternatives,
+    either,
+)
+
+if TYPE_CHECKING:
+    from statepin.analysis.resolve.resolver import Resolver
+
+
+def attribute_of(resolver: Resolver, base: Value, access: Attribute) -> Iterator[Value]:
+    name = access.name
+    found: Value | None = None
+    match base:
+        case External():
+            found = External(f"{base.name}.{name}")
+        case Module():
+            found = modules.module_attribute(resolver, base, name)
+        case Native():
+            found = base.attribute(access)
+        case Instance():
+            found = base.of if name == "__class__" else _instance_attribute(resolver, base, access)
+        case Class() if name == "__name__":
+            found = Const(base.name)
+        case Class():
+            found = _bound(resolver, class_attribute(resolver, base, name), base, access)
+            found = _automatic_member(resolver, base, found, access) or found
+        case Attribute():
+            found = resolver.loose.get((base.name, name))
+        case Call() if resolver.called_name(base) == "types.SimpleNamespace":
+            found = base.arguments.value(None, name)
+        case Super():
+            cls = base.receiver.of if isinstance(base.receiver, Instance) else base.receiver
+            inherited = class_attribute(resolver, cls, name, base.after) if isinstance(cls, Class) else None
+            found = _bound(resolver, inherited, base.receiver, access)
+        case Function() if name == "__name__":
+            found = Const(base.original.definition.name)
+        case Partial(is_method=True) if name == "__name__":
+            found = resolver.attribute(base.callee, name, access.site)
+        case Const() if name == "value":
+            # An enum's member is known by its value alone.
+            found = base
+        case Const(value=None):
+            return
+    yield found or access
+
+
+def _automatic_member(
+    resolver: Resolver, cls: Class, member: Value | None, access: Attribute
+) -> Const | None:
+    """In a `StrEnum`, `auto()` is the member's name in lower case."""
+    is_automatic = member is not None and resolver.called_name(member) == "enum.auto"
+    bases = [resolver.external_name(each) for each in resolution_order(resolver, cls)] if is_automatic else []
+    return Const(access.name.lower(), access.site) if "enum.StrEnum" in bases else None
+
+
+def _bound(resolver: Resolver, member: Value | None, receiver: Value, access: Attribute) -> Value | None:
+    if member is None:
+        return None
+    results: list[Value] = []
+    for option in resolver.options(member):
+        if not isinstance(option, Function) or option.kind == "staticmethod":
+            results.append(option)
+        elif option.kind == "classmethod":
+            cls = receiver.of if isinstance(receiver, Instance) else receiver
+            results.append(Partial(option, Arguments([Placed(cls, access.site)]), is_method=True))
+        elif isinstance(receiver, Class):
+            results.append(option)
+        elif option.kind == "property":
+            arguments = Arguments([Placed(receiver, access.site)])
+            results.append(Call(option, arguments, access.site, access.context, option.scope))
+            if option.is_cached and isinstance(receiver, Instance):
+                receiver.attributes[access.name] = (results[-1], frozenset())
+        else:
+            results.append(Partial(option, Arguments([Placed(receiver, access.site)]), is_method=True))
+    return either(results)
+
+
+def initialise(resolver: Resolver, instance: Instance) -> None:
+    if instance.initialised:
+        return
+    instance.initialised = True
+    constructor = class_attribute(resolver, instance.of, "__init__")
+    if constructor is None and instance.call:
+        _fill_fields(resolver, instance, instance.call.arguments)
+    for name in ("__init__", "__post_init__", "model_post_init"):
+        method = class_attribute(resolver, instance.of, name)
+        if method and instance.call and name == "__init__":
+            call = instance.call
+            bound = Partial(method, Arguments([Placed(instance, call.site)]), is_method=True)
+            resolver.options(Call(bound, call.arguments, call.site, call.context, call.scope))
+        elif isinstance(method, Definition):
+            functions.run_alone(resolver, method, instance)
+
+
+def _fill_fields(resolver: Resolver, instance: Instance, arguments: Arguments) -> None:
+    """Do what the constructor of a dataclass or a model does."""
+    fields: dict[str, None] = {}
+    for cls in reversed(own_classes(resolver, instance.of)):
+        body_of(resolver, cls)
+        fields.update({name: None for name, declared in cls.declarations.items() if declared.annotation})
+    for name, given in (dict(zip(fields, arguments.positional, strict=False)) | arguments.keywords).items():
+        instance.attributes.setdefault(name, (given.value, frozenset()))
+
+
+def _instance_attribute(resolver: Resolver, instance: Instance, access: Attribute) -> Value | None:
+    name = access.name
+    member = class_attribute(resolver, instance.of, name)
+    if not isinstance(member, Definition):
+        initialise(resolver, instance)
+        held = instance.attributes[name][0] if name in instance.attributes else Const(None)
+        if all(isinstance(option, Const) for option in alternatives(held)):
+            _run_setters(resolver, instance, name)
+    if name in instance.attributes:
+        return instance.attributes[name][0]
+    found = [each] if (each := _bound(resolver, member, instance, access)) else []
+    for cls in own_classes(resolver, instance.of):
+        declared = cls.declarations.get(name)
+        if (
+            declared
+            and declared.annotation
+            and (instance.call is None or _is_settings(resolver, instance.of))
+        ):
+            # Whoever made it, or the environment, may have given the field another value.
+            found += [access, *instances_of(resolver, declared.annotation)]
+            break
+    return either(found) if found else None
+
+
+def _is_settings(resolver: Resolver, cls: Class) -> bool:
+    order = resolution_order(resolver, cls)
+    return any(isinstance(each, External) and each.name.endswith(".BaseSettings") for each in order)
+
+
+def _run_setters(resolver: Resolver, instance: Instance, name: str) -> None:
+    """Run the methods that assign an attribute. It may hold what any of them gives it."""
+    if name in instance.searched:
+        return
+    instance.searched.add(name)
+    values = [instance.attributes[name][0]] if name in instance.attributes else []
+    for method_name, method in methods_of(resolver, instance.of).items():
+        if method_name != "__init__" and name in method.site.assigned:
+            functions.run_alone(resolver, method, instance)
+            values += [instance.attributes[name][0]] if name in instance.attributes else []
+    if values:
+        instance.attributes[name] = (either(values), frozenset())

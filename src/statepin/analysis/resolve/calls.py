@@ -1,0 +1,198 @@
+"""Calls: when to follow one, and what it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from statepin.analysis.resolve import attributes, containers, foreign_methods, functions, library, objects
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Definition,
+    External,
+    Function,
+    Global,
+    Instance,
+    Mapping,
+    Native,
+    Parameter,
+    Partial,
+    Placed,
+    Subscript,
+    Unknown,
+    Value,
+    alternatives,
+    either,
+    followed_natives,
+)
+
+if TYPE_CHECKING:
+    from statepin.analysis.resolve.resolver import Resolver
+
+_LOOKING = ("get", "items", "keys", "values")
+
+
+def make_call(resolver: Resolver, call: Call, name: str) -> Value:
+    """Follow a call now if it may matter, and otherwise put it off. The name is the callee's last word."""
+    callee, given = call.callee, call.arguments.values()
+    method, receivers = (callee.name, alternatives(callee.base)) if type(callee) is Attribute else ("", ())
+    is_watched = False
+    for each in given:
+        # Most arguments are neither objects nor worked out yet, and so can't lead to a graph.
+        if (each.may_hold_native or each.result) and (followed_natives(each) or _is_verb(resolver, each)):
+            is_watched = True
+            break
+    is_watched = is_watched or (type(callee) is Partial and _is_verb(resolver, callee.callee))
+    is_in_main = call.scope.file.path == resolver.main
+    if is_in_main:
+        passes_class = name in resolver.names_in_play and any(map(_is_class, given))
+        if given and name in resolver.shunned_names and not passes_class:
+            return Unknown(f"what a test makes with {name} isn't one of the project's graphs")
+        if is_watched or passes_class or name in resolver.open_names:
+            call.context = call.context._replace(steered_from=call.context.steered_from or call.site)
+    if (
+        is_watched
+        or name in resolver.names_in_play
+        or name in library.PROMPT_FUNCTIONS
+        or method in resolver.frameworks.verbs
+        or (receivers and name == "__init__")
+        or [each for each in receivers if each.may_hold_native and _cannot_wait(resolver, each, method)]
+    ):
+        return either(resolver.options(call))
+    containers.wait_for((*receivers, *given), call)
+    if is_in_main:
+        resolver.put_off.setdefault(name, []).append(call)
+    return call
+
+
+def _is_verb(resolver: Resolver, value: Value) -> bool:
+    """Whether it is a graph's method that is handed on, as in `partial(graph.invoke)`."""
+    verbs = resolver.frameworks.verbs
+    return type(value) is Attribute and value.name in verbs and bool(followed_natives(value.base, 0))
+
+
+def _is_class(value: Value) -> bool:
+    """Told without opening a file, so an imported name counts if it is written as a class's is."""
+    return isinstance(value, Class) or (
+        isinstance(value, Attribute | Global) and value.name[:1].isupper() and not value.name.isupper()
+    )
+
+
+def run_for_effect(resolver: Resolver, call: Call) -> None:
+    """A call that stands alone is made for its effects, which matter in a constructor or near a graph."""
+    receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
+    on_object = any(
+        isinstance(each, Instance) and (resolver.constructing or followed_natives(each, 1))
+        for each in receivers
+    )
+    if on_object or (
+        isinstance(call.callee, Definition) and resolver.mentions(call.callee.site, frozenset(), verbs=True)
+    ):
+        resolver.options(call)
+
+
+def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
+    if isinstance(receiver, Instance):
+        member = (
+            objects.class_attribute(resolver, receiver.of, method) if followed_natives(receiver, 1) else None
+        )
+        return isinstance(member, Definition) and resolver.mentions(
+            member.site, resolver.names_in_play, verbs=True
+        )
+    if isinstance(receiver, containers.CONTAINERS):
+        is_set = isinstance(receiver, Collection) and receiver.kind == "set"
+        may_queue = method in _LOOKING or (is_set and method == "add")
+        return not (receiver.pending and may_queue) or bool(followed_natives(receiver, 1))
+    return isinstance(receiver, Native)
+
+
+def results(resolver: Resolver, call: Call) -> Iterator[Value]:
+    callee = call.callee
+    if not isinstance(callee, Attribute):
+        for option in resolver.options(callee):
+            yield from _apply(resolver, option, call.arguments, call)
+        return
+    for base in resolver.options(callee.base):
+        found: Value | None = None
+        if isinstance(base, Native):
+            found = base.invoke(callee.name, call)
+        elif isinstance(base, Mapping):
+            found = containers.mapping_method(resolver, base, callee.name, call)
+        elif isinstance(base, Collection):
+            found = containers.collection_method(base, callee.name, call)
+        else:
+            for member in attributes.attribute_of(resolver, base, callee):
+                if member is callee:
+                    if callee.name in resolver.frameworks.verbs:
+                        resolver.frameworks.missed(call)
+                    yield foreign_methods.result_of(resolver, base, call) or _unfollowed(call.arguments, call)
+                    continue
+                for option in resolver.options(member):
+                    yield from _apply(resolver, option, call.arguments, call)
+            continue
+        yield found or _unfollowed(call.arguments, call)
+
+
+def _unfollowed(arguments: Arguments, call: Call) -> Call:
+    for value in arguments.values():
+        for native in followed_natives(value):
+            native.escape(call.site)
+    return call
+
+
+def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) -> Iterator[Value]:
+    if isinstance(callee, Subscript):
+        callee = resolver.options(callee.base)[0]
+    if arguments is not call.arguments and isinstance(callee, External | Class):
+        call = Call(callee, arguments, call.site, call.context, call.scope, call.head)
+        call.result = (call,)
+    match callee:
+        case Function():
+            yield functions.run(resolver, callee, arguments, call.context)
+        case Partial():
+            earlier = callee.arguments
+            positional, unpacked = (
+                earlier.positional + arguments.positional,
+                earlier.unpacked + arguments.unpacked,
+            )
+            combined = Arguments(positional, earlier.keywords | arguments.keywords, unpacked)
+            for option in resolver.options(callee.callee):
+                yield from _apply(resolver, option, combined, call)
+        case Class() if objects.is_typed_dict(resolver, callee):
+            yield Mapping(containers.entries_of(call), call.site, callee)
+        case Class():
+            instance = Instance(callee, call)
+            holds_graph = any(map(followed_natives, arguments.values()))
+            if holds_graph or callee.name in resolver.names_in_play:
+                attributes.initialise(resolver, instance)
+            is_steering = call.context.steered_from is call.site
+            resolver.holders += [instance] if holds_graph or is_steering else []
+            yield instance
+        case Instance() if objects.class_attribute(resolver, callee.of, "__call__") and resolver.spend():
+            method = resolver.attribute(callee, "__call__", call.site)
+            yield Call(method, arguments, call.site, call.context, call.scope)
+        case External():
+            found = resolver.frameworks.call(callee.name, call) or library.call(resolver, callee.name, call)
+            yield found or _unfollowed(arguments, call)
+        case Call() if resolver.called_name(callee).endswith(".TypedDict"):
+            yield Mapping(containers.entries_of(call), call.site)
+        case Call() if decorated := library.decorated_by(resolver, callee, arguments):
+            yield decorated
+        case Parameter(annotation=Placed() as annotation) if made := list(
+            objects.made_by(resolver, annotation)
+        ):
+            yield from made
+        case Attribute() if callee is not call.callee and followed_natives(callee.base, 0):
+            # A graph's method that was handed on before it was called.
+            yield Call(callee, arguments, call.site, call.context, call.scope)
+        case Native():
+            yield callee.invoke("__call__", call) or _unfollowed(arguments, call)
+        case Const(value=None):
+            return
+        case _:
+            yield _unfollowed(arguments, call)

@@ -1,0 +1,306 @@
+"""Evaluates expressions, putting off all that can wait."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from statepin.analysis.resolve import containers, narrowing, operators
+from statepin.analysis.resolve.scope import Context, Moment, Scope, new_tuple
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Collection,
+    Const,
+    Element,
+    Entry,
+    Function,
+    Global,
+    Instance,
+    Item,
+    Mapping,
+    Native,
+    Operation,
+    Placed,
+    Subscript,
+    Value,
+    alternatives,
+    either,
+    followed_natives,
+)
+from statepin.source.syntax import ir
+from statepin.source.syntax.source_file import Site
+
+if TYPE_CHECKING:
+    from statepin.analysis.resolve.resolver import Resolver
+
+_ALWAYS_UNROLLED = 8
+_MOST_UNROLLED = 2_000
+
+
+class Evaluator:
+    def __init__(self, resolver: Resolver, scope: Scope, context: Context) -> None:
+        self.resolver = resolver
+        self.scope = scope
+        self.context = context
+        self.returns: list[Value] = []
+
+    def site(self, node: ir.Expression | ir.Assign | ir.Augment | ir.Loop) -> Site:
+        return new_tuple(Site, (self.scope.file, node[0], node[1]))
+
+    def choice(self, start: int) -> str:
+        return f"{self.scope.file.path}:{start}"
+
+    @property
+    def moment(self) -> Moment | None:
+        is_module = self.scope.parent is None and not self.context.callers
+        return Moment(self.scope, self.scope.clock) if is_module else self.context.moment
+
+    @property
+    def now(self) -> Context:
+        """The context to keep for work that is put off."""
+        if self.scope.parent is None and not self.context.callers:
+            return self.context._replace(moment=self.moment)
+        return self.context
+
+    def placed(self, node: ir.Expression) -> Placed:
+        site = new_tuple(Site, (self.scope.file, node[0], node[1]))
+        return new_tuple(Placed, (self.value(node), site, None))
+
+    def value(self, node: ir.Expression) -> Value:
+        if type(node) is ir.Name:
+            return self.lookup(node[2])
+        return _EVALUATIONS[type(node)](self, node)
+
+    def lookup(self, name: str) -> Value:
+        scope = self.scope
+        while scope.parent is not None:
+            # A class body's names aren't visible in its methods.
+            if name in scope.names and (scope.owner is None or scope is self.scope):
+                return scope.names[name]
+            scope = scope.parent
+        moment = self.context.moment
+        if scope is not self.scope and name in scope.file.declared_globals:
+            return Global(scope, name)
+        found = (
+            scope.as_of(name, moment.clock) if moment and moment.module is scope else scope.names.get(name)
+        )
+        return found or Global(scope, name)
+
+    def function(self, node: ir.Function) -> Function:
+        defaults = {each.name: self.value(each.default) for each in node.parameters if each.default}
+        return Function(node, self.scope, self.moment, defaults)
+
+    def arguments(self, nodes: tuple[ir.Argument, ...]) -> Arguments:
+        arguments, file = Arguments([], {}, []), self.scope.file
+        for node, keyword, keyword_start in nodes:
+            value, site = self.value(node), new_tuple(Site, (file, node[0], node[1]))
+            if not keyword:
+                if not arguments.unpacked:
+                    arguments.positional.append(new_tuple(Placed, (value, site, None)))
+            elif keyword in ("*", "**"):
+                containers.unpack_into(
+                    self.resolver, arguments, Placed(value, site), by_keyword=keyword == "**"
+                )
+            else:
+                key_site = new_tuple(Site, (file, keyword_start, keyword_start + len(keyword)))
+                arguments.keywords[keyword] = new_tuple(Placed, (value, site, key_site))
+        return arguments
+
+    def chain(self, node: ir.Chain, length: int | None = None) -> Value:
+        """The value of a chain, or of its first so many steps."""
+        start, _, base, steps = node
+        value, scope, head = self.value(base), self.scope, start
+        name = base[2] if type(base) is ir.Name else ""
+        access: Attribute | None = None
+        for step in steps[:length]:
+            site = new_tuple(Site, (scope.file, start, step[0]))
+            if type(step) is ir.CallStep:
+                arguments = self.arguments(step[1])
+                now = self.context if scope.parent else self.now
+                value = self.resolver.call(Call(access or value, arguments, site, now, scope, head), name)
+                name, access = "", None
+                continue
+            # An attribute is read only once it is seen not to be a method that is called.
+            value, access = self._attribute(access) if access else value, None
+            if type(step) is ir.AttributeStep:
+                name = step[1]
+                head = step[0] - len(name)
+                access = Attribute(value, name, site, self.context if scope.parent else self.now)
+            elif type(step) is ir.IndexStep:
+                value = self._subscript(Subscript(value, self.placed(step[1]), site, self.now))
+        return self._attribute(access) if access else value
+
+    def iterations(self, iterable: Value, body: Site) -> Iterator[Value]:
+        """Each element, with the context set for it. One value stands for all, if they can't be listed."""
+        matters = self.resolver.mentions(body, self.resolver.names_in_play, verbs=True)
+        options = self.resolver.options(iterable) if matters else alternatives(iterable)
+        items = containers.listed(self.resolver, options[0]) if len(options) == 1 else None
+        outer = self.context
+        if items is not None and len(items) <= (_MOST_UNROLLED if matters else _ALWAYS_UNROLLED):
+            for item in items:
+                self.context = outer._replace(when=outer.when | item.context.when)
+                yield item.value
+        else:
+            for option in options:
+                if isinstance(option, Native):
+                    option.escape(body)
+            element = Element(iterable)
+            self.context = outer.taking(body.key, 0, element)._replace(looping=True)
+            yield element
+        self.context = outer
+
+    def unpack(self, target: ir.Expression, value: Value) -> Iterator[tuple[ir.Expression, Value]]:
+        """Each simple target of an assignment, with its share of the value."""
+        if isinstance(target, ir.Display):
+            items = containers.listed(self.resolver, value)
+            starred = any(isinstance(each, ir.Operation) for each in target.items)
+            for position, each in enumerate(target.items):
+                if starred:
+                    share: Value = Operation("other", [Placed(value, self.site(each))], self.site(each))
+                elif items is not None and len(items) == len(target.items):
+                    share = items[position].value
+                else:
+                    share = Subscript(
+                        value, Placed(Const(position), self.site(each)), self.site(each), self.now
+                    )
+                yield from self.unpack(each.operands[0] if isinstance(each, ir.Operation) else each, share)
+        else:
+            yield target, value
+
+    def _constant(self, node: ir.Constant) -> Value:
+        start, end, value = node
+        return Const(value, new_tuple(Site, (self.scope.file, start, end)), self.scope)
+
+    def _display(self, node: ir.Display) -> Value:
+        return Collection(node.kind, [self._item(each) for each in node.items], self.site(node))
+
+    def _dict(self, node: ir.DictDisplay) -> Value:
+        return Mapping([self._entry(*pair) for pair in node.pairs], self.site(node))
+
+    def _walrus(self, node: ir.Walrus) -> Value:
+        value = self.value(node.value)
+        self.scope.bind(node.name, value)
+        return value
+
+    def _attribute(self, access: Attribute) -> Value:
+        for base in alternatives(access.base):
+            if not base.may_hold_native:
+                continue
+            if isinstance(base, Native):
+                return either(self.resolver.options(access))
+            if isinstance(base, Instance) and base is access.base and access.name in base.attributes:
+                held = base.attributes[access.name][0]
+                # Other methods may change a constant, so no branch is decided by one.
+                if not all(isinstance(option, Const) for option in alternatives(held)):
+                    return held
+            elif isinstance(base, Instance) and base is access.base and self.resolver.constructing:
+                # The constructor may be about to hide the class's value behind the instance's own.
+                return self.resolver.class_value(base, access.name) or access
+        return access
+
+    def _subscript(self, access: Subscript) -> Value:
+        if self.resolver.trace is not None:
+            self.resolver.trace.append(access)
+        if any(isinstance(base, Native | Mapping) for base in alternatives(access.base)):
+            return either(containers.items_of(self.resolver, access))
+        return access
+
+    def _item(self, node: ir.Expression) -> Item:
+        inner = node.operands[0] if type(node) is ir.Operation and node.operator == "star" else node
+        return new_tuple(Item, (self.value(inner), self.site(node), self.context, inner is not node))
+
+    def _entry(self, key: ir.Expression | None, node: ir.Expression) -> Entry:
+        name = key and self.value(key)
+        when, tests = self.context.when, self.context.tests
+        return new_tuple(
+            Entry, (name, self.value(node), self.site(node), self.site(key or node), when, tests)
+        )
+
+    def _operation(self, node: ir.Operation) -> Value:
+        operator, site = node.operator, self.site(node)
+        if operator in ("and", "or"):
+            operands = self._until_decided(node)
+        else:
+            operands = [self.placed(each) for each in node.operands]
+        if operator == "yield":
+            self.returns += [each.value for each in operands]
+        elif operator in ("in", "not in"):
+            for native in followed_natives(operands[1].value, depth=1):
+                native.contains(operands[0].value, site, self.context)
+        elif operator in ("format", "%"):
+            for native in [native for each in operands for native in followed_natives(each.value)]:
+                native.escape(site)
+        operation = Operation(operator, operands, site)
+        if self.resolver.trace is not None:
+            self.resolver.trace.append(operation)
+        return operators.operate(self.resolver, operation)
+
+    def _until_decided(self, node: ir.Operation) -> list[Placed]:
+        """The operands of an `and` or an `or` that may be reached."""
+        outer = self.context
+        operands: list[Placed] = []
+        for each in node.operands[:-1]:
+            operands.append(self.placed(each))
+            if operators.truth(self.resolver, operands[-1].value) is (node.operator == "or"):
+                break
+            self.context = self.context.taking(self.choice(each.end), 0, operands[-1].value)
+        else:
+            operands.append(self.placed(node.operands[-1]))
+        self.context = outer
+        return operands
+
+    def _conditional(self, node: ir.Conditional) -> Value:
+        test = self.value(node.test)
+        known = operators.truth(self.resolver, test)
+        if known is not None:
+            return self.value(node.then if known else node.otherwise)
+        outer, class_test = self.context, narrowing.class_test(test)
+        arms = []
+        for arm, each in enumerate((node.then, node.otherwise)):
+            self.context = outer.taking(self.choice(node.test.start), arm, test)
+            with narrowing.within(self.scope, class_test, outcome=arm == 0):
+                arms.append(self.value(each))
+        self.context = outer
+        return either(arms)
+
+    def _comprehension(self, node: ir.Comprehension) -> Value:
+        scope = Scope(self.scope.file, self.scope, self.scope.name)
+        if self.scope.owner:
+            scope.names.update(self.scope.names)
+        inner = Evaluator(self.resolver, scope, self.now)
+        if node.kind == "dict":
+            entries = [inner._entry(node.key, node.element) for _ in inner._turns(node, node.clauses)]
+            return Mapping(entries, self.site(node))
+        items = [inner._item(node.element) for _ in inner._turns(node, node.clauses)]
+        return Collection(node.kind, items, self.site(node))
+
+    def _turns(self, node: ir.Comprehension, clauses: tuple[ir.Clause, ...]) -> Iterator[None]:
+        if not clauses:
+            yield
+            return
+        clause = clauses[0]
+        for element in self.iterations(self.value(clause.iterable), self.site(node)):
+            for target, share in self.unpack(clause.target, element):
+                if isinstance(target, ir.Name):
+                    self.scope.bind(target.name, share)
+            tests = [self.value(each) for each in clause.tests]
+            verdicts = {operators.truth(self.resolver, test) for test in tests}
+            if None in verdicts:
+                self.context = self.context.taking(self.choice(clause.tests[0].start), 0, *tests)
+            if False not in verdicts and self.resolver.spend():
+                yield from self._turns(node, clauses[1:])
+
+
+_EVALUATIONS: dict[type, Callable[[Evaluator, Any], Value]] = {
+    ir.Chain: Evaluator.chain,
+    ir.Constant: Evaluator._constant,
+    ir.Operation: Evaluator._operation,
+    ir.Display: Evaluator._display,
+    ir.DictDisplay: Evaluator._dict,
+    ir.Conditional: Evaluator._conditional,
+    ir.Comprehension: Evaluator._comprehension,
+    ir.Function: Evaluator.function,
+    ir.Walrus: Evaluator._walrus,
+}

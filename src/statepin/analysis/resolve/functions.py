@@ -1,0 +1,196 @@
+"""Running the project's functions: parameters, results and decorators."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from statepin.analysis.resolve.expressions import Evaluator
+from statepin.analysis.resolve.scope import Context, Scope
+from statepin.analysis.resolve.statements import Frame
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Call,
+    Collection,
+    Const,
+    Definition,
+    Entry,
+    Function,
+    Hinted,
+    Instance,
+    Item,
+    Lazy,
+    Mapping,
+    Native,
+    Parameter,
+    Placed,
+    Unknown,
+    Value,
+    either,
+    followed_natives,
+)
+from statepin.source.syntax import ir
+from statepin.source.syntax.source_file import Site
+
+if TYPE_CHECKING:
+    from statepin.analysis.resolve.resolver import Resolver
+
+_MOST_CALLERS = 24
+_METHOD_KINDS = {
+    "staticmethod": "staticmethod",
+    "classmethod": "classmethod",
+    "property": "property",
+    "cached_property": "property",
+}
+
+
+def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context) -> Value:
+    key = function.site.key
+    watched = [native for value in arguments.values() for native in followed_natives(value)]
+    reach = (resolver.reach if context.reach is None else context.reach) - 1
+    if watched or function.definition.name in resolver.names_in_play:
+        reach = min([resolver.reach, *(native.reach for native in watched)])
+    if context.callers.count(key) == 1 and not watched:
+        # One more pass, with no branch decided by an argument, reaches the way out of the recursion.
+        arguments = unknown_arguments(
+            function.site,
+            *[each.value for each in arguments.positional[:1] if isinstance(each.value, Instance)],
+        )
+    elif key in context.callers:
+        reach = -1
+    if len(context.callers) >= _MOST_CALLERS or reach < 0 or resolver.exhausted:
+        for native in watched:
+            native.escape(function.site)
+        return Unknown(f"{function.definition.name} is recursive, or too deep to follow")
+    resolver.entered.add(key)
+    definition = function.definition
+    scope = Scope(function.scope.file, function.scope, function.scope.qualify(f"{definition.name}.<locals>"))
+    scope.names = _bind(resolver, function, arguments)
+    frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key), reach=reach))
+    was_constructing = resolver.constructing
+    resolver.constructing = was_constructing or definition.name in ("__init__", "__post_init__")
+    if frame.run(definition.body) and not frame.returns and not _is_stub(definition):
+        frame.returns.append(Const(None))
+    resolver.constructing = was_constructing
+    if resolver.exhausted or not frame.returns:
+        frame.returns.append(Unknown(f"{definition.name} wasn't followed to a return"))
+    result = either(frame.returns)
+    if definition.returns and isinstance(result, Lazy | Unknown):
+        return Hinted(result, evaluator_for(resolver, function).placed(definition.returns))
+    return result
+
+
+def _is_stub(definition: ir.Function) -> bool:
+    """Whether its body is only `...`, as in a protocol, so that only its annotation says what it gives."""
+    is_bare = all(
+        isinstance(each, ir.Assign) and isinstance(each.value, ir.Name) and not each.targets
+        for each in definition.body
+    )
+    return is_bare and definition.returns is not None and not isinstance(definition.returns, ir.Constant)
+
+
+def evaluator_for(resolver: Resolver, function: Function) -> Evaluator:
+    """For a function's decorators, defaults and annotations."""
+    return Evaluator(resolver, function.scope, Context(moment=function.moment, callers=("",)))
+
+
+def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[str, Value]:
+    positional, keywords = list(arguments.positional), dict(arguments.keywords)
+    names: dict[str, Value] = {}
+    for parameter in function.definition.parameters:
+        name = parameter.name
+        if parameter.kind == "*":
+            rest = [Item(each.value, each.site) for each in positional]
+            rest += [each._replace(unpacked=True) for each in arguments.unpacked if not each.unpacked]
+            names[name], positional = Collection("tuple", rest, function.site), []
+        elif parameter.kind == "**":
+            entries = [
+                Entry(None, each.value, each.site, each.site) for each in arguments.unpacked if each.unpacked
+            ]
+            entries += [
+                Entry(Const(key), each.value, each.site, each.key_site or each.site)
+                for key, each in keywords.items()
+            ]
+            names[name] = Mapping(entries, function.site)
+        elif positional and not parameter.kind:
+            names[name] = positional.pop(0).value
+        elif name in keywords:
+            names[name] = keywords.pop(name).value
+        elif name in function.defaults and not arguments.unpacked:
+            names[name] = function.defaults[name]
+        else:
+            annotation = parameter.annotation and evaluator_for(resolver, function).placed(
+                parameter.annotation
+            )
+            names[name] = Parameter(name, function, annotation)
+    return names
+
+
+def unknown_arguments(site: Site, *given: Value) -> Arguments:
+    """The given arguments, followed by any others."""
+    rest = Unknown("the caller isn't known")
+    return Arguments(
+        [Placed(each, site) for each in given], {}, [Item(rest, site), Item(rest, site, unpacked=True)]
+    )
+
+
+def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | None = None) -> Value:
+    """Run a function with no caller, so that only annotations and defaults speak for its parameters."""
+    function = undecorated(resolver, definition)
+    if function is None:
+        return Unknown("its source can't be parsed")
+    first: list[Value] = []
+    if receiver and function.kind != "staticmethod":
+        first = [receiver.of if function.kind == "classmethod" else receiver]
+    # A notebook rebinds its names, and the ones meant are those of the cells so far.
+    moment = definition.moment if definition.scope.file.source.cells else None
+    key = function.site.key
+    if key in resolver.running_alone:
+        return Unknown(f"{function.definition.name} is recursive")
+    resolver.running_alone.add(key)
+    result = run(
+        resolver,
+        function,
+        unknown_arguments(function.site, *first),
+        Context(moment=moment, steered_from=_steering(resolver, receiver)),
+    )
+    resolver.running_alone.discard(key)
+    return result
+
+
+def _steering(resolver: Resolver, receiver: Instance | None) -> Site | None:
+    """Where the main file made an instance, or its class, and so may have shaped what its methods build."""
+    if receiver and receiver.call and receiver.call.context.steered_from:
+        return receiver.call.context.steered_from
+    return receiver.of.site if receiver and receiver.of.site.file.path == resolver.main else None
+
+
+def undecorated(resolver: Resolver, definition: Definition) -> Function | None:
+    if definition.function is None and isinstance(definition.statement, ir.Deferred):
+        parsed = definition.scope.file.function(definition.statement)
+        context = Context(moment=definition.moment, callers=("",))
+        definition.function = parsed and Evaluator(resolver, definition.scope, context).function(parsed)
+    function = definition.function
+    for decorator in function.definition.decorators if function else ():
+        last = decorator.steps[-1] if isinstance(decorator, ir.Chain) else decorator
+        if function and isinstance(last, ir.Name | ir.AttributeStep):
+            function.kind = _METHOD_KINDS.get(last.name, function.kind)
+            function.is_cached |= last.name == "cached_property"
+    return function
+
+
+def decorated(resolver: Resolver, definition: Definition) -> Value:
+    """A decorator that can't be followed is taken to leave the function as it is."""
+    function = undecorated(resolver, definition)
+    if function is None:
+        return Unknown("its source can't be parsed")
+    evaluator = evaluator_for(resolver, function)
+    current: Value = function
+    for node in reversed(function.definition.decorators):
+        arguments = Arguments([Placed(current, function.site)])
+        call = Call(evaluator.value(node), arguments, evaluator.site(node), evaluator.context, function.scope)
+        found = [option for option in resolver.options(call) if isinstance(option, Function | Native)]
+        for option in found:
+            if isinstance(option, Function):
+                option.kind = option.kind or function.kind
+        current = either(found) if found else current
+    return current

@@ -1,0 +1,338 @@
+"""Runs statements in order. After a branch, a name is whatever any arm left in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeGuard
+
+from statepin.analysis.resolve import assignment, narrowing, operators
+from statepin.analysis.resolve.expressions import Evaluator
+from statepin.analysis.resolve.scope import Context, Scope, new_tuple
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Attribute,
+    Call,
+    Class,
+    Collection,
+    Const,
+    Declaration,
+    Definition,
+    Element,
+    Entry,
+    External,
+    Hinted,
+    Imported,
+    Item,
+    Lazy,
+    Mapping,
+    Native,
+    Operation,
+    Parameter,
+    Placed,
+    TypeAlias,
+    Unknown,
+    Value,
+    alternatives,
+    either,
+    followed_natives,
+)
+from statepin.source.files.words import mentions
+from statepin.source.syntax import ir
+from statepin.source.syntax.source_file import Site
+
+Outcome = tuple[dict[str, Value], Context]
+_ANYWHERE = Context()
+_ALWAYS = Const(True)
+_MOST_TESTS = 8
+_ASSIGNED = re.compile(r"\n[ \t]++(\w++)[ \t]*+([-+|]?)=(?!=)")
+_TESTED = re.compile(r"\b(?:if|elif|while) (.*+)")
+
+
+class Frame(Evaluator):
+    _outer_names: dict[str, Scope] | None = None
+    _jumps: list[dict[str, Value]] | None = None
+    _left_behind: dict[str, Value] | None = None
+
+    def run(self, body: Iterable[ir.Statement]) -> bool:
+        """Whether the end can be reached."""
+        reached = self._block(body)
+        if self._left_behind:
+            # A closure that an early return handed out still needs its arm's names.
+            self.scope.names = self._left_behind | self.scope.names
+        return reached
+
+    def _block(self, body: Iterable[ir.Statement]) -> bool:
+        spend = self.resolver.spend
+        return all(spend() and _EXECUTIONS[type(each)](self, each) is not False for each in body)
+
+    def _function(self, node: ir.Deferred | ir.Function) -> None:
+        function = self.function(node) if isinstance(node, ir.Function) else None
+        self._define(node.name, Definition(node, self.scope, self.moment, function))
+
+    def _alias(self, node: ir.Alias) -> None:
+        self._bind(node.name, TypeAlias(node.name, self._generic(node.type_parameters).placed(node.value)))
+
+    def _delete(self, node: ir.Delete) -> None:
+        self._store(node.target, None, self.site(node.target))
+
+    def _class(self, node: ir.Class) -> None:
+        decorators = [self.placed(each) for each in node.decorators]
+        bases = self._generic(node.type_parameters).arguments(node.arguments)
+        cls = Class(node, self.scope, bases, [each.value for each in decorators], self.moment)
+        self._define(node.name, cls)
+        # A decorator is taken to give the class back, but it may declare a graph on the way.
+        for decorator, site, _ in decorators if self.scope.file.path == self.resolver.main else ():
+            call = Call(decorator, Arguments([Placed(cls, cls.site)]), site, self.now, self.scope)
+            self.resolver.call(call, site.text.partition("(")[0].rpartition(".")[2])
+
+    def _generic(self, type_parameters: tuple[str, ...]) -> Evaluator:
+        if not type_parameters:
+            return self
+        scope = Scope(self.scope.file, self.scope, self.scope.name)
+        scope.names.update(dict.fromkeys(type_parameters, External("typing.Any")))
+        return Evaluator(self.resolver, scope, self.now)
+
+    def _define(self, name: str, value: Definition | Class) -> None:
+        self._bind(name, value)
+        if self.scope.file.path == self.resolver.main:
+            self.resolver.definitions.append(value)
+
+    def _bind(self, name: str, value: Value) -> None:
+        outer = self._outer_names.get(name) if self._outer_names else None
+        if outer is None:
+            self.scope.bind(name, value)
+        else:
+            outer.bind(name, either([outer.names[name], value]) if name in outer.names else value)
+
+    def _declare(self, node: ir.Declare) -> None:
+        self._outer_names = self._outer_names or {}
+        for name in node.names:
+            scope = self.scope.parent
+            while scope and scope.parent and (node.kind == "global" or name not in scope.names):
+                scope = scope.parent
+            if scope:
+                self._outer_names[name] = scope
+
+    def _import(self, node: ir.Import) -> None:
+        file, (module, name, alias) = self.scope.file, node
+        if name == "*":
+            self.scope.module.stars.append(Imported(file.path, module))
+        elif name:
+            site = new_tuple(Site, (file, 0, 0))
+            self._bind(alias or name, Attribute(Imported(file.path, module), name, site, _ANYWHERE))
+        else:
+            module = module if alias else module.partition(".")[0]
+            self._bind(alias or module, Imported(file.path, module))
+
+    def _assign(self, node: ir.Assign) -> None:
+        _, _, targets, expression, annotation = node
+        if expression and not targets:
+            value = self.value(expression)
+            if type(value) is Call:
+                self.resolver.run_for_effect(value)
+        elif expression and not annotation and self._is_local(targets):
+            self._bind(targets[0].name, self.value(expression))
+        else:
+            self._assign_any(node)
+
+    def _is_local(self, targets: tuple[ir.Expression, ...]) -> TypeGuard[tuple[ir.Name]]:
+        is_name = len(targets) == 1 and type(targets[0]) is ir.Name
+        return is_name and self.scope.parent is not None and self.scope.owner is None
+
+    def _assign_any(self, node: ir.Assign) -> None:
+        given = node.value and self.placed(node.value)
+        annotation = node.annotation and self.placed(node.annotation)
+        for target in node.targets:
+            if self.scope.owner and isinstance(target, ir.Name):
+                earlier = self.scope.owner.declarations.get(
+                    target.name, Declaration(self.site(target), None, None)
+                )
+                declaration = Declaration(
+                    self.site(target), annotation or earlier.annotation, given or earlier.value
+                )
+                self.scope.owner.declarations[target.name] = declaration
+            if given is None:
+                continue
+            if isinstance(given.value, Mapping):
+                given.value.annotation = given.value.annotation or annotation
+            if self.scope.parent is None and isinstance(target, ir.Name):
+                self._leave_open_if_registry(target.name, given)
+            is_hinted = annotation is not None and isinstance(given.value, Lazy) and not self.scope.owner
+            value = Hinted(given.value, annotation) if annotation and is_hinted else given.value
+            for each, share in self.unpack(target, value):
+                self._store(each, share, given.site)
+
+    def _leave_open_if_registry(self, name: str, given: Placed) -> None:
+        """A global list or dict that other code adds to may hold more than is seen."""
+        held, file = given.value, self.scope.file
+        if not isinstance(held, Collection | Mapping):
+            return
+        if name in file.filled_by_functions:
+            rest = Unknown(f"a function adds to {name}")
+        elif name in self.resolver.filled_by_importers:
+            rest = Unknown(f"another module adds to {name}")
+        else:
+            return
+        if isinstance(held, Collection):
+            held.items.append(Item(rest, given.site, unpacked=True))
+        else:
+            held.entries.insert(0, Entry(None, rest, given.site, given.site))
+
+    def _augment(self, node: ir.Augment) -> None:
+        current, change = self.placed(node.target), self.placed(node.value)
+        held = current.value
+        if isinstance(held, Collection) and held.kind != "tuple" and node.operator in ("+", "|"):
+            held.items.append(Item(change.value, change.site, self.context, unpacked=True))
+        elif isinstance(held, Mapping) and node.operator == "|":
+            held.entries.append(Entry(None, change.value, change.site, change.site, self.context.when))
+        else:
+            if isinstance(node.target, ir.Name):
+                for native in (each for each in alternatives(held) if isinstance(each, Native)):
+                    native.augmented(change, self.site(node), self.context)
+            result = operators.operate(
+                self.resolver, Operation(node.operator, [current, change], self.site(node))
+            )
+            self._store(node.target, result, self.site(node))
+
+    def _store(self, target: ir.Expression, value: Value | None, site: Site) -> None:
+        if isinstance(target, ir.Name) and value:
+            self._bind(target.name, value)
+        elif isinstance(target, ir.Chain) and not isinstance(last := target.steps[-1], ir.CallStep):
+            base = self.chain(target, len(target.steps) - 1)
+            is_item = isinstance(last, ir.IndexStep)
+            key = self.value(last.key) if isinstance(last, ir.IndexStep) else Const(last.name)
+            entry = Entry(key, value, site, self.site(target), self.context.when, self.context.tests)
+            assignment.store(self.resolver, base, entry, self.now, self.scope, is_item=is_item)
+
+    def _leave(self, node: ir.Leave) -> bool:
+        if node.kind == "return":
+            value = self.value(node.value) if node.value else Const(None)
+            self.returns.append(value)
+            if isinstance(node.value, ir.Name | ir.Conditional):
+                for native in followed_natives(value, depth=0):
+                    native.returned(self.site(node.value), self.context)
+            self._left_behind = (self._left_behind or {}) | self.scope.names
+        elif node.kind != "raise" and self._jumps is not None:
+            self._jumps.append(dict(self.scope.names))
+        return False
+
+    def _arm(self, names: dict[str, Value], context: Context, body: Iterable[ir.Statement]) -> list[Outcome]:
+        self._restore(names)
+        self.context = context
+        return [(self.scope.names, self.context)] if self._block(body) else []
+
+    def _restore(self, names: dict[str, Value]) -> None:
+        """The scope gets a copy, so both these names and those that it had stay as they are."""
+        scope = self.scope
+        earlier, scope.names = scope.names, dict(names)
+        if scope.parent is None:
+            for name, value in names.items():
+                if earlier.get(name) is not value:
+                    scope.bind(name, value)
+
+    def _join(self, outcomes: list[Outcome], outer: Context) -> bool:
+        if outcomes:
+            joined = outcomes[0][0]
+            for names, _ in outcomes[1:]:
+                for name, value in names.items():
+                    if joined.setdefault(name, value) is not value:
+                        joined[name] = either([joined[name], value])
+            self._restore(joined)
+        # If only one arm goes on, the rest of the block belongs to it.
+        self.context = outcomes[0][1] if len(outcomes) == 1 else outer
+        return bool(outcomes)
+
+    def _branch(self, node: ir.Branch) -> bool:
+        outer, before = self.context, self.scope.names
+        outcomes: list[Outcome] = []
+        tests: list[Value] = []
+        for arm, (test_node, body) in enumerate((*node.arms, (None, ()))):
+            test: Value = _ALWAYS
+            if test_node:
+                self._restore(before)
+                self.context = outer._replace(tests=(*outer.tests, *tests[-_MOST_TESTS:])) if tests else outer
+                test = self.value(test_node)
+                before = self.scope.names
+            known = operators.truth(self.resolver, test)
+            within = before
+            if known is None:
+                tests.append(test)
+                if class_test := narrowing.class_test(test):
+                    within, before = (narrowing.narrowed(before, class_test, each) for each in (True, False))
+            if known is not False:
+                context = (
+                    outer.taking(*self._way(node, arm, tests), *tests[-_MOST_TESTS:]) if tests else outer
+                )
+                outcomes += self._arm(within, context, body)
+            if known:
+                break
+        return self._join(outcomes, outer)
+
+    def _way(self, node: ir.Branch, arm: int, tests: list[Value]) -> tuple[str, int]:
+        """The choice and the arm. Every plain `if` on one parameter is the same choice."""
+        test = tests[0]
+        is_negated = isinstance(test, Operation) and test.operator == "not"
+        flag = test.operands[0].value if isinstance(test, Operation) and is_negated else test
+        if isinstance(flag, Parameter) and not any(each for each, _ in node.arms[1:]):
+            return f"{flag.function.site.key} {flag.name}", arm ^ is_negated
+        return self.choice(node.start), arm
+
+    def _try(self, node: ir.Try) -> bool:
+        outer, before = self.context, dict(self.scope.names)
+        self.context = outer._replace(caught=outer.caught.union(node.caught))
+        reached = self._block(node.body)
+        attempted = dict(self.scope.names)
+        self.context = self.context._replace(caught=outer.caught)
+        outcomes = self._arm(attempted, self.context, node.otherwise) if reached else []
+        # A fallback for a missing package is not the program that is meant to run.
+        only_imports = bool(node.caught) and set(node.caught) <= {"ImportError", "ModuleNotFoundError"}
+        if not (only_imports and outcomes):
+            for arm, handler in enumerate(node.handlers, 1):
+                outcomes += self._arm(attempted | before, outer.taking(self.choice(node.start), arm), handler)
+        reached = self._join(outcomes, outer)
+        return self._block(node.final) and reached
+
+    def _forget_constants(self, loop: Site) -> None:
+        """One pass stands for all, so a counter or a tested flag isn't known to keep its first value."""
+        tests = " ".join(_TESTED.findall(loop.text))
+        for name, operator in _ASSIGNED.findall(loop.text):
+            held = self.scope.names.get(name)
+            is_constant = held is not None and any(isinstance(each, Const) for each in alternatives(held))
+            if held and is_constant and (operator or mentions(tests, name)):
+                self.scope.bind(name, either([held, Unknown(f"a loop changes {name}")]))
+
+    def _loop(self, node: ir.Loop) -> None:
+        outer, outer_jumps = self.context, self._jumps
+        subject = self.value(node.subject)
+        if node.target is None:
+            subject = Operation("other", [Placed(subject, self.site(node.subject))], self.site(node.subject))
+        for element in self.iterations(subject, self.site(node)):
+            if isinstance(element, Element) and element.of is subject:
+                self._forget_constants(self.site(node))
+            may_be_skipped = [(dict(self.scope.names), outer)] if self.context.when != outer.when else []
+            jumps: list[dict[str, Value]] = []
+            self._jumps = jumps
+            for target, share in self.unpack(node.target, element) if node.target else ():
+                self._store(target, share, self.site(node.subject))
+            outcomes = [(dict(self.scope.names), outer)] if self._block(node.body) else []
+            self._join([*outcomes, *may_be_skipped, *[(names, outer) for names in jumps]], outer)
+        self.context, self._jumps = outer, outer_jumps
+
+
+_EXECUTIONS: dict[type, Callable[[Frame, Any], bool | None]] = {
+    ir.Assign: Frame._assign,
+    ir.Import: Frame._import,
+    ir.Deferred: Frame._function,
+    ir.Function: Frame._function,
+    ir.Branch: Frame._branch,
+    ir.Leave: Frame._leave,
+    ir.Class: Frame._class,
+    ir.Try: Frame._try,
+    ir.Loop: Frame._loop,
+    ir.Augment: Frame._augment,
+    ir.Alias: Frame._alias,
+    ir.Delete: Frame._delete,
+    ir.Declare: Frame._declare,
+}
+"""Each gives False if the next statement can't be reached."""

@@ -1,0 +1,448 @@
+"""What an expression may stand for. Values are equal only if they are the same object.
+
+A `Lazy` value is worked out when `Resolver.options` asks. If it can't be, it stays as it is: a
+term that still says how it was made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from statepin.analysis.resolve.scope import Context, Moment, Scope, new_tuple
+from statepin.model.location import Branches
+from statepin.source.syntax import ir
+from statepin.source.syntax.source_file import Site
+
+_MOST_OPTIONS = 48
+
+
+class Value:
+    pending: list[Call] | None = None
+    """Calls that were given this value and put off. They are run before its contents are read."""
+    result: tuple[Value, ...] | None = None
+    """What it stands for: the options of an `Either`, or those of a `Lazy` once it is worked out."""
+    may_hold_native = False
+    """Whether it is a `Native`, or has contents. Quicker to ask than its class."""
+
+
+class Placed(NamedTuple):
+    """A value with the expression that gave it."""
+
+    value: Value
+    site: Site
+    key_site: Site | None = None
+    """For a keyword argument, the keyword."""
+
+
+@dataclass(eq=False, repr=False)
+class Unknown(Value):
+    """Something that couldn't be followed."""
+
+    reason: str
+
+
+@dataclass(eq=False, repr=False)
+class Const(Value):
+    """A string, a number, a truth value or None."""
+
+    value: str | int | float | bool | None
+    site: Site | None = None
+    scope: Scope | None = None
+    """Where it was written, in case it is a quoted annotation."""
+
+
+@dataclass(eq=False, repr=False)
+class External(Value):
+    """Something from outside the project, by its dotted name."""
+
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class Module(Value):
+    """A module or a package of the project."""
+
+    path: str
+    name: str
+
+
+class Either(Value):
+    result: tuple[Value, ...]
+
+    def __init__(self, options: tuple[Value, ...]) -> None:
+        self.result = options
+
+
+@dataclass(eq=False, repr=False)
+class Function(Value):
+    """A function or a lambda, parsed, with the scope that it was defined in."""
+
+    definition: ir.Function
+    scope: Scope
+    moment: Moment | None
+    defaults: dict[str, Value]
+    kind: str = ""
+    """`staticmethod`, `classmethod` or `property`, if it is one."""
+    is_cached: bool = False
+    wraps: Function | None = None
+
+    @property
+    def site(self) -> Site:
+        start = self.definition.name_start
+        anonymous = self.definition.name == "<lambda>"
+        return Site(
+            self.scope.file, start, self.definition.end if anonymous else start + len(self.definition.name)
+        )
+
+    @property
+    def original(self) -> Function:
+        """The function whose name and annotations this one shows."""
+        return self.wraps.original if self.wraps else self
+
+
+@dataclass(eq=False, repr=False)
+class Partial(Value):
+    """A callable with some arguments given already: a bound method, or a `functools.partial`."""
+
+    callee: Value
+    arguments: Arguments
+    is_method: bool = False
+
+
+class Declaration(NamedTuple):
+    """An assignment or an annotation in a class body."""
+
+    site: Site
+    annotation: Placed | None
+    value: Placed | None
+
+
+@dataclass(eq=False, repr=False)
+class Class(Value):
+    """A class of the project. Its body is run when a member is first asked for."""
+
+    definition: ir.Class
+    scope: Scope
+    bases: Arguments
+    decorators: list[Value]
+    moment: Moment | None
+    body: Scope | None = None
+    declarations: dict[str, Declaration] = field(default_factory=dict)
+    order: list[Value] | None = None
+    methods: dict[str, Definition] | None = None
+    specimen: Instance | None = None
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def site(self) -> Site:
+        return Site(self.scope.file, self.definition.name_start, self.definition.name_start + len(self.name))
+
+
+@dataclass(eq=False, repr=False)
+class Instance(Value):
+    """An object of one of the project's classes."""
+
+    of: Class
+    call: Call | None = None
+    """None if nothing is known of how it was made."""
+    attributes: dict[str, tuple[Value, Branches]] = field(default_factory=dict)
+    initialised: bool = False
+    searched: set[str] = field(default_factory=set)
+    may_hold_native = True
+
+
+@dataclass(eq=False, repr=False)
+class Super(Value):
+    """What `super()` gives."""
+
+    after: Class
+    receiver: Value
+
+
+@dataclass(eq=False, repr=False)
+class TypeAlias(Value):
+    """What a `type` statement makes. Unlike an assignment, it hides its value at run time."""
+
+    name: str
+    value: Placed
+
+
+class Item(NamedTuple):
+    value: Value
+    site: Site
+    context: Context = Context()
+    unpacked: bool = False
+    """Whether it stands for all the elements of its value."""
+
+    def reached_by(self, when: Branches) -> Item:
+        value, site, context, unpacked = self
+        return new_tuple(Item, (value, site, new_tuple(Context, (when, *context[1:])), unpacked))
+
+
+@dataclass(eq=False, repr=False)
+class Collection(Value):
+    """A list, a tuple or a set."""
+
+    kind: str
+    items: list[Item]
+    site: Site
+    reordered: bool = False
+    """Whether items may have been moved or taken out."""
+    may_hold_native = True
+
+
+class Entry(NamedTuple):
+    key: Value | None
+    """None if the value is another mapping, unpacked into this one."""
+    value: Value | None
+    """None if the key is taken out."""
+    site: Site
+    key_site: Site
+    when: Branches = frozenset()
+    tests: tuple[Value, ...] = ()
+
+
+@dataclass(eq=False, repr=False)
+class Mapping(Value):
+    """A dict, as the history of its entries."""
+
+    entries: list[Entry]
+    """In the order that they were made. Later ones may replace earlier ones."""
+    site: Site
+    of: Class | None = None
+    """The TypedDict that was called to make it."""
+    annotation: Placed | None = None
+    """That of the name that it was first given."""
+    may_hold_native = True
+
+
+@dataclass(eq=False, repr=False)
+class Arguments:
+    """What a call is given."""
+
+    positional: list[Placed] = field(default_factory=list)
+    keywords: dict[str, Placed] = field(default_factory=dict)
+    unpacked: list[Item] = field(default_factory=list)
+    """The `*` and `**` arguments whose contents aren't known."""
+
+    def get(self, position: int | None, *names: str) -> Placed | None:
+        if position is not None and position < len(self.positional):
+            return self.positional[position]
+        return next((self.keywords[name] for name in names if name in self.keywords), None)
+
+    def value(self, position: int | None, *names: str) -> Value | None:
+        found = self.get(position, *names)
+        return found.value if found else None
+
+    def values(self) -> list[Value]:
+        if not (self.keywords or self.unpacked):
+            return [each.value for each in self.positional]
+        given: list[Placed | Item] = [*self.positional, *self.keywords.values(), *self.unpacked]
+        return [each.value for each in given]
+
+
+class Lazy(Value):
+    """A term that is worked out on demand."""
+
+
+@dataclass(eq=False, repr=False)
+class Imported(Lazy):
+    """The module that an import names."""
+
+    importer: str
+    module: str
+
+
+@dataclass(eq=False, repr=False)
+class Definition(Lazy):
+    """A `def`, before it is parsed and decorated."""
+
+    statement: ir.Function | ir.Deferred
+    scope: Scope
+    moment: Moment | None
+    function: Function | None = None
+
+    @property
+    def site(self) -> Site:
+        return Site(self.scope.file, self.statement.start, self.statement.end)
+
+
+@dataclass(eq=False, repr=False)
+class Global(Lazy):
+    """A name that a star import, a builtin or another function's `global` statement may supply."""
+
+    scope: Scope
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class Attribute(Lazy):
+    """`base.name`"""
+
+    base: Value
+    name: str
+    site: Site
+    context: Context
+
+
+@dataclass(eq=False, repr=False)
+class Subscript(Lazy):
+    """`base[key]`"""
+
+    base: Value
+    key: Placed
+    site: Site
+    context: Context
+
+
+@dataclass(eq=False, repr=False)
+class Call(Lazy):
+    """`callee(arguments)`"""
+
+    callee: Value
+    arguments: Arguments
+    site: Site
+    context: Context
+    scope: Scope
+    head: int = 0
+    """Where the method's name starts, in a chain of calls."""
+
+    @property
+    def method(self) -> str:
+        return self.callee.name if isinstance(self.callee, Attribute) else ""
+
+    @property
+    def own_site(self) -> Site:
+        """Without the chain that comes before it."""
+        return self.site._replace(start=self.head or self.site.start)
+
+
+@dataclass(eq=False, repr=False)
+class Operation(Lazy):
+    """An operator with its operands, as in `ir.Operation`."""
+
+    operator: str
+    operands: list[Placed]
+    site: Site
+
+
+@dataclass(eq=False, repr=False)
+class Element(Lazy):
+    """Any one element of a collection."""
+
+    of: Value
+
+
+@dataclass(eq=False, repr=False)
+class Hinted(Lazy):
+    """A value with an annotation to fall back on."""
+
+    value: Value
+    annotation: Placed
+
+
+@dataclass(eq=False, repr=False)
+class Narrowed(Lazy):
+    """A value where a test has shown that it is an instance of some classes, or that it isn't."""
+
+    value: Value
+    classes: Value
+    exact: bool
+    matches: bool
+
+
+@dataclass(eq=False, repr=False)
+class Parameter(Lazy):
+    """A parameter of a function that is looked at apart from any caller."""
+
+    name: str
+    function: Function
+    annotation: Placed | None
+
+
+class Native(Value):
+    """An object that a framework supplies. The resolver tells it of everything that is done to it."""
+
+    may_hold_native = True
+    followed = True
+    """Whether a function that is given it must be followed at once."""
+    reach = 8
+    """How many calls deep to go beyond such a function."""
+
+    def attribute(self, access: Attribute) -> Value | None:
+        return None
+
+    def item(self, access: Subscript) -> Value | None:
+        return None
+
+    def invoke(self, method: str, call: Call) -> Value | None:
+        return None
+
+    def store(self, entry: Entry, context: Context) -> None:
+        """An item or an attribute is set, or deleted."""
+
+    def augmented(self, change: Placed, site: Site, context: Context) -> None:
+        """A name that holds it is the left side of a `+=` or the like."""
+
+    def contains(self, key: Value, site: Site, context: Context) -> None:
+        """It is the right side of an `in`."""
+
+    def returned(self, site: Site, context: Context) -> None:
+        """A `return` statement names it."""
+
+    def escape(self, site: Site) -> None:
+        """It is used in a way that can't be followed."""
+
+
+def distinct(options: list[Value]) -> tuple[Value, ...]:
+    if len(options) < 2:
+        return tuple(options)
+    found = tuple(dict.fromkeys(options))
+    return found if len(found) <= _MOST_OPTIONS else (*found[:_MOST_OPTIONS], _TOO_MANY)
+
+
+def either(values: Iterable[Value]) -> Value:
+    options: list[Value] = []
+    for value in values:
+        if type(value) is Either:
+            options += value.result
+        else:
+            options.append(value)
+    found = distinct(options)
+    return found[0] if len(found) == 1 else Either(found)
+
+
+def alternatives(value: Value) -> tuple[Value, ...]:
+    """What a value is seen to be, with nothing worked out."""
+    return (value,) if value.result is None else value.result
+
+
+def followed_natives(value: Value, depth: int = 2) -> list[Native]:
+    """The objects in or just inside a value that must not be lost sight of."""
+    found: list[Native] = []
+    for option in value.result or (value,):
+        if not option.may_hold_native:
+            continue
+        if isinstance(option, Native):
+            found += [option] if option.followed else []
+        elif depth:
+            for each in _held(option):
+                if each.may_hold_native or each.result:
+                    found += followed_natives(each, depth - 1)
+    return found
+
+
+def _held(holder: Value) -> list[Value]:
+    if isinstance(holder, Mapping):
+        return [entry.value for entry in holder.entries if entry.value]
+    if isinstance(holder, Collection):
+        return [item.value for item in holder.items]
+    return [held for held, _ in holder.attributes.values()] if isinstance(holder, Instance) else []
+
+
+_TOO_MANY = Unknown("it may be too many things")

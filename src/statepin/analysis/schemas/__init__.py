@@ -1,0 +1,1 @@
+"""Reads state classes: their fields, types, reducers and versions."""

@@ -1,0 +1,81 @@
+"""What an annotation says beside its type: qualifiers and `Annotated` metadata."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from statepin.analysis.resolve.annotations import type_arguments, typing_name, union_arms, unquoted
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import Call, Class, Const, External, Placed, Subscript, TypeAlias, Value
+from statepin.analysis.schemas.types import QUALIFIERS, named
+from statepin.model.schema import Inactivity
+from statepin.source.syntax.source_file import Site
+
+_DEEPEST = 12
+_LISTS = ("list", "collections.abc.Sequence")
+
+
+class Buried(NamedTuple):
+    """Metadata that isn't at the top of the annotation, where frameworks look."""
+
+    item: Placed
+    cause: Inactivity
+    inside: Subscript
+    """The `Annotated[...]` that holds it."""
+    outside: Site
+    """The expression that hides it."""
+
+
+@dataclass
+class Markings:
+    qualifiers: list[str] = field(default_factory=list)
+    metadata: list[Placed] = field(default_factory=list)
+    buried: list[Buried] = field(default_factory=list)
+    core: Value | None = None
+    """What is left with the qualifiers taken off."""
+    understood: bool = True
+
+
+def markings_of(resolver: Resolver, annotation: Placed) -> Markings:
+    markings = Markings()
+    _gather(resolver, annotation, markings, None, _DEEPEST)
+    return markings
+
+
+def _gather(
+    resolver: Resolver,
+    annotation: Placed,
+    markings: Markings,
+    hidden: tuple[Inactivity, Site] | None,
+    depth: int,
+) -> None:
+    value = unquoted(resolver, annotation.value)
+    form = typing_name(resolver, value.base if isinstance(value, Subscript) else value)
+    arms = union_arms(resolver, value)
+    if not depth or not resolver.spend():
+        markings.understood = False
+    elif form in QUALIFIERS:
+        markings.qualifiers += [] if hidden and hidden[0] is not Inactivity.WRAPPED else [form]
+        if isinstance(value, Subscript) and (arguments := type_arguments(value)):
+            wraps = (Inactivity.WRAPPED, annotation.site) if form == "ReadOnly" else None
+            _gather(resolver, arguments[0], markings, hidden or wraps, depth - 1)
+            if hidden:
+                markings.buried += [Buried(item, hidden[0], value, hidden[1]) for item in arguments[1:]]
+            else:
+                markings.metadata += arguments[1:]
+    elif isinstance(value, Subscript) and isinstance(
+        origin := unquoted(resolver, value.base), Subscript | TypeAlias
+    ):
+        _gather(resolver, annotation._replace(value=origin), markings, hidden, depth - 1)
+    else:
+        markings.core = markings.core or value
+        if isinstance(value, TypeAlias):
+            _gather(
+                resolver, value.value, markings, hidden or (Inactivity.TYPE_ALIAS, annotation.site), depth - 1
+            )
+        if isinstance(value, Subscript) and named(resolver.external_name(value.base)).name in _LISTS:
+            _gather(resolver, value.key, markings, hidden or (Inactivity.WRAPPED, annotation.site), depth - 1)
+        for arm in arms or ():
+            _gather(resolver, arm, markings, hidden or (Inactivity.IN_UNION, annotation.site), depth - 1)
+        if not (hidden or arms or isinstance(value, TypeAlias | Class | External | Subscript | Const)):
+            called = resolver.called_name(value) if isinstance(value, Call) else ""
+            markings.understood = called.startswith(("typing", "enum.", "collections.", "pydantic."))

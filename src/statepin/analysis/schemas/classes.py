@@ -1,0 +1,302 @@
+"""Classes to schemas."""
+
+from collections.abc import Iterable
+
+from statepin.analysis.resolve import containers, objects
+from statepin.analysis.resolve.annotations import typing_name
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import (
+    Call,
+    Class,
+    Collection,
+    Const,
+    Declaration,
+    External,
+    Mapping,
+    Placed,
+    Subscript,
+    Value,
+)
+from statepin.analysis.schemas import pydantic_settings
+from statepin.analysis.schemas.annotated import markings_of
+from statepin.analysis.schemas.fields import FieldRules, with_aliases, with_default
+from statepin.analysis.schemas.types import TypeReader, named
+from statepin.analysis.schemas.versions import VERSION, version_of
+from statepin.model.schema import Ancestor, Field, InactiveReducer, Inactivity, Schema, SchemaKind, Storage
+from statepin.model.types import Type, TypeKind
+
+_UNTYPED = ("dict", "list", "str", "collections.abc.Mapping", "collections.abc.MutableMapping", "Any")
+_KINDS = {"TypedDict": SchemaKind.TYPED_DICT, "NamedTuple": SchemaKind.NAMED_TUPLE}
+_MOST_CLASSES = 500
+
+
+class SchemaReader:
+    def __init__(self, resolver: Resolver, rules: FieldRules) -> None:
+        self._resolver = resolver
+        self._rules = rules
+        self._types = TypeReader(resolver, self._class_type)
+        self._schemas: dict[Value, Schema | None] = {}
+        self._definitions: dict[str, Value] = {}
+
+    def read(self, value: Value) -> Schema | None:
+        """None if the value is no class that is known."""
+        if isinstance(value, Subscript):
+            value = self._resolver.options(value.base)[0]
+        if isinstance(value, External):
+            plain = named(value.name).name
+            untyped = Schema(plain, plain.rpartition(".")[2], SchemaKind.UNTYPED, None, complete=False)
+            return untyped if plain in _UNTYPED else self._rules.foreign_schema(value.name)
+        if value not in self._schemas:
+            self._schemas[value] = None
+            if self._class_type(value):
+                self._schemas[value] = (
+                    self._class(value) if isinstance(value, Class) else self._functional(value)
+                )
+        return self._schemas[value]
+
+    def is_foreign_typed_dict(self, name: str) -> bool:
+        schema = self._rules.foreign_schema(name)
+        return schema is not None and schema.kind is SchemaKind.TYPED_DICT
+
+    def definition(self, schema: Schema) -> Class | None:
+        found = self._definitions.get(schema.key)
+        return found if isinstance(found, Class) else None
+
+    def nested(self, fields: Iterable[Field]) -> tuple[Schema, ...]:
+        """The project's classes that the fields' types name, at any depth."""
+        found: dict[str, Schema] = {}
+        waiting = list(fields)
+        for field in waiting:
+            for each in field.type.walk():
+                if each.key in self._definitions and each.key not in found and len(found) < _MOST_CLASSES:
+                    schema = self.read(self._definitions[each.key])
+                    found.update({each.key: schema} if schema else {})
+                    waiting += schema.fields if schema else ()
+        aliased = self._types.aliased
+        return tuple(each._replace(aliased=True) if key in aliased else each for key, each in found.items())
+
+    def _class_type(self, value: Value) -> Type | None:
+        if isinstance(value, Class):
+            site, name = value.site, value.scope.qualify(value.name)
+        elif isinstance(value, Call) and typing_name(self._resolver, value.callee) == "TypedDict":
+            site, name = value.site, self._resolver.string(value.arguments.value(0)) or "TypedDict"
+        else:
+            return None
+        self._definitions[site.key] = value
+        return Type(
+            TypeKind.CLASS, f"{self._resolver.roots.module_name(site.file.path)}.{name}", key=site.key
+        )
+
+    def _class(self, cls: Class) -> Schema:
+        resolver = self._resolver
+        order = objects.resolution_order(resolver, cls)
+        outside = [(each, self.read(each)) for each in order if not isinstance(each, Class)]
+        known = [schema for _, schema in outside if schema and schema.kind is not SchemaKind.UNTYPED]
+        foreign = tuple(named(each.name).name for each, _ in outside if isinstance(each, External))
+        kind = known[0].kind if known else self._kind(cls, foreign)
+        framework = next((schema.framework for schema in known if schema.framework), "")
+        own = objects.own_classes(resolver, cls)
+        schema = Schema(
+            key=cls.site.key,
+            name=cls.name,
+            kind=kind,
+            location=cls.site.location,
+            module=resolver.roots.module_name(cls.scope.file.path),
+            qualified_name=cls.scope.qualify(cls.name),
+            complete=all(_is_whole(each, base) for each, base in outside)
+            and not (kind is SchemaKind.PLAIN and self._is_interface(cls)),
+            foreign_bases=foreign,
+            framework=framework,
+            version=version_of(resolver, cls) if framework else None,
+            extra=known[0].extra if known else "ignore",
+        )
+        bases = [base for each in own[1:] if (base := self.read(each)) and (base.framework or not framework)]
+        ancestors = tuple(
+            Ancestor(each.key, each.name, each.location, each.version) for each in bases if each.location
+        )
+        fields = {} if kind is SchemaKind.ENUM else self._fields(cls, schema)
+        owners = {
+            name: each.site.key for each in reversed(own) for name in objects.body_of(resolver, each).names
+        }
+        owners = {name: key for name, key in owners.items() if name not in fields and name != VERSION}
+        schema = schema._replace(
+            fields=tuple(fields.values()),
+            ancestors=ancestors,
+            attributes=frozenset(owners),
+            attribute_owners=frozenset(owners.items()),
+            members=self._members(cls) if kind is SchemaKind.ENUM else (),
+        )
+        return pydantic_settings.applied(resolver, own, schema) if kind is SchemaKind.PYDANTIC else schema
+
+    def _kind(self, cls: Class, foreign: tuple[str, ...]) -> SchemaKind:
+        for name in foreign:
+            module, _, last = name.rpartition(".")
+            if module == "enum":
+                return SchemaKind.ENUM
+            if "pydantic" in module and last in ("BaseModel", "BaseSettings", "RootModel"):
+                return SchemaKind.PYDANTIC
+            if module == "typing" and last in _KINDS:
+                return _KINDS[last]
+        is_dataclass = any(map(self._is_dataclass, objects.own_classes(self._resolver, cls)))
+        return SchemaKind.DATACLASS if is_dataclass else SchemaKind.PLAIN
+
+    def _is_interface(self, cls: Class) -> bool:
+        """Its instances are of other classes, which may have any fields."""
+        return any(
+            each.site.text.partition("[")[0].endswith(("Protocol", "ABC")) for each in cls.bases.positional
+        )
+
+    def _is_dataclass(self, cls: Class) -> bool:
+        resolver = self._resolver
+        names = [resolver.external_name(each) or resolver.called_name(each) for each in cls.decorators]
+        return any(name.endswith("dataclasses.dataclass") for name in names)
+
+    def _fields(self, cls: Class, schema: Schema) -> dict[str, Field]:
+        resolver = self._resolver
+        fields: dict[str, Field] = {}
+        if schema.kind is SchemaKind.TYPED_DICT:
+            # A TypedDict takes its bases' keys from left to right, not in method resolution order.
+            for base in filter(None, map(self.read, objects.bases_of(resolver, cls))):
+                _declare(fields, base.fields)
+        for each in (
+            [cls]
+            if schema.kind is SchemaKind.TYPED_DICT
+            else reversed(objects.resolution_order(resolver, cls))
+        ):
+            if isinstance(each, Class):
+                _declare(fields, self._own_fields(each, cls, schema))
+            elif foreign := self.read(each):
+                _declare(fields, foreign.fields)
+        if schema.framework and not (schema.version and schema.version.fault):
+            fields.pop(VERSION, None)
+        return fields
+
+    def _own_fields(self, cls: Class, leaf: Class, schema: Schema) -> list[Field]:
+        resolver = self._resolver
+        objects.body_of(resolver, cls)
+        total = resolver.constants(cls.bases.value(None, "total")) != [False]
+        own = objects.own_classes(resolver, leaf)
+        is_validated = schema.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
+        by_name = is_validated and pydantic_settings.accepts_names(resolver, own)
+        fields = []
+        for name, declared in cls.declarations.items():
+            private = name.startswith("_") or name == "model_config"
+            if name != "__slots__" and not (private and schema.kind is SchemaKind.PYDANTIC):
+                field = self._field(name, declared, cls.name, schema.kind, total=total, by_name=by_name)
+                if field and schema.kind is SchemaKind.PYDANTIC and not field.other_names:
+                    field = with_aliases(
+                        field, pydantic_settings.generated_alias(resolver, own, name), by_name
+                    )
+                fields += [field] if field else []
+        return fields
+
+    def _field(
+        self,
+        name: str,
+        declared: Declaration,
+        owner: str,
+        kind: SchemaKind,
+        *,
+        total: bool,
+        by_name: bool = False,
+    ) -> Field | None:
+        if (
+            declared.annotation is None
+            or self._resolver.external_name(declared.annotation.value) == "dataclasses.KW_ONLY"
+        ):
+            return None
+        markings = markings_of(self._resolver, declared.annotation)
+        qualifiers = markings.qualifiers
+        if "ClassVar" in qualifiers or (
+            "Final" in qualifiers and declared.value and kind is SchemaKind.PYDANTIC
+        ):
+            return None
+        field = Field(name, self._types.read(declared.annotation), declared.site.location, owner)
+        field = with_default(self._resolver, field, declared.value, markings, by_name)
+        required = field.default is None
+        if kind is SchemaKind.TYPED_DICT:
+            required = "Required" in qualifiers or (total and "NotRequired" not in qualifiers)
+        field = field._replace(required=required, understood=markings.understood)
+        return self._rules.with_reducer(field, markings, declared.annotation)
+
+    def _functional(self, call: Value) -> Schema | None:
+        resolver = self._resolver
+        keys = resolver.only(call.arguments.value(1, "fields")) if isinstance(call, Call) else None
+        if not isinstance(call, Call) or not isinstance(keys, Mapping):
+            return None
+        name = resolver.string(call.arguments.value(0)) or "TypedDict"
+        total = resolver.constants(call.arguments.value(None, "total")) != [False]
+        fields = []
+        for entry in (entries := containers.in_force(resolver, keys)):
+            if entry.value and (key := resolver.string(entry.key)) is not None:
+                declared = Declaration(entry.key_site, Placed(entry.value, entry.site), None)
+                fields.append(self._field(key, declared, name, SchemaKind.TYPED_DICT, total=total))
+        module = resolver.roots.module_name(call.site.file.path)
+        location = (
+            call.arguments.positional[0].site.location if call.arguments.positional else call.site.location
+        )
+        known = tuple(filter(None, fields))
+        return Schema(
+            call.site.key,
+            name,
+            SchemaKind.TYPED_DICT,
+            location,
+            module,
+            name,
+            known,
+            len(known) == len(entries),
+        )
+
+    def _members(self, cls: Class) -> tuple[tuple[str, str | None], ...]:
+        objects.body_of(self._resolver, cls)
+        is_text = "enum.StrEnum" in [
+            self._resolver.external_name(each.value) for each in cls.bases.positional
+        ]
+        members: list[tuple[str, str | None]] = []
+        last = 0
+        for name, declared in cls.declarations.items():
+            if declared.value and not name.startswith("_"):
+                value = self._resolver.only(declared.value.value)
+                if value and self._resolver.called_name(value) == "enum.auto":
+                    value = Const(name.lower() if is_text else last + 1)
+                last = value.value if isinstance(value, Const) and isinstance(value.value, int) else last
+                members.append((name, _literal(value)))
+        return tuple(members)
+
+
+def _literal(value: Value | None) -> str | None:
+    """The `repr` of a constant, or of a tuple of them."""
+    if isinstance(value, Collection) and value.kind == "tuple":
+        items = [item.value.value for item in value.items if isinstance(item.value, Const)]
+        return repr(tuple(items)) if len(items) == len(value.items) else None
+    return repr(value.value) if isinstance(value, Const) else None
+
+
+def _is_whole(base: Value, schema: Schema | None) -> bool:
+    """Whether all the fields that a foreign base brings are known."""
+    name = base.name if isinstance(base, External) else ""
+    if name in ("builtins.str", "builtins.int", "builtins.float", "builtins.bytes"):
+        return True
+    if schema:
+        return schema.complete
+    return "pydantic" in name or name.partition(".")[0] in ("typing", "typing_extensions", "enum", "abc")
+
+
+def _declare(fields: dict[str, Field], later: Iterable[Field]) -> None:
+    for field in later:
+        fields[field.name] = replacing(fields.get(field.name), field)
+
+
+def replacing(earlier: Field | None, field: Field) -> Field:
+    """A field that takes another's place, with a note of any reducer that is lost by it."""
+    lost = earlier.reducer if earlier else None
+    if earlier and earlier.inactive_reducer and earlier.inactive_reducer.cause is Inactivity.REDECLARED:
+        lost = earlier.inactive_reducer.reducer
+    if (
+        lost
+        and not (field.reducer or field.inactive_reducer)
+        and field.understood
+        and field.storage is Storage.SAVED
+    ):
+        return field._replace(inactive_reducer=InactiveReducer(lost, Inactivity.REDECLARED))
+    return field

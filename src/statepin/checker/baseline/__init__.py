@@ -1,0 +1,78 @@
+"""Compares a project with its lock or with a git revision."""
+
+import shlex
+from collections.abc import Collection
+
+from statepin.checker.baseline.reading import compare_in, read_lock, read_revision, whole_model
+from statepin.checker.baseline.wording import baseline_name, lock_command
+from statepin.checker.workspace import Workspace
+from statepin.evolution.accepting import accepted_since, causes
+from statepin.evolution.change import Comparison
+from statepin.evolution.lock.capture import graph_ids, resumed_graphs
+from statepin.evolution.lock.snapshot import Snapshot
+from statepin.model.finding import Finding
+from statepin.model.project import Model
+from statepin.report.terminal import count
+from statepin.rules.catalogue import check_changes
+from statepin.source.files.disk import is_under
+
+
+def evolution_findings(
+    workspace: Workspace, model: Model, against: str | None, names: Collection[str]
+) -> tuple[list[Finding], list[str]]:
+    """The breaks since a revision, or else since the lock, and notes for the summary."""
+    lock = read_lock(workspace) or Snapshot()
+    if against is None:
+        snapshot, notes = lock, list[str]()
+        accepted = [each for each in lock.accepted if each.pending]
+    else:
+        snapshot, earlier, notes = read_revision(workspace, against)
+        accepted = accepted_since(earlier.accepted, lock.accepted)
+    if "" not in workspace.within:
+        model = whole_model(workspace)
+    comparison = compare_in(workspace, workspace.tree, workspace.cache_dir, snapshot, model)
+    if against is not None:
+        comparison = _without_subprojects(workspace, comparison)
+    found, ids = check_changes(comparison, names), graph_ids(model)
+    flags = "" if against is None else f" --against {shlex.quote(against)}"
+    left = causes(found, ids, accepted, flags, lock_command(workspace))
+    notes += _notes(workspace, model, comparison, baseline_name(workspace, against))
+    if number := len(causes(found, ids)) - len(left):
+        notes.append(f"{count(number, 'break')} accepted in {baseline_name(workspace, None)}")
+    return [cause.finding for cause in left], notes
+
+
+def unsaved_note(number: int) -> str:
+    return (
+        f"{count(number, 'graph')} skipped, with no sign of being saved; "
+        "`assume-checkpointed = true` under [tool.statepin] includes every graph"
+    )
+
+
+def _without_subprojects(workspace: Workspace, comparison: Comparison) -> Comparison:
+    """A subproject makes its own comparison, but can't see a graph that moved into it."""
+    folders = [each.root.relative_to(workspace.root).as_posix() for each in workspace.subprojects()]
+
+    def is_ours(*paths: str) -> bool:
+        return not any(all(is_under(path, [folder]) for path in paths) for folder in folders)
+
+    return Comparison(
+        tuple(each for each in comparison.changes if is_ours(each.old.path, each.new.location.path)),
+        tuple(each for each in comparison.hidden if is_ours(each.old.path, each.location.path)),
+        tuple(each for each in comparison.deleted if is_ours(each.path)),
+    )
+
+
+def _notes(workspace: Workspace, model: Model, comparison: Comparison, baseline: str) -> list[str]:
+    compared = {change.new.key for change in comparison.changes}
+    resumed = {graph.key for graph in resumed_graphs(model)}
+    asked = [graph for graph in model.graphs if workspace.covers(graph.location.path)]
+    others = [graph for graph in asked if graph.key not in compared and workspace.owns(graph.location.path)]
+    new, unsaved = sum(graph.key in resumed for graph in others), sum(not graph.saved for graph in others)
+    deleted = [graph for graph in comparison.deleted if workspace.covers(graph.path)]
+    if not asked and not deleted and "" not in workspace.within:
+        # A file of state classes or nodes declares no graph, yet is compared.
+        return []
+    tally = [f"{count(sum(graph.key in compared for graph in asked), 'graph')} compared with {baseline}"]
+    tally += [f"{number} {what}" for number, what in ((new, "new"), (len(deleted), "deleted")) if number]
+    return [", ".join(tally), *[unsaved_note(unsaved)] * bool(unsaved)]

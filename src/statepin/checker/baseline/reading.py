@@ -1,0 +1,86 @@
+"""Gets the baselines and the facts that a comparison needs, from the disk and from git."""
+
+import os
+from pathlib import Path
+
+from statepin.analysis.frameworks import FOREIGN_PACKAGES
+from statepin.checker.baseline.unseen import with_unseen_builders
+from statepin.checker.workspace import Workspace
+from statepin.errors import StatepinError
+from statepin.evolution.change import Comparison
+from statepin.evolution.comparison import compare, lookups, with_imports
+from statepin.evolution.history import advance
+from statepin.evolution.lock import reader
+from statepin.evolution.lock.capture import capture
+from statepin.evolution.lock.snapshot import Snapshot, import_name
+from statepin.model.project import Model
+from statepin.source.files.revision import RevisionTree, find_commit
+from statepin.source.files.tree import SourceTree
+from statepin.source.files.walk import LOCK_NAME
+
+
+def read_lock(workspace: Workspace) -> Snapshot | None:
+    path, name = workspace.root / LOCK_NAME, workspace.display(LOCK_NAME)
+    if not os.path.lexists(path):
+        return None
+    if not os.path.isfile(path):
+        raise StatepinError(f"{name} is not a regular file")
+    try:
+        with open(path, "rb") as stream:
+            lock = reader.loads(stream.read(reader.LARGEST + 1), name)
+    except OSError as error:
+        raise StatepinError(f"{name} can't be read: {error.strerror}") from error
+    # Its graphs would match none of today's, and so pass for deleted.
+    for graph in lock.graphs:
+        if graph.framework not in FOREIGN_PACKAGES:
+            raise StatepinError(
+                f'{name}: {graph.id} has the unknown framework "{graph.framework}": '
+                "upgrade statepin, or restore the file from version control"
+            )
+    return lock
+
+
+def whole_model(workspace: Workspace) -> Model:
+    """A graph may have moved in or out of the paths that were asked about, so they limit no comparison."""
+    if "" in workspace.within:
+        return workspace.model()
+    return workspace.model_of(workspace.tree, workspace.cache_dir)
+
+
+def read_revision(workspace: Workspace, revision: str) -> tuple[Snapshot, Snapshot, list[str]]:
+    """What `statepin lock` would have written at a revision, the lock that is there, and any notes."""
+    commit = find_commit(workspace.root, revision)
+    # In a folder of its own, the old version doesn't push today's files out of the cache.
+    cache_dir = workspace.cache_dir and workspace.cache_dir / "revision"
+    with RevisionTree(workspace.root, commit, workspace.tree.excludes) as tree:
+        model = workspace.model_of(tree, cache_dir)
+        notes = [
+            f"{workspace.display(problem.path)} could not be read at {revision}, so it was not compared"
+            for problem in model.problems
+        ]
+        try:
+            lock = reader.loads(tree.read(LOCK_NAME), LOCK_NAME) if LOCK_NAME in tree else None
+        except (StatepinError, OSError):
+            # History can't be mended, and the source alone still makes a baseline.
+            lock = None
+            notes.append(f"{LOCK_NAME} could not be read at {revision}, so what it remembers was not used")
+        if lock is None:
+            return capture(model), Snapshot(), notes
+        snapshot = advance(compare_in(workspace, tree, cache_dir, lock, model), model, ())
+    return snapshot, lock, notes
+
+
+def compare_in(
+    workspace: Workspace, tree: SourceTree, cache_dir: Path | None, snapshot: Snapshot, model: Model
+) -> Comparison:
+    """The comparison, told what each old class name imports in the model's tree."""
+    from statepin.analysis.project import find_class
+
+    comparison = with_unseen_builders(compare(snapshot, model), tree, model)
+    roots = workspace.settings.source_roots
+    imports = {
+        (path, name): find_class(tree, path, *import_name(name), source_roots=roots, cache_dir=cache_dir)
+        for path, name in sorted(lookups(comparison))
+    }
+    workspace.rests_on_every_path |= bool(imports or comparison.deleted or comparison.hidden)
+    return with_imports(comparison, imports)

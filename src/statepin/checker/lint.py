@@ -1,0 +1,67 @@
+"""Runs the selected rules over one project, and keeps the findings that the user wants to hear of."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from statepin.checker.overlaps import without_overlaps
+from statepin.checker.request import Request
+from statepin.checker.selection import Selection
+from statepin.checker.sources import Sources
+from statepin.checker.suppressions import UNUSED, Suppressions
+from statepin.checker.workspace import Workspace
+from statepin.model.finding import Finding
+from statepin.model.project import Model
+from statepin.rules.catalogue import RULES, check_model, merge_repeats
+from statepin.source.files.walk import LOCK_NAME
+
+
+class Lint(NamedTuple):
+    workspace: Workspace
+    model: Model
+    findings: list[Finding]
+    notes: list[str]
+    sources: Sources
+
+
+def lint(workspace: Workspace, request: Request) -> Lint:
+    has_baseline = request.against is not None or os.path.lexists(workspace.root / LOCK_NAME)
+    selection = Selection(workspace.settings, request, has_baseline=has_baseline)
+    model = workspace.model()
+    marked = set(filter(workspace.covers, workspace.index.with_suppressions()))
+    # The index skims every file. What is read from here on bears on the result, and a cache must know it.
+    workspace.tree.opened.clear()
+    found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
+    notes: list[str] = []
+    if has_baseline:
+        changes, notes = _changes(workspace, model, request.against, selection.names)
+        found += changes
+    by_path: dict[str, list[Finding]] = defaultdict(list)
+    for finding in found:
+        by_path[finding.location.path].append(finding)
+    sources = Sources(workspace.tree)
+    selected: list[Finding] = []
+    silenced: set[Finding] = set()
+    for path in sorted({*by_path, *marked}):
+        names = selection.names_for(path)
+        findings = [finding for finding in by_path[path] if finding.rule in names]
+        if path in marked and (layout := sources.layout(path)):
+            suppressions = Suppressions(layout)
+            silenced.update(filter(suppressions.silence, findings))
+            if UNUSED in names and workspace.owns(path):
+                # A finding may be missing only because a file that it depends on is broken.
+                stale = list(RULES[UNUSED].check(suppressions.stale(() if model.problems else names)))
+                findings += [finding for finding in stale if not suppressions.silence(finding)]
+        selected += findings
+    return Lint(workspace, model, merge_repeats(without_overlaps(selected, silenced)), notes, sources)
+
+
+def _changes(
+    workspace: Workspace, model: Model, against: str | None, names: Collection[str]
+) -> tuple[list[Finding], list[str]]:
+    from statepin.checker.baseline import evolution_findings
+
+    findings, notes = evolution_findings(workspace, model, against, names)
+    # Those inside a subproject count too, since it can't see this project's baseline.
+    return [finding for finding in findings if workspace.covers(finding.location.path)], list(notes)

@@ -1,0 +1,1 @@
+"""Records a project's schemas in a lock, and works out what has changed since."""

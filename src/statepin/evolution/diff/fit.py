@@ -1,0 +1,223 @@
+"""Whether the values of a stored type fit a new type. What can't be told is taken to fit."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from statepin.evolution.diff import builtins
+from statepin.evolution.diff.builtins import MAPPINGS, SEQUENCES, declared_name, held_name
+from statepin.evolution.diff.loading import INSTANCE_KINDS, Loading
+from statepin.evolution.lock.capture import stored_name
+from statepin.evolution.lock.snapshot import StoredClass, StoredGraph, unnumbered
+from statepin.evolution.lock.spelling import literal
+from statepin.model.graph import Graph
+from statepin.model.resume import Encoding
+from statepin.model.schema import Schema, SchemaKind
+from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind, union
+
+_VALUE_BASES = {"str", "int", "StrEnum", "IntEnum", "IntFlag"}
+
+
+@dataclass(frozen=True)
+class Fit:
+    lost: tuple[Type, ...] = ()
+    """The members of the stored type whose values don't fit."""
+    links: tuple[tuple[StoredClass, Schema], ...] = ()
+    """Each stored class with the class that takes its place. Their fields are yet to be compared."""
+
+
+@dataclass(frozen=True)
+class Fitter:
+    old: StoredGraph
+    new: Graph
+    imports: Mapping[str, str | None]
+    """For a stored class's name, the key of the class that it imports today. One that is left out is
+    looked for among the graph's own classes."""
+
+    def imported(self, name: str) -> str | None:
+        if name in self.imports:
+            return self.imports[name]
+        schemas = (*self.new.classes, self.new.state)
+        return next((each.key for each in schemas if stored_name(each) == unnumbered(name)), None)
+
+    def is_same(self, stored: StoredClass, schema: Schema) -> bool:
+        return unnumbered(stored.name) == stored_name(schema) or self.imported(stored.name) == schema.key
+
+    def fit(self, old: Type, new: Type, loading: Loading) -> Fit:
+        if any(member.kind in (TypeKind.ANY, TypeKind.UNKNOWN) for member in new.members):
+            loose = True
+        else:
+            loose = any(member.name == "object" for member in new.members)
+        values = {literal(member.name) for member in new.members if member.kind is TypeKind.LITERAL}
+        others = [member for member in new.members if member.kind is not TypeKind.LITERAL]
+        # A class that stood beside a member before is no stand-in for it.
+        taken = {member.name for member in old.members if member.kind is not TypeKind.LITERAL}
+        fits = []
+        for member in old.members:
+            if member.kind is not TypeKind.LITERAL or member.name not in values:
+                fit = self._best(member, others, taken - {member.name}, loading)
+                if fit.lost and self._fits_by_value(member, new, loading):
+                    fit = Fit()
+                fits.append(Fit() if fit.lost and loose else fit)
+        return _joined(fits)
+
+    def _best(self, old: Type, candidates: list[Type], taken: set[str], loading: Loading) -> Fit:
+        if old.kind in (TypeKind.ANY, TypeKind.UNKNOWN) or old.name == "object":
+            return Fit()
+        stored = self.old.class_of(old)
+        for new in sorted(candidates, key=lambda each: self._rank(old, each), reverse=True):
+            schema = self.new.class_of(new)
+            if stored and schema:
+                fit = self._classes(stored, schema, new.name in taken, loading)
+                if fit and len(old.args) == len(new.args) and not self._all(old.args, new.args, loading):
+                    fit = None
+            elif stored:
+                fit = self._from_class(stored, new, new.name in taken, loading)
+            elif schema:
+                fit = Fit() if self._to_class(old, schema, new.name in taken, loading) else None
+            else:
+                fit = self._standard(old, new, new.name in taken, loading)
+            if fit:
+                return fit
+        return Fit((old,))
+
+    def _rank(self, old: Type, new: Type) -> tuple[bool, bool, int]:
+        stored, schema = self.old.class_of(old), self.new.class_of(new)
+        if stored and schema:
+            return self.is_same(stored, schema), stored.title == schema.name, _shared(stored, schema)
+        return old.name == new.name, _names(old) == _names(new), -1
+
+    def _all(self, old: Iterable[Type], new: Iterable[Type], loading: Loading) -> Fit | None:
+        """The fit of types taken in pairs, or None if any value is lost."""
+        fit = _joined(self.fit(one, other, loading) for one, other in zip(old, new, strict=True))
+        return None if fit.lost else fit
+
+    def _classes(self, stored: StoredClass, schema: Schema, taken: bool, loading: Loading) -> Fit | None:
+        link = Fit(links=((stored, schema),))
+        if SchemaKind.PLAIN in (stored.kind, schema.kind):
+            return link if stored.kind is schema.kind and not taken else Fit()
+        if (stored.kind is SchemaKind.ENUM) != (schema.kind is SchemaKind.ENUM):
+            return None
+        named, same = loading.names(stored.kind), self.is_same(stored, schema)
+        survives = named and not same and self.imported(stored.name) is not None
+        if survives and schema.name in stored.bases:
+            return Fit()
+        related = same or stored.title == schema.name or (_shared(stored, schema) > 0 and not taken)
+        if not related and not (schema.name in stored.bases and not named):
+            return None if stored.complete and schema.complete else Fit()
+        if stored.kind is SchemaKind.ENUM:
+            # Members of two enums are equal only where both are strings or numbers too.
+            return link if not survives or loading.validated or _VALUE_BASES & {*stored.bases} else None
+        if loading.encoding is Encoding.OBJECTS and stored.kind is not schema.kind:
+            return None
+        if survives:
+            is_instance = schema.kind in INSTANCE_KINDS
+            return link if is_instance and not loading.validated else None
+        return link if named or loading.validated or schema.kind not in INSTANCE_KINDS else None
+
+    def _from_class(self, stored: StoredClass, new: Type, taken: bool, loading: Loading) -> Fit | None:
+        if stored.kind is SchemaKind.PLAIN or (self._is_foreign(new) and not taken):
+            return Fit()
+        if new.name.rpartition(".")[2] in stored.bases and stored.kind is not SchemaKind.ENUM:
+            return Fit()
+        if stored.kind is SchemaKind.NAMED_TUPLE and held_name(new) == "tuple":
+            return Fit()
+        if stored.kind is SchemaKind.ENUM or held_name(new) not in MAPPINGS:
+            return None
+        stays = loading.encoding is Encoding.OBJECTS or self.imported(stored.name) is not None
+        if loading.names(stored.kind) and stays:
+            return None
+        held = [field.type for field in stored.fields if new.args]
+        return Fit() if self._all(held, new.args[-1:] * len(held), loading) else None
+
+    def _to_class(self, old: Type, schema: Schema, taken: bool, loading: Loading) -> bool:
+        if taken:
+            return False
+        if schema.kind is SchemaKind.PLAIN or self._is_foreign(old):
+            return True
+        held = held_name(old)
+        if schema.kind is SchemaKind.ENUM:
+            values = [value and literal(value) for _, value in schema.members]
+            return loading.validated and old.kind is TypeKind.LITERAL and bool({old.name, None} & {*values})
+        if schema.kind is SchemaKind.NAMED_TUPLE:
+            return loading.validated and held in SEQUENCES
+        return held in MAPPINGS and (loading.validated or schema.kind is SchemaKind.TYPED_DICT)
+
+    def _fits_by_value(self, old: Type, new: Type, loading: Loading) -> bool:
+        """Whether each value of an enum or a bool fits, where it can stand for its value."""
+        stored = self.old.class_of(old)
+        if stored and stored.kind is SchemaKind.ENUM:
+            gone = loading.encoding is Encoding.TAGGED and self.imported(stored.name) is None
+            plain = loading.validated or gone or bool(_VALUE_BASES & {*stored.bases})
+            values = stored.values if plain and not any(map(self.new.class_of, new.members)) else ()
+        else:
+            values = ("False", "True") if declared_name(old) == "bool" else ()
+        literals = [Type(TypeKind.LITERAL, value) for value in values]
+        return bool(literals) and not self.fit(union(literals), new, loading).lost
+
+    def _is_foreign(self, annotation: Type) -> bool:
+        """Whether a type is from a library, and so may be an alias of anything."""
+        return annotation.kind is not TypeKind.LITERAL and not (
+            declared_name(annotation) or self._is_value_class(annotation)
+        )
+
+    def _is_value_class(self, annotation: Type) -> bool:
+        return annotation.name.rpartition(".")[2] in self.new.framework.resume.value_classes
+
+    def _standard(self, old: Type, new: Type, taken: bool, loading: Loading) -> Fit | None:
+        if self._is_foreign(old) or self._is_foreign(new):
+            return None if taken or (held_name(old) == "None" and new.kind is TypeKind.NAMED) else Fit()
+        if self._is_value_class(old) or self._is_value_class(new):
+            rebuilt = loading.validated and held_name(old) in MAPPINGS
+            return Fit() if self._is_value_class(new) and (self._is_value_class(old) or rebuilt) else None
+        held, wanted = held_name(old), declared_name(new) or ""
+        if held is None:
+            return Fit()
+        admitted = builtins.ABSTRACT.get(wanted, (wanted,))
+        if held in MAPPINGS and (
+            held in admitted or wanted == "dict" or _converts(admitted, MAPPINGS, loading)
+        ):
+            return self._all(old.args, new.args, loading) if len(old.args) == len(new.args) else Fit()
+        as_list = held == "tuple" and "list" in admitted and loading.encoding is Encoding.TAGGED
+        if held in SEQUENCES and (held in admitted or as_list or _converts(admitted, SEQUENCES, loading)):
+            return self._items(old, new, loading)
+        as_text = held in builtins.TEXTUAL and wanted == "str" and loading.encoding is Encoding.PLAIN
+        as_decimal = held in ("int", "float") and wanted == "Decimal" and loading.validated
+        wider = held == wanted or wanted in builtins.WIDER.get(held, ())
+        return Fit() if wider or as_text or as_decimal else None
+
+    def _items(self, old: Type, new: Type, loading: Loading) -> Fit | None:
+        held = [item for item in old.args if item != ELLIPSIS]
+        if not held or not new.args:
+            return Fit()
+        if not _is_fixed(new):
+            return self._all(held, new.args[:1] * len(held), loading)
+        if _is_fixed(old) and len(held) == len(new.args):
+            return self._all(held, new.args, loading)
+        return Fit() if held == [ANY] else None
+
+
+def _names(annotation: Type) -> set[str]:
+    return {part.name for part in annotation.walk()}
+
+
+def _converts(admitted: Iterable[str], family: frozenset[str], loading: Loading) -> bool:
+    return loading.validated and not family.isdisjoint(admitted)
+
+
+def _is_fixed(annotation: Type) -> bool:
+    return declared_name(annotation) == "tuple" and ELLIPSIS not in annotation.args
+
+
+def _shared(stored: StoredClass, schema: Schema) -> int:
+    """How many fields or values two classes have in common."""
+    old = {field.name for field in stored.fields} | {*stored.values}
+    new = {field.name for field in schema.fields} | {literal(value or "") for _, value in schema.members}
+    return len(old & new)
+
+
+def _joined(fits: Iterable[Fit]) -> Fit:
+    parts = list(fits)
+    return Fit(
+        tuple(member for fit in parts for member in fit.lost),
+        tuple(link for fit in parts for link in fit.links),
+    )

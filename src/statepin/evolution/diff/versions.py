@@ -1,0 +1,46 @@
+"""Whether a new version and its migrations bring old checkpoints up to date."""
+
+from collections.abc import Iterable, Sequence
+
+from statepin.evolution.lock.capture import saved_version
+from statepin.evolution.lock.snapshot import StoredGraph
+from statepin.model.graph import Graph, Migration
+
+
+def chain(graph: Graph, source: str, target: str) -> list[Migration] | None:
+    """A shortest chain of migrations between two versions."""
+    chains: dict[str | None, list[Migration]] = {source: []}
+    reached: list[str | None] = [source]
+    for version in reached:
+        for step in graph.migrations:
+            if step.source == version and step.target not in chains:
+                chains[step.target] = [*chains[version], step]
+                reached.append(step.target)
+    return chains.get(target)
+
+
+def may_hide_migrations(graph: Graph) -> bool:
+    unknown = any(step.source is None or step.target is None for step in graph.migrations)
+    return unknown or not graph.all_nodes_known
+
+
+def may_set(steps: Iterable[Migration], names: set[str]) -> bool:
+    """Whether some migration may give one of these keys a value."""
+    return any(step.mentions is None or names & step.mentions for step in steps)
+
+
+def can_migrate(graph: Graph) -> bool:
+    return all(each.migrates is not False for each in graph.lasting_checkpointers)
+
+
+def covering_migrations(old: StoredGraph, new: Graph) -> Sequence[Migration] | None:
+    """Those that old checkpoints will pass through, or None if they are loaded as they are, or not at all."""
+    version = saved_version(new)
+    if not new.framework.versioned or old.pickled or not can_migrate(new):
+        return None
+    if old.version is None or version is None:
+        return new.migrations or None
+    if old.version == version:
+        return None
+    steps = chain(new, old.version, version)
+    return () if steps is None and may_hide_migrations(new) else steps

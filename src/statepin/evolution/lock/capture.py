@@ -1,0 +1,184 @@
+"""Reduces a model to a snapshot."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from statepin.evolution.lock.snapshot import Snapshot, StoredClass, StoredField, StoredGraph, StoredNode
+from statepin.evolution.lock.spelling import DEEPEST, UNKNOWN, class_type, is_literal, literal
+from statepin.model.graph import Graph, Serializer
+from statepin.model.project import Model, Unresolved
+from statepin.model.resume import Encoding
+from statepin.model.schema import Field, Schema, SchemaKind, Storage, VersionFault
+from statepin.model.types import ANY, Type, TypeKind, union
+
+
+def capture(model: Model) -> Snapshot:
+    ids = graph_ids(model)
+    graphs = [capture_graph(graph, ids) for graph in resumed_graphs(model)]
+    hidden = [place_of(site) for site in model.unresolved if site.hides_graph]
+    return Snapshot(tuple(sorted(graphs, key=lambda graph: graph.id)), tuple(sorted(hidden)))
+
+
+def resumed_graphs(model: Model) -> list[Graph]:
+    """Those whose stored state a resume may load."""
+    uses = [(graph.key, inner) for graph in model.graphs for node in graph.nodes for inner in node.subgraphs]
+    nested = {inner.graph.key for _, inner in uses}
+    keys = {graph.key for graph in model.graphs if graph.outermost or graph.key not in nested}
+    while more := {inner.graph.key for outer, inner in uses if outer in keys and not inner.restarts} - keys:
+        keys |= more
+    return [graph for graph in model.graphs if graph.saved and graph.key in keys]
+
+
+def place_of(graph: Graph | Unresolved) -> str:
+    return f"{graph.location.path}:{graph.name}"
+
+
+def graph_ids(model: Model) -> dict[str, str]:
+    """For each graph's key, its id in a snapshot."""
+    graphs = sorted(model.graphs, key=lambda graph: (not graph.saved, graph.state.name, graph.location))
+    return _numbered((graph.key, place_of(graph)) for graph in graphs)
+
+
+def stored_name(schema: Schema) -> str:
+    return f"{schema.module}:{schema.qualified_name or schema.name}"
+
+
+def class_names(graph: Graph) -> dict[str, str]:
+    """For the key of each class that a graph's fields name, its name in a snapshot."""
+    classes = sorted(graph.classes, key=lambda schema: sorted(field.name for field in schema.fields))
+    return _numbered((schema.key, stored_name(schema)) for schema in classes)
+
+
+def capture_graph(graph: Graph, ids: Mapping[str, str] | None = None) -> StoredGraph:
+    ids = ids or {}
+    names = class_names(graph)
+    state = StoredClass(
+        stored_name(graph.state),
+        graph.state.kind,
+        _fields([field for field in graph.fields if field.storage is not Storage.MANAGED], names),
+        complete=graph.all_keys_known and graph.state.complete,
+    )
+    classes = [_class(schema, names) for schema in graph.classes]
+    version = saved_version(graph)
+    steps = {(step.source, step.target) for step in graph.migrations}
+    migrations = sorted(
+        (source, target) for source, target in steps if source is not None and target is not None
+    )
+    return StoredGraph(
+        ids.get(graph.key, place_of(graph)),
+        graph.framework.name,
+        state,
+        tuple(sorted(classes, key=lambda each: each.name)),
+        _nodes(graph, ids),
+        graph.all_nodes_known,
+        is_pickled(graph),
+        version,
+        () if version is None else _leading_to(version, migrations),
+        tuple(migrations),
+        sole_serializer(graph),
+    )
+
+
+def saved_version(graph: Graph) -> str | None:
+    """The version that the graph's checkpoints carry."""
+    declared = graph.state.version
+    return "" if declared and declared.fault is VersionFault.FIELD else graph.version
+
+
+def is_pickled(graph: Graph) -> bool:
+    """Migrations are a sign that a checkpointer which couldn't be followed doesn't pickle."""
+    return any(
+        each.serializer is Serializer.PICKLE and (each.resolved or not graph.migrations)
+        for each in graph.checkpointers
+    )
+
+
+def sole_serializer(graph: Graph) -> Serializer | None:
+    """The one that every store is seen to use. A store of tagged values reads those of any serializer."""
+    serializers = {each.serializer if each.resolved else None for each in graph.lasting_checkpointers}
+    if graph.framework.resume.encoding is Encoding.PLAIN and serializers in (
+        {Serializer.JSON},
+        {Serializer.PICKLE},
+    ):
+        return serializers.pop()
+    return None
+
+
+def capture_type(annotation: Type, names: Mapping[str, str], depth: int = 0) -> Type:
+    kind = annotation.kind
+    if kind is TypeKind.UNION:
+        return union([capture_type(member, names, depth) for member in annotation.args])
+    if kind is TypeKind.ANY:
+        return ANY
+    if kind is TypeKind.LITERAL:
+        return Type(kind, literal(annotation.name)) if is_literal(annotation.name) else UNKNOWN
+    if kind is TypeKind.UNKNOWN or depth == DEEPEST:
+        return UNKNOWN
+    args = tuple(capture_type(arg, names, depth + 1) for arg in annotation.args)
+    if kind is TypeKind.CLASS:
+        return class_type(names[annotation.key], args) if annotation.key in names else UNKNOWN
+    return UNKNOWN if ":" in annotation.name else Type(kind, annotation.name, args)
+
+
+def _numbered(named: Iterable[tuple[str, str]]) -> dict[str, str]:
+    seen: Counter[str] = Counter()
+    names = {}
+    for key, name in named:
+        seen[name] += 1
+        names[key] = name if seen[name] == 1 else f"{name}#{seen[name]}"
+    return names
+
+
+def _fields(fields: Iterable[Field], names: Mapping[str, str], sort: bool = True) -> tuple[StoredField, ...]:
+    stored = [
+        StoredField(
+            field.name,
+            capture_type(field.type, names),
+            field.required,
+            field.reducer.kind if field.reducer else None,
+            field.storage is not Storage.UNSAVED,
+        )
+        for field in fields
+    ]
+    return tuple(sorted(stored, key=lambda field: field.name) if sort else stored)
+
+
+def _class(schema: Schema, names: Mapping[str, str]) -> StoredClass:
+    values = [value for _, value in schema.members]
+    bases = {each.name for each in schema.ancestors} | {
+        name.rpartition(".")[2] for name in schema.foreign_bases
+    }
+    return StoredClass(
+        names[schema.key],
+        schema.kind,
+        _fields(schema.fields, names, sort=schema.kind is not SchemaKind.NAMED_TUPLE),
+        values=tuple(sorted({literal(value) for value in values if value is not None})),
+        bases=tuple(sorted(bases - {"BaseModel", "Enum", "Generic", "NamedTuple", "TypedDict", "object"})),
+        complete=schema.complete and None not in values,
+    )
+
+
+def _nodes(graph: Graph, ids: Mapping[str, str]) -> tuple[StoredNode, ...]:
+    """Two branches of a factory may each add a node of one name."""
+    inner: dict[str, set[str]] = {}
+    for node in graph.nodes:
+        keys = [
+            subgraph.graph.key
+            for subgraph in node.subgraphs
+            if subgraph.graph.saved and not subgraph.restarts
+        ]
+        inner.setdefault(node.name, set()).update(ids[key] for key in keys if key in ids)
+    deferred = {node.name for node in graph.nodes if node.deferred}
+    joins = {name: sorted(graph.joins_into(name) or ()) if graph.all_nodes_known else [] for name in inner}
+    return tuple(
+        StoredNode(name, name in deferred, tuple(sorted(inner[name])), tuple(joins[name]))
+        for name in sorted(inner)
+    )
+
+
+def _leading_to(version: str, migrations: list[tuple[str, str]]) -> tuple[str, ...]:
+    """The versions that the migrations bring up to date, and that stored threads may therefore have."""
+    reached = {version}
+    while more := {source for source, target in migrations if target in reached} - reached:
+        reached |= more
+    return tuple(sorted(reached - {version}))

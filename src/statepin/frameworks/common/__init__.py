@@ -1,1 +1,0 @@
-"""The parts that every framework's adapter is built from."""

@@ -1,7 +1,0 @@
-"""statepin's own runtime, whose names follow OpenArmature's."""
-
-from statepin.frameworks import openarmature
-
-PACKAGES = ("statepin_runtime",)
-SEEDS = {"statepin_runtime": openarmature.SEEDS["openarmature"]}
-VERBS = openarmature.VERBS

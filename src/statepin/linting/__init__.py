@@ -1,1 +1,0 @@
-"""Runs the rules over a project: which rules, and which findings are suppressed."""

@@ -1,1 +1,0 @@
-"""Facts to what a name or an expression stands for, across modules."""

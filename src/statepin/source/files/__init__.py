@@ -1,0 +1,1 @@
+"""Lists and reads a project's files, from the disk or from git, and caches what is known of them."""

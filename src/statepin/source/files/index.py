@@ -1,0 +1,160 @@
+"""What can be told of every file from its bytes alone: enough to choose the few worth parsing.
+
+A warm run imports this before anything else, so it keeps to modules that load at once.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from hashlib import sha256
+
+from statepin.source.files.cache import Cache
+from statepin.source.files.tree import SOURCE_SUFFIXES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Iterator
+
+    from statepin.source.files.tree import SourceTree
+
+_LIST = rb"(?:\\\r?\n|[^\n\r#;\0])*+"
+_FROM_IMPORT = (
+    rb"from[ \t]*+([.\w\x80-\xff]++)[ \t\\\r\n]*+import\b[ \t]*+(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
+)
+_PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)[ \t]++(" + _LIST + rb")"
+FILLING = r"(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^=\n]*+=(?!=))"
+"""What follows a name that is appended to, or given an item."""
+_FILLED_AT_TOP_LEVEL = rf"\n([\w.]+){FILLING}".encode()
+_SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"
+_STAMP, _DIGEST, _NEEDLES, _IMPORTS, _MARKED, _FILLED = range(6)
+"""The places in a file's entry, which is a plain list so that it loads quickly."""
+_SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
+
+
+def digest_of(data: bytes) -> str:
+    return sha256(data).hexdigest()[:24]
+
+
+def digest_of_values(*values: object) -> str:
+    """For values whose `repr` is the same in every run, so no sets."""
+    return digest_of(ascii(values).encode())
+
+
+class FileIndex:
+    def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
+        stored = json.loads(cache.get("index") or "{}")
+        self._entries: dict[str, list[str]] = {}
+        self._by_line: dict[str, list[str]] = {}
+        self._lines: dict[str, list[str]] = {}
+        for path in tree.paths:
+            stamp = tree.stamp(path) or ""
+            entry = stored.get(path)
+            if not (stamp and entry and entry[_STAMP] == stamp):
+                entry = [stamp, *_describe(tree, path, needles, entry)]
+            self._entries[path] = entry
+        if self._entries != stored:
+            cache.put("index", json.dumps(self._entries).encode())
+
+    def digest(self, path: str) -> str:
+        """Empty for a file that is missing or can't be read."""
+        return self._entries[path][_DIGEST] if path in self._entries else ""
+
+    def needles(self, path: str) -> list[str]:
+        return self._entries[path][_NEEDLES].split()
+
+    def with_suppressions(self) -> list[str]:
+        """The source files that may hold a suppression comment."""
+        return [path for path, entry in self._entries.items() if entry[_MARKED]]
+
+    def filled_by_importers(self) -> frozenset[str]:
+        """The names that some file imports and then, at its top level, appends to or sets items of."""
+        return frozenset(name for entry in self._entries.values() for name in entry[_FILLED].split())
+
+    def is_in_an_import(self, word: str) -> bool:
+        return word in self._lines_by_word()
+
+    def importers(self, word: str) -> Iterator[tuple[str, str, list[str]]]:
+        """Each file, module and imported names, for the imports that end in the word or take it."""
+        for line in self._lines_by_word().get(word, ()):
+            module, *names = line.split(" ")
+            for path in self._by_line[line]:
+                yield path, module, names
+
+    def _lines_by_word(self) -> dict[str, list[str]]:
+        if not self._by_line:
+            for path, entry in self._entries.items():
+                for line in entry[_IMPORTS].split("\n"):
+                    self._by_line.setdefault(line, []).append(path)
+            for line in self._by_line:
+                for word in _words_of(line):
+                    self._lines.setdefault(word, []).append(line)
+        return self._lines
+
+    def digest_of_imports(self) -> str:
+        return _digest_of_text([entry[_IMPORTS] for entry in self._entries.values()])
+
+    def fingerprint(self, consulted: Collection[str]) -> str:
+        """Of these files' bytes, and of all that the index says about every file."""
+        return _digest_of_text(self._summary(path, path in consulted) for path in self._entries)
+
+    def narrow_fingerprint(self, consulted: Collection[str], imported: frozenset[str]) -> str:
+        """Slower, but of any other plain file it covers only the imports that hold these words."""
+        parts = []
+        for path, (_, digest, needles, imports, marked, filled) in self._entries.items():
+            if path in consulted or needles or marked or filled or not digest:
+                parts.append(self._summary(path, path in consulted))
+            elif not imported.isdisjoint(imports.replace(".", " ").split()):
+                lines = imports.split("\n")
+                parts += [f"{path} {line}" for line in lines if not imported.isdisjoint(_words_of(line))]
+        return _digest_of_text(parts)
+
+    def _summary(self, path: str, with_digest: bool) -> str:
+        _, digest, *described = self._entries[path]
+        return "\0".join([path, digest if with_digest or not digest else "", *described])
+
+
+def _words_of(line: str) -> list[str]:
+    """The last word of an import's module, and the names that it takes."""
+    return line.rpartition(".")[2].split(" ")
+
+
+def _digest_of_text(parts: Iterable[str]) -> str:
+    return digest_of("\0".join(parts).encode("utf-8", "surrogatepass"))
+
+
+def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: list[str] | None) -> list[str]:
+    try:
+        data = tree.read(path)
+    except OSError:
+        return [""] * 5
+    digest = digest_of(data)
+    if earlier and earlier[_DIGEST] == digest:
+        return earlier[_DIGEST:]
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        # Python can't run UTF-16, but a graph in such a file must not pass unnoticed.
+        data = data.replace(b"\0", b"")
+    held = " ".join(needle for needle in needles if needle.encode() in data)
+    marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
+    if path.endswith(".ipynb"):
+        data = re.sub(rb'\\n",\s*"|\\n|",?\r?\n', b"\n", data)
+    imports = "\n".join(dict.fromkeys(_imports(data)))
+    targets = dict.fromkeys(each.decode() for each in re.findall(_FILLED_AT_TOP_LEVEL, data))
+    filled = [each.rpartition(".")[2] for each in targets if "." in each or each in imports.split()]
+    return [digest, held, imports, marked, " ".join(filled)]
+
+
+def _imports(data: bytes) -> Iterator[str]:
+    """It may list too much, such as an import in a string, which only costs time."""
+    # Each pattern starts with a word, which is searched for far faster than a choice or a line's start.
+    taken = [b" ".join(found) for found in re.findall(_FROM_IMPORT, data)]
+    whole = [each for found in re.findall(_PLAIN_IMPORT, data) for each in found.split(b",")]
+    text = b"\0".join(taken + whole)
+    if b"#" in text:
+        text = re.sub(rb"#[^\n\r\0]*", b"", text)
+    listing = re.sub(rb" as ++[^ \0]++", b"", text.translate(_SEPARATORS)).decode("utf-8", "replace")
+    if not listing.isascii():
+        from statepin.source.files.words import normalised
+
+        listing = normalised(listing)
+    return (" ".join(each.split()) for each in listing.split("\0") if each.strip())

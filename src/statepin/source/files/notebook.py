@@ -1,0 +1,88 @@
+"""A Jupyter notebook as one Python text, in which every line of code keeps its columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from statepin.source.errors import SourceError
+from statepin.source.syntax.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH, MAX_MARKS
+
+_TOO_DEEP = f"its JSON is nested more than {MAX_JSON_DEPTH} deep"
+
+
+class Cell(NamedTuple):
+    number: int
+    """Counted from 1 over all cells, prose too."""
+    first_line: int
+    """Its first line's number in the joined text."""
+    lines: tuple[str, ...]
+
+
+def read_notebook(document: str) -> tuple[str, tuple[Cell, ...]]:
+    from statepin.source.files.ipython import as_python
+
+    # Editors make a new notebook as an empty file.
+    sources = list(_code_cells(_load(document))) if document.strip() else []
+    if sum(len(source) for _, source in sources) > MAX_FILE_BYTES:
+        raise SourceError(f"its code is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
+    if sum(source.count("\n") + 2 for _, source in sources) > MAX_MARKS:
+        raise SourceError(f"it has more than {MAX_MARKS:,} lines")
+    cells: list[Cell] = []
+    joined: list[str] = []
+    for number, source in sources:
+        opening, code = as_python(source)
+        cells.append(Cell(number, len(joined) + 2, tuple(source.split("\n"))))
+        joined += [opening, *code.split("\n")]
+    return "\n".join([*joined, ""]), tuple(cells)
+
+
+def plain_text(text: str) -> str:
+    """With newlines for line ends, and without the lone surrogates that an escape can make."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def _load(document: str) -> Any:
+    try:
+        notebook = json.loads(document, parse_int=float)
+    except json.JSONDecodeError as error:
+        raise SourceError(f"it is not a valid notebook: {error.msg}", error.lineno) from None
+    except RecursionError:
+        raise SourceError(_TOO_DEEP) from None
+    except MemoryError:
+        raise SourceError("there isn't enough memory to read it") from None
+    # Each version of Python gives up at another depth.
+    level = [notebook]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        nested = [each for each in level if isinstance(each, (dict, list))]
+        if not nested:
+            return notebook
+        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
+    raise SourceError(_TOO_DEEP)
+
+
+def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
+    if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
+        raise SourceError('it is not a notebook of format 4: it has no list of "cells"')
+    if not _is_python(notebook, ("language_info", "name"), ("kernelspec", "language")):
+        return
+    for number, cell in enumerate(notebook["cells"], 1):
+        if isinstance(cell, dict) and cell.get("cell_type") != "code":
+            continue
+        source = cell.get("source", "") if isinstance(cell, dict) else None
+        parts: list[Any] = source if isinstance(source, list) else [source]
+        if not all(isinstance(part, str) for part in parts):
+            raise SourceError('it is not a valid notebook: the cell\'s "source" is not text', cell=number)
+        if _is_python(cell, ("vscode", "languageId")):
+            yield number, plain_text("".join(parts))
+
+
+def _is_python(owner: dict[str, Any], *places: tuple[str, str]) -> bool:
+    """True unless the first of these places in the metadata that names a language names another."""
+    metadata = owner.get("metadata")
+    for section, key in places:
+        found = metadata.get(section) if isinstance(metadata, dict) else None
+        if isinstance(found, dict) and isinstance(found.get(key), str) and found[key]:
+            return "python" in found[key].lower()
+    return True

@@ -1,0 +1,1 @@
+"""Parses Python with libcst, and lowers it to the IR. No other package sees a libcst node."""

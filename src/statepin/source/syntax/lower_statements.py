@@ -1,0 +1,284 @@
+"""libcst statements to facts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import libcst as cst
+
+from statepin.source.syntax import ir
+from statepin.source.syntax.cursor import Cursor
+from statepin.source.syntax.lower_expressions import ExpressionLowering, identifier, operator_of
+from statepin.source.syntax.outline import Gap
+
+Statements = Iterator[ir.Statement]
+
+
+class StatementLowering(ExpressionLowering):
+    def __init__(self, cursor: Cursor, placeholders: Mapping[str, Gap]) -> None:
+        super().__init__(cursor)
+        self._placeholders = placeholders
+
+    def block(self, nodes: Sequence[Any]) -> tuple[ir.Statement, ...]:
+        found: list[ir.Statement] = []
+        for node in nodes:
+            for each in node.body if type(node) is cst.SimpleStatementLine else (node,):
+                found += _LOWERINGS.get(type(each).__name__, StatementLowering._evaluated)(self, each)
+        return tuple(found)
+
+    def _suite(self, owner: Any) -> tuple[ir.Statement, ...]:
+        return () if owner is None else self.block(owner.body.body)
+
+    def _evaluated(self, node: cst.CSTNode) -> Statements:
+        for value in self.within(node):
+            yield ir.Assign(value.start, value.end, (), value)
+
+    def _assert(self, node: cst.Assert) -> Statements:
+        yield from self._statements_of(node.test, node.msg)
+
+    def _statements_of(self, *nodes: cst.BaseExpression | None) -> Statements:
+        for value in map(self.expression, filter(None, nodes)):
+            yield ir.Assign(value.start, value.end, (), value)
+
+    def _expression(self, node: cst.Expr) -> Statements:
+        if type(node.value) is cst.Name and node.value.value in self._placeholders:
+            gap = self._placeholders[node.value.value]
+            self.cursor.at = gap.end
+            yield from gap.statements
+        elif type(node.value) is cst.SimpleString:
+            self.cursor.take(node.value.value)
+        else:
+            yield from self._statements_of(node.value)
+
+    def _assign(self, node: cst.Assign) -> Statements:
+        targets = tuple([self.expression(each.target) for each in node.targets])
+        value = self.expression(node.value)
+        yield ir.Assign(targets[0].start, value.end, targets, value)
+
+    def _annotated(self, node: cst.AnnAssign) -> Statements:
+        target, annotation = self.expression(node.target), self.annotation(node.annotation)
+        value = self.optional(node.value)
+        yield ir.Assign(target.start, self.cursor.at, (target,), value, annotation)
+
+    def _augment(self, node: cst.AugAssign) -> Statements:
+        target = self.expression(node.target)
+        self.cursor.take("=")
+        value = self.expression(node.value)
+        yield ir.Augment(target.start, value.end, target, operator_of(node.operator), value)
+
+    def _alias(self, node: cst.TypeAlias) -> Statements:
+        self.cursor.take("type")
+        self.cursor.take(node.name.value)
+        type_parameters = self._type_parameters(node.type_parameters)
+        yield ir.Alias(identifier(node.name), self.expression(node.value), type_parameters)
+
+    def _return(self, node: cst.Return) -> Statements:
+        self.cursor.take("return")
+        yield ir.Leave("return", self.optional(node.value))
+
+    def _raise(self, node: cst.Raise) -> Statements:
+        yield from self._statements_of(node.exc, node.cause.item if node.cause else None)
+        yield ir.Leave("raise")
+
+    def _leave(self, node: cst.Break | cst.Continue) -> Statements:
+        yield ir.Leave(type(node).__name__.lower())
+
+    def _delete(self, node: cst.Del) -> Statements:
+        target = self.expression(node.target)
+        yield from map(ir.Delete, target.items if isinstance(target, ir.Display) else [target])
+
+    def _declare(self, node: cst.Global | cst.Nonlocal) -> Statements:
+        yield ir.Declare(type(node).__name__.lower(), tuple([self._dotted(each.name) for each in node.names]))
+
+    def _dotted(self, node: Any) -> str:
+        if node is None:
+            return ""
+        if isinstance(node, cst.Attribute):
+            return f"{self._dotted(node.value)}.{self._dotted(node.attr)}"
+        self.cursor.take_word(node.value)
+        return identifier(node)
+
+    def _import(self, node: cst.Import) -> Statements:
+        self.cursor.take_word("import")
+        for each in node.names:
+            yield ir.Import(self._dotted(each.name), "", self._dotted(each.asname and each.asname.name))
+
+    def _import_from(self, node: cst.ImportFrom) -> Statements:
+        self.cursor.take_word("from")
+        for _ in node.relative:
+            self.cursor.take(".")
+        module = "." * len(node.relative) + self._dotted(node.module)
+        if isinstance(node.names, cst.ImportStar):
+            self.cursor.take("*")
+            yield ir.Import(module, "*", "")
+            return
+        for each in node.names:
+            yield ir.Import(module, self._dotted(each.name), self._dotted(each.asname and each.asname.name))
+        if node.rpar:
+            self.cursor.take(")")
+
+    def _if(self, node: cst.If) -> Statements:
+        start = self.cursor.take_word("if")
+        arms: list[tuple[ir.Expression | None, tuple[ir.Statement, ...]]] = []
+        arm: cst.If | cst.Else | None = node
+        while arm is not None:
+            arms.append((self.expression(arm.test) if isinstance(arm, cst.If) else None, self._suite(arm)))
+            arm = arm.orelse if isinstance(arm, cst.If) else None
+        yield ir.Branch(start, tuple(arms))
+
+    def _match(self, node: cst.Match) -> Statements:
+        start = self.cursor.take_word("match")
+        subject = self.expression(node.subject)
+        arms: list[tuple[ir.Expression | None, tuple[ir.Statement, ...]]] = []
+        for case in node.cases:
+            at = self.cursor.take_word("case")
+            fits = self._pattern_test(subject, case.pattern)
+            self.cursor = Cursor(self.cursor.text, at)
+            self.cursor.pass_pattern()
+            guard = self.optional(case.guard)
+            test = ir.Operation(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
+            captured = tuple(ir.Name(at, at, name) for name in _captures(case.pattern))
+            if fits:
+                test = ir.Operation(at, at, "and", (fits, guard)) if guard else fits
+            body = (ir.Assign(at, at, captured, test), *self._suite(case)) if captured else self._suite(case)
+            catches_all = isinstance(case.pattern, cst.MatchAs) and not case.pattern.pattern and not guard
+            arms.append((None if catches_all else test, body))
+        yield ir.Branch(start, tuple(arms))
+
+    def _pattern_test(self, subject: ir.Expression, pattern: cst.MatchPattern) -> ir.Operation | None:
+        """The comparison that a pattern of plain values stands for. None for any other pattern."""
+        at = self.cursor.at
+        if isinstance(pattern, cst.MatchOr):
+            tests = []
+            for each in pattern.patterns:
+                if not (test := self._pattern_test(subject, each.pattern)):
+                    return None
+                tests.append(test._replace(start=self.cursor.at, end=self.cursor.at))
+            return ir.Operation(at, at, "or", tuple(tests))
+        if isinstance(pattern, cst.MatchSingleton):
+            constant = self.expression(pattern.value)._replace(start=at, end=at)
+            return ir.Operation(at, at, "is", (subject, constant))
+        if isinstance(pattern, cst.MatchValue):
+            return ir.Operation(at, at, "==", (subject, self.expression(pattern.value)))
+        return None
+
+    def _loop(self, node: cst.For | cst.While) -> Statements:
+        start = self.cursor.take_word(type(node).__name__.lower())
+        target = self.expression(node.target) if isinstance(node, cst.For) else None
+        subject = self.expression(node.iter if isinstance(node, cst.For) else node.test)
+        body = self._suite(node)
+        yield ir.Loop(start, self.cursor.at, target, subject, body)
+        end = self.cursor.at
+        if otherwise := self._suite(node.orelse):
+            yield ir.Branch(end, ((ir.Operation(end, end, "other", ()), otherwise),))
+
+    def _try(self, node: cst.Try | cst.TryStar) -> Statements:
+        start = self.cursor.take_word("try")
+        body = self._suite(node)
+        caught: list[str] = []
+        handlers = []
+        for handler in node.handlers:
+            kinds = self.optional(handler.type)
+            caught += _last_words(kinds) if kinds else ["BaseException"]
+            named = (self.expression(handler.name.name),) if handler.name else ()
+            error = ir.Assign(start, start, named, ir.Operation(start, start, "other", ()))
+            handlers.append((error, *self._suite(handler)))
+        otherwise = self._suite(node.orelse)
+        yield ir.Try(start, body, tuple(caught), tuple(handlers), otherwise, self._suite(node.finalbody))
+
+    def _with(self, node: cst.With) -> Statements:
+        start = self.cursor.take_word("with")
+        self._open(node)
+        suppressed: list[str] = []
+        for item in node.items:
+            value = self.expression(item.item)
+            targets = (self.expression(item.asname.name),) if item.asname else ()
+            yield ir.Assign(value.start, value.end, targets, value)
+            if isinstance(value, ir.Chain) and isinstance(call := value.steps[-1], ir.CallStep):
+                callee = value._replace(steps=value.steps[:-1]) if len(value.steps) > 1 else value.base
+                if _last_words(callee) in (["suppress"], ["raises"]):
+                    suppressed += [word for each in call.arguments for word in _last_words(each.value)]
+        body = self._suite(node)
+        yield from [ir.Try(start, body, tuple(suppressed), ((),), (), ())] if suppressed else body
+
+    def _open(self, node: cst.With | cst.ClassDef) -> None:
+        """Pass a statement's own parenthesis, which an expression would take for its own."""
+        if isinstance(node.lpar, cst.LeftParen):
+            self.cursor.take("(")
+
+    def _type_parameters(self, node: cst.TypeParameters | None) -> tuple[str, ...]:
+        if node is None:
+            return ()
+        self.cursor.take("[")
+        for each in node.params:
+            self.cursor.take_word(each.param.name.value)
+            self.optional(getattr(each.param, "bound", None))
+            self.optional(each.default)
+        self.cursor.take("]")
+        return tuple(identifier(each.param.name) for each in node.params)
+
+    def _heading(self, node: cst.FunctionDef | cst.ClassDef, keyword: str) -> tuple[int, int, Any]:
+        decorators = tuple([self.expression(each.decorator) for each in node.decorators])
+        start = self.cursor.take_word(keyword)
+        return decorators[0].start if decorators else start, self.cursor.take(node.name.value), decorators
+
+    def _function(self, node: cst.FunctionDef) -> Statements:
+        start, name_start, decorators = self._heading(node, "def")
+        self._type_parameters(node.type_parameters)
+        self.cursor.take("(")
+        parameters = self.parameters(node.params)
+        self.cursor.take(")")
+        if node.returns:
+            self.cursor.take("->")
+        returns, body = self.annotation(node.returns), self._suite(node)
+        yield ir.Function(
+            start, self.cursor.at, identifier(node.name), name_start, parameters, returns, decorators, body
+        )
+
+    def _class(self, node: cst.ClassDef) -> Statements:
+        start, name_start, decorators = self._heading(node, "class")
+        type_parameters = self._type_parameters(node.type_parameters)
+        self._open(node)
+        arguments, body = self.arguments([*node.bases, *node.keywords]), self._suite(node)
+        name = identifier(node.name)
+        yield ir.Class(start, self.cursor.at, name, name_start, arguments, decorators, body, type_parameters)
+
+
+def _captures(pattern: cst.CSTNode) -> Iterator[str]:
+    if isinstance(pattern, cst.MatchAs | cst.MatchStar) and pattern.name:
+        yield identifier(pattern.name)
+    if isinstance(pattern, cst.MatchMapping) and pattern.rest:
+        yield identifier(pattern.rest)
+    for child in pattern.children:
+        yield from _captures(child)
+
+
+def _last_words(expression: ir.Expression) -> list[str]:
+    if isinstance(expression, ir.Display):
+        return [word for item in expression.items for word in _last_words(item)]
+    last = expression.steps[-1] if isinstance(expression, ir.Chain) else expression
+    return [last.name] if isinstance(last, ir.Name | ir.AttributeStep) else []
+
+
+_GROUPS: dict[str, Callable[[StatementLowering, Any], Statements]] = {
+    "Expr": StatementLowering._expression,
+    "Assign": StatementLowering._assign,
+    "AnnAssign": StatementLowering._annotated,
+    "AugAssign": StatementLowering._augment,
+    "TypeAlias": StatementLowering._alias,
+    "Return": StatementLowering._return,
+    "Assert": StatementLowering._assert,
+    "Raise": StatementLowering._raise,
+    "Break Continue": StatementLowering._leave,
+    "Del": StatementLowering._delete,
+    "Global Nonlocal": StatementLowering._declare,
+    "Import LazyImport": StatementLowering._import,
+    "ImportFrom LazyImportFrom": StatementLowering._import_from,
+    "If": StatementLowering._if,
+    "Match": StatementLowering._match,
+    "For While": StatementLowering._loop,
+    "Try TryStar": StatementLowering._try,
+    "With": StatementLowering._with,
+    "FunctionDef": StatementLowering._function,
+    "ClassDef": StatementLowering._class,
+}
+_LOWERINGS = {name: lower for names, lower in _GROUPS.items() for name in names.split()}

@@ -1,0 +1,106 @@
+"""The stretches of a file that libcst need not parse yet: outermost functions, docstrings and imports.
+
+Python's own parser is about ten times faster than libcst, and says where they lie.
+"""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from statepin.source.files.text import SourceText
+from statepin.source.syntax import ir
+
+LONG_FILE_CHARACTERS = 10_000
+_FUNCTION = re.compile(
+    r"""(?P<name> \n (?P<indent>[ ]*+) (?:async[ ])? def[ ]\w++\( )
+        (?P<signature> (?: .*+ (?<!:) \n (?P=indent) [ )] )*+ .*+ (?<=:) \n )
+        (?P<body> (?:\n*+ (?P=indent) [ ] .*+)++ )""",
+    re.VERBOSE,
+)
+_PUT_OFF = frozenset([ast.FunctionDef, ast.AsyncFunctionDef, ast.Import, ast.ImportFrom, ast.Expr])
+
+
+class Gap(NamedTuple):
+    start: int
+    end: int
+    statements: Sequence[ir.Deferred | ir.Import]
+
+
+def parse_natively(text: str) -> ast.Module | SyntaxError | None:
+    """None if the parser gave up. Neither that nor an error is a verdict: libcst knows newer syntax."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return None
+
+
+def parse_for_outline(text: str) -> ast.Module | SyntaxError | None:
+    """In a long file, only functions' names are left, which saves most of the time and keeps every line."""
+    if len(text) > LONG_FILE_CHARACTERS:
+        hollow = parse_natively(_FUNCTION.sub(_without_body, text))
+        if isinstance(hollow, ast.Module):
+            return hollow
+    return parse_natively(text)
+
+
+def _without_body(function: re.Match[str]) -> str:
+    name, indent, signature, lines = function.groups()
+    body = lines.rstrip()
+    while body and body[body.rfind("\n") + 1 :].lstrip().startswith("#"):
+        body = body.rpartition("\n")[0].rstrip()
+    code = signature + body
+    if not body or body.count('"""') % 2 or '"""' in signature or "'''" in code or body.endswith("\\"):
+        # A string or a statement may run on past the indented lines.
+        return function[0]
+    blank_lines = "\n" * code.count("\n")
+    return f"{name}):{blank_lines}{indent} pass{lines[len(body) :]}"
+
+
+def is_sound(text: str) -> bool:
+    return isinstance(parse_natively(text), ast.Module)
+
+
+def gaps_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Gap]:
+    """Neighbouring statements make one gap."""
+    shared_lines = {after.lineno for before, after in pairwise(nodes) if before.end_lineno == after.lineno}
+    run: list[ir.Deferred | ir.Import] = []
+    start = end = -1
+    for node in nodes:
+        gap = _gap(source, node) if type(node) in _PUT_OFF and node.end_lineno not in shared_lines else None
+        if gap:
+            start, end = gap.start if start < 0 else start, gap.end
+            run += gap.statements
+            continue
+        if start >= 0:
+            yield Gap(start, end, run)
+            start, run = -1, []
+        if isinstance(node, ast.ClassDef):
+            yield from gaps_in(source, node.body)
+    if start >= 0:
+        yield Gap(start, end, run)
+
+
+def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
+    """Only for a statement that has its lines to itself."""
+    decorators = getattr(node, "decorator_list", ())
+    text, line_starts = source.text, source.line_starts
+    line_start = line_starts[(decorators[0] if decorators else node).lineno - 1]
+    start, end = line_start + node.col_offset, line_starts[node.end_lineno or node.lineno] - 1
+    if text[line_start:start].strip() or text.endswith("\\\n", 0, line_start) or text.endswith("\\", 0, end):
+        return None
+    if isinstance(node, ast.ImportFrom):
+        module = "." * node.level + (node.module or "")
+        return Gap(start, end, [ir.Import(module, each.name, each.asname or "") for each in node.names])
+    if isinstance(node, ast.Import):
+        return Gap(start, end, [ir.Import(each.name, "", each.asname or "") for each in node.names])
+    if isinstance(node, ast.Expr):
+        return Gap(start, end, ()) if isinstance(node.value, ast.Constant) else None
+    assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    is_plain = not decorators or text.startswith("@", start)
+    return Gap(start, end, [ir.Deferred(start, end, node.name)]) if is_plain else None

@@ -1,0 +1,116 @@
+"""libcst's parser, with its failures as SourceErrors, and a way round the valid Python that it rejects."""
+
+import re
+from collections.abc import Iterator
+
+import libcst as cst
+
+from statepin.source.errors import SourceError
+from statepin.source.syntax.limits import check_nesting
+from statepin.source.syntax.marks import CLOSERS, OPENERS, STRING, marks
+
+_LONE_BACKSLASHES = re.compile(r"(?:[ \t\f]*+\\\n)++[ \t\f]*+")
+_TARGET_IN_PARENTHESES = re.compile(r"([ \t\f]*+)\([( \t]*+(?=\w)([\w. \t]++)\)[) \t]*+(?=:(?!=))")
+_TEMPLATE_PREFIX = re.compile(r"([rR]?)[tT]")
+_LIBCST_LIMITS = {
+    "shorter concatenated string": "it has more than 3,000 adjacent strings",
+    "shallower comprehension": "it has more than 3,000 `for` clauses in one comprehension",
+}
+
+Change = tuple[int, int, str]
+
+
+def try_module(text: str) -> cst.Module | None:
+    """The quick way, which may not validate the nodes. If it fails, `parse_module` gives the cause."""
+    try:
+        return parse_module(text)
+    except SourceError:
+        return None
+
+
+def _check(text: str) -> None:
+    if "\0" in text:
+        raise SourceError("it holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
+    check_nesting(text)
+
+
+def parse_module(text: str) -> cst.Module:
+    """The tree may be of a respelled text, which has the same lines, names and strings in the same order."""
+    _check(text)
+    try:
+        module = cst.parse_module(text)
+    except _failures() as error:
+        if (respelled := _respelled(text)) == text:
+            raise _explained(error) from None
+        try:
+            module = cst.parse_module(respelled)
+        except _failures() as error:
+            raise _explained(error) from None
+    return module
+
+
+def parse_expression(text: str) -> cst.BaseExpression | None:
+    try:
+        check_nesting(text)
+    except SourceError:
+        return None
+    try:
+        return cst.parse_expression(text)
+    except _failures():
+        return None
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    return (
+        cst.ParserSyntaxError,
+        cst.CSTValidationError,
+        cst.CSTLogicError,
+        SyntaxError,
+        UnicodeError,
+    )
+
+
+def syntax_message(detail: str) -> str:
+    # The lines that Python cites are not those of a notebook's cell.
+    detail = re.sub(r" \(detected at line \d+\)| on line \d+", "", detail)
+    detail = " ".join(detail.removeprefix("invalid syntax").lstrip(". ").split())
+    return f"invalid syntax: {detail[:1].lower()}{detail[1:]}" if detail else "invalid syntax"
+
+
+def _explained(error: Exception) -> SourceError:
+    if not isinstance(error, cst.ParserSyntaxError):
+        return SourceError(syntax_message(str(error)), 1)
+    if unsupported := re.match(r"unsupported syntax on line (\d+): (.*)", error.message):
+        reason = _LIBCST_LIMITS.get(unsupported[2], f"libcst can't parse it: {unsupported[2]}")
+        return SourceError(reason, int(unsupported[1]))
+    detail = re.sub(r"^\w+ error: ", "", error.message).partition(" at byte range")[0]
+    return SourceError(syntax_message(detail), error.raw_line)
+
+
+def _respelled(text: str) -> str:
+    pieces, at = [], 0
+    for start, end, replacement in _changes(text):
+        if start >= at:
+            pieces += [text[at:start], replacement]
+            at = end
+    return "".join([*pieces, text[at:]])
+
+
+def _changes(text: str) -> Iterator[Change]:
+    yield from _statement_changes(text, 0)
+    depth = 0
+    for mark, at in marks(text):
+        depth += (mark in OPENERS) - (mark in CLOSERS)
+        if mark == STRING and (prefix := _TEMPLATE_PREFIX.match(text, at)):
+            # libcst can't join adjacent t-strings.
+            yield at, prefix.end(), prefix[1] + "f"
+        elif mark in ("\n", ";") and not depth:
+            yield from _statement_changes(text, at + 1)
+
+
+def _statement_changes(text: str, at: int) -> Iterator[Change]:
+    if lone := _LONE_BACKSLASHES.match(text, at):
+        indents = lone[0].split("\\\n")
+        yield at, lone.end(), "\n" * (len(indents) - 1) + next(filter(None, indents), "")
+    elif target := _TARGET_IN_PARENTHESES.match(text, at):
+        yield at, target.end(), target[1] + target[2]

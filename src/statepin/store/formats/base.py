@@ -1,0 +1,49 @@
+"""What every reader of a format offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+from statepin.store.databases.base import DamagedRow, Database
+from statepin.store.ledger import Encoding, Ledger
+from statepin.store.packed import MALFORMED
+from statepin.store.records import Obstacle, Thread, UnreadableRecord
+
+UNREADABLE = (UnreadableRecord, DamagedRow, AttributeError, *MALFORMED)
+"""What reading one record may raise, while the others can still be read."""
+
+
+def obstacle_of(error: Exception) -> Obstacle:
+    return error.obstacle if isinstance(error, UnreadableRecord) else Obstacle.CORRUPT
+
+
+def size_of(data: object) -> int:
+    return len(data) if isinstance(data, (bytes, str)) else 0
+
+
+class Store(ABC):
+    framework: ClassVar[str]
+    """As it is imported."""
+    title: ClassVar[str]
+    tables: ClassVar[Mapping[str, frozenset[str]]]
+    """The tables that tell this format from the others, each with the columns that are read."""
+    encoding: ClassVar[Encoding]
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    @classmethod
+    def is_in(cls, database: Database) -> bool:
+        return all(columns <= database.columns(table) for table, columns in cls.tables.items())
+
+    @abstractmethod
+    def count(self) -> tuple[int, int]:
+        """How many threads, and how many checkpoints, it holds."""
+
+    @abstractmethod
+    def measure(self, ledger: Ledger) -> None:
+        """Shows the ledger everything that is stored."""
+
+    @abstractmethod
+    def threads(self, *, with_values: bool) -> Iterator[Thread]:
+        """Each thread's latest checkpoint."""

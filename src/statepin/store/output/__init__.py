@@ -1,0 +1,1 @@
+"""Formats the results of the `store` commands as text and as JSON."""

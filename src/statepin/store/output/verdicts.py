@@ -1,0 +1,111 @@
+"""`statepin store verify`, as text and as JSON."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from statepin.report.terminal import Palette, count, printable
+from statepin.store.output.wording import some_of, unreadable_json, unreadable_lines
+from statepin.store.verify.verdict import Cause, Effect, Verification
+
+_SHOWN_THREADS = 20
+_LABELS = {Effect.FAILS: "would fail", Effect.STICKS: "would stick", Effect.LOSES: "would go wrong silently"}
+
+Display = Callable[[str], str]
+
+
+def verdicts_json(verification: Verification, display: Display) -> dict[str, Any]:
+    def entries(undecided: bool) -> list[dict[str, Any]]:
+        return [
+            {
+                "thread": thread,
+                "rule": cause.rule,
+                "message": cause.message,
+                "effect": cause.effect.value,
+                "finished": finished,
+                "path": display(cause.location.path) if cause.location and cause.location.path else None,
+                "cell": (cause.location.cell or None) if cause.location else None,
+                "line": cause.location.line if cause.location and cause.location.path else None,
+            }
+            for cause, finished, threads in _groups(verification, undecided)
+            for thread in threads
+        ]
+
+    return {
+        "store": verification.store,
+        "graphs": list(verification.graphs),
+        "checked": verification.checked,
+        "finished": verification.finished,
+        "left_out": verification.left_out,
+        "superseded": verification.superseded,
+        "broken_unfinished": verification.broken - verification.broken_finished,
+        "broken_finished": verification.broken_finished,
+        "broken": entries(undecided=False),
+        "undecided": entries(undecided=True),
+        "unreadable": unreadable_json(verification.unreadable),
+    }
+
+
+def verdicts_text(verification: Verification, display: Display, paint: Palette) -> str:
+    sections = [
+        list(_group_lines(cause, finished, threads, display, paint))
+        for undecided in (False, True)
+        for cause, finished, threads in _groups(verification, undecided)
+    ]
+    sections += [unreadable_lines(verification.unreadable), list(_summary_lines(verification))]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _groups(verification: Verification, undecided: bool) -> list[tuple[Cause, bool, list[str]]]:
+    """The unfinished first, and then the largest."""
+    groups = [
+        (cause, finished, threads)
+        for (cause, finished), threads in verification.causes.items()
+        if (cause.effect is Effect.UNDECIDED) == undecided
+    ]
+    return sorted(groups, key=lambda group: (group[1], -len(group[2])))
+
+
+def _group_lines(
+    cause: Cause, finished: bool, threads: list[str], display: Display, paint: Palette
+) -> Iterator[str]:
+    who = count(len(threads), "finished thread" if finished else "unfinished thread")
+    if cause.effect is Effect.UNDECIDED:
+        head = paint("yellow", f"undecided[{cause.rule}]")
+    else:
+        head = paint("red", f"error[{cause.rule}]")
+        who += f" {_LABELS[cause.effect]}" + (" if continued" if finished else "")
+    yield f"{head}: {printable(cause.message)}"
+    if cause.location and cause.location.path:
+        cell = f"cell {cause.location.cell}:" if cause.location.cell else ""
+        path = printable(display(cause.location.path))
+        yield f"  --> {path}:{cell}{cause.location.line}:{cause.location.column}"
+    yield f"   = {who}: {some_of(threads, _SHOWN_THREADS)}"
+
+
+def _summary_lines(found: Verification) -> Iterator[str]:
+    yield f"Checked {count(found.checked, 'thread')}{printable(_against(found))}."
+    unfinished = found.checked - found.finished
+    yield f"  unfinished: {found.broken - found.broken_finished:,} of {unfinished:,} would break"
+    if found.finished:
+        yield f"  finished: {found.broken_finished:,} of {found.finished:,} would break if continued"
+    if found.undecided:
+        hint = "" if found.imported else "; --app module:attr runs the real migrations and validation"
+        yield f"  undecided: {found.undecided:,}{hint}"
+    if found.left_out:
+        yield f"  left out as finished: {found.left_out:,}"
+    if found.superseded:
+        yield f"  left out as superseded: {found.superseded:,}"
+    if found.unreadable:
+        yield f"  unreadable, and not checked: {found.unreadable.total():,}"
+    if found.strangers:
+        yield (
+            f"  with no field in common with the graph: {found.strangers:,}; "
+            "if another graph saved them, give its PATH or --graph"
+        )
+
+
+def _against(found: Verification) -> str:
+    names = list(found.graphs)
+    if found.imported and len(names) > 1:
+        return f" against {', '.join(names[1:])}, imported as {names[0]}"
+    return f" against {', '.join(names)}" if names else ""

@@ -1,0 +1,48 @@
+"""Wording that both `store` commands use."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from statepin.report.terminal import count, printable
+from statepin.store.records import Obstacle
+
+_SHOWN_THREADS = 5
+
+
+def byte_size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.1f} {unit}" if size < 9.95 and unit != "B" else f"{size:.0f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def percent(share: float) -> str:
+    """Never rounds a part to nothing, or to the whole."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return f"{min(share, 0.99) if share < 1 else share:.0%}"
+
+
+def some_of(threads: Sequence[str], most: int = _SHOWN_THREADS) -> str:
+    names = ", ".join(map(printable, threads[:most]))
+    return names + (f" and {len(threads) - most:,} more" if len(threads) > most else "")
+
+
+def unreadable_json(unreadable: Counter[tuple[str, Obstacle]]) -> list[dict[str, Any]]:
+    return [
+        {"thread": thread, "reason": obstacle.value, "records": records}
+        for (thread, obstacle), records in unreadable.items()
+    ]
+
+
+def unreadable_lines(unreadable: Counter[tuple[str, Obstacle]]) -> list[str]:
+    if not unreadable:
+        return []
+    lines = [f"unreadable: {count(unreadable.total(), 'record')}"]
+    for obstacle in Obstacle:
+        if threads := [thread for thread, reason in unreadable if reason is obstacle]:
+            records = sum(unreadable[thread, obstacle] for thread in threads)
+            lines.append(f"  {records:,} {obstacle}, in {count(len(threads), 'thread')}: {some_of(threads)}")
+    return lines

@@ -1,0 +1,39 @@
+"""States that are stored as JSON."""
+
+import json
+from typing import Any
+
+from statepin.store.records import Obstacle, UnreadableRecord
+
+_KINDS = {b"{": "dict", b"[": "list", b'"': "str", b"t": "bool", b"f": "bool", b"n": "None"}
+# statepin_runtime wraps the two kinds of value that JSON would change.
+_TAGGED = {b'{"$statepin:bytes"': "bytes", b'{"$statepin:zoned"': "datetime"}
+
+
+def as_state(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UnreadableRecord(Obstacle.CORRUPT)
+    return value
+
+
+def fields_of(state: object) -> dict[str, bytes]:
+    return {name: json.dumps(value).encode() for name, value in as_state(state).items()}
+
+
+def fan_out_field(node: object) -> str:
+    """The name that a fan-out's results are counted under, until they reach their field."""
+    return f"{node} (fan-out results)"
+
+
+class JsonEncoding:
+    def type_name(self, data: bytes) -> str:
+        if tagged := _TAGGED.get(data[:18]):
+            return tagged
+        kind = _KINDS.get(data[:1]) or ("int" if data.lstrip(b"-").isdigit() else "float")
+        if kind == "list" and (item := _KINDS.get(data[1:2])):
+            return f"list[{item}]"
+        return kind
+
+    def carried(self, old: bytes, new: bytes) -> int:
+        content = memoryview(old)[:-1]
+        return len(content) - 1 if old[:1] in b'{["' and new.startswith(content) else 0

@@ -1,0 +1,65 @@
+"""Rebuilding stored objects from the classes that the app has imported already. Nothing more is imported."""
+
+import sys
+from dataclasses import is_dataclass
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+
+from statepin.store.records import OPAQUE, Form, Instance
+from statepin.store.verify import standard
+from statepin.store.verify.app.base import refusals
+from statepin.store.verify.verdict import Cause, Effect
+
+
+class Rebuilder:
+    """Rebuilds the value of one field, as LangGraph's serializer would."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self.whole = True
+        """False if some part couldn't be rebuilt here, though it may be on a resume."""
+        self.causes: list[Cause] = []
+
+    def rebuild(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.rebuild(item) for item in value]
+        if isinstance(value, dict):
+            return {self.rebuild(key): self.rebuild(item) for key, item in value.items()}
+        if not isinstance(value, Instance):
+            self.whole &= value is not OPAQUE
+            return value
+        payload = self.rebuild(value.payload)
+        if standard.standard_builder(value):
+            return standard.rebuilt(Instance(value.module, value.name, value.form, payload))
+        module = sys.modules.get(value.module)
+        # Not getattr, which lets a module import on demand.
+        cls: Any = vars(module).get(value.name) if module else None
+        if not _holds_data(cls):
+            self.whole &= cls is None and module is not None and value.module != "__main__"
+            return payload
+        try:
+            return standard.call(cls, value.form, payload)
+        except Exception as error:
+            if (
+                value.form is not Form.MODEL
+                or not issubclass(cls, BaseModel)
+                or not isinstance(payload, dict)
+            ):
+                return payload
+            self.causes += refusals(
+                error, self._key, Effect.LOSES, f"the {value.name} comes back unvalidated"
+            )
+            return cls.model_construct(**payload)
+
+
+def _holds_data(cls: object) -> bool:
+    """Stored data may name any function or class, and only these are safe to call with it."""
+    if not isinstance(cls, type):
+        return False
+    return (
+        issubclass(cls, BaseModel | Enum)
+        or is_dataclass(cls)
+        or (issubclass(cls, tuple) and hasattr(cls, "_fields"))
+    )

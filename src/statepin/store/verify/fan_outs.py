@@ -1,0 +1,17 @@
+"""What is said of a fan-out under way, from the source and by a dry run alike."""
+
+from statepin.model.location import Location
+from statepin.store.records import FanOut
+from statepin.store.verify.verdict import FIELD_RETYPED, NODE_CHANGED, Cause, Effect
+
+
+def not_validated(fan_out: FanOut) -> Cause:
+    message = f"the stored results of the fan-out `{'/'.join(fan_out.path)}` were not validated"
+    return Cause(FIELD_RETYPED, Effect.UNDECIDED, message, in_loading=True)
+
+
+def no_longer_a_fan_out(fan_out: FanOut, place: Location | None = None) -> Cause:
+    message = (
+        f"it stopped inside `{fan_out.path[-1]}`, which is no longer a fan-out, so the resume is refused"
+    )
+    return Cause(NODE_CHANGED, Effect.FAILS, message, place, in_loading=True)

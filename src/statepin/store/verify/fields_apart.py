@@ -1,0 +1,200 @@
+"""A state whose fields are stored apart, and put together anew for each node that runs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+
+from statepin.evolution.diff.needs import How, is_needed_to_build, needs_of, starts_filled
+from statepin.evolution.diff.route import Route, Step, Use
+from statepin.model.graph import START, Graph, Node
+from statepin.model.location import Location
+from statepin.model.schema import Field, SchemaKind, Storage
+from statepin.model.types import ANY
+from statepin.store.records import OPAQUE, Frame, Instance, Task
+from statepin.store.verify.values import Misfit, Place, Values
+from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Effect
+from statepin.store.verify.whole_state import lost_by_rename, renamed
+
+
+class FieldsApart:
+    """The checks for all the threads that wait at the same nodes of one graph."""
+
+    def __init__(self, graph: Graph, values: Values, route: Route) -> None:
+        self._graph = graph
+        self._values = values
+        self._route = route
+        self._start = start = route.start
+        self._blind = not graph.nodes or not start <= {START, *(node.name for node in graph.nodes)}
+        """Whether the node that runs next is out of sight."""
+        steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
+        self._views = {view.key: view for view in (graph.state, *(step.view for step in steps)) if view}
+        self._missing = cache(self._missing_cause)
+        self._misread = cache(self._misread_cause)
+
+    def causes(self, frame: Frame) -> Iterator[Cause]:
+        graph = self._graph
+        if not graph.typed:
+            return
+        stored = current_values(graph, frame)
+        absent = [
+            field for field in graph.fields if field.name not in stored and field.storage is Storage.SAVED
+        ]
+        gone = [name for name in stored if graph.all_keys_known and not graph.field(name)]
+        wanted = [field for field in absent if gone and self._is_read(field.name)]
+        old_names = {new: old for old, new in renamed(self._values, stored, gone, wanted).items()}
+        for field in absent:
+            cause = self._missing(field.name)
+            if old := old_names.get(field.name):
+                yield _as_rename(old, field, cause)
+            elif cause:
+                yield cause
+        for name, value in stored.items():
+            for view in self._views.values():
+                if declared := view.field(name):
+                    place = Place(name, validated=view.kind is SchemaKind.PYDANTIC)
+                    misfits = self._values.check(value, declared.type, place)
+                    yield from filter(None, (self._misread(name, view.key, misfit) for misfit in misfits))
+        for name, value in frame.updates:
+            if (reduced := graph.field(name)) and reduced.reducer:
+                yield from self._unrebuilt(value, name, reduced.location)
+        for task in frame.tasks:
+            if task.sent and not task.done and task.node != START:
+                yield from self._sent_causes(task)
+
+    def _is_read(self, key: str) -> bool:
+        def uses(step: Step) -> bool:
+            return is_needed_to_build(step.view or self._graph.state, key) or _reads(self._graph, step, key)
+
+        return self._route.first_use(key, uses) is not None
+
+    def _missing_cause(self, key: str) -> Cause | None:
+        graph = self._graph
+        field = graph.field(key)
+        if field is None:
+            return None
+        if starts_filled(graph, field):
+            return self._ignored_default(field)
+        if self._blind and is_needed_to_build(graph.state, key):
+            message = f"`{key}` is missing, so {graph.state.name} can't be built"
+            return Cause(FIELD_ADDED, Effect.FAILS, message, field.location, key, in_loading=True)
+        use = self._route.first_use(key, lambda step: bool(needs_of(graph, step, key)))
+        if use is None or use.step is None:
+            return None
+        need = needs_of(graph, use.step, key)[0]
+        when = "" if use.sure else " if it is reached"
+        if need.how is How.READS:
+            message, location = f"`{need.step}` will raise KeyError{when}", need.location
+        else:
+            message = f"{need.schema.name} can't be built for `{need.step}`{when}"
+            location = field.location or need.schema.location
+        if use.doubtful:
+            message += ", unless a node whose writes can't be followed sets it first"
+        effect = Effect.UNDECIDED if use.doubtful else Effect.FAILS
+        in_loading = need.how is How.LOADS and need.step in self._start
+        return Cause(FIELD_ADDED, effect, f"`{key}` is missing, so {message}", location, key, in_loading)
+
+    def _ignored_default(self, field: Field) -> Cause | None:
+        default = field.default
+        if not field.reducer or default is None or default.empty is not False or default.text == "None":
+            return None
+        use = self._route.first_use(field.name, lambda step: _reads(self._graph, step, field.name))
+        if use is None or use.step is None or use.doubtful:
+            return None
+        outcome = f"`{use.step.name}` gets it empty, and not its default"
+        message = f"`{field.name}` is missing and has a reducer, so {outcome}"
+        return Cause(FIELD_ADDED, Effect.LOSES, message, default.location, field.name)
+
+    def _misread_cause(self, key: str, view_key: str, misfit: Misfit) -> Cause | None:
+        graph, view = self._graph, self._views[view_key]
+        field = view.field(key)
+        location = (field and field.location) or view.location
+        reduced = bool((in_force := graph.field(key)) and in_force.reducer)
+
+        def find(uses: Callable[[Step], bool], by_caller: bool = False) -> Use | None:
+            if self._blind and view.key == graph.state.key and (misfit.raises or by_caller):
+                return Use(None, sure=True)
+            return self._route.first_use(
+                key,
+                lambda step: (step.view or graph.state).key == view.key and uses(step),
+                kept=reduced,
+                by_caller=by_caller and view.key == graph.state.key,
+            )
+
+        doubtful = misfit.doubtful
+        if misfit.raises:
+            if (use := find(lambda step: True)) is None:
+                return None
+            if doubtful or view.validators & {key, "*"}:
+                message = f"{misfit}, which a validator may mend"
+                return Cause(misfit.rule, Effect.UNDECIDED, message, location, key, in_loading=True)
+            next_up = use.step is None or use.step.name in self._start
+            effect = Effect.UNDECIDED if use.doubtful else Effect.FAILS
+            message = f"{misfit}, so {view.name} will fail validation"
+            return Cause(misfit.rule, effect, message, location, key, in_loading=next_up)
+
+        def uses(step: Step) -> bool:
+            updates = isinstance(step, Node) and reduced and key in graph.written_by(step)
+            return updates or _reads(graph, step, key)
+
+        # A value may never have fitted its annotation, so it counts only where it is seen to be used.
+        use = find(uses, by_caller=bool(misfit.outcome))
+        if use is None:
+            use, doubtful = find(lambda step: step.behaviour.reads_unknown), True
+        if use is None:
+            return None
+        if misfit.outcome:
+            message = f"{misfit}, so {misfit.outcome}"
+        else:
+            message = f"{misfit}, and `{use.step.name if use.step else ''}` gets it as it is"
+        effect = Effect.UNDECIDED if doubtful or use.doubtful else Effect.LOSES
+        return Cause(misfit.rule, effect, message, location, key, in_loading=misfit.doubtful)
+
+    def _unrebuilt(self, value: object, path: str, location: Location | None) -> Iterator[Cause]:
+        for misfit in self._values.check(value, ANY, Place(path, validated=False)):
+            if misfit.outcome and not misfit.doubtful:
+                yield Cause(misfit.rule, Effect.LOSES, f"{misfit}, so {misfit.outcome}", location, path)
+
+    def _sent_causes(self, task: Task) -> Iterator[Cause]:
+        """A node gets the input that it was sent as it is, with no schema applied."""
+        for node in self._graph.nodes:
+            if node.name != task.node:
+                continue
+            yield from self._unrebuilt(task.input, f"Send({task.node})", node.location)
+            if isinstance(task.input, dict):
+                for read in node.behaviour.reads:
+                    if not read.guarded and read.key not in task.input:
+                        message = (
+                            f"the input sent to `{node.name}` lacks `{read.key}`, so it will raise KeyError"
+                        )
+                        yield Cause(FIELD_ADDED, Effect.FAILS, message, read.location, read.key)
+
+
+def current_values(graph: Graph, frame: Frame) -> dict[str, object]:
+    """The stored values, with an input that was never applied, and with what finished nodes wrote."""
+    values = dict(frame.values)
+    updates = list(frame.updates) if all(task.done for task in frame.tasks) else []
+    for task in frame.tasks:
+        given = task.input.payload if isinstance(task.input, Instance) else task.input
+        if task.node == START and isinstance(given, Mapping):
+            updates += [(name, value) for name, value in given.items() if graph.field(name)]
+    for name, value in updates:
+        field = graph.field(name)
+        values[name] = values.get(name, OPAQUE) if field and field.reducer else value
+    return values
+
+
+def _reads(graph: Graph, step: Step, key: str) -> bool:
+    if any(read.key == key for read in step.behaviour.reads):
+        return True
+    inner = (
+        [(each.graph, dict(each.inputs).get(key)) for each in step.subgraphs]
+        if isinstance(step, Node)
+        else []
+    )
+    return any(name is not None and subgraph.readers(name) for subgraph, name in inner)
+
+
+def _as_rename(old: str, field: Field, cause: Cause | None) -> Cause:
+    if cause is None or cause.effect is not Effect.FAILS:
+        return Cause(FIELD_REMOVED, Effect.LOSES, lost_by_rename(old, field.name), field.location, old)
+    message = f"`{old}` looks renamed: {cause.message}"
+    return Cause(FIELD_REMOVED, cause.effect, message, cause.location, cause.key, cause.in_loading)

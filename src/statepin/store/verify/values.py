@@ -1,0 +1,301 @@
+"""Holds one stored value against a type, at any depth, the way that the framework would load it."""
+
+import json
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from statepin.evolution.diff import builtins
+from statepin.evolution.diff.differences import enum_values
+from statepin.evolution.lock.spelling import literal
+from statepin.model.graph import Graph
+from statepin.model.schema import Field, Schema, SchemaKind
+from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind
+from statepin.store.records import OPAQUE, Form, Instance
+from statepin.store.verify import standard
+from statepin.store.verify.classes import Classes, Lookup
+from statepin.store.verify.verdict import CLASS_MOVED, FIELD_ADDED, FIELD_REMOVED, FIELD_RETYPED
+
+_COLLECTIONS = (list, tuple, set, frozenset, deque)
+_WITH_FIELDS = (SchemaKind.PYDANTIC, SchemaKind.DATACLASS, SchemaKind.NAMED_TUPLE, SchemaKind.TYPED_DICT)
+_SCALAR_ENUMS = {"str", "int", "float", "StrEnum", "IntEnum", "IntFlag"}
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a value stands, and how it is loaded there."""
+
+    path: str
+    validated: bool
+    forbids_extra: bool = False
+
+    def at(self, name: str) -> "Place":
+        return Place(f"{self.path}.{name}" if self.path else name, self.validated, self.forbids_extra)
+
+    @property
+    def item(self) -> "Place":
+        return Place(f"{self.path}[]", self.validated, self.forbids_extra)
+
+
+@dataclass(frozen=True)
+class Misfit:
+    rule: str
+    path: str
+    problem: str
+    """What follows the path in a sentence."""
+    raises: bool
+    outcome: str = ""
+    """What the serializer hands on, if it can't rebuild an object."""
+    doubtful: bool = False
+    """Whether a validator may mend it."""
+
+    def __str__(self) -> str:
+        return f"`{self.path}` {self.problem}"
+
+
+class Values:
+    def __init__(self, graph: Graph, classes: Classes, *, by_alias: bool) -> None:
+        self._graph = graph
+        self._classes = classes
+        self._by_alias = by_alias
+
+    def check(self, value: object, expected: Type, place: Place) -> list[Misfit]:
+        value = standard.rebuilt(value)
+        if value is OPAQUE:
+            return []
+        if isinstance(value, Instance):
+            return self._instance(value, expected, place)
+        attempts = []
+        for member in expected.members:
+            misfits = self._plain(value, member, place)
+            if misfits == []:
+                return []
+            attempts += [misfits] if misfits else []
+        return min(attempts, key=len) if attempts else [self._mismatch(value, expected, place)]
+
+    def fields(self, values: Mapping[Any, object], schema: Schema, place: Place) -> list[Misfit]:
+        """Missing, unknown and ill-typed fields of a class."""
+        if schema.kind is SchemaKind.PYDANTIC:
+            place = replace(place, forbids_extra=schema.extra == "forbid")
+        misfits = []
+        known: set[str] = set()
+        for field in schema.fields:
+            names = self._names(field, place)
+            known.update(names)
+            inner = place.at(field.name)
+            if (name := next((name for name in names if name in values), None)) is not None:
+                found = self.check(values[name], field.type, inner)
+                misfits += _doubted(found) if place.validated and field.name in schema.validators else found
+            elif field.required and field.in_constructor:
+                misfits.append(Misfit(FIELD_ADDED, inner.path, "is missing", place.validated))
+        if place.validated and place.forbids_extra and schema.complete:
+            misfits += _unknown(values.keys() - known, schema, place)
+        return _doubted(misfits) if place.validated and "*" in schema.validators else misfits
+
+    def _names(self, field: Field, place: Place) -> tuple[str, ...]:
+        if place.validated and field.alias and self._by_alias:
+            return (field.alias,)
+        return (field.name, *filter(None, [field.alias]), *sorted(field.other_names))
+
+    def _plain(self, value: object, expected: Type, place: Place) -> list[Misfit] | None:
+        """None if the value is of another kind altogether."""
+        if schema := self._graph.class_of(expected):
+            return self._as_class(value, schema, place)
+        if expected.kind is TypeKind.LITERAL:
+            return (
+                []
+                if builtins.class_of_literal(expected.name) is None or repr(value) == expected.name
+                else None
+            )
+        name = builtins.declared_name(expected)
+        if name is None:
+            return self._untyped(value, place)
+        if name in builtins.SCALARS:
+            return [] if standard.is_scalar(value, name, validated=place.validated) else None
+        admitted = builtins.ABSTRACT.get(name, (name,))
+        if admitted[0] in builtins.MAPPINGS:
+            return self._mapping(value, expected.args, place) if isinstance(value, dict) else None
+        if not isinstance(value, _COLLECTIONS):
+            iterable = name in builtins.ABSTRACT and isinstance(value, str | bytes | dict)
+            return [] if iterable and not place.validated else None
+        # A tuple is stored as a list.
+        if (
+            not place.validated
+            and type(value).__name__ not in admitted
+            and (name, type(value)) != ("tuple", list)
+        ):
+            return None
+        if name == "tuple" and expected.args and ELLIPSIS not in expected.args:
+            return (
+                self._each(zip(value, expected.args, strict=True), place)
+                if len(value) == len(expected.args)
+                else None
+            )
+        return self._each(((item, expected.args[0] if expected.args else ANY) for item in value), place)
+
+    def _untyped(self, value: object, place: Place) -> list[Misfit]:
+        """Any value will do, but an object in it must still be rebuilt."""
+        items = (
+            value.values() if isinstance(value, dict) else value if isinstance(value, _COLLECTIONS) else ()
+        )
+        inner = ((item, ANY) for item in items if isinstance(item, (Instance, dict, list)))
+        return self._each(inner, replace(place, validated=False))
+
+    def _each(self, items: Iterable[tuple[object, Type]], place: Place) -> list[Misfit]:
+        inner = place.item
+        return list(dict.fromkeys(misfit for item, kind in items for misfit in self.check(item, kind, inner)))
+
+    def _mapping(self, value: dict[object, object], args: tuple[Type, ...], place: Place) -> list[Misfit]:
+        key_type, item_type = args if len(args) == 2 else (ANY, ANY)
+        inner = replace(place, path=f"{place.path}.keys()")
+        misfits = []
+        for key in value:
+            found = self.check(key, key_type, inner)
+            if found and (not place.validated or self.check(_from_key_text(key), key_type, inner)):
+                misfits += found
+        return [*dict.fromkeys(misfits), *self._each(((item, item_type) for item in value.values()), place)]
+
+    def _as_class(self, value: object, schema: Schema, place: Place) -> list[Misfit] | None:
+        if schema.kind not in (*_WITH_FIELDS, SchemaKind.ENUM) or _has_base(schema, {"RootModel"}):
+            return []
+        if not place.validated and schema.kind is not SchemaKind.TYPED_DICT:
+            return None
+        if schema.kind is SchemaKind.ENUM:
+            return [] if _has_member(schema, value) else [_lost_member(schema, place)]
+        if schema.kind is SchemaKind.NAMED_TUPLE and isinstance(value, list):
+            if len(value) > len(schema.fields):
+                return [Misfit(FIELD_REMOVED, place.path, f"has more items than {schema.name} takes", True)]
+            value = {field.name: item for field, item in zip(schema.fields, value, strict=False)}
+        if isinstance(value, dict):
+            return self.fields(value, schema, place)
+        return _doubted([self._mismatch(value, None, place)]) if "*" in schema.validators else None
+
+    def _instance(self, value: Instance, expected: Type, place: Place) -> list[Misfit]:
+        found = self._classes.find(value.module, value.name)
+        declared = [schema for member in expected.members if (schema := self._graph.class_of(member))]
+        open_ended = any(map(self._admits_any_class, expected.members))
+        if found is Lookup.GONE or (found is Lookup.MAYBE_GONE and declared and not open_ended):
+            problem = f"holds a {value.module}.{value.name}, which can't be imported by that name"
+            return self._as_data(value, [Misfit(CLASS_MOVED, place.path, problem, False)], expected, place)
+        if isinstance(found, Lookup):
+            return (
+                [] if declared or open_ended or place.validated else [self._mismatch(value, expected, place)]
+            )
+        refusals, inside = self._construct(value, found, place)
+        if refusals:
+            return self._as_data(value, refusals, expected, place)
+        if found.kind is SchemaKind.TYPED_DICT:
+            return self.check(value.payload, expected, place)
+        if open_ended or any(found.key == schema.key or found.extends(schema) for schema in declared):
+            return inside
+        if found.kind is SchemaKind.ENUM and (place.validated or _has_base(found, _SCALAR_ENUMS)):
+            return self.check(value.payload, expected, place)
+        if found.kind is SchemaKind.NAMED_TUPLE and isinstance(value.payload, dict) and not declared:
+            return self.check(list(value.payload.values()), expected, place)
+        return [self._mismatch(value, expected, place)]
+
+    def _admits_any_class(self, expected: Type) -> bool:
+        if schema := self._graph.class_of(expected):
+            return schema.kind is SchemaKind.PLAIN
+        if expected.kind is TypeKind.LITERAL:
+            return builtins.class_of_literal(expected.name) is None
+        return builtins.declared_name(expected) is None
+
+    def _construct(self, value: Instance, schema: Schema, place: Place) -> tuple[list[Misfit], list[Misfit]]:
+        """Why calling a class with its stored data raises, and what is wrong inside if it doesn't."""
+        payload = value.payload
+        if schema.kind is SchemaKind.ENUM:
+            return [] if _has_member(schema, payload) else [_lost_member(schema, place)], []
+        if (
+            schema.kind not in _WITH_FIELDS
+            or _has_base(schema, {"RootModel"})
+            or not isinstance(payload, dict)
+        ):
+            return [], []
+        if schema.kind is SchemaKind.PYDANTIC:
+            misfits = self.fields(payload, schema, Place(place.path, validated=True))
+            if value.form is not Form.MODEL and any(misfit.raises for misfit in misfits):
+                return misfits, []
+            outcome = f"the {schema.name} comes back unvalidated"
+            return [], [replace(each, raises=False, outcome=each.outcome or outcome) for each in misfits]
+        inside = self.fields(payload, schema, Place(place.path, validated=False))
+        own = {place.at(field.name).path for field in schema.fields}
+        refusals = [each for each in inside if each.rule == FIELD_ADDED and each.path in own]
+        if schema.complete and schema.kind is not SchemaKind.TYPED_DICT:
+            taken = {field.name for field in schema.fields if field.in_constructor}
+            refusals += _unknown(payload.keys() - taken, schema, place)
+        return refusals, inside
+
+    def _as_data(self, value: Instance, causes: list[Misfit], expected: Type, place: Place) -> list[Misfit]:
+        """An object that can't be rebuilt is handed on as its data, from which validation may rebuild it."""
+        outcome = f"it comes back as {_kind(value.payload)}"
+        if place.validated and not any(map(self._admits_any_class, expected.members)):
+            refused = self.check(value.payload, expected, place)
+            if (
+                not refused
+                or causes[0].rule != CLASS_MOVED
+                or all(each.path != place.path for each in refused)
+            ):
+                return refused
+            return [replace(causes[0], raises=True)]
+        if not place.validated and expected != ANY and self._fits_as_plain(value.payload, expected, place):
+            return []
+        return [replace(cause, raises=False, outcome=outcome) for cause in causes]
+
+    def _fits_as_plain(self, payload: object, expected: Type, place: Place) -> bool:
+        """Whether the type has become the plain data, as when a class is replaced by a TypedDict."""
+        closed = [member for member in expected.members if not self._admits_any_class(member)]
+        return any(not self.check(payload, member, place) for member in closed)
+
+    def _mismatch(self, value: object, expected: Type | None, place: Place) -> Misfit:
+        if expected and any(
+            builtins.class_of_literal(each.name) == type(value).__name__ for each in expected.members
+        ):
+            return Misfit(
+                FIELD_RETYPED, place.path, f"holds a value that is not in {expected}", place.validated
+            )
+        problem = f"holds {_kind(value)}" + (f", but is now {expected}" if expected else "")
+        return Misfit(FIELD_RETYPED, place.path, problem, place.validated)
+
+
+def _kind(value: object) -> str:
+    if value is None:
+        return "None"
+    name = value.name if isinstance(value, Instance) else type(value).__name__
+    return f"an {name}" if name.startswith(tuple("aeioAEIO")) else f"a {name}"
+
+
+def _doubted(misfits: list[Misfit]) -> list[Misfit]:
+    return [replace(misfit, doubtful=True) for misfit in misfits]
+
+
+def _unknown(names: Iterable[object], schema: Schema, place: Place) -> list[Misfit]:
+    problem = f"is stored, but {schema.name} has no such field"
+    return [
+        Misfit(FIELD_REMOVED, place.at(name).path, problem, place.validated)
+        for name in sorted(map(str, names))
+    ]
+
+
+def _has_base(schema: Schema, names: set[str]) -> bool:
+    return any(base.rpartition(".")[2] in names for base in schema.foreign_bases)
+
+
+def _has_member(schema: Schema, value: object) -> bool:
+    values = enum_values(schema)
+    return values is None or literal(repr(tuple(value) if isinstance(value, list) else value)) in values
+
+
+def _lost_member(schema: Schema, place: Place) -> Misfit:
+    return Misfit(
+        FIELD_RETYPED, place.path, f"holds a value that is no member of {schema.name}", place.validated
+    )
+
+
+def _from_key_text(key: object) -> object:
+    """JSON has only text for keys."""
+    try:
+        return json.loads(key) if isinstance(key, str) else key
+    except ValueError:
+        return key

@@ -1,0 +1,61 @@
+"""Whether migrations lead from a stored version to today's."""
+
+from dataclasses import dataclass
+
+from statepin.evolution.diff.versions import can_migrate, may_hide_migrations
+from statepin.evolution.lock.capture import saved_version
+from statepin.model.graph import Graph, Migration
+from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Effect
+from statepin_runtime.checkpoint.errors import CheckpointStateMigrationChainAmbiguous
+from statepin_runtime.checkpoint.migration import MigrationRegistry, StateMigration
+
+
+@dataclass(frozen=True)
+class Chain:
+    steps: tuple[Migration, ...]
+    doubt: Cause
+
+
+def chain_from(graph: Graph, stored: str | None) -> Chain | Cause | None:
+    """The migrations that a state will pass through, or what stops it. None if it is loaded as it is."""
+    current = saved_version(graph)
+    if stored is None or stored == current or not graph.framework.versioned:
+        return None
+
+    def cause(effect: Effect, message: str) -> Cause:
+        place = graph.state.version.location if graph.state.version else None
+        return Cause(MISSING_MIGRATION, effect, message, place or graph.state.location)
+
+    if current is None:
+        return cause(
+            Effect.UNDECIDED, f"the schema_version of {graph.state.name} can't be told from the source"
+        )
+    gap = version_gap(stored, current, graph.state.name)
+    if not can_migrate(graph):
+        return cause(Effect.FAILS, f"{gap}, and its checkpointer can't migrate")
+    known = [step for step in graph.migrations if step.source is not None and step.target]
+    # Of two that are registered under opposite conditions, only one is in force.
+    conditional = len({step.when for step in known}) > 1
+    try:
+        registry = MigrationRegistry(
+            StateMigration(step.source or "", step.target or "", dict) for step in known
+        )
+        steps = registry.resolve_chain(stored, current)
+    except CheckpointStateMigrationChainAmbiguous:
+        return cause(
+            Effect.UNDECIDED if conditional else Effect.FAILS, f"{gap}, and the migrations are ambiguous"
+        )
+    if steps is None:
+        if may_hide_migrations(graph):
+            return cause(Effect.UNDECIDED, f"{gap}, and not all of its migrations could be followed")
+        return cause(Effect.FAILS, f"{gap}, and no migrations lead there")
+    by_ends = {(step.source, step.target): step for step in known}
+    return Chain(
+        tuple(by_ends[step.from_version, step.to_version] for step in steps),
+        cause(Effect.UNDECIDED, f"{gap}; the migrations that lead there were not run"),
+    )
+
+
+def version_gap(stored: str, current: str, state: str) -> str:
+    saved = f'as version "{stored}"' if stored else "with no version"
+    return f"saved {saved}, but {state} " + (f'is now "{current}"' if current else "now has none")
