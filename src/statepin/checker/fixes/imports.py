@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from statepin.model.finding import Edit
 from statepin.model.location import Location
 from statepin.source.syntax.layout import Layout, Span
+from statepin.source.syntax.python_parser import parse_with_python
 
 _IMPORT = re.compile(r"(?:from|import)\b")
 _DOCSTRING = re.compile(r"[rRuU]?['\"]")
@@ -40,7 +41,7 @@ def _imports(layout: Layout) -> Iterator[tuple[Span, ast.Import | ast.ImportFrom
     for start, end in layout.statements:
         if _IMPORT.match(text, start) and not layout.indent(layout.line_at(start)).strip("\f"):
             try:
-                nodes = ast.parse(text[start:end]).body
+                nodes = parse_with_python(text[start:end]).body
             except (SyntaxError, ValueError):
                 continue
             yield from (

@@ -2,7 +2,6 @@
 
 import ast
 import unicodedata
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import libcst as cst
 
 from statepin.source.syntax import ir
 from statepin.source.syntax.cursor import Cursor
+from statepin.source.syntax.python_parser import parse_with_python
 
 _LONGEST_KEPT_STRING = 300
 _KEYWORD_CONSTANTS = {"None": None, "True": True, "False": False}
@@ -121,8 +121,7 @@ class ExpressionLowering:
         elif isinstance(node, cst.Imaginary) or len(written) > _LONGEST_KEPT_STRING:
             return self._operation(start, "other", ())
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return ir.Constant(start, self.cursor.at, ast.literal_eval(written))
+            return ir.Constant(start, self.cursor.at, ast.literal_eval(parse_with_python(written, "eval")))
         except (SyntaxError, ValueError):
             return self._operation(start, "other", ())
 

@@ -5,13 +5,13 @@ Python's own parser is about ten times faster than libcst, and says where they l
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from statepin.source.files.text import SourceText
 from statepin.source.syntax import ir
+from statepin.source.syntax.python_parser import parse_with_python
 
 LONG_FILE_CHARACTERS = 10_000
 _FUNCTION = re.compile(
@@ -32,8 +32,7 @@ class Gap(NamedTuple):
 def parse_natively(text: str) -> ast.Module | SyntaxError | None:
     """None if the parser gave up. Neither that nor an error is a verdict: libcst knows newer syntax."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+        return parse_with_python(text)
     except SyntaxError as error:
         return error
     except (ValueError, RecursionError, MemoryError):
