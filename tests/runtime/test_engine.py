@@ -7,6 +7,7 @@ import operator
 import pickle
 import subprocess
 import sys
+import warnings
 from contextvars import ContextVar
 from typing import Annotated
 
@@ -144,6 +145,28 @@ async def test_a_retry_sees_a_transient_failure_through_a_branch():
     assert (
         await branches(Logged, branches={"b": spec}, middleware=[retry]).compile().invoke(Logged())
     ).n == 1
+
+
+@pytest.mark.parametrize(("depth", "transient"), [(0, True), (1, True), (2, False)])
+def test_the_default_classifier_looks_at_an_error_and_its_direct_cause(depth, transient):
+    error = RuntimeError("throttled")
+    error.category = "provider_rate_limit"
+    for _ in range(depth):
+        cause, error = error, RuntimeError("could not summarise")
+        error.__cause__ = cause
+    assert api.default_classifier(error, None) is transient
+
+
+async def test_a_failing_on_caught_hook_is_only_a_warning():
+    async def count(error):
+        raise ConnectionError("metrics are down")
+
+    fallback = api.FailureIsolationMiddleware(degraded_update={"n": 7}, event_name="lost", on_caught=count)
+    graph = chain(Logged, a=Crash({}, at=(1, 2))).add_middleware(fallback).compile()
+    with pytest.warns(RuntimeWarning, match="on_caught hook of 'lost'.*metrics are down"):
+        assert (await graph.invoke(Logged())).n == 7
+    with warnings.catch_warnings(action="error"):
+        assert (await graph.invoke(Logged())).n == 7
 
 
 async def test_timing_for_a_whole_graph_names_each_node():

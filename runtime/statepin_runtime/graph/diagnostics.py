@@ -1,6 +1,15 @@
 """Warnings about graphs that run, but likely not as their author meant."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+
+
+def warn_of_failed_callback(callback: str, error: BaseException) -> None:
+    """Report an error in code that only watches a run, and so must not stop it."""
+    # A filter may turn the warning into an error.
+    with suppress(Warning):
+        warnings.warn(f"{callback} raised {error!r}", RuntimeWarning, stacklevel=2)
 
 
 class CompileWarning(UserWarning):

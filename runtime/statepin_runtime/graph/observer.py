@@ -2,13 +2,12 @@
 
 import asyncio
 import contextvars
-import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol, get_args
 
+from .diagnostics import warn_of_failed_callback
 from .events import NodeEvent, ObserverEvent, Phase
 
 ALL_PHASES = frozenset({"started", "completed"})
@@ -104,9 +103,7 @@ class Delivery:
             await observer(event)
         except (Exception, asyncio.CancelledError) as error:
             if not self.worker.cancelling():
-                # A filter may turn the warning into an error, which must not stop delivery either.
-                with suppress(Warning):
-                    warnings.warn(f"observer {observer!r} raised {error!r}", RuntimeWarning, stacklevel=1)
+                warn_of_failed_callback(f"observer {observer!r}", error)
         if self.worker.cancelling():
             raise asyncio.CancelledError
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..cause_chain import classify_cause_chain
 from ..context import current_dispatch
+from ..diagnostics import warn_of_failed_callback
 from ..events import FailureIsolatedEvent
 from ._core import NextCall
 
@@ -15,7 +16,7 @@ class FailureIsolationMiddleware:
     """Place it outside RetryMiddleware, or it catches the failures that a retry would have cured.
 
     `catch` matches the category beneath any NodeException carriers. `predicate` sees the outermost
-    exception. A failure must pass both.
+    exception. A failure must pass both. An exception in `on_caught` is only a warning.
     """
 
     def __init__(
@@ -64,5 +65,8 @@ class FailureIsolationMiddleware:
                 )
                 scope.emit(event)
             if self.on_caught is not None:
-                await self.on_caught(error)
+                try:
+                    await self.on_caught(error)
+                except Exception as hook_error:
+                    warn_of_failed_callback(f"the on_caught hook of {self.event_name!r}", hook_error)
             return update

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..cause_chain import category_of
 from ..context import current_attempt, current_dispatch
-from ..errors import NodeException, ParallelBranchesBranchFailed
+from ..errors import ParallelBranchesBranchFailed
 from ._core import NextCall
 
 Classifier = Callable[[Exception, Any], bool]
@@ -19,13 +19,13 @@ TRANSIENT_CATEGORIES = frozenset({"provider_unavailable", "provider_rate_limit",
 
 
 def default_classifier(exc: Exception, _state: Any) -> bool:
-    """Whether the exception, or the one that it directly carries, has a transient `category`.
+    """Whether the exception, or its direct cause, has a transient `category`.
 
     A failure buried deeper is for a retry placed deeper, which would repeat less work.
     """
     if isinstance(exc, ParallelBranchesBranchFailed) and isinstance(exc.__cause__, Exception):
         return default_classifier(exc.__cause__, _state)
-    return category_of(exc.__cause__ if isinstance(exc, NodeException) else exc) in TRANSIENT_CATEGORIES
+    return category_of(exc) in TRANSIENT_CATEGORIES or category_of(exc.__cause__) in TRANSIENT_CATEGORIES
 
 
 def exponential_jitter_backoff(attempt: int, *, base: float = 1.0, cap: float = 30.0) -> float:
