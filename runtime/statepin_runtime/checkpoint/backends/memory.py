@@ -1,6 +1,7 @@
 """A store for tests and short runs. It holds any value, and nothing outlives the process."""
 
 import builtins
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -28,17 +29,15 @@ class _Run:
 
 
 class InMemoryCheckpointer(Store):
-    """Keeps live objects, so it can't migrate them to another schema version."""
+    """Keeps live objects, so it can't migrate them to another schema version. Threads may share it."""
 
     def __init__(self, *, fan_out_internal_save_batching: FanOutInternalSaveBatching | None = None) -> None:
         super().__init__(fan_out_internal_save_batching)
         self._runs: dict[str, _Run] = {}
         self._claims: dict[str, str] = {}
+        self._guard = threading.RLock()
 
     async def save(self, invocation_id: str, record: CheckpointRecord) -> None:
-        line_id = self._line_of(invocation_id, record.resumed_from)
-        if self._claims.get(line_id, invocation_id) != invocation_id:
-            raise CheckpointRunClaimed(invocation_id)
         previous = self._runs.get(invocation_id)
         # The engine makes a new state object at each step, so one seen before needs no second copy.
         from_engine = isinstance(record.completed_positions, Snapshot)
@@ -48,14 +47,19 @@ class InMemoryCheckpointer(Store):
         kept = {
             id(state): copies[id(state)] for state in states if id(state) in copies and not record.finished
         }
-        self._runs[invocation_id] = _Run(line_id, detached, kept)
-        if parent := self._runs.get(record.resumed_from or ""):
-            parent.superseded = True
+        with self._guard:
+            line_id = self._line_of(invocation_id, record.resumed_from)
+            if self._claims.get(line_id, invocation_id) != invocation_id:
+                raise CheckpointRunClaimed(invocation_id)
+            self._runs[invocation_id] = _Run(line_id, detached, kept)
+            if parent := self._runs.get(record.resumed_from or ""):
+                parent.superseded = True
 
     async def load(self, invocation_id: str) -> CheckpointRecord | None:
-        if invocation_id not in self._runs:
+        run = self._runs.get(invocation_id)
+        if run is None:
             return None
-        record = self._runs[invocation_id].record
+        record = run.record
         whole = replace(
             record,
             completed_positions=tuple(record.completed_positions),
@@ -66,9 +70,11 @@ class InMemoryCheckpointer(Store):
 
     async def list(self, filter: CheckpointFilter | None = None) -> builtins.list[CheckpointSummary]:
         wanted = filter or CheckpointFilter()
+        with self._guard:
+            runs = {invocation_id: replace(run) for invocation_id, run in self._runs.items()}
         summaries = [
             _summarise(invocation_id, run)
-            for invocation_id, run in self._runs.items()
+            for invocation_id, run in runs.items()
             if wanted.correlation_id in (None, run.record.correlation_id)
         ]
         return sorted(
@@ -76,21 +82,20 @@ class InMemoryCheckpointer(Store):
         )
 
     async def delete(self, invocation_id: str) -> None:
-        if invocation_id in self._runs:
-            if self._runs[invocation_id].line_id in self._claims:
-                raise CheckpointRunClaimed(invocation_id)
-            del self._runs[invocation_id]
+        self._delete(invocation_id)
 
     @asynccontextmanager
     async def claim_run(self, invocation_id: str, resumed_from: str | None = None) -> AsyncIterator[None]:
-        line_id = self._line_of(invocation_id, resumed_from)
-        if line_id in self._claims:
-            raise CheckpointRunClaimed(resumed_from or invocation_id)
-        self._claims[line_id] = invocation_id
+        with self._guard:
+            line_id = self._line_of(invocation_id, resumed_from)
+            if line_id in self._claims:
+                raise CheckpointRunClaimed(resumed_from or invocation_id)
+            self._claims[line_id] = invocation_id
         try:
             yield
         finally:
-            del self._claims[line_id]
+            with self._guard:
+                del self._claims[line_id]
 
     async def close(self) -> None:
         """There is nothing to let go of: the records stay."""
@@ -100,11 +105,19 @@ class InMemoryCheckpointer(Store):
         return _summarise(invocation_id, run) if run else None
 
     async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
-        stored = self._runs.get(run.invocation_id)
-        if stored is None or stored.record.last_saved_at != run.last_saved_at:
-            return False
-        await self.delete(run.invocation_id)
-        return True
+        with self._guard:
+            stored = self._runs.get(run.invocation_id)
+            if stored is None or stored.record.last_saved_at != run.last_saved_at:
+                return False
+            self._delete(run.invocation_id)
+            return True
+
+    def _delete(self, invocation_id: str) -> None:
+        with self._guard:
+            if invocation_id in self._runs:
+                if self._runs[invocation_id].line_id in self._claims:
+                    raise CheckpointRunClaimed(invocation_id)
+                del self._runs[invocation_id]
 
     def _line_of(self, invocation_id: str, resumed_from: str | None) -> str:
         known = self._runs.get(invocation_id) or self._runs.get(resumed_from or "")
