@@ -321,3 +321,45 @@ async def test_a_disk_that_filled_before_the_tables_were_made_is_not_called_corr
         [sys.executable, "-c", script, place.target], capture_output=True, text=True, check=False
     )
     assert "CheckpointStoreFull" in result.stderr.splitlines()[-1]
+
+
+FILLS_ITS_DISK = """
+import asyncio, os, sys
+from statepin_runtime import SQLiteCheckpointer
+from statepin_runtime.checkpoint import CheckpointRecord, CheckpointStoreFull, Cursor
+
+async def save(store, run, next_node):
+    state = {"text": os.urandom(10_000).hex()}
+    await store.save(run, CheckpointRecord(run, "c", state, (), (), 0, cursor=Cursor(next_node)))
+
+async def main(store, reopened):
+    await save(store, "pending", "a")
+    pending = await store.load("pending")
+    for _ in range(2):
+        try:
+            for count in range(10_000):
+                await save(store, str(count), None)
+        except CheckpointStoreFull:
+            if reopened:
+                await store.close()
+        assert await store.prune() == count > 10
+    assert await store.load("pending") == pending
+
+asyncio.run(main(SQLiteCheckpointer(sys.argv[1] + "/runs.db", "normal"), sys.argv[2] == "True"))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the small disk is a Linux tmpfs")
+@pytest.mark.parametrize(("size", "reopened"), [("3m", False), ("3m", True), ("16m", False)])
+def test_a_store_that_has_filled_its_disk_can_be_pruned(tmp_path, size, reopened):
+    # The disk is mounted in a namespace of the script's own, and goes with it.
+    mounted = f'mount -t tmpfs -o size={size} none "$0" && exec "$@"'
+    script = [sys.executable, "-c", FILLS_ITS_DISK, tmp_path, str(reopened)]
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounted, tmp_path, *script]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+async def test_a_closed_store_gives_its_reserve_back(place, store):
+    await save_runs(store, "run")
+    assert {file.name for file in place.target.parent.iterdir()} == {"runs.db", "runs.db-claims"}

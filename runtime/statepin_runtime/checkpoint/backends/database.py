@@ -73,6 +73,10 @@ class Database(ABC):
     def _unlock(self, line_id: str) -> None: ...
 
     @abstractmethod
+    def make_room(self) -> None:
+        """On a full disk, free the little space that it takes to delete a run."""
+
+    @abstractmethod
     def shrink(self) -> None:
         """Give free space back to the file system."""
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
-from ..errors import CheckpointError, CheckpointRunClaimed, CheckpointStoreError
+from ..errors import CheckpointError, CheckpointRunClaimed, CheckpointStoreError, CheckpointStoreFull
 from ..protocol import CheckpointFilter, CheckpointRecord, CheckpointSummary, FanOutInternalSaveBatching
 from . import tables
 from .base import Store
@@ -120,16 +120,14 @@ class DurableStore(Store):
         return [run for run in runs if wanted.status in (None, run.status)]
 
     async def delete(self, invocation_id: str) -> None:
-        await self._briefly_as(
-            Writer(invocation_id), lambda database: tables.delete_run(database, invocation_id)
-        )
+        await self._remove(invocation_id, lambda database: tables.delete_run(database, invocation_id))
 
     async def prune(self, *, finished: bool | None = None, older_than: timedelta | None = None) -> int:
         removed = await super().prune(finished=finished, older_than=older_than)
         # A runner that was killed before its first save leaves a line with no run.
         for line_id in await self._read(tables.empty_lines):
             with suppress(CheckpointRunClaimed):
-                await self._briefly_as(Writer(line_id), lambda database: None)
+                await self._remove(line_id, lambda database: None)
         await self._worker.run(lambda database: database.shrink())
         return removed
 
@@ -145,7 +143,15 @@ class DurableStore(Store):
             tables.delete_run(database, run.invocation_id)
             return True
 
-        return await self._briefly_as(Writer(run.invocation_id), delete)
+        return await self._remove(run.invocation_id, delete)
+
+    async def _remove(self, invocation_id: str, delete: Callable[[Database], T]) -> T:
+        """Deleting is how a full disk is cured, so it must work on one."""
+        try:
+            return await self._briefly_as(Writer(invocation_id), delete)
+        except CheckpointStoreFull:
+            await self._worker.run(lambda database: database.make_room())
+            return await self._briefly_as(Writer(invocation_id), delete)
 
     async def _read(self, work: Callable[[Database], T]) -> T:
         def read(database: Database) -> T:

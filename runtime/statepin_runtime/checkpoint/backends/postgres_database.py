@@ -4,7 +4,8 @@ import os
 import sys
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from selectors import EVENT_READ, DefaultSelector
 from typing import Any
 
 import psycopg
@@ -39,6 +40,7 @@ _SERVER_SETTINGS = {
     # A node may think for hours, and its claim must last.
     "idle_session_timeout": "0",
 }
+_SECONDS_TO_WAIT_FOR_A_POOLER = 1
 
 _connections: weakref.WeakSet[psycopg.Connection[Any]] = weakref.WeakSet()
 
@@ -62,15 +64,33 @@ def parse_dsn(dsn: str) -> dict[str, Any]:
         raise ValueError("dsn is neither a PostgreSQL URL nor a connection string") from None
 
 
+def _session_of(connection: psycopg.Connection[Any]) -> int:
+    """The id of the server process that answers this connection now."""
+    return int(connection.execute("SELECT pg_backend_pid()", prepare=False).fetchall()[0][0])
+
+
+def _session_of_another_client(options: dict[str, Any]) -> int | None:
+    """A pooler in transaction mode hands an idle session to whoever asks next."""
+    # A pool in session mode that has no session to spare refuses the client, or keeps it waiting.
+    with suppress(psycopg.Error), closing(psycopg.connect(**options)) as other, DefaultSelector() as answer:
+        other.pgconn.send_query(b"SELECT pg_backend_pid()")
+        answer.register(other.fileno(), EVENT_READ)
+        if answer.select(_SECONDS_TO_WAIT_FOR_A_POOLER) and (result := other.pgconn.get_result()):
+            return int(result.get_value(0, 0) or 0) if result.ntuples else None
+    return None
+
+
 class Postgres(Database):
     row_lock = " FOR UPDATE"
     _connection: psycopg.Connection[Any]
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: dict[str, Any], schema: str | None) -> None:
         super().__init__()
         self.name = f"PostgreSQL database {options.get('dbname', '(default)')!r}"
         self._options = options
+        self._chosen_schema = schema
         self._schema = ""
+        self._pooled_session: int | None = None
         self._ready = False
 
     @contextmanager
@@ -79,6 +99,8 @@ class Postgres(Database):
             # A read takes several statements, which must all see the same save.
             self._begin("READ COMMITTED" if write else "REPEATABLE READ READ ONLY")
             try:
+                if self._pooled_session is not None and self._pooled_session != _session_of(self._connection):
+                    raise self._shared_session_error()
                 yield
             except BaseException:
                 with suppress(psycopg.Error):
@@ -98,6 +120,9 @@ class Postgres(Database):
     def execute_many(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
             self._connection.cursor().executemany(sql.replace("?", "%s").encode(), rows)
+
+    def make_room(self) -> None:
+        """The server's disk is its administrator's to see to."""
 
     def shrink(self) -> None:
         """Autovacuum sees to that."""
@@ -138,13 +163,12 @@ class Postgres(Database):
         self._connection = psycopg.connect(**self._options, autocommit=True)
         _connections.add(self._connection)
         try:
+            self._check_connection()
             self.execute_many(
                 "SELECT set_config(name, ?, false) FROM pg_settings WHERE name = ?",
                 [(value, name) for name, value in _SERVER_SETTINGS.items()],
             )
-            self._schema = self.execute("SELECT current_schema()")[0][0]
-            if self._schema is None:
-                raise CheckpointStoreUnavailable(f"{self.name}: no schema on the search path exists")
+            self._schema = self._enter_schema()
             if not self._is_set_up():
                 self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
                 # No line has an empty id. Workers that start together take turns here.
@@ -158,6 +182,38 @@ class Postgres(Database):
             raise
         self._ready = True
 
+    def _check_connection(self) -> None:
+        """Refuse a connection that would seem to work, before any setting is changed on it."""
+        info = self._connection.info
+        if info.parameter_status("client_encoding") == "SQL_ASCII":
+            raise CheckpointStoreError(
+                f"can't use {self.name}: its encoding is SQL_ASCII, so text comes back as bytes; "
+                "create the database with ENCODING 'UTF8', or add client_encoding=utf8 to the dsn"
+            )
+        session = _session_of(self._connection)
+        # A pooler makes up the process id that it gives to its clients.
+        self._pooled_session = None if session == info.backend_pid else session
+        if self._pooled_session is not None and (
+            _session_of_another_client(self._options) == session or _session_of(self._connection) != session
+        ):
+            raise self._shared_session_error()
+
+    def _shared_session_error(self) -> CheckpointStoreError:
+        return CheckpointStoreError(
+            f"can't use {self.name} through a pooler in transaction mode: runs are claimed by session locks, "
+            "which its clients would share; connect directly, or through a pool in session mode"
+        )
+
+    def _enter_schema(self) -> str:
+        chosen = self._chosen_schema
+        if chosen is not None:
+            self.execute("SELECT set_config('search_path', quote_ident(?), false)", (chosen,))
+        schema: str | None = self.execute("SELECT current_schema()")[0][0]
+        if schema is None:
+            missing = "on the search path" if chosen is None else f"named {chosen!r}"
+            raise CheckpointStoreUnavailable(f"{self.name} has no schema {missing} that this role may use")
+        return schema
+
     def _is_set_up(self) -> bool:
         query = (
             "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'statepin_format'"
@@ -166,6 +222,8 @@ class Postgres(Database):
 
     def _explain(self, error: psycopg.Error) -> CheckpointStoreError:
         cause = str(error).strip()
+        if isinstance(error, errors.DuplicatePreparedStatement | errors.InvalidSqlStatementName):
+            return self._shared_session_error()
         if isinstance(error, errors.DiskFull):
             return CheckpointStoreFull(f"can't write {self.name}: the disk is full: {cause}")
         if isinstance(error, errors.ReadOnlySqlTransaction | errors.InsufficientPrivilege):

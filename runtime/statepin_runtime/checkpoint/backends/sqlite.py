@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -29,6 +30,9 @@ SerializationMode = Literal["json"]
 _SMALLEST_DATABASE = 512
 _NEARLY_FULL = 1024 * 1024
 _WAL_SIZE_TO_KEEP = 8 * 1024 * 1024
+# SQLite folds its log into the file at 4 MB, and needs as much again to do so.
+_RESERVE_SIZE = 5 * 1024 * 1024
+_PAGE_SIZE = 4096
 
 
 class SQLiteCheckpointer(DurableStore):
@@ -74,6 +78,8 @@ class _SQLite(Database):
         self.name = str(path)
         self._path = path
         self._claims_path = f"{path}-claims"
+        self._log_path = Path(f"{path}-wal")
+        self._reserve_path = Path(f"{path}-reserve")
         self._synchronous = synchronous
         self._lock_timeout = lock_timeout
         self._ready = False
@@ -101,16 +107,39 @@ class _SQLite(Database):
         if rows:
             self._connection.executemany(sql, rows)
 
+    def make_room(self) -> None:
+        with suppress(OSError):
+            self._reserve_path.unlink()
+        # If this fails, so does the write that it was meant for, which then names the cause.
+        with suppress(sqlite3.Error):
+            if not self._ready:
+                self._set_up()
+                self._ready = True
+            # Some builds overwrite each page that they free, which takes as much room as the run did.
+            self._connection.executescript("PRAGMA secure_delete = FAST; PRAGMA wal_checkpoint(TRUNCATE)")
+
     def shrink(self) -> None:
         # The runs are gone already, and their pages will be reused, so a failure here loses nothing.
-        with suppress(sqlite3.Error):
-            self._connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+        with suppress(sqlite3.Error, OSError):
+            # Each page that moves goes through the log, so a nearly full disk takes a few at a time.
+            room = shutil.disk_usage(self._path).free
+            step = max(16, room // 4 // _PAGE_SIZE)
+            for _ in range(0, self.execute("PRAGMA freelist_count")[0][0], step):
+                self._connection.executescript(
+                    f"PRAGMA incremental_vacuum({step}); PRAGMA wal_checkpoint(PASSIVE)"
+                )
+            if room < _RESERVE_SIZE:
+                self.make_room()
+            self._reserve_space()
 
     def close(self) -> None:
         if self._ready:
             self._ready = False
-            with suppress(sqlite3.Error):
+            with suppress(sqlite3.Error, OSError):
                 self._connection.close()
+                # The log stays if another process has the file open, or there was no room to fold it in.
+                if not self._log_path.exists():
+                    self._reserve_path.unlink()
 
     def _lock(self, line_id: str) -> bool:
         return file_locks.try_lock(self._claims_path, _lock_key(line_id), self._path.stat().st_mode & 0o666)
@@ -125,7 +154,7 @@ class _SQLite(Database):
         return self._connection
 
     def _open(self, write: bool) -> None:
-        size, log_size = _size(self._path), _size(Path(f"{self._path}-wal"))
+        size, log_size = _size(self._path), _size(self._log_path)
         if 0 < size < _SMALLEST_DATABASE:
             raise CheckpointStoreForeign(
                 f"{self.name} is not a SQLite database, or is truncated: {size} bytes"
@@ -149,6 +178,15 @@ class _SQLite(Database):
             self._connect("immutable=1")
         else:
             self._ready = True
+            self._reserve_space()
+
+    def _reserve_space(self) -> None:
+        """Even a delete writes to the log, so a store that had filled its disk could never be pruned."""
+        if sys.platform == "linux":
+            # A store that is read-only, or has no space left, does without.
+            with suppress(OSError), self._reserve_path.open("ab") as reserve:
+                half_of_the_room = (shutil.disk_usage(self._path).free + reserve.tell()) // 2
+                os.posix_fallocate(reserve.fileno(), 0, min(_RESERVE_SIZE, half_of_the_room))
 
     def _is_set_up(self) -> bool:
         tables = [name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
