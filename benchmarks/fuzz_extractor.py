@@ -96,13 +96,13 @@ def _faults(file: SourceFile) -> Iterator[str]:
 
 def _expressions(file: SourceFile, fact: Any) -> Iterator[ir.Expression]:
     """Those that stand for an expression of the text, so not a format's pieces nor what the lowering adds."""
-    if isinstance(fact, ir.Deferred):
+    if isinstance(fact, ir.UnparsedDef):
         fact = file.function(fact)
-    if isinstance(fact, ir.Operation) and fact.operator == "format":
+    if isinstance(fact, ir.Operator) and fact.operator == "format":
         yield fact
     elif isinstance(fact, tuple):
-        is_added = isinstance(fact, ir.Operation) and fact.operator == "other"
-        is_statement = isinstance(fact, ir.Function) and fact.name != "<lambda>"
+        is_added = isinstance(fact, ir.Operator) and fact.operator == "other"
+        is_statement = isinstance(fact, ir.FunctionDef) and fact.name != "<lambda>"
         if isinstance(fact, ir.Expression) and fact.start < fact.end and not (is_added or is_statement):
             yield fact
         for part in fact:

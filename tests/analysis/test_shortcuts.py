@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from statepin.analysis import worklist as selection
-from statepin.analysis.file_analysis import Surveyor
+from statepin.analysis.file_analysis import FileAnalyser
 from statepin.analysis.project import build_model
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.summary import Role
@@ -66,9 +66,9 @@ def test_a_cached_run_sees_a_module_start_to_fill_a_list_that_it_imports(tmp_pat
 
 
 def test_a_new_file_leaves_the_surveys_that_never_looked_for_it(monkeypatch, tmp_path):
-    files, surveyed, survey = sound_project(), [], Surveyor.survey
+    files, surveyed, survey = sound_project(), [], FileAnalyser.survey
     model = build_model(MemoryTree(files), cache_dir=tmp_path)
-    monkeypatch.setattr(Surveyor, "survey", lambda self: surveyed.append(self) or survey(self))
+    monkeypatch.setattr(FileAnalyser, "survey", lambda self: surveyed.append(self) or survey(self))
     assert build_model(MemoryTree(files | {"note.py": ""}), cache_dir=tmp_path).graphs == model.graphs
     assert not surveyed
     build_model(MemoryTree(files | {"pkg/base.py": ""}), cache_dir=tmp_path)

@@ -5,7 +5,7 @@ Each file gets a resolver of its own, so its survey depends only on the files th
 
 from collections.abc import Mapping
 
-from statepin.analysis.frameworks import CLASS_ATTRIBUTES, SEED_NAMES, VERBS
+from statepin.analysis.frameworks import CLASS_ATTRIBUTES, ENTRY_NAMES, GRAPH_METHODS
 from statepin.analysis.frameworks.registry import Registry
 from statepin.analysis.resolve import attributes, functions, modules, objects
 from statepin.analysis.resolve.imports import ImportRoots, is_test
@@ -22,11 +22,11 @@ from statepin.analysis.resolve.values import (
     alternatives,
     followed_natives,
 )
-from statepin.analysis.summary import Role, Sighting, Survey
-from statepin.analysis.variants import SightingReader
+from statepin.analysis.summary import FileSummary, GraphVariant, Role
+from statepin.analysis.variants import VariantReader
 from statepin.model.project import Unresolved
 from statepin.source.files.tree import SOURCE_SUFFIXES
-from statepin.source.syntax.source_file import Site, SourceFiles
+from statepin.source.syntax.source_file import SourceFiles, Span
 
 
 def new_resolver(
@@ -37,13 +37,13 @@ def new_resolver(
     return resolver, registry
 
 
-class Surveyor:
+class FileAnalyser:
     def __init__(
         self, files: SourceFiles, roots: ImportRoots, path: str, names: Mapping[str, Role], shared: Memory
     ) -> None:
         self._resolver, self._registry = new_resolver(files, roots, path, shared)
         self._file = self._resolver.file(path)
-        self._names = self._resolver.names_in_play
+        self._names = self._resolver.tracked_names
         self._roles: dict[str, Role] = {}
         self._methods: set[str] = set()
         self._visited: set[object] = set()
@@ -53,9 +53,9 @@ class Surveyor:
         for name, role in names.items():
             if role is Role.SHAPES and is_test(path):
                 self._resolver.shunned_names.add(name)
-            self._put_in_play(name, role)
+            self._track(name, role)
 
-    def survey(self) -> Survey:
+    def survey(self) -> FileSummary:
         name = self._file.path.rpartition("/")[2]
         if name.endswith(SOURCE_SUFFIXES):
             modules.module_scope(self._resolver, self._file.path)
@@ -63,25 +63,25 @@ class Surveyor:
             for adapter in self._registry.all_adapters():
                 if adapter.manifest == name:
                     adapter.read_manifest(self._file)
-        reader = SightingReader(self._resolver, self._registry)
+        reader = VariantReader(self._resolver, self._registry)
         while True:
             before = self._progress()
             self._spread()
             if before == self._progress():
-                sightings = reader.read()
+                variants = reader.read()
                 self._open_functions()
                 if before == self._progress():
-                    return self._result(sightings)
+                    return self._result(variants)
 
     def _progress(self) -> tuple[int, int]:
         return len(self._names), len(self._visited)
 
-    def _put_in_play(self, name: str, role: Role = Role.LEADS, owner: Class | None = None) -> None:
+    def _track(self, name: str, role: Role = Role.LEADS, owner: Class | None = None) -> None:
         """With an owner, the name is that of one of its methods."""
         if owner:
-            self._put_in_play(owner.name, role if name == "__init__" else Role.LEADS)
+            self._track(owner.name, role if name == "__init__" else Role.LEADS)
         # Such a method is followed through the object that holds the graph, and its name is everywhere.
-        if not (owner and (name.startswith("__") or name in VERBS or hasattr(dict, name))):
+        if not (owner and (name.startswith("__") or name in GRAPH_METHODS or hasattr(dict, name))):
             self._names.add(name)
             self._roles[name] = max(role, self._roles.get(name, role))
             self._methods.update([name] if owner else [])
@@ -89,17 +89,17 @@ class Surveyor:
 
     def _spread(self) -> None:
         resolver = self._resolver
-        for name in sorted(self._names & resolver.put_off.keys()):
-            for call in resolver.put_off.pop(name):
+        for name in sorted(self._names & resolver.deferred_calls.keys()):
+            for call in resolver.deferred_calls.pop(name):
                 if name in resolver.open_names:
-                    call.context = call.context._replace(steered_from=call.site)
+                    call.context = call.context._replace(specialised_at=call.site)
                 resolver.begin_task()
                 resolver.options(call)
         scope = resolver.scopes.get(self._file.path)
         for name, value in scope.names.items() if scope else ():
             if self._leads_to_graph(value):
                 # An alias has the role of the name that it stands for.
-                self._put_in_play(name, self._roles.get(_name_of(value), Role.LEADS))
+                self._track(name, self._roles.get(_name_of(value), Role.LEADS))
         for each in resolver.definitions:
             if isinstance(each, Class):
                 self._visit_class(each)
@@ -109,7 +109,7 @@ class Surveyor:
             self._visit_holder(holder)
         for result, name, owner in self._results:
             if self._leads_to_graph(result):
-                self._put_in_play(name, owner=owner)
+                self._track(name, owner=owner)
 
     def _leads_to_graph(self, value: Value) -> bool:
         seen: set[Value] = set()
@@ -131,7 +131,7 @@ class Surveyor:
         if not mentions(site, self._names, verbs=verbs):
             return False
         # Nothing calls a test, so one that builds, shapes and runs no graph can add nothing.
-        active = self._names & SEED_NAMES | self._resolver.open_names - self._resolver.shunned_names
+        active = self._names & ENTRY_NAMES | self._resolver.open_names - self._resolver.shunned_names
         return not definition.statement.name.startswith("test_") or mentions(site, active, verbs=True)
 
     def _visit_function(self, definition: Definition) -> None:
@@ -146,7 +146,7 @@ class Surveyor:
 
     def _visit_class(self, cls: Class) -> None:
         resolver = self._resolver
-        site = Site(self._file, cls.definition.start, cls.definition.end)
+        site = Span(self._file, cls.definition.start, cls.definition.end)
         if not (resolver.mentions(site, self._names) or resolver.mentions(site, CLASS_ATTRIBUTES)):
             return
         if cls not in self._visited:
@@ -154,7 +154,7 @@ class Surveyor:
             resolver.begin_task()
             for adapter in self._registry.adapters_of(cls):
                 if adapter.examine(cls):
-                    self._put_in_play(cls.name, Role.TAKES)
+                    self._track(cls.name, Role.TAKES)
         holds_graph = any(each.name in self._names for each in objects.own_classes(resolver, cls))
         for name, method in objects.methods_of(resolver, cls).items():
             key = (cls.site.key, name)
@@ -163,13 +163,13 @@ class Surveyor:
             matters = (
                 self._matters(method, verbs=holds_graph)
                 if is_own
-                else resolver.mentions(method.site, SEED_NAMES)
+                else resolver.mentions(method.site, ENTRY_NAMES)
             )
             if matters and key not in self._visited:
                 self._visited.add(key)
                 self._run(method, cls)
-        if cls.specimen and followed_natives(cls.specimen):
-            self._put_in_play(cls.name)
+        if cls.abstract_instance and followed_natives(cls.abstract_instance):
+            self._track(cls.name)
 
     def _visit_holder(self, holder: Instance) -> None:
         """An object may build or run a graph with what it was handed, in a method that no call leads to."""
@@ -177,7 +177,7 @@ class Surveyor:
         if key not in self._visited:
             self._visited.add(key)
             for name, method in objects.methods_of(self._resolver, holder.of).items():
-                if name != "__init__" and self._resolver.mentions(method.site, SEED_NAMES, verbs=True):
+                if name != "__init__" and self._resolver.mentions(method.site, ENTRY_NAMES, verbs=True):
                     self._resolver.begin_task()
                     functions.run_alone(self._resolver, method, holder)
 
@@ -185,9 +185,11 @@ class Surveyor:
         resolver, name = self._resolver, definition.statement.name
         resolver.begin_task()
         if cls and name == "__init__":
-            attributes.initialise(resolver, objects.specimen(cls))
+            attributes.initialise(resolver, objects.abstract_instance(cls))
         else:
-            result = functions.run_alone(resolver, definition, objects.specimen(cls) if cls else None)
+            result = functions.run_alone(
+                resolver, definition, objects.abstract_instance(cls) if cls else None
+            )
             self._results.append((result, name, cls))
         if resolver.exhausted:
             self._gave_up.append(
@@ -195,29 +197,32 @@ class Surveyor:
             )
 
     def _open_functions(self) -> None:
-        findings = self._registry.findings
-        for role, found in ((Role.TAKES, findings.open_functions), (Role.SHAPES, findings.shaping_functions)):
+        discoveries = self._registry.discoveries
+        for role, found in (
+            (Role.TAKES, discoveries.open_functions),
+            (Role.SHAPES, discoveries.shaping_functions),
+        ):
             for function in found:
                 name, owner = function.definition.name, function.scope.owner
                 if owner or function.scope.file is self._file:
-                    self._put_in_play(name, role, owner)
+                    self._track(name, role, owner)
                 # What a constructor is given may reach the graph that any method builds.
                 for method in list(self._methods) if name == "__init__" else ():
-                    self._put_in_play(method, Role.TAKES, owner)
+                    self._track(method, Role.TAKES, owner)
 
-    def _result(self, sightings: tuple[Sighting, ...]) -> Survey:
-        findings, opened = self._registry.findings, self._resolver.opened
+    def _result(self, variants: tuple[GraphVariant, ...]) -> FileSummary:
+        discoveries, opened = self._registry.discoveries, self._resolver.opened
         scope = self._resolver.scopes.get(self._file.path)
         roles = sorted(self._roles.items())
-        return Survey(
+        return FileSummary(
             digests=tuple((path, file.digest) for path, file in opened.items()),
             sought=frozenset(self._resolver.sought),
             exports=tuple(each for each in roles if scope and (scope.stars or each[0] in scope.names)),
             methods=tuple(each for each in roles if each[0] in self._methods or self._is_relayed(each[0])),
-            sightings=sightings,
-            state_classes=tuple(findings.state_classes.values()),
-            unresolved=tuple(dict.fromkeys([*findings.unresolved, *self._gave_up])),
-            absorbed=frozenset(cls.site.key for cls in findings.absorbed),
+            variants=variants,
+            state_classes=tuple(discoveries.state_classes.values()),
+            unresolved=tuple(dict.fromkeys([*discoveries.unresolved, *self._gave_up])),
+            absorbed=frozenset(cls.site.key for cls in discoveries.absorbed),
             problems=tuple(problem for file in opened.values() for problem in file.problems),
         )
 
@@ -228,7 +233,7 @@ class Surveyor:
             scope is not None
             and self._file.path.endswith("__init__.py")
             and name not in scope.names
-            and name not in SEED_NAMES
+            and name not in ENTRY_NAMES
         )
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar, cast
 
-from statepin.analysis.frameworks import VERBS
+from statepin.analysis.frameworks import GRAPH_METHODS
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.source.files.cache import Cache
 from statepin.source.files.import_paths import module_word
@@ -45,7 +45,9 @@ class Glances:
         return self._answer(path, f"matches {pattern}", lambda file: bool(re.search(pattern, file.text)))
 
     def uses_verbs(self, path: str) -> bool:
-        return self._answer(path, "uses verbs", lambda file: not methods_in(file.text).isdisjoint(VERBS))
+        return self._answer(
+            path, "uses verbs", lambda file: not methods_in(file.text).isdisjoint(GRAPH_METHODS)
+        )
 
     def is_imported(self, path: str) -> bool:
         """Whether any import may mean it."""

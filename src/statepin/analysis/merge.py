@@ -1,11 +1,11 @@
-"""Many files' sightings of graphs as one model."""
+"""Many files' variants of graphs as one model."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from statepin.analysis.summary import Sighting, Survey
+from statepin.analysis.summary import FileSummary, GraphVariant
 from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field
@@ -14,13 +14,13 @@ Conditional = TypeVar("Conditional", Node, Edge, Migration, Checkpointer)
 Part = TypeVar("Part")
 
 
-def merge(surveys: Sequence[Survey], *, assume_checkpointed: bool) -> Model:
-    by_key: dict[str, list[Sighting]] = defaultdict(list)
+def merge(surveys: Sequence[FileSummary], *, assume_checkpointed: bool) -> Model:
+    by_key: dict[str, list[GraphVariant]] = defaultdict(list)
     absorbed = {key for survey in surveys for key in survey.absorbed}
     for survey in surveys:
-        for sighting in survey.sightings:
-            if sighting.graph.key not in absorbed:
-                by_key[sighting.graph.key].append(sighting)
+        for variant in survey.variants:
+            if variant.graph.key not in absorbed:
+                by_key[variant.graph.key].append(variant)
     graphs = _with_annotated_uses(
         [_one_graph(each) for each in by_key.values() if any(one.whole for one in each)]
     )
@@ -57,17 +57,17 @@ def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
     return tuple(ordered)
 
 
-def _one_graph(sightings: list[Sighting]) -> Graph:
-    whole = [each.graph for each in sightings if each.whole]
-    settled = [each.graph for each in sightings if not each.provisional] or whole
+def _one_graph(variants: list[GraphVariant]) -> Graph:
+    whole = [each.graph for each in variants if each.whole]
+    settled = [each.graph for each in variants if not each.provisional] or whole
     fullest = max(settled, key=lambda graph: (len(graph.nodes), len(graph.fields), graph.name != "<module>"))
     by_fullness = (fullest, *settled)
     fields: dict[str, Field] = {}
     for field in (field for graph in by_fullness for field in graph.fields):
         fields.setdefault(field.name, field)
     shapes = _distinct([(_unique(graph.nodes), _unique(graph.edges)) for graph in settled])
-    setups = _distinct(list(_setups(sightings, settled, fullest)))
-    every = [each.graph for each in sightings]
+    setups = _distinct(list(_setups(variants, settled, fullest)))
+    every = [each.graph for each in variants]
     return replace(
         fullest,
         fields=tuple(fields.values()),
@@ -87,12 +87,12 @@ def _one_graph(sightings: list[Sighting]) -> Graph:
 
 
 def _setups(
-    sightings: list[Sighting], settled: list[Graph], fullest: Graph
+    variants: list[GraphVariant], settled: list[Graph], fullest: Graph
 ) -> Iterator[tuple[tuple[Migration, ...], tuple[Checkpointer, ...]]]:
     """Each way that the graph is saved. A parameter says nothing once a caller is seen to fill it."""
     known = {each for graph in settled for each in graph.migrations}
-    is_filled = any(each.resolved for sighting in sightings for each in sighting.graph.checkpointers)
-    for graph, _, is_whole in sightings:
+    is_filled = any(each.resolved for variant in variants for each in variant.graph.checkpointers)
+    for graph, _, is_whole in variants:
         migrations = _unique(each for each in (graph if is_whole else fullest).migrations if each in known)
         checkpointers = _unique(each for each in graph.checkpointers if each.resolved or not is_filled)
         if migrations or checkpointers:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from statepin.analysis.frameworks import FOREIGN_PACKAGES, SEEDS
+from statepin.analysis.frameworks import FOREIGN_PACKAGES, KEYWORDS
 from statepin.analysis.merge import merge
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.worklist import Analysis
@@ -29,7 +29,7 @@ def build_model(
 
     def build() -> Model:
         cache = Cache(cache_dir)
-        analysis = Analysis(tree, source_roots, cache, index or FileIndex(tree, cache, SEEDS))
+        analysis = Analysis(tree, source_roots, cache, index or FileIndex(tree, cache, KEYWORDS))
         surveys = analysis.surveys()
         # A file that has no link to those that were asked about can't change what is said of them.
         bearing = [each for each in surveys if any(is_under(path, within) for path, _ in each.digests)]
@@ -55,14 +55,14 @@ def find_class(
     """The `Schema.key` of the class that a dotted name imports, as seen from a file."""
     from statepin.analysis.file_analysis import new_resolver
     from statepin.analysis.resolve.values import Call, Class, Imported, Value
-    from statepin.source.syntax.source_file import Site
+    from statepin.source.syntax.source_file import Span
 
     def find() -> str | None:
         roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
         resolver, _ = new_resolver(SourceFiles(tree, Cache(cache_dir)), roots, near_path, {})
         value: Value = Imported(near_path, module or "?")
         for name in qualified_name.split("."):
-            value = resolver.attribute(value, name, Site(resolver.file(near_path), 0, 0))
+            value = resolver.attribute(value, name, Span(resolver.file(near_path), 0, 0))
         found = resolver.only(value)
         return found.site.key if isinstance(found, Class | Call) else None
 

@@ -20,7 +20,7 @@ class Role(IntEnum):
     """Its arguments reach a graph's schemas, nodes or migrations."""
 
 
-class Sighting(NamedTuple):
+class GraphVariant(NamedTuple):
     """A graph as one path through the code builds and uses it."""
 
     graph: Graph
@@ -30,7 +30,7 @@ class Sighting(NamedTuple):
     """False if it only says how the graph is used, and leaves its nodes to another survey."""
 
 
-class Survey(NamedTuple):
+class FileSummary(NamedTuple):
     digests: tuple[tuple[str, str], ...]
     """Each file that was opened. The survey holds for as long as they are unchanged."""
     sought: frozenset[str]
@@ -39,7 +39,7 @@ class Survey(NamedTuple):
     """The file's globals that are in play."""
     methods: tuple[tuple[str, Role], ...]
     """Their methods that are."""
-    sightings: tuple[Sighting, ...]
+    variants: tuple[GraphVariant, ...]
     state_classes: tuple[Schema, ...]
     unresolved: tuple[Unresolved, ...]
     absorbed: frozenset[str]

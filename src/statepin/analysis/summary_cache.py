@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from statepin.analysis.frameworks import FRAMEWORK_PACKAGES
-from statepin.analysis.summary import Role, Survey
+from statepin.analysis.summary import FileSummary, Role
 from statepin.model.behaviour import Behaviour
 from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema
@@ -20,7 +20,7 @@ _FRAMEWORKS = {
 }
 
 
-class SurveyCache:
+class SummaryCache:
     def __init__(self, cache: Cache, index: FileIndex, paths: ImportPaths, settings: object) -> None:
         """The settings are all else that a survey rests on."""
         self._cache = cache
@@ -29,16 +29,16 @@ class SurveyCache:
         self._settings = settings
         self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
 
-    def get(self, path: str, names: Mapping[str, Role]) -> Survey | None:
+    def get(self, path: str, names: Mapping[str, Role]) -> FileSummary | None:
         heading, _, stored = (self._cache.get(_label(path, names)) or b"").partition(b"\n")
         try:
-            survey: Survey = self._codec.loads(stored)
+            survey: FileSummary = self._codec.loads(stored)
         except ValueError:
             return None
         is_current = all(digest and self._index.digest(opened) == digest for opened, digest in survey.digests)
         return survey if is_current and heading == self._heading(survey) else None
 
-    def put(self, path: str, names: Mapping[str, Role], survey: Survey) -> None:
+    def put(self, path: str, names: Mapping[str, Role], survey: FileSummary) -> None:
         # A problem may pass, as a lack of memory does.
         if self._cache.folder is not None and not survey.problems:
             with suppress(ValueError):
@@ -46,7 +46,7 @@ class SurveyCache:
                     _label(path, names), self._heading(survey) + b"\n" + self._codec.dumps(survey)
                 )
 
-    def _heading(self, survey: Survey) -> bytes:
+    def _heading(self, survey: FileSummary) -> bytes:
         return digest_of_values(self._settings, self._paths.digest(survey.sought)).encode()
 
 

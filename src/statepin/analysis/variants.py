@@ -9,13 +9,13 @@ from statepin.analysis.frameworks.graphs import bare_graph, declared_state
 from statepin.analysis.frameworks.registry import Registry
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call, Class, Const, Definition, Function, Value, alternatives
-from statepin.analysis.summary import Sighting
+from statepin.analysis.summary import GraphVariant
 
 _MOST_GENERATIONS = 2
 _MOST_LOOKALIKES = 3
 
 
-class SightingReader:
+class VariantReader:
     def __init__(self, resolver: Resolver, registry: Registry) -> None:
         self._resolver = resolver
         self._registry = registry
@@ -23,8 +23,8 @@ class SightingReader:
         self._whole: dict[Builder, bool] = {}
         self._lookalikes: Counter[Hashable] = Counter()
 
-    def read(self) -> tuple[Sighting, ...]:
-        builders = self._registry.findings.builders
+    def read(self) -> tuple[GraphVariant, ...]:
+        builders = self._registry.discoveries.builders
         # Reading a graph runs its nodes, which may build or invoke more graphs, and those more again.
         for builder in builders:
             generation = self._generations.setdefault(builder, 0)
@@ -34,18 +34,18 @@ class SightingReader:
                     self._resolver.begin_task()
                     builder.adapter.structure(builder, count)
                 self._generations.update(dict.fromkeys(builders[known:], generation + 1))
-        found: dict[str, list[Sighting]] = defaultdict(list)
+        found: dict[str, list[GraphVariant]] = defaultdict(list)
         for builder in [each for each in builders if self._generations[each] <= _MOST_GENERATIONS]:
             for compiled in (*builder.compiled,) or (None,):
-                sighting = self._sighting(builder, compiled)
-                if sighting and sighting not in found[sighting.graph.key]:
-                    found[sighting.graph.key].append(sighting)
+                variant = self._variant(builder, compiled)
+                if variant and variant not in found[variant.graph.key]:
+                    found[variant.graph.key].append(variant)
         for call in list(self._registry.misses):
             for adapter in self._registry.adapters_in_use():
                 adapter.missed(call)
-        return tuple(sighting for group in found.values() for sighting in group)
+        return tuple(variant for group in found.values() for variant in group)
 
-    def _sighting(self, builder: Builder, compiled: Compiled | None) -> Sighting | None:
+    def _variant(self, builder: Builder, compiled: Compiled | None) -> GraphVariant | None:
         adapter, is_whole = builder.adapter, self._is_read_whole(builder)
         self._resolver.begin_task()
         if is_whole:
@@ -60,7 +60,7 @@ class SightingReader:
         if not is_whole:
             # The schema would be cached, and loaded again, for every file that uses the graph.
             graph = replace(graph, state=graph.state._replace(fields=()), fields=(), schemas=())
-        return Sighting(graph, provisional, is_whole)
+        return GraphVariant(graph, provisional, is_whole)
 
     def _is_read_whole(self, builder: Builder) -> bool:
         """Not if its own file's survey reads the same nodes, or this one has read them several times."""
@@ -70,7 +70,7 @@ class SightingReader:
                 *(call for _, call in builder.steps),
             ]
             main = self._resolver.main
-            if made and not any(call.context.steered_from or call.site.file.path == main for call in made):
+            if made and not any(call.context.specialised_at or call.site.file.path == main for call in made):
                 return False
             state = self._resolver.options(builder.state.value) if builder.state else ()
             look = (builder.site, *map(_look_of, state), *(each for call in made for each in _looks(call)))
@@ -81,7 +81,7 @@ class SightingReader:
 
 def _looks(call: Call) -> Iterator[Hashable]:
     """Where a call is, what steered it, and what it was given, at a glance."""
-    yield call.site, call.context.steered_from
+    yield call.site, call.context.specialised_at
     yield from (_look_of(each) for value in call.arguments.values() for each in alternatives(value))
 
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from statepin.analysis.frameworks import (
     CLASS_ATTRIBUTES,
+    ENTRY_NAMES,
     FOREIGN_PACKAGES,
     FRAMEWORK_PACKAGES,
-    SEED_NAMES,
-    SEEDS,
+    KEYWORDS,
 )
 from statepin.analysis.glances import Glances
 from statepin.analysis.resolve.imports import ImportRoots, is_test
-from statepin.analysis.summary import Role, Survey
-from statepin.analysis.summary_cache import SurveyCache
+from statepin.analysis.summary import FileSummary, Role
+from statepin.analysis.summary_cache import SummaryCache
 from statepin.model.finding import Problem
 from statepin.model.project import Basis
 from statepin.source.files.cache import Cache
@@ -51,11 +51,11 @@ class Analysis:
         layout = digest_of_values(list(tree.paths), list(source_roots))
         self._glances = Glances(self.files, index, self._roots, layout, cache)
         settings = (list(source_roots), sorted(self.files.filled_by_importers))
-        self._earlier = SurveyCache(cache, index, ImportPaths(tree.paths), settings)
+        self._earlier = SummaryCache(cache, index, ImportPaths(tree.paths), settings)
         self._shared: Memory = {}
         self._broken: set[str] = set()
 
-    def surveys(self) -> list[Survey]:
+    def surveys(self) -> list[FileSummary]:
         """Starts from the files that name a framework, and follows what each exports to its users."""
         names: dict[str, Names] = {}
         for path in self._tree.paths:
@@ -65,7 +65,7 @@ class Analysis:
                 (seeds := self._seeds(path)) or self._sets_class_attribute(path)
             ):
                 names[path] = seeds
-        done: dict[str, Survey] = {}
+        done: dict[str, FileSummary] = {}
         waiting = set(names)
         while waiting:
             # A file that nothing imports waits until all its names are known, so it is surveyed once.
@@ -95,20 +95,20 @@ class Analysis:
         """Whether a file is a test that only looks at graphs: it builds, shapes and runs none."""
         if not is_test(path) or self._glances.is_imported(path):
             return False
-        is_active = Role.TAKES in names.values() or not SEED_NAMES.isdisjoint(names)
+        is_active = Role.TAKES in names.values() or not ENTRY_NAMES.isdisjoint(names)
         return not is_active and not self._glances.uses_verbs(path)
 
     def _seeds(self, path: str) -> Names:
-        needles = self._index.needles(path)
-        if not needles:
+        keywords = self._index.keywords(path)
+        if not keywords:
             return {}
         self._consulted.add(path)
         is_broken = self._glances.is_broken(path)
-        names = [name for needle in needles for name in SEEDS[needle]]
+        names = [name for keyword in keywords for name in KEYWORDS[keyword]]
         return {name: Role.LEADS for name in names if is_broken or self._glances.mentions(path, name)}
 
     def _sets_class_attribute(self, path: str) -> bool:
-        held = CLASS_ATTRIBUTES.intersection(self._index.needles(path))
+        held = CLASS_ATTRIBUTES.intersection(self._index.keywords(path))
         # A keyword argument on a line of its own ends in a comma.
         patterns = [rf"{name}(?<![\w.(]{name})[ \t]*+(?::[^=\n]*+)?=(?!=).*+(?<!,)" for name in held]
         return any(self._glances.matches(path, pattern) for pattern in patterns)
@@ -132,20 +132,22 @@ class Analysis:
             self._cache.put(f"sound {path}", digest)
         return problems
 
-    def _survey_all(self, names: dict[str, Names]) -> dict[str, Survey]:
+    def _survey_all(self, names: dict[str, Names]) -> dict[str, FileSummary]:
         done = {path: survey for path in names if (survey := self._earlier.get(path, names[path]))}
         missing = {path: names[path] for path in names if path not in done}
         if missing:
-            from statepin.analysis.file_analysis import Surveyor
+            from statepin.analysis.file_analysis import FileAnalyser
 
             for path, given in missing.items():
-                survey = done[path] = Surveyor(self.files, self._roots, path, given, self._shared).survey()
+                survey = done[path] = FileAnalyser(
+                    self.files, self._roots, path, given, self._shared
+                ).survey()
                 if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
                     gc.collect(0)
                 self._earlier.put(path, given, survey)
         return done
 
-    def _users(self, path: str, survey: Survey) -> Iterator[tuple[str, str, Role]]:
+    def _users(self, path: str, survey: FileSummary) -> Iterator[tuple[str, str, Role]]:
         """Each file that may import one of a file's exports, with each of them that it holds."""
         exports, glances = dict(survey.exports), self._glances
         for user, names in glances.importers(path, exports).items():

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from statepin.analysis.frameworks import SEEDS
+from statepin.analysis.frameworks import KEYWORDS
 from statepin.checker.roots import group_by_root
 from statepin.checker.settings import Settings, as_pattern, find_settings, read_settings, statepin_table
 from statepin.errors import StatepinError
@@ -139,7 +139,7 @@ class Workspace:
 
     @cached_property
     def index(self) -> FileIndex:
-        return FileIndex(self.tree, Cache(self.cache_dir), SEEDS)
+        return FileIndex(self.tree, Cache(self.cache_dir), KEYWORDS)
 
     @cached_property
     def subproject_folders(self) -> list[str]:

@@ -20,7 +20,7 @@ from statepin.analysis.resolve.values import (
     alternatives,
 )
 from statepin.model.finding import Edit
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 _SUMS = ("operator.add", "operator.concat", "operator.iadd", "operator.iconcat", "itertools.chain")
 _CONVERSIONS = ("builtins.round", "builtins.int", "builtins.float", "builtins.str")
@@ -128,7 +128,7 @@ def _is_filtered(tests: tuple[Value, ...]) -> bool:
     return any(isinstance(test, Element) for test in tests[:-1])
 
 
-def without_echo(resolver: Resolver, value: Value, key: str, site: Site) -> Edit | None:
+def without_echo(resolver: Resolver, value: Value, key: str, site: Span) -> Edit | None:
     """The edit for `state[key] + new` or `[*state[key], new]`, if the update has it in so many words."""
     if (
         isinstance(value, Operation)

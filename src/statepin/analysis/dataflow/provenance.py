@@ -21,7 +21,7 @@ from statepin.analysis.resolve.values import (
 _MOST_PARTS = 2_000
 
 
-def ingredients(resolver: Resolver, value: Value, *, follow: bool = True) -> list[Value]:
+def inputs_of(resolver: Resolver, value: Value, *, follow: bool = True) -> list[Value]:
     """The value's options and all that went into them. Unless `follow` is set, no call is followed."""
     found: dict[Value, None] = {}
     _gather(resolver, value, found, follow=follow)
@@ -65,7 +65,7 @@ def _parts(value: Value) -> list[Value]:
 
 
 def source_keys(parts: list[Value]) -> frozenset[str]:
-    """The state keys among some ingredients. `*` is the whole state."""
+    """The state keys among some inputs_of. `*` is the whole state."""
     keys = [each.key for each in parts if isinstance(each, FieldValue)]
     return frozenset(keys + ["*"] * any(isinstance(each, StateValue) for each in parts))
 

@@ -18,17 +18,17 @@ from statepin.analysis.resolve.values import (
     Entry,
     Function,
     Item,
+    Located,
     Mapping,
     Native,
     Operation,
     Partial,
-    Placed,
     Subscript,
     Value,
     alternatives,
     either,
 )
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 READING = ("read", "peek", "test")
 GROWING = ("append", "extend", "insert", "appendleft", "extendleft", "+=")
@@ -37,9 +37,9 @@ _COPYING = ("copy", "model_copy", "__replace__", "__deepcopy__", "_replace")
 _DUMPING = ("model_dump", "dict", "_asdict")
 
 
-class Touch(NamedTuple):
+class Access(NamedTuple):
     key: str
-    site: Site
+    site: Span
     context: Context
     how: str
     """`read`, `peek` (which copes with absence), `test` or `set` for the key. For its value, `use` or the
@@ -49,9 +49,9 @@ class Touch(NamedTuple):
 
 
 @dataclass
-class Log:
+class AccessLog:
     resolver: Resolver
-    touches: list[Touch] = field(default_factory=list)
+    touches: list[Access] = field(default_factory=list)
     escapes: list[int] = field(default_factory=list)
     """For each time that the state went out of sight, how many touches there had been."""
 
@@ -71,7 +71,7 @@ class FieldValue(Native):
 
     followed = False
 
-    def __init__(self, log: Log, key: str, *, is_part: bool = False, is_copy: bool = False) -> None:
+    def __init__(self, log: AccessLog, key: str, *, is_part: bool = False, is_copy: bool = False) -> None:
         self.log = log
         self.key = key
         self.is_part = is_part
@@ -113,12 +113,12 @@ class FieldValue(Native):
         if entry.value:
             self.added.append(Item(entry.value, entry.site, context))
 
-    def augmented(self, change: Placed, site: Site, context: Context) -> None:
+    def augmented(self, change: Located, site: Span, context: Context) -> None:
         self._changed(site, context, "+=", change.value)
 
-    def escape(self, site: Site) -> None:
+    def escape(self, site: Span) -> None:
         if self.followed:
-            self.log.touches.append(Touch(self.key, site, Context(), "use"))
+            self.log.touches.append(Access(self.key, site, Context(), "use"))
 
     def _part(self, *selectors: Value) -> FieldValue:
         part = FieldValue(self.log, self.key, is_part=True, is_copy=self.is_copy)
@@ -130,10 +130,10 @@ class FieldValue(Native):
         copy.selectors, copy.added = self.selectors, list(self.added)
         return copy
 
-    def _changed(self, site: Site, context: Context, how: str, value: Value | None) -> None:
+    def _changed(self, site: Span, context: Context, how: str, value: Value | None) -> None:
         if not self.is_copy:
             self.followed = True
-            self.log.touches.append(Touch(self.key, site, context, how, value, self.is_part))
+            self.log.touches.append(Access(self.key, site, context, how, value, self.is_part))
 
 
 class StateValue(Native):
@@ -141,14 +141,14 @@ class StateValue(Native):
 
     reach = 2
 
-    def __init__(self, log: Log, site: Site, *, by_attribute: bool, cls: Class | None) -> None:
+    def __init__(self, log: AccessLog, site: Span, *, by_attribute: bool, cls: Class | None) -> None:
         self.log = log
         self.by_attribute = by_attribute
         self.cls = cls
         self.changes = Mapping([], site)
         self.original: StateValue | None = None
         self.is_deep_copy = False
-        self.returns: list[tuple[int, Site]] = []
+        self.returns: list[tuple[int, Span]] = []
         """Each `return` that names it, with how many calls deep that is."""
         self._values: dict[str, FieldValue] = {}
 
@@ -193,20 +193,20 @@ class StateValue(Native):
         self.changes.entries.append(entry)
         self._note_setting(entry.key, entry.key_site, context, entry.value)
 
-    def augmented(self, change: Placed, site: Site, context: Context) -> None:
+    def augmented(self, change: Located, site: Span, context: Context) -> None:
         self._store_all(Mapping([Entry(None, change.value, site, site, context.when)], site), context)
 
-    def contains(self, key: Value, site: Site, context: Context) -> None:
+    def contains(self, key: Value, site: Span, context: Context) -> None:
         for name in self.log.resolver.constants(key) or ():
-            self.log.touches.append(Touch(str(name), site, context, "test"))
+            self.log.touches.append(Access(str(name), site, context, "test"))
 
-    def returned(self, site: Site, context: Context) -> None:
+    def returned(self, site: Span, context: Context) -> None:
         self.returns.append((len(context.callers), site))
 
-    def escape(self, site: Site) -> None:
+    def escape(self, site: Span) -> None:
         self.log.escapes.append(len(self.log.touches))
 
-    def places(self) -> list[Site]:
+    def places(self) -> list[Span]:
         """The outermost `return` statements that name it, or else where it was made."""
         nearest = min((depth for depth, _ in self.returns), default=0)
         return [site for depth, site in self.returns if depth == nearest] or [self.changes.site]
@@ -215,11 +215,11 @@ class StateValue(Native):
         for entry in containers.in_force(self.log.resolver, changes):
             self.store(entry, context)
 
-    def _note_setting(self, key: Value | None, site: Site, context: Context, value: Value | None) -> None:
+    def _note_setting(self, key: Value | None, site: Span, context: Context, value: Value | None) -> None:
         for name in self.log.resolver.constants(key) or ():
             is_private = self.by_attribute and str(name).startswith("_")
             if self.original is None and isinstance(name, str) and not is_private:
-                self.log.touches.append(Touch(name, site, context, "set", value))
+                self.log.touches.append(Access(name, site, context, "set", value))
 
     def _has_fallback(self, access: Subscript) -> bool:
         """Whether the state is read through a mapping that merges it with a default for the key."""
@@ -232,7 +232,7 @@ class StateValue(Native):
             for entry in others
         )
 
-    def _member(self, name: str, site: Site) -> Partial | None:
+    def _member(self, name: str, site: Span) -> Partial | None:
         """A method or a property of the state's class."""
         resolver = self.log.resolver
         methods = objects.methods_of(resolver, self.cls) if self.cls and self.by_attribute else {}
@@ -240,9 +240,9 @@ class StateValue(Native):
         if function is None:
             return None
         is_bound = isinstance(function, Function) and function.kind in ("", "property")
-        return Partial(function, Arguments([Placed(self, site)] * is_bound), is_method=True)
+        return Partial(function, Arguments([Located(self, site)] * is_bound), is_method=True)
 
-    def _read(self, key: Value, site: Site, context: Context, how: str) -> Value | None:
+    def _read(self, key: Value, site: Span, context: Context, how: str) -> Value | None:
         resolver = self.log.resolver
         names = resolver.constants(key)
         if names is None or not all(isinstance(name, str) for name in names):
@@ -253,7 +253,7 @@ class StateValue(Native):
         for name in map(str, names):
             entries = [each for each in changes if resolver.string(each.key) == name]
             # Which of several names is meant isn't known, and any may have been tested for.
-            self.log.touches.append(Touch(name, site, context, "peek" if entries or len(names) > 1 else how))
+            self.log.touches.append(Access(name, site, context, "peek" if entries or len(names) > 1 else how))
             found += [entry.value for entry in entries if entry.value]
             if not any(entry.when <= context.when for entry in entries):
                 found.append(
@@ -294,7 +294,7 @@ class StateValue(Native):
         return items if all(resolver.key(item.value) for item in items or ()) else None
 
 
-def _is_statement(site: Site) -> bool:
+def _is_statement(site: Span) -> bool:
     """Whether an expression has its lines to itself, and so is there only for its effect."""
     text = site.file.text
     before = text[text.rfind("\n", 0, site.start) + 1 : site.start]

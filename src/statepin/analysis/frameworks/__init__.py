@@ -3,10 +3,10 @@
 A warm run imports this and each package's `__init__`, so they hold only these constants:
 
 - `PACKAGES`: the top-level packages that the framework's names come from.
-- `SEEDS`: for each word that makes a file worth parsing, the names that it puts in play.
+- `KEYWORDS`: for each word that makes a file worth parsing, the names that it puts in play.
 - `CLASS_ATTRIBUTES`, if there are any: those that make the class that sets them worth examining.
 - `MANIFESTS`, if there are any: the names of files that list graphs for a server to run.
-- `VERBS`: methods whose receiver must be worked out, since it may be a graph. An attribute that is
+- `GRAPH_METHODS`: methods whose receiver must be worked out, since it may be a graph. An attribute that is
   assigned ends in `=`.
 
 Each package also has `description.FRAMEWORK` and `adapter.ADAPTER`.
@@ -25,11 +25,11 @@ FRAMEWORK_PACKAGES = [
 CLASS_ATTRIBUTES: frozenset[str] = frozenset(
     name for each in FRAMEWORK_PACKAGES for name in getattr(each, "CLASS_ATTRIBUTES", ())
 )
-SEEDS: dict[str, tuple[str, ...]] = dict.fromkeys(sorted(CLASS_ATTRIBUTES), ())
+KEYWORDS: dict[str, tuple[str, ...]] = dict.fromkeys(sorted(CLASS_ATTRIBUTES), ())
 for _package in FRAMEWORK_PACKAGES:
-    for _needle, _names in _package.SEEDS.items():
-        SEEDS[_needle] = (*SEEDS.get(_needle, ()), *_names)
+    for _needle, _names in _package.KEYWORDS.items():
+        KEYWORDS[_needle] = (*KEYWORDS.get(_needle, ()), *_names)
 
-SEED_NAMES = frozenset(name for names in SEEDS.values() for name in names)
+ENTRY_NAMES = frozenset(name for names in KEYWORDS.values() for name in names)
 FOREIGN_PACKAGES: frozenset[str] = frozenset(name for each in FRAMEWORK_PACKAGES for name in each.PACKAGES)
-VERBS: frozenset[str] = frozenset(verb for each in FRAMEWORK_PACKAGES for verb in each.VERBS)
+GRAPH_METHODS: frozenset[str] = frozenset(verb for each in FRAMEWORK_PACKAGES for verb in each.GRAPH_METHODS)

@@ -16,13 +16,13 @@ from statepin.model.framework import Framework
 from statepin.model.graph import Graph
 from statepin.model.project import Unresolved
 from statepin.model.schema import Schema
-from statepin.source.syntax.source_file import Site, SourceFile
+from statepin.source.syntax.source_file import SourceFile, Span
 
 _FARTHEST_CALLER = 2
 
 
 @dataclass
-class Findings:
+class Discoveries:
     """What the adapters gather during the survey of one file."""
 
     builders: list[Builder] = field(default_factory=list)
@@ -45,9 +45,9 @@ class Adapter(ABC):
     manifest: ClassVar[str] = ""
     """The name of the file that lists graphs for a server to run."""
 
-    def __init__(self, resolver: Resolver, findings: Findings) -> None:
+    def __init__(self, resolver: Resolver, discoveries: Discoveries) -> None:
         self.resolver = resolver
-        self.findings = findings
+        self.discoveries = discoveries
         self.schemas = SchemaReader(resolver, self.field_rules())
         self._graphs: dict[tuple[Builder, int], Graph | None] = {}
         self._reading: list[Builder] = []
@@ -69,7 +69,7 @@ class Adapter(ABC):
     def read_uses(self, graph: Graph, builder: Builder, compiled: Compiled | None) -> Graph:
         """The graph with the stores and invocations of one compilation."""
 
-    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+    def instance(self, name: str, argument: Value | None, site: Span) -> Value | None:
         return None
 
     def examine(self, cls: Class) -> bool:
@@ -96,16 +96,16 @@ class Adapter(ABC):
         functions = [each.function for each in parameters_behind(self.resolver, value)] if value else []
         declaration = self._reading[-1].declaration if self._reading else None
         if declaration and len(declaration.context.callers) <= _FARTHEST_CALLER:
-            self.findings.shaping_functions += functions
+            self.discoveries.shaping_functions += functions
         return bool(functions)
 
     def awaits_input(self, value: Value) -> None:
         """If an invocation's input is a parameter, the callers of its function are looked for."""
         options = self.resolver.options(value)
-        self.findings.open_functions += [each.function for each in options if isinstance(each, Parameter)]
+        self.discoveries.open_functions += [each.function for each in options if isinstance(each, Parameter)]
 
-    def note(self, site: Site, reason: str) -> None:
+    def note(self, site: Span, reason: str) -> None:
         builder = self._reading[-1] if self._reading else None
         graph = builder.site.location if builder else None
         unresolved = Unresolved(site.location, reason, graph=graph, awaits_caller=builder in self.provisional)
-        self.findings.unresolved.append(unresolved)
+        self.discoveries.unresolved.append(unresolved)

@@ -11,20 +11,20 @@ from statepin.analysis.resolve.values import (
     Class,
     Either,
     Entry,
+    Located,
     Native,
     Parameter,
-    Placed,
     Value,
 )
 from statepin.model.location import Branches
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:
     from statepin.analysis.frameworks.adapter import Adapter
 
 
 class Builder(Native):
-    def __init__(self, adapter: Adapter, site: Site, state: Placed | None, declaration: Call | None) -> None:
+    def __init__(self, adapter: Adapter, site: Span, state: Located | None, declaration: Call | None) -> None:
         self.adapter = adapter
         self.site = site
         self.state = state
@@ -35,8 +35,8 @@ class Builder(Native):
         self.escaped = False
         self.owner: Class | None = None
         """The class that stands for it, if it is only a part of some graph."""
-        self._doubts: dict[Site, Branches] = {}
-        adapter.findings.builders.append(self)
+        self._doubts: dict[Span, Branches] = {}
+        adapter.discoveries.builders.append(self)
 
     def invoke(self, method: str, call: Call) -> Value | None:
         if method == "compile":
@@ -58,7 +58,7 @@ class Builder(Native):
             )
         return self._doubts[step.site]
 
-    def escape(self, site: Site) -> None:
+    def escape(self, site: Span) -> None:
         self.escaped = True
 
 

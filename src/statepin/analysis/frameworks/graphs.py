@@ -14,9 +14,9 @@ from statepin.analysis.resolve.values import (
     Const,
     External,
     Instance,
+    Located,
     Mapping,
     Parameter,
-    Placed,
     Unknown,
     Value,
     alternatives,
@@ -45,11 +45,11 @@ def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
         hidden = Unresolved(
             location, f"{subject} isn't known: {reason}", True, graph_name(builder), location, waits
         )
-        adapter.findings.unresolved.append(hidden)
+        adapter.discoveries.unresolved.append(hidden)
     return schema
 
 
-def declare(adapter: Adapter, call: Call, state: Placed | None) -> list[Builder]:
+def declare(adapter: Adapter, call: Call, state: Located | None) -> list[Builder]:
     """One builder for each class that the state may be."""
     options = adapter.resolver.options(state.value) if state else ()
     if state is None or len(options) < 2 or any(isinstance(each, Parameter) for each in options):
@@ -125,7 +125,7 @@ def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
             yield graph
 
 
-def invocation(adapter: Adapter, given: Placed) -> Invocation:
+def invocation(adapter: Adapter, given: Located) -> Invocation:
     resolver = adapter.resolver
     adapter.awaits_input(given.value)
     instances, removals = [], []

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from importlib import import_module
 
-from statepin.analysis.frameworks import FRAMEWORK_PACKAGES, VERBS
-from statepin.analysis.frameworks.adapter import Adapter, Findings
+from statepin.analysis.frameworks import FRAMEWORK_PACKAGES, GRAPH_METHODS
+from statepin.analysis.frameworks.adapter import Adapter, Discoveries
 from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call, Class, External, Value
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 _ADAPTERS = {
     name: f"{package.__name__}.adapter" for package in FRAMEWORK_PACKAGES for name in package.PACKAGES
@@ -16,10 +16,10 @@ _ADAPTERS = {
 
 
 class Registry:
-    verbs = VERBS
+    graph_methods = GRAPH_METHODS
 
     def __init__(self, resolver: Resolver) -> None:
-        self.findings = Findings()
+        self.discoveries = Discoveries()
         self.misses: list[Call] = []
         self._resolver = resolver
         self._adapters: dict[str, Adapter] = {}
@@ -27,7 +27,7 @@ class Registry:
     def adapter(self, name: str) -> Adapter | None:
         module = _ADAPTERS.get(name.partition(".")[0])
         if module and module not in self._adapters:
-            self._adapters[module] = import_module(module).ADAPTER(self._resolver, self.findings)
+            self._adapters[module] = import_module(module).ADAPTER(self._resolver, self.discoveries)
         return self._adapters[module] if module else None
 
     def all_adapters(self) -> list[Adapter]:
@@ -49,7 +49,7 @@ class Registry:
         adapter = self.adapter(name)
         return adapter.call(name, call) if adapter else None
 
-    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+    def instance(self, name: str, argument: Value | None, site: Span) -> Value | None:
         adapter = self.adapter(name)
         return adapter.instance(name, argument, site) if adapter else None
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from statepin.analysis.dataflow.provenance import keys_behind
-from statepin.analysis.dataflow.symbolic import Log, StateValue
+from statepin.analysis.dataflow.symbolic import AccessLog, StateValue
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.nodes import touches
 from statepin.analysis.nodes.exits import exits_of
 from statepin.analysis.nodes.updates import default_writes, read_update, write_of
 from statepin.analysis.resolve.scope import Context, Scope
-from statepin.analysis.resolve.values import Arguments, Call, Instance, Placed, Subscript, Unknown, Value
+from statepin.analysis.resolve.values import Arguments, Call, Instance, Located, Subscript, Unknown, Value
 from statepin.model.behaviour import Behaviour, Identity
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema, SchemaKind
@@ -17,32 +17,32 @@ from statepin.model.schema import Schema, SchemaKind
 _INJECTED = ("config", "runtime", "store", "writer")
 
 
-def _as_first_argument(state: Placed) -> Arguments:
+def _as_first_argument(state: Located) -> Arguments:
     supplied = state._replace(value=Unknown("the framework supplies it"))
     return Arguments([state], dict.fromkeys(_INJECTED, supplied))
 
 
-class Trial:
+class SymbolicCall:
     """One call of a function with the state."""
 
     def __init__(
         self,
         adapter: Adapter,
-        action: Placed,
+        action: Located,
         view: Schema,
         scope: Scope,
         context: Context,
-        passing: Callable[[Placed], Arguments] = _as_first_argument,
+        passing: Callable[[Located], Arguments] = _as_first_argument,
     ) -> None:
         self._resolver = resolver = adapter.resolver
         self._adapter = adapter
         self._action = action.value
-        self._log = Log(resolver)
+        self._log = AccessLog(resolver)
         by_attribute = view.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
         state = StateValue(
             self._log, action.site, by_attribute=by_attribute, cls=adapter.schemas.definition(view)
         )
-        arguments = passing(Placed(state, action.site))
+        arguments = passing(Located(state, action.site))
         outer_trace, resolver.trace = resolver.trace, []
         resolver.begin_task()
         self.results = resolver.options(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from statepin.analysis.dataflow.provenance import ingredients
+from statepin.analysis.dataflow.provenance import inputs_of
 from statepin.analysis.dataflow.symbolic import FieldValue, slice_text
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
@@ -127,7 +127,7 @@ def _read_by(resolver: Resolver, call: Call) -> str | None:
 
 def _is_short(resolver: Resolver, value: Value) -> bool:
     """Whether what is encoded looks like a token, a digest or a line of text."""
-    if any(resolver.called_name(part).startswith(_SHORT_SOURCES) for part in ingredients(resolver, value)):
+    if any(resolver.called_name(part).startswith(_SHORT_SOURCES) for part in inputs_of(resolver, value)):
         return True
     is_text = all(
         isinstance(each, Const | Operation) or (isinstance(each, Call) and each.method == "encode")

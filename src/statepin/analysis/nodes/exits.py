@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from statepin.analysis.resolve.values import Class, Function, Partial, Value
 from statepin.model.location import Location
 from statepin.source.syntax import ir
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 
 def source_of(defined: Function | Class) -> str:
@@ -18,7 +18,7 @@ def exits_of(action: Value | None) -> tuple[Location, ...]:
     if not isinstance(function, Function):
         return ()
     file, body = function.original.scope.file, function.original.definition.body
-    sites = [Site(file, value.start, value.end) for value in _returned(body)]
+    sites = [Span(file, value.start, value.end) for value in _returned(body)]
     return tuple(site.location for site in sites if site.text not in ("{}", "None"))
 
 

@@ -1,6 +1,6 @@
 """The ids of the records that a node writes."""
 
-from statepin.analysis.dataflow.provenance import ingredients, members, source_keys
+from statepin.analysis.dataflow.provenance import inputs_of, members, source_keys
 from statepin.analysis.resolve import containers, objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -24,7 +24,7 @@ _DRAWING_METHODS = ("pop", "popleft", "popitem", "get_nowait", "readline", "fetc
 def identity_of(resolver: Resolver, value: Value, names: frozenset[str]) -> tuple[Identity, frozenset[str]]:
     """Where the ids come from, and the state keys that they are made of."""
     ids = [_ids(resolver, record, names) for record in members(resolver, value)]
-    made_of = ingredients(resolver, value, follow=False)
+    made_of = inputs_of(resolver, value, follow=False)
     # One of several ready-made lists is picked by something that has been lost sight of.
     ready_made = [each for each in resolver.options(value) if isinstance(each, Collection) and each.items]
     if sum(not each.items[0].context.callers for each in ready_made) > 1:
@@ -33,18 +33,18 @@ def identity_of(resolver: Resolver, value: Value, names: frozenset[str]) -> tupl
         drawn = any(isinstance(part, Call) and _is_drawn(resolver, part) for part in made_of)
         unseen = Identity.FRESH if drawn else Identity.UNKNOWN
         return unseen if None in ids else Identity.ABSENT, source_keys(made_of)
-    parts = [part for each in ids for given in each or () for part in ingredients(resolver, given)]
+    parts = [part for each in ids for given in each or () for part in inputs_of(resolver, given)]
     stable = all(_is_stable(resolver, part) for part in parts)
     return Identity.STABLE if stable else Identity.FRESH, source_keys(parts)
 
 
 def is_steady(resolver: Resolver, value: Value) -> bool:
     """Whether it is seen, with no call followed, to be the same whenever the state is."""
-    return all(_is_stable(resolver, part) for part in ingredients(resolver, value, follow=False))
+    return all(_is_stable(resolver, part) for part in inputs_of(resolver, value, follow=False))
 
 
 def _is_stable(resolver: Resolver, part: Value) -> bool:
-    """Whether it is the same on each pass, given that its own ingredients are."""
+    """Whether it is the same on each pass, given that its own inputs_of are."""
     if isinstance(part, Call):
         name = resolver.called_name(part)
         return (name.startswith(_PURE) if name else bool(part.method)) and not _is_drawn(resolver, part)

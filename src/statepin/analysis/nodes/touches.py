@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from statepin.analysis.dataflow.provenance import keys_behind
-from statepin.analysis.dataflow.symbolic import READING, FieldValue, Log, StateValue, Touch
+from statepin.analysis.dataflow.symbolic import READING, Access, AccessLog, FieldValue, StateValue
 from statepin.analysis.resolve.values import (
     Attribute,
     Call,
@@ -24,7 +24,7 @@ _CONTAINERS = (*_MUTABLE, "collections.")
 _RECORDS = (SchemaKind.TYPED_DICT, SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
 
 
-def reads(log: Log) -> Iterator[Read]:
+def reads(log: AccessLog) -> Iterator[Read]:
     earlier: dict[str, set[str]] = {}
     for touch in log.touches:
         before = earlier.setdefault(touch.key, set())
@@ -35,7 +35,7 @@ def reads(log: Log) -> Iterator[Read]:
         before.add(touch.how)
 
 
-def _sought_first(log: Log, touch: Touch, earlier: dict[str, set[str]]) -> frozenset[str]:
+def _sought_first(log: AccessLog, touch: Access, earlier: dict[str, set[str]]) -> frozenset[str]:
     """The keys whose `.get` or `in` was tested on the way, so a thread without them likely turns back."""
     sought = {key for key, hows in earlier.items() if hows & {"peek", "test"} and "read" not in hows}
     tested = set(keys_behind(log.resolver, touch.context.tests))
@@ -45,7 +45,7 @@ def _sought_first(log: Log, touch: Touch, earlier: dict[str, set[str]]) -> froze
     return frozenset(sought & tested - {touch.key})
 
 
-def _is_guarded(log: Log, touch: Touch, before: set[str]) -> bool:
+def _is_guarded(log: AccessLog, touch: Access, before: set[str]) -> bool:
     if touch.how != "read" or touch.context.caught & _COPING or before & {"test", "set"}:
         return True
     tests = [test for test in touch.context.tests if not _looks_for_other_key(test, touch.key)]
@@ -78,7 +78,7 @@ def _may_test_for(test: Value, key: str) -> bool:
     return isinstance(test, Attribute | Subscript | Call | Operation) and key in test.site.text
 
 
-def mutations(log: Log, graph: Graph, returned: Iterable[Value]) -> Iterator[Mutation]:
+def mutations(log: AccessLog, graph: Graph, returned: Iterable[Value]) -> Iterator[Mutation]:
     uses = (*READING, "use")
     if all(touch.how in uses for touch in log.touches):
         return
@@ -95,7 +95,7 @@ def mutations(log: Log, graph: Graph, returned: Iterable[Value]) -> Iterator[Mut
         yield Mutation(touch.key, touch.site.location, in_place, used, touch.context.when)
 
 
-def _changes_data(graph: Graph, touch: Touch) -> bool:
+def _changes_data(graph: Graph, touch: Access) -> bool:
     """A method of a client or a widget acts on the world, and `+=` on a number changes only a local."""
     field = graph.field(touch.key)
     if field is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from statepin.analysis.dataflow.echoes import echoes, without_echo
-from statepin.analysis.dataflow.provenance import ingredients, keys_behind, members
+from statepin.analysis.dataflow.provenance import inputs_of, keys_behind, members
 from statepin.analysis.dataflow.symbolic import FieldValue, StateValue
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.nodes.bulk import bulk_in
@@ -131,7 +131,7 @@ def removal_in(resolver: Resolver, value: Value) -> Location | None:
 
 
 def _is_placeholder(resolver: Resolver, value: Value, key: str) -> bool:
-    parts = ingredients(resolver, value, follow=False)
+    parts = inputs_of(resolver, value, follow=False)
     texts = [each for each in parts if isinstance(each, Const) and isinstance(each.value, str)]
     return bool(texts) and all(
         each in texts

@@ -10,8 +10,8 @@ from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
     Collection,
     Const,
+    Located,
     Operation,
-    Placed,
     Subscript,
     TypeAlias,
     Unknown,
@@ -50,14 +50,14 @@ def unquoted(resolver: Resolver, value: Value) -> Value:
     return found
 
 
-def type_arguments(annotation: Subscript) -> list[Placed]:
+def type_arguments(annotation: Subscript) -> list[Located]:
     key = annotation.key.value
     if isinstance(key, Collection) and key.kind == "tuple":
-        return [Placed(item.value, item.site) for item in key.items]
+        return [Located(item.value, item.site) for item in key.items]
     return [annotation.key]
 
 
-def union_arms(resolver: Resolver, annotation: Value) -> list[Placed] | None:
+def union_arms(resolver: Resolver, annotation: Value) -> list[Located] | None:
     if isinstance(annotation, Operation) and annotation.operator == "|":
         return annotation.operands
     if isinstance(annotation, Subscript):
@@ -65,7 +65,7 @@ def union_arms(resolver: Resolver, annotation: Value) -> list[Placed] | None:
         if form == "Union":
             return type_arguments(annotation)
         if form == "Optional":
-            return [annotation.key, Placed(Const(None), annotation.site)]
+            return [annotation.key, Located(Const(None), annotation.site)]
     return None
 
 

@@ -16,9 +16,9 @@ from statepin.analysis.resolve.values import (
     Instance,
     Item,
     Lazy,
+    Located,
     Mapping,
     Native,
-    Placed,
     Value,
     alternatives,
     either,
@@ -36,7 +36,7 @@ def store(
     """An entry with no value deletes."""
     name = resolver.key(entry.key) if not is_item else None
     is_graph = entry.value is not None and bool(followed_natives(entry.value, 0))
-    matters = is_graph or f"{name}=" in resolver.frameworks.verbs
+    matters = is_graph or f"{name}=" in resolver.frameworks.graph_methods
     for target in resolver.options(base) if matters else alternatives(base):
         if isinstance(target, Native):
             target.store(entry, context)
@@ -60,12 +60,14 @@ def _set_attribute(resolver: Resolver, target: Value, name: str, value: Value, w
         target.body.names[name] = either([target.body.names.get(name, value), value])
     elif isinstance(target, Attribute) and followed_natives(value, 0):
         # As in `app.state.graph = ...`, which is read back through any path that ends the same way.
-        resolver.loose[target.name, name] = either([resolver.loose.get((target.name, name), value), value])
-        resolver.names_in_play.add(name)
+        resolver.stored_outside[target.name, name] = either(
+            [resolver.stored_outside.get((target.name, name), value), value]
+        )
+        resolver.tracked_names.add(name)
 
 
 def _as_call(target: Value, entry: Entry, context: Context, scope: Scope) -> Call:
-    given = [Placed(entry.key, entry.key_site)] if entry.key else []
-    given += [Placed(entry.value, entry.site)] if entry.value else []
+    given = [Located(entry.key, entry.key_site)] if entry.key else []
+    given += [Located(entry.value, entry.site)] if entry.value else []
     method = Attribute(target, "__setitem__" if entry.value else "pop", entry.key_site, context)
     return Call(method, Arguments(given), entry.key_site, context, scope)

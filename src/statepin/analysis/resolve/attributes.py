@@ -24,10 +24,10 @@ from statepin.analysis.resolve.values import (
     External,
     Function,
     Instance,
+    Located,
     Module,
     Native,
     Partial,
-    Placed,
     Super,
     Value,
     alternatives,
@@ -56,7 +56,7 @@ def attribute_of(resolver: Resolver, base: Value, access: Attribute) -> Iterator
             found = _bound(resolver, class_attribute(resolver, base, name), base, access)
             found = _automatic_member(resolver, base, found, access) or found
         case Attribute():
-            found = resolver.loose.get((base.name, name))
+            found = resolver.stored_outside.get((base.name, name))
         case Call() if resolver.called_name(base) == "types.SimpleNamespace":
             found = base.arguments.value(None, name)
         case Super():
@@ -93,16 +93,16 @@ def _bound(resolver: Resolver, member: Value | None, receiver: Value, access: At
             results.append(option)
         elif option.kind == "classmethod":
             cls = receiver.of if isinstance(receiver, Instance) else receiver
-            results.append(Partial(option, Arguments([Placed(cls, access.site)]), is_method=True))
+            results.append(Partial(option, Arguments([Located(cls, access.site)]), is_method=True))
         elif isinstance(receiver, Class):
             results.append(option)
         elif option.kind == "property":
-            arguments = Arguments([Placed(receiver, access.site)])
+            arguments = Arguments([Located(receiver, access.site)])
             results.append(Call(option, arguments, access.site, access.context, option.scope))
             if option.is_cached and isinstance(receiver, Instance):
                 receiver.attributes[access.name] = (results[-1], frozenset())
         else:
-            results.append(Partial(option, Arguments([Placed(receiver, access.site)]), is_method=True))
+            results.append(Partial(option, Arguments([Located(receiver, access.site)]), is_method=True))
     return either(results)
 
 
@@ -117,7 +117,7 @@ def initialise(resolver: Resolver, instance: Instance) -> None:
         method = class_attribute(resolver, instance.of, name)
         if method and instance.call and name == "__init__":
             call = instance.call
-            bound = Partial(method, Arguments([Placed(instance, call.site)]), is_method=True)
+            bound = Partial(method, Arguments([Located(instance, call.site)]), is_method=True)
             resolver.options(Call(bound, call.arguments, call.site, call.context, call.scope))
         elif isinstance(method, Definition):
             functions.run_alone(resolver, method, instance)

@@ -18,11 +18,11 @@ from statepin.analysis.resolve.values import (
     Function,
     Global,
     Instance,
+    Located,
     Mapping,
     Native,
     Parameter,
     Partial,
-    Placed,
     Subscript,
     Unknown,
     Value,
@@ -44,35 +44,37 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     is_watched = False
     for each in given:
         # Most arguments are neither objects nor worked out yet, and so can't lead to a graph.
-        if (each.may_hold_native or each.result) and (followed_natives(each) or _is_verb(resolver, each)):
+        if (each.may_hold_native or each.result) and (
+            followed_natives(each) or _is_graph_method(resolver, each)
+        ):
             is_watched = True
             break
-    is_watched = is_watched or (type(callee) is Partial and _is_verb(resolver, callee.callee))
+    is_watched = is_watched or (type(callee) is Partial and _is_graph_method(resolver, callee.callee))
     is_in_main = call.scope.file.path == resolver.main
     if is_in_main:
-        passes_class = name in resolver.names_in_play and any(map(_is_class, given))
+        passes_class = name in resolver.tracked_names and any(map(_is_class, given))
         if given and name in resolver.shunned_names and not passes_class:
             return Unknown(f"what a test makes with {name} isn't one of the project's graphs")
         if is_watched or passes_class or name in resolver.open_names:
-            call.context = call.context._replace(steered_from=call.context.steered_from or call.site)
+            call.context = call.context._replace(specialised_at=call.context.specialised_at or call.site)
     if (
         is_watched
-        or name in resolver.names_in_play
+        or name in resolver.tracked_names
         or name in library.PROMPT_FUNCTIONS
-        or method in resolver.frameworks.verbs
+        or method in resolver.frameworks.graph_methods
         or (receivers and name == "__init__")
         or [each for each in receivers if each.may_hold_native and _cannot_wait(resolver, each, method)]
     ):
         return either(resolver.options(call))
     containers.wait_for((*receivers, *given), call)
     if is_in_main:
-        resolver.put_off.setdefault(name, []).append(call)
+        resolver.deferred_calls.setdefault(name, []).append(call)
     return call
 
 
-def _is_verb(resolver: Resolver, value: Value) -> bool:
+def _is_graph_method(resolver: Resolver, value: Value) -> bool:
     """Whether it is a graph's method that is handed on, as in `partial(graph.invoke)`."""
-    verbs = resolver.frameworks.verbs
+    verbs = resolver.frameworks.graph_methods
     return type(value) is Attribute and value.name in verbs and bool(followed_natives(value.base, 0))
 
 
@@ -102,7 +104,7 @@ def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
             objects.class_attribute(resolver, receiver.of, method) if followed_natives(receiver, 1) else None
         )
         return isinstance(member, Definition) and resolver.mentions(
-            member.site, resolver.names_in_play, verbs=True
+            member.site, resolver.tracked_names, verbs=True
         )
     if isinstance(receiver, containers.CONTAINERS):
         is_set = isinstance(receiver, Collection) and receiver.kind == "set"
@@ -128,7 +130,7 @@ def results(resolver: Resolver, call: Call) -> Iterator[Value]:
         else:
             for member in attributes.attribute_of(resolver, base, callee):
                 if member is callee:
-                    if callee.name in resolver.frameworks.verbs:
+                    if callee.name in resolver.frameworks.graph_methods:
                         resolver.frameworks.missed(call)
                     yield foreign_methods.result_of(resolver, base, call) or _unfollowed(call.arguments, call)
                     continue
@@ -168,9 +170,9 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
         case Class():
             instance = Instance(callee, call)
             holds_graph = any(map(followed_natives, arguments.values()))
-            if holds_graph or callee.name in resolver.names_in_play:
+            if holds_graph or callee.name in resolver.tracked_names:
                 attributes.initialise(resolver, instance)
-            is_steering = call.context.steered_from is call.site
+            is_steering = call.context.specialised_at is call.site
             resolver.holders += [instance] if holds_graph or is_steering else []
             yield instance
         case Instance() if objects.class_attribute(resolver, callee.of, "__call__") and resolver.spend():
@@ -183,7 +185,7 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             yield Mapping(containers.entries_of(call), call.site)
         case Call() if decorated := library.decorated_by(resolver, callee, arguments):
             yield decorated
-        case Parameter(annotation=Placed() as annotation) if made := list(
+        case Parameter(annotation=Located() as annotation) if made := list(
             objects.made_by(resolver, annotation)
         ):
             yield from made

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from statepin.analysis.resolve.values import Call, Collection, Const, Item, Operation, Placed, Value
-from statepin.source.syntax.source_file import Site
+from statepin.analysis.resolve.values import Call, Collection, Const, Item, Located, Operation, Value
+from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -60,7 +60,7 @@ def of_method(resolver: Resolver, text: str, call: Call) -> Value | None:
     )
 
 
-def _single(resolver: Resolver, given: list[Placed]) -> list[object] | None:
+def _single(resolver: Resolver, given: list[Located]) -> list[object] | None:
     """Each one's only value, if all have one."""
     found = []
     for each in given:
@@ -71,7 +71,7 @@ def _single(resolver: Resolver, given: list[Placed]) -> list[object] | None:
     return found
 
 
-def _attempt(work: Callable[[], object], site: Site) -> Value | None:
+def _attempt(work: Callable[[], object], site: Span) -> Value | None:
     try:
         result = work()
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError):

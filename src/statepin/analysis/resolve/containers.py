@@ -18,10 +18,10 @@ from statepin.analysis.resolve.values import (
     Hinted,
     Instance,
     Item,
+    Located,
     Mapping,
     Native,
     Operation,
-    Placed,
     Subscript,
     Unknown,
     Value,
@@ -29,7 +29,7 @@ from statepin.analysis.resolve.values import (
     either,
 )
 from statepin.model.location import Branches
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -64,7 +64,7 @@ def _opened(resolver: Resolver, item: Item, value: Value, depth: int) -> list[It
 
 def _any_of(arms: list[list[Item]], choice: str) -> list[Item]:
     """Lists that grew from one list share items. Each is given once, with only the branches it always has."""
-    found: dict[tuple[Value, Site], tuple[Item, Branches]] = {}
+    found: dict[tuple[Value, Span], tuple[Item, Branches]] = {}
     for arm, items in enumerate(arms):
         taken = frozenset([(choice, arm)])
         for item in items:
@@ -185,7 +185,7 @@ def elements_of(resolver: Resolver, element: Element) -> Iterator[Value]:
             yield element
 
 
-def unpack_into(resolver: Resolver, arguments: Arguments, given: Placed, *, by_keyword: bool) -> None:
+def unpack_into(resolver: Resolver, arguments: Arguments, given: Located, *, by_keyword: bool) -> None:
     value = given.value
     if by_keyword and isinstance(value, Mapping):
         found: dict[str, list[Entry]] = {}
@@ -196,9 +196,9 @@ def unpack_into(resolver: Resolver, arguments: Arguments, given: Placed, *, by_k
                 arguments.unpacked.append(Item(entry.value or value, entry.site, unpacked=True))
         for name, entries in found.items():
             values = either(entry.value for entry in entries if entry.value)
-            arguments.keywords[name] = Placed(values, entries[-1].site, entries[-1].key_site)
+            arguments.keywords[name] = Located(values, entries[-1].site, entries[-1].key_site)
     elif not by_keyword and (items := listed(resolver, value)) is not None:
-        arguments.positional += [Placed(item.value, item.site) for item in items]
+        arguments.positional += [Located(item.value, item.site) for item in items]
     else:
         arguments.unpacked.append(Item(value, given.site, unpacked=by_keyword))
 
@@ -256,7 +256,7 @@ def mapping_method(resolver: Resolver, mapping: Mapping, method: str, call: Call
 def entries_of(call: Call) -> list[Entry]:
     """What `dict` or `update` makes of a call's arguments."""
     arguments, when, tests = call.arguments, call.context.when, call.context.tests
-    sources: list[Placed | Item] = [*arguments.positional[:1], *arguments.unpacked]
+    sources: list[Located | Item] = [*arguments.positional[:1], *arguments.unpacked]
     entries = [Entry(None, each.value, each.site, each.site, when, tests) for each in sources]
     for name, given in arguments.keywords.items():
         entries.append(Entry(Const(name), given.value, given.site, given.key_site or given.site, when, tests))

@@ -19,10 +19,10 @@ from statepin.analysis.resolve.values import (
     Global,
     Instance,
     Item,
+    Located,
     Mapping,
     Native,
     Operation,
-    Placed,
     Subscript,
     Value,
     alternatives,
@@ -30,7 +30,7 @@ from statepin.analysis.resolve.values import (
     followed_natives,
 )
 from statepin.source.syntax import ir
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -46,8 +46,8 @@ class Evaluator:
         self.context = context
         self.returns: list[Value] = []
 
-    def site(self, node: ir.Expression | ir.Assign | ir.Augment | ir.Loop) -> Site:
-        return new_tuple(Site, (self.scope.file, node[0], node[1]))
+    def site(self, node: ir.Expression | ir.Assign | ir.Augment | ir.Loop) -> Span:
+        return new_tuple(Span, (self.scope.file, node[0], node[1]))
 
     def choice(self, start: int) -> str:
         return f"{self.scope.file.path}:{start}"
@@ -64,9 +64,9 @@ class Evaluator:
             return self.context._replace(moment=self.moment)
         return self.context
 
-    def placed(self, node: ir.Expression) -> Placed:
-        site = new_tuple(Site, (self.scope.file, node[0], node[1]))
-        return new_tuple(Placed, (self.value(node), site, None))
+    def located(self, node: ir.Expression) -> Located:
+        site = new_tuple(Span, (self.scope.file, node[0], node[1]))
+        return new_tuple(Located, (self.value(node), site, None))
 
     def value(self, node: ir.Expression) -> Value:
         if type(node) is ir.Name:
@@ -88,24 +88,24 @@ class Evaluator:
         )
         return found or Global(scope, name)
 
-    def function(self, node: ir.Function) -> Function:
+    def function(self, node: ir.FunctionDef) -> Function:
         defaults = {each.name: self.value(each.default) for each in node.parameters if each.default}
         return Function(node, self.scope, self.moment, defaults)
 
     def arguments(self, nodes: tuple[ir.Argument, ...]) -> Arguments:
         arguments, file = Arguments([], {}, []), self.scope.file
         for node, keyword, keyword_start in nodes:
-            value, site = self.value(node), new_tuple(Site, (file, node[0], node[1]))
+            value, site = self.value(node), new_tuple(Span, (file, node[0], node[1]))
             if not keyword:
                 if not arguments.unpacked:
-                    arguments.positional.append(new_tuple(Placed, (value, site, None)))
+                    arguments.positional.append(new_tuple(Located, (value, site, None)))
             elif keyword in ("*", "**"):
                 containers.unpack_into(
-                    self.resolver, arguments, Placed(value, site), by_keyword=keyword == "**"
+                    self.resolver, arguments, Located(value, site), by_keyword=keyword == "**"
                 )
             else:
-                key_site = new_tuple(Site, (file, keyword_start, keyword_start + len(keyword)))
-                arguments.keywords[keyword] = new_tuple(Placed, (value, site, key_site))
+                key_site = new_tuple(Span, (file, keyword_start, keyword_start + len(keyword)))
+                arguments.keywords[keyword] = new_tuple(Located, (value, site, key_site))
         return arguments
 
     def chain(self, node: ir.Chain, length: int | None = None) -> Value:
@@ -115,7 +115,7 @@ class Evaluator:
         name = base[2] if type(base) is ir.Name else ""
         access: Attribute | None = None
         for step in steps[:length]:
-            site = new_tuple(Site, (scope.file, start, step[0]))
+            site = new_tuple(Span, (scope.file, start, step[0]))
             if type(step) is ir.CallStep:
                 arguments = self.arguments(step[1])
                 now = self.context if scope.parent else self.now
@@ -129,12 +129,12 @@ class Evaluator:
                 head = step[0] - len(name)
                 access = Attribute(value, name, site, self.context if scope.parent else self.now)
             elif type(step) is ir.IndexStep:
-                value = self._subscript(Subscript(value, self.placed(step[1]), site, self.now))
+                value = self._subscript(Subscript(value, self.located(step[1]), site, self.now))
         return self._attribute(access) if access else value
 
-    def iterations(self, iterable: Value, body: Site) -> Iterator[Value]:
+    def iterations(self, iterable: Value, body: Span) -> Iterator[Value]:
         """Each element, with the context set for it. One value stands for all, if they can't be listed."""
-        matters = self.resolver.mentions(body, self.resolver.names_in_play, verbs=True)
+        matters = self.resolver.mentions(body, self.resolver.tracked_names, verbs=True)
         options = self.resolver.options(iterable) if matters else alternatives(iterable)
         items = containers.listed(self.resolver, options[0]) if len(options) == 1 else None
         outer = self.context
@@ -155,23 +155,23 @@ class Evaluator:
         """Each simple target of an assignment, with its share of the value."""
         if isinstance(target, ir.Display):
             items = containers.listed(self.resolver, value)
-            starred = any(isinstance(each, ir.Operation) for each in target.items)
+            starred = any(isinstance(each, ir.Operator) for each in target.items)
             for position, each in enumerate(target.items):
                 if starred:
-                    share: Value = Operation("other", [Placed(value, self.site(each))], self.site(each))
+                    share: Value = Operation("other", [Located(value, self.site(each))], self.site(each))
                 elif items is not None and len(items) == len(target.items):
                     share = items[position].value
                 else:
                     share = Subscript(
-                        value, Placed(Const(position), self.site(each)), self.site(each), self.now
+                        value, Located(Const(position), self.site(each)), self.site(each), self.now
                     )
-                yield from self.unpack(each.operands[0] if isinstance(each, ir.Operation) else each, share)
+                yield from self.unpack(each.operands[0] if isinstance(each, ir.Operator) else each, share)
         else:
             yield target, value
 
     def _constant(self, node: ir.Constant) -> Value:
         start, end, value = node
-        return Const(value, new_tuple(Site, (self.scope.file, start, end)), self.scope)
+        return Const(value, new_tuple(Span, (self.scope.file, start, end)), self.scope)
 
     def _display(self, node: ir.Display) -> Value:
         return Collection(node.kind, [self._item(each) for each in node.items], self.site(node))
@@ -208,7 +208,7 @@ class Evaluator:
         return access
 
     def _item(self, node: ir.Expression) -> Item:
-        inner = node.operands[0] if type(node) is ir.Operation and node.operator == "star" else node
+        inner = node.operands[0] if type(node) is ir.Operator and node.operator == "star" else node
         return new_tuple(Item, (self.value(inner), self.site(node), self.context, inner is not node))
 
     def _entry(self, key: ir.Expression | None, node: ir.Expression) -> Entry:
@@ -218,12 +218,12 @@ class Evaluator:
             Entry, (name, self.value(node), self.site(node), self.site(key or node), when, tests)
         )
 
-    def _operation(self, node: ir.Operation) -> Value:
+    def _operation(self, node: ir.Operator) -> Value:
         operator, site = node.operator, self.site(node)
         if operator in ("and", "or"):
             operands = self._until_decided(node)
         else:
-            operands = [self.placed(each) for each in node.operands]
+            operands = [self.located(each) for each in node.operands]
         if operator == "yield":
             self.returns += [each.value for each in operands]
         elif operator in ("in", "not in"):
@@ -237,17 +237,17 @@ class Evaluator:
             self.resolver.trace.append(operation)
         return operators.operate(self.resolver, operation)
 
-    def _until_decided(self, node: ir.Operation) -> list[Placed]:
+    def _until_decided(self, node: ir.Operator) -> list[Located]:
         """The operands of an `and` or an `or` that may be reached."""
         outer = self.context
-        operands: list[Placed] = []
+        operands: list[Located] = []
         for each in node.operands[:-1]:
-            operands.append(self.placed(each))
+            operands.append(self.located(each))
             if operators.truth(self.resolver, operands[-1].value) is (node.operator == "or"):
                 break
             self.context = self.context.taking(self.choice(each.end), 0, operands[-1].value)
         else:
-            operands.append(self.placed(node.operands[-1]))
+            operands.append(self.located(node.operands[-1]))
         self.context = outer
         return operands
 
@@ -296,11 +296,11 @@ class Evaluator:
 _EVALUATIONS: dict[type, Callable[[Evaluator, Any], Value]] = {
     ir.Chain: Evaluator.chain,
     ir.Constant: Evaluator._constant,
-    ir.Operation: Evaluator._operation,
+    ir.Operator: Evaluator._operation,
     ir.Display: Evaluator._display,
     ir.DictDisplay: Evaluator._dict,
     ir.Conditional: Evaluator._conditional,
     ir.Comprehension: Evaluator._comprehension,
-    ir.Function: Evaluator.function,
+    ir.FunctionDef: Evaluator.function,
     ir.Walrus: Evaluator._walrus,
 }

@@ -58,14 +58,14 @@ def result_of(resolver: Resolver, base: Value, call: Call) -> Value | None:
     if isinstance(base, Const) and isinstance(base.value, str):
         return constants.of_method(resolver, base.value, call)
     if call.method in _HANDING_OVER and (function := call.arguments.value(at := _HANDING_OVER[call.method])):
-        _run_if_verb(resolver, function, call, at)
+        _run_if_graph_method(resolver, function, call, at)
     return call.arguments.value(0) if call.method in _ENTERING else None
 
 
-def _run_if_verb(resolver: Resolver, function: Value, call: Call, at: int) -> None:
+def _run_if_graph_method(resolver: Resolver, function: Value, call: Call, at: int) -> None:
     """An executor calls a graph's method with the arguments that follow it."""
     method = function.callee if isinstance(function, Partial) else function
-    if isinstance(method, Attribute) and method.name in resolver.frameworks.verbs:
+    if isinstance(method, Attribute) and method.name in resolver.frameworks.graph_methods:
         rest = Arguments(call.arguments.positional[at + 1 :], call.arguments.keywords)
         resolver.options(Call(Partial(function, rest), Arguments(), call.site, call.context, call.scope))
 
@@ -74,7 +74,9 @@ def _inherited_object(resolver: Resolver, base: Instance | Super, call: Call) ->
     """The framework's object that an instance of a subclass of its builder acts as."""
     instance = base.receiver if isinstance(base, Super) else base
     is_constructor = call.method == "__init__"
-    if not isinstance(instance, Instance) or not (is_constructor or call.method in resolver.frameworks.verbs):
+    if not isinstance(instance, Instance) or not (
+        is_constructor or call.method in resolver.frameworks.graph_methods
+    ):
         return None
     made = call if is_constructor else instance.call
     if made and _INHERITED not in instance.attributes:

@@ -19,17 +19,17 @@ from statepin.analysis.resolve.values import (
     Instance,
     Item,
     Lazy,
+    Located,
     Mapping,
     Native,
     Parameter,
-    Placed,
     Unknown,
     Value,
     either,
     followed_natives,
 )
 from statepin.source.syntax import ir
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -47,7 +47,7 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
     key = function.site.key
     watched = [native for value in arguments.values() for native in followed_natives(value)]
     reach = (resolver.reach if context.reach is None else context.reach) - 1
-    if watched or function.definition.name in resolver.names_in_play:
+    if watched or function.definition.name in resolver.tracked_names:
         reach = min([resolver.reach, *(native.reach for native in watched)])
     if context.callers.count(key) == 1 and not watched:
         # One more pass, with no branch decided by an argument, reaches the way out of the recursion.
@@ -75,11 +75,11 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
         frame.returns.append(Unknown(f"{definition.name} wasn't followed to a return"))
     result = either(frame.returns)
     if definition.returns and isinstance(result, Lazy | Unknown):
-        return Hinted(result, evaluator_for(resolver, function).placed(definition.returns))
+        return Hinted(result, evaluator_for(resolver, function).located(definition.returns))
     return result
 
 
-def _is_stub(definition: ir.Function) -> bool:
+def _is_stub(definition: ir.FunctionDef) -> bool:
     """Whether its body is only `...`, as in a protocol, so that only its annotation says what it gives."""
     is_bare = all(
         isinstance(each, ir.Assign) and isinstance(each.value, ir.Name) and not each.targets
@@ -118,18 +118,18 @@ def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[
         elif name in function.defaults and not arguments.unpacked:
             names[name] = function.defaults[name]
         else:
-            annotation = parameter.annotation and evaluator_for(resolver, function).placed(
+            annotation = parameter.annotation and evaluator_for(resolver, function).located(
                 parameter.annotation
             )
             names[name] = Parameter(name, function, annotation)
     return names
 
 
-def unknown_arguments(site: Site, *given: Value) -> Arguments:
+def unknown_arguments(site: Span, *given: Value) -> Arguments:
     """The given arguments, followed by any others."""
     rest = Unknown("the caller isn't known")
     return Arguments(
-        [Placed(each, site) for each in given], {}, [Item(rest, site), Item(rest, site, unpacked=True)]
+        [Located(each, site) for each in given], {}, [Item(rest, site), Item(rest, site, unpacked=True)]
     )
 
 
@@ -151,21 +151,21 @@ def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | N
         resolver,
         function,
         unknown_arguments(function.site, *first),
-        Context(moment=moment, steered_from=_steering(resolver, receiver)),
+        Context(moment=moment, specialised_at=_steering(resolver, receiver)),
     )
     resolver.running_alone.discard(key)
     return result
 
 
-def _steering(resolver: Resolver, receiver: Instance | None) -> Site | None:
+def _steering(resolver: Resolver, receiver: Instance | None) -> Span | None:
     """Where the main file made an instance, or its class, and so may have shaped what its methods build."""
-    if receiver and receiver.call and receiver.call.context.steered_from:
-        return receiver.call.context.steered_from
+    if receiver and receiver.call and receiver.call.context.specialised_at:
+        return receiver.call.context.specialised_at
     return receiver.of.site if receiver and receiver.of.site.file.path == resolver.main else None
 
 
 def undecorated(resolver: Resolver, definition: Definition) -> Function | None:
-    if definition.function is None and isinstance(definition.statement, ir.Deferred):
+    if definition.function is None and isinstance(definition.statement, ir.UnparsedDef):
         parsed = definition.scope.file.function(definition.statement)
         context = Context(moment=definition.moment, callers=("",))
         definition.function = parsed and Evaluator(resolver, definition.scope, context).function(parsed)
@@ -186,7 +186,7 @@ def decorated(resolver: Resolver, definition: Definition) -> Value:
     evaluator = evaluator_for(resolver, function)
     current: Value = function
     for node in reversed(function.definition.decorators):
-        arguments = Arguments([Placed(current, function.site)])
+        arguments = Arguments([Located(current, function.site)])
         call = Call(evaluator.value(node), arguments, evaluator.site(node), evaluator.context, function.scope)
         found = [option for option in resolver.options(call) if isinstance(option, Function | Native)]
         for option in found:

@@ -16,9 +16,9 @@ from statepin.analysis.resolve.values import (
     External,
     Instance,
     Item,
+    Located,
     Narrowed,
     Parameter,
-    Placed,
     Subscript,
     Unknown,
     Value,
@@ -100,17 +100,17 @@ def is_typed_dict(resolver: Resolver, cls: Class) -> bool:
     return False
 
 
-def specimen(cls: Class) -> Instance:
+def abstract_instance(cls: Class) -> Instance:
     """The one instance that stands for all those that weren't seen being made."""
-    cls.specimen = cls.specimen or Instance(cls)
-    return cls.specimen
+    cls.abstract_instance = cls.abstract_instance or Instance(cls)
+    return cls.abstract_instance
 
 
-def instances_of(resolver: Resolver, annotation: Placed) -> Iterator[Value]:
+def instances_of(resolver: Resolver, annotation: Located) -> Iterator[Value]:
     for member in annotation_members(resolver, annotation.value):
         origin = resolver.options(member.base)[0] if isinstance(member, Subscript) else member
         if isinstance(origin, Class) and not is_typed_dict(resolver, origin):
-            yield specimen(origin)
+            yield abstract_instance(origin)
         elif (
             isinstance(member, Subscript)
             and _last_name(resolver, origin) in _SEQUENCES
@@ -129,7 +129,7 @@ def instances_of(resolver: Resolver, annotation: Placed) -> Iterator[Value]:
                 yield found
 
 
-def made_by(resolver: Resolver, annotation: Placed) -> Iterator[Value]:
+def made_by(resolver: Resolver, annotation: Located) -> Iterator[Value]:
     """What calling something annotated `type[C]` gives."""
     for member in annotation_members(resolver, annotation.value):
         if isinstance(member, Subscript) and _last_name(resolver, member.base) == "type":

@@ -37,7 +37,7 @@ from statepin.analysis.resolve.values import (
     distinct,
 )
 from statepin.source.files.words import mentions
-from statepin.source.syntax.source_file import Site, SourceFile, SourceFiles
+from statepin.source.syntax.source_file import SourceFile, SourceFiles, Span
 
 _DEEPEST = 300
 _MOST_SEARCHED_NAMES = 12
@@ -54,7 +54,7 @@ Result = TypeVar("Result")
 class Frameworks(Protocol):
     """What the resolver needs to know of the frameworks."""
 
-    verbs: frozenset[str]
+    graph_methods: frozenset[str]
     """Methods whose receiver must be worked out, since it may be a graph."""
 
     def is_typed_dict(self, name: str) -> bool: ...
@@ -65,7 +65,7 @@ class Frameworks(Protocol):
     def missed(self, call: Call) -> None:
         """One of the verbs was called on something that couldn't be followed."""
 
-    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+    def instance(self, name: str, argument: Value | None, site: Span) -> Value | None:
         """An object of the type that an annotation names, if a framework knows it."""
 
 
@@ -76,7 +76,7 @@ class Resolver:
         self.roots = roots
         self.main = main
         self.reach = _REACH_FROM_A_TEST if is_test(main) else _REACH
-        self.names_in_play: set[str] = set()
+        self.tracked_names: set[str] = set()
         self.open_names: set[str] = set()
         """Those of the names in play whose arguments may reach a graph."""
         self.shunned_names: set[str] = set()
@@ -94,12 +94,12 @@ class Resolver:
         """The functions and classes that the main file has defined so far."""
         self.holders: list[Instance] = []
         """The instances that were made with a graph, or with what may shape one."""
-        self.loose: dict[tuple[str, str], Value] = {}
+        self.stored_outside: dict[tuple[str, str], Value] = {}
         """Graphs that were put on objects from outside, by the last two words of the name: `state.graph`."""
         self.searched_globals: set[tuple[Scope, str]] = set()
         self.trace: list[Subscript | Operation] | None = None
         """While it is a list, it gathers every subscript and operation that is evaluated."""
-        self.put_off: dict[str, list[Call]] = {}
+        self.deferred_calls: dict[str, list[Call]] = {}
         """The main file's calls that weren't followed, by the last word of the callee."""
         self.imports: dict[str, set[str]] = defaultdict(set)
         """For each module, those that it has been followed into."""
@@ -112,7 +112,7 @@ class Resolver:
     def file(self, path: str) -> SourceFile:
         return self.opened.setdefault(path, self._files.get(path))
 
-    def remembered(self, site: Site, key: Hashable, work_out: Callable[[], Result]) -> Result:
+    def remembered(self, site: Span, key: Hashable, work_out: Callable[[], Result]) -> Result:
         """For a plain value that any survey would work out alike, from a site and its file's imports."""
         key = (site, key)
         if key not in self._shared:
@@ -204,20 +204,20 @@ class Resolver:
     def is_iterable(self, instance: Instance) -> bool:
         return any(objects.class_attribute(self, instance.of, name) for name in ("__iter__", "__aiter__"))
 
-    def attribute(self, base: Value, name: str, site: Site) -> Value:
+    def attribute(self, base: Value, name: str, site: Span) -> Value:
         return Attribute(base, name, site, Context())
 
     call = calls.make_call
     run_for_effect = calls.run_for_effect
 
-    def mentions(self, site: Site, names: Set[str], *, verbs: bool = False) -> bool:
+    def mentions(self, site: Span, names: Set[str], *, verbs: bool = False) -> bool:
         """Whether some code holds one of the names or, with `verbs`, uses one of the frameworks' verbs."""
         if len(names) > _MOST_SEARCHED_NAMES:
             found = not site.words.isdisjoint(names)
         else:
             text = site.text
             found = any(mentions(text, name) for name in names)
-        return found or (verbs and not site.methods.isdisjoint(self.frameworks.verbs))
+        return found or (verbs and not site.methods.isdisjoint(self.frameworks.graph_methods))
 
     def _catch_up(self, value: Value, found: tuple[Value, ...]) -> None:
         waiting, value.pending = value.pending or [], None

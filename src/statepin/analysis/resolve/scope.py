@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from statepin.model.location import Branches
-from statepin.source.syntax.source_file import Site, SourceFile
+from statepin.source.syntax.source_file import SourceFile, Span
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.values import Class, Value
@@ -68,7 +68,7 @@ class Context(NamedTuple):
     """The key of each function that is running."""
     reach: int | None = None
     """How many more calls deep to go through functions that are given nothing that is watched."""
-    steered_from: Site | None = None
+    specialised_at: Span | None = None
     """The call in the main file that passed in something that may shape a graph."""
 
     def taking(self, choice: str, arm: int, *tests: Value) -> Context:

@@ -25,11 +25,11 @@ from statepin.analysis.resolve.values import (
     Imported,
     Item,
     Lazy,
+    Located,
     Mapping,
     Native,
     Operation,
     Parameter,
-    Placed,
     TypeAlias,
     Unknown,
     Value,
@@ -39,7 +39,7 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.source.files.words import mentions
 from statepin.source.syntax import ir
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 Outcome = tuple[dict[str, Value], Context]
 _ANYWHERE = Context()
@@ -66,24 +66,24 @@ class Frame(Evaluator):
         spend = self.resolver.spend
         return all(spend() and _EXECUTIONS[type(each)](self, each) is not False for each in body)
 
-    def _function(self, node: ir.Deferred | ir.Function) -> None:
-        function = self.function(node) if isinstance(node, ir.Function) else None
+    def _function(self, node: ir.UnparsedDef | ir.FunctionDef) -> None:
+        function = self.function(node) if isinstance(node, ir.FunctionDef) else None
         self._define(node.name, Definition(node, self.scope, self.moment, function))
 
     def _alias(self, node: ir.Alias) -> None:
-        self._bind(node.name, TypeAlias(node.name, self._generic(node.type_parameters).placed(node.value)))
+        self._bind(node.name, TypeAlias(node.name, self._generic(node.type_parameters).located(node.value)))
 
     def _delete(self, node: ir.Delete) -> None:
         self._store(node.target, None, self.site(node.target))
 
-    def _class(self, node: ir.Class) -> None:
-        decorators = [self.placed(each) for each in node.decorators]
+    def _class(self, node: ir.ClassDef) -> None:
+        decorators = [self.located(each) for each in node.decorators]
         bases = self._generic(node.type_parameters).arguments(node.arguments)
         cls = Class(node, self.scope, bases, [each.value for each in decorators], self.moment)
         self._define(node.name, cls)
         # A decorator is taken to give the class back, but it may declare a graph on the way.
         for decorator, site, _ in decorators if self.scope.file.path == self.resolver.main else ():
-            call = Call(decorator, Arguments([Placed(cls, cls.site)]), site, self.now, self.scope)
+            call = Call(decorator, Arguments([Located(cls, cls.site)]), site, self.now, self.scope)
             self.resolver.call(call, site.text.partition("(")[0].rpartition(".")[2])
 
     def _generic(self, type_parameters: tuple[str, ...]) -> Evaluator:
@@ -119,7 +119,7 @@ class Frame(Evaluator):
         if name == "*":
             self.scope.module.stars.append(Imported(file.path, module))
         elif name:
-            site = new_tuple(Site, (file, 0, 0))
+            site = new_tuple(Span, (file, 0, 0))
             self._bind(alias or name, Attribute(Imported(file.path, module), name, site, _ANYWHERE))
         else:
             module = module if alias else module.partition(".")[0]
@@ -141,8 +141,8 @@ class Frame(Evaluator):
         return is_name and self.scope.parent is not None and self.scope.owner is None
 
     def _assign_any(self, node: ir.Assign) -> None:
-        given = node.value and self.placed(node.value)
-        annotation = node.annotation and self.placed(node.annotation)
+        given = node.value and self.located(node.value)
+        annotation = node.annotation and self.located(node.annotation)
         for target in node.targets:
             if self.scope.owner and isinstance(target, ir.Name):
                 earlier = self.scope.owner.declarations.get(
@@ -163,7 +163,7 @@ class Frame(Evaluator):
             for each, share in self.unpack(target, value):
                 self._store(each, share, given.site)
 
-    def _leave_open_if_registry(self, name: str, given: Placed) -> None:
+    def _leave_open_if_registry(self, name: str, given: Located) -> None:
         """A global list or dict that other code adds to may hold more than is seen."""
         held, file = given.value, self.scope.file
         if not isinstance(held, Collection | Mapping):
@@ -180,7 +180,7 @@ class Frame(Evaluator):
             held.entries.insert(0, Entry(None, rest, given.site, given.site))
 
     def _augment(self, node: ir.Augment) -> None:
-        current, change = self.placed(node.target), self.placed(node.value)
+        current, change = self.located(node.target), self.located(node.value)
         held = current.value
         if isinstance(held, Collection) and held.kind != "tuple" and node.operator in ("+", "|"):
             held.items.append(Item(change.value, change.site, self.context, unpacked=True))
@@ -195,7 +195,7 @@ class Frame(Evaluator):
             )
             self._store(node.target, result, self.site(node))
 
-    def _store(self, target: ir.Expression, value: Value | None, site: Site) -> None:
+    def _store(self, target: ir.Expression, value: Value | None, site: Span) -> None:
         if isinstance(target, ir.Name) and value:
             self._bind(target.name, value)
         elif isinstance(target, ir.Chain) and not isinstance(last := target.steps[-1], ir.CallStep):
@@ -293,7 +293,7 @@ class Frame(Evaluator):
         reached = self._join(outcomes, outer)
         return self._block(node.final) and reached
 
-    def _forget_constants(self, loop: Site) -> None:
+    def _forget_constants(self, loop: Span) -> None:
         """One pass stands for all, so a counter or a tested flag isn't known to keep its first value."""
         tests = " ".join(_TESTED.findall(loop.text))
         for name, operator in _ASSIGNED.findall(loop.text):
@@ -306,7 +306,7 @@ class Frame(Evaluator):
         outer, outer_jumps = self.context, self._jumps
         subject = self.value(node.subject)
         if node.target is None:
-            subject = Operation("other", [Placed(subject, self.site(node.subject))], self.site(node.subject))
+            subject = Operation("other", [Located(subject, self.site(node.subject))], self.site(node.subject))
         for element in self.iterations(subject, self.site(node)):
             if isinstance(element, Element) and element.of is subject:
                 self._forget_constants(self.site(node))
@@ -323,11 +323,11 @@ class Frame(Evaluator):
 _EXECUTIONS: dict[type, Callable[[Frame, Any], bool | None]] = {
     ir.Assign: Frame._assign,
     ir.Import: Frame._import,
-    ir.Deferred: Frame._function,
-    ir.Function: Frame._function,
+    ir.UnparsedDef: Frame._function,
+    ir.FunctionDef: Frame._function,
     ir.Branch: Frame._branch,
     ir.Leave: Frame._leave,
-    ir.Class: Frame._class,
+    ir.ClassDef: Frame._class,
     ir.Try: Frame._try,
     ir.Loop: Frame._loop,
     ir.Augment: Frame._augment,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from statepin.analysis.resolve.scope import Context, Moment, Scope, new_tuple
 from statepin.model.location import Branches
 from statepin.source.syntax import ir
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 _MOST_OPTIONS = 48
 
@@ -27,12 +27,12 @@ class Value:
     """Whether it is a `Native`, or has contents. Quicker to ask than its class."""
 
 
-class Placed(NamedTuple):
+class Located(NamedTuple):
     """A value with the expression that gave it."""
 
     value: Value
-    site: Site
-    key_site: Site | None = None
+    site: Span
+    key_site: Span | None = None
     """For a keyword argument, the keyword."""
 
 
@@ -48,7 +48,7 @@ class Const(Value):
     """A string, a number, a truth value or None."""
 
     value: str | int | float | bool | None
-    site: Site | None = None
+    site: Span | None = None
     scope: Scope | None = None
     """Where it was written, in case it is a quoted annotation."""
 
@@ -79,7 +79,7 @@ class Either(Value):
 class Function(Value):
     """A function or a lambda, parsed, with the scope that it was defined in."""
 
-    definition: ir.Function
+    definition: ir.FunctionDef
     scope: Scope
     moment: Moment | None
     defaults: dict[str, Value]
@@ -89,10 +89,10 @@ class Function(Value):
     wraps: Function | None = None
 
     @property
-    def site(self) -> Site:
+    def site(self) -> Span:
         start = self.definition.name_start
         anonymous = self.definition.name == "<lambda>"
-        return Site(
+        return Span(
             self.scope.file, start, self.definition.end if anonymous else start + len(self.definition.name)
         )
 
@@ -114,16 +114,16 @@ class Partial(Value):
 class Declaration(NamedTuple):
     """An assignment or an annotation in a class body."""
 
-    site: Site
-    annotation: Placed | None
-    value: Placed | None
+    site: Span
+    annotation: Located | None
+    value: Located | None
 
 
 @dataclass(eq=False, repr=False)
 class Class(Value):
     """A class of the project. Its body is run when a member is first asked for."""
 
-    definition: ir.Class
+    definition: ir.ClassDef
     scope: Scope
     bases: Arguments
     decorators: list[Value]
@@ -132,15 +132,15 @@ class Class(Value):
     declarations: dict[str, Declaration] = field(default_factory=dict)
     order: list[Value] | None = None
     methods: dict[str, Definition] | None = None
-    specimen: Instance | None = None
+    abstract_instance: Instance | None = None
 
     @property
     def name(self) -> str:
         return self.definition.name
 
     @property
-    def site(self) -> Site:
-        return Site(self.scope.file, self.definition.name_start, self.definition.name_start + len(self.name))
+    def site(self) -> Span:
+        return Span(self.scope.file, self.definition.name_start, self.definition.name_start + len(self.name))
 
 
 @dataclass(eq=False, repr=False)
@@ -169,12 +169,12 @@ class TypeAlias(Value):
     """What a `type` statement makes. Unlike an assignment, it hides its value at run time."""
 
     name: str
-    value: Placed
+    value: Located
 
 
 class Item(NamedTuple):
     value: Value
-    site: Site
+    site: Span
     context: Context = Context()
     unpacked: bool = False
     """Whether it stands for all the elements of its value."""
@@ -190,7 +190,7 @@ class Collection(Value):
 
     kind: str
     items: list[Item]
-    site: Site
+    site: Span
     reordered: bool = False
     """Whether items may have been moved or taken out."""
     may_hold_native = True
@@ -201,8 +201,8 @@ class Entry(NamedTuple):
     """None if the value is another mapping, unpacked into this one."""
     value: Value | None
     """None if the key is taken out."""
-    site: Site
-    key_site: Site
+    site: Span
+    key_site: Span
     when: Branches = frozenset()
     tests: tuple[Value, ...] = ()
 
@@ -213,10 +213,10 @@ class Mapping(Value):
 
     entries: list[Entry]
     """In the order that they were made. Later ones may replace earlier ones."""
-    site: Site
+    site: Span
     of: Class | None = None
     """The TypedDict that was called to make it."""
-    annotation: Placed | None = None
+    annotation: Located | None = None
     """That of the name that it was first given."""
     may_hold_native = True
 
@@ -225,12 +225,12 @@ class Mapping(Value):
 class Arguments:
     """What a call is given."""
 
-    positional: list[Placed] = field(default_factory=list)
-    keywords: dict[str, Placed] = field(default_factory=dict)
+    positional: list[Located] = field(default_factory=list)
+    keywords: dict[str, Located] = field(default_factory=dict)
     unpacked: list[Item] = field(default_factory=list)
     """The `*` and `**` arguments whose contents aren't known."""
 
-    def get(self, position: int | None, *names: str) -> Placed | None:
+    def get(self, position: int | None, *names: str) -> Located | None:
         if position is not None and position < len(self.positional):
             return self.positional[position]
         return next((self.keywords[name] for name in names if name in self.keywords), None)
@@ -242,7 +242,7 @@ class Arguments:
     def values(self) -> list[Value]:
         if not (self.keywords or self.unpacked):
             return [each.value for each in self.positional]
-        given: list[Placed | Item] = [*self.positional, *self.keywords.values(), *self.unpacked]
+        given: list[Located | Item] = [*self.positional, *self.keywords.values(), *self.unpacked]
         return [each.value for each in given]
 
 
@@ -262,14 +262,14 @@ class Imported(Lazy):
 class Definition(Lazy):
     """A `def`, before it is parsed and decorated."""
 
-    statement: ir.Function | ir.Deferred
+    statement: ir.FunctionDef | ir.UnparsedDef
     scope: Scope
     moment: Moment | None
     function: Function | None = None
 
     @property
-    def site(self) -> Site:
-        return Site(self.scope.file, self.statement.start, self.statement.end)
+    def site(self) -> Span:
+        return Span(self.scope.file, self.statement.start, self.statement.end)
 
 
 @dataclass(eq=False, repr=False)
@@ -286,7 +286,7 @@ class Attribute(Lazy):
 
     base: Value
     name: str
-    site: Site
+    site: Span
     context: Context
 
 
@@ -295,8 +295,8 @@ class Subscript(Lazy):
     """`base[key]`"""
 
     base: Value
-    key: Placed
-    site: Site
+    key: Located
+    site: Span
     context: Context
 
 
@@ -306,7 +306,7 @@ class Call(Lazy):
 
     callee: Value
     arguments: Arguments
-    site: Site
+    site: Span
     context: Context
     scope: Scope
     head: int = 0
@@ -317,18 +317,18 @@ class Call(Lazy):
         return self.callee.name if isinstance(self.callee, Attribute) else ""
 
     @property
-    def own_site(self) -> Site:
+    def own_site(self) -> Span:
         """Without the chain that comes before it."""
         return self.site._replace(start=self.head or self.site.start)
 
 
 @dataclass(eq=False, repr=False)
 class Operation(Lazy):
-    """An operator with its operands, as in `ir.Operation`."""
+    """An operator with its operands, as in `ir.Operator`."""
 
     operator: str
-    operands: list[Placed]
-    site: Site
+    operands: list[Located]
+    site: Span
 
 
 @dataclass(eq=False, repr=False)
@@ -343,7 +343,7 @@ class Hinted(Lazy):
     """A value with an annotation to fall back on."""
 
     value: Value
-    annotation: Placed
+    annotation: Located
 
 
 @dataclass(eq=False, repr=False)
@@ -362,7 +362,7 @@ class Parameter(Lazy):
 
     name: str
     function: Function
-    annotation: Placed | None
+    annotation: Located | None
 
 
 class Native(Value):
@@ -386,16 +386,16 @@ class Native(Value):
     def store(self, entry: Entry, context: Context) -> None:
         """An item or an attribute is set, or deleted."""
 
-    def augmented(self, change: Placed, site: Site, context: Context) -> None:
+    def augmented(self, change: Located, site: Span, context: Context) -> None:
         """A name that holds it is the left side of a `+=` or the like."""
 
-    def contains(self, key: Value, site: Site, context: Context) -> None:
+    def contains(self, key: Value, site: Span, context: Context) -> None:
         """It is the right side of an `in`."""
 
-    def returned(self, site: Site, context: Context) -> None:
+    def returned(self, site: Span, context: Context) -> None:
         """A `return` statement names it."""
 
-    def escape(self, site: Site) -> None:
+    def escape(self, site: Span) -> None:
         """It is used in a way that can't be followed."""
 
 

@@ -5,10 +5,19 @@ from typing import NamedTuple
 
 from statepin.analysis.resolve.annotations import type_arguments, typing_name, union_arms, unquoted
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Class, Const, External, Placed, Subscript, TypeAlias, Value
+from statepin.analysis.resolve.values import (
+    Call,
+    Class,
+    Const,
+    External,
+    Located,
+    Subscript,
+    TypeAlias,
+    Value,
+)
 from statepin.analysis.schemas.types import QUALIFIERS, named
 from statepin.model.schema import Inactivity
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 _DEEPEST = 12
 _LISTS = ("list", "collections.abc.Sequence")
@@ -17,25 +26,25 @@ _LISTS = ("list", "collections.abc.Sequence")
 class Buried(NamedTuple):
     """Metadata that isn't at the top of the annotation, where frameworks look."""
 
-    item: Placed
+    item: Located
     cause: Inactivity
     inside: Subscript
     """The `Annotated[...]` that holds it."""
-    outside: Site
+    outside: Span
     """The expression that hides it."""
 
 
 @dataclass
 class Markings:
     qualifiers: list[str] = field(default_factory=list)
-    metadata: list[Placed] = field(default_factory=list)
+    metadata: list[Located] = field(default_factory=list)
     buried: list[Buried] = field(default_factory=list)
     core: Value | None = None
     """What is left with the qualifiers taken off."""
     understood: bool = True
 
 
-def markings_of(resolver: Resolver, annotation: Placed) -> Markings:
+def markings_of(resolver: Resolver, annotation: Located) -> Markings:
     markings = Markings()
     _gather(resolver, annotation, markings, None, _DEEPEST)
     return markings
@@ -43,9 +52,9 @@ def markings_of(resolver: Resolver, annotation: Placed) -> Markings:
 
 def _gather(
     resolver: Resolver,
-    annotation: Placed,
+    annotation: Located,
     markings: Markings,
-    hidden: tuple[Inactivity, Site] | None,
+    hidden: tuple[Inactivity, Span] | None,
     depth: int,
 ) -> None:
     value = unquoted(resolver, annotation.value)

@@ -12,8 +12,8 @@ from statepin.analysis.resolve.values import (
     Const,
     Declaration,
     External,
+    Located,
     Mapping,
-    Placed,
     Subscript,
     Value,
 )
@@ -229,7 +229,7 @@ class SchemaReader:
         fields = []
         for entry in (entries := containers.in_force(resolver, keys)):
             if entry.value and (key := resolver.string(entry.key)) is not None:
-                declared = Declaration(entry.key_site, Placed(entry.value, entry.site), None)
+                declared = Declaration(entry.key_site, Located(entry.value, entry.site), None)
                 fields.append(self._field(key, declared, name, SchemaKind.TYPED_DICT, total=total))
         module = resolver.roots.module_name(call.site.file.path)
         location = (

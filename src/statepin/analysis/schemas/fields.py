@@ -14,9 +14,9 @@ from statepin.analysis.resolve.values import (
     Const,
     External,
     Function,
+    Located,
     Mapping,
     Operation,
-    Placed,
     Subscript,
     Value,
 )
@@ -42,11 +42,11 @@ class FieldRules(ABC):
         """One of the framework's own state classes, by its dotted name."""
 
     @abstractmethod
-    def with_reducer(self, field: Field, markings: Markings, annotation: Placed) -> Field:
+    def with_reducer(self, field: Field, markings: Markings, annotation: Located) -> Field:
         """The field with what its metadata means to the framework."""
 
 
-def unburying(buried: Buried, annotation: Placed) -> Edit | None:
+def unburying(buried: Buried, annotation: Located) -> Edit | None:
     """The edit that moves metadata to the top, where the whole annotation is written in one place."""
     inside, outside, whole = buried.inside.site, buried.outside, annotation.site
     arguments = type_arguments(buried.inside)
@@ -71,7 +71,7 @@ def specifier(resolver: Resolver, value: Value) -> Call | None:
 
 
 def with_default(
-    resolver: Resolver, field: Field, assigned: Placed | None, markings: Markings, by_name: bool
+    resolver: Resolver, field: Field, assigned: Located | None, markings: Markings, by_name: bool
 ) -> Field:
     """The field with its default and aliases. With `by_name`, validation takes its own name too."""
     for given in (*markings.metadata, *([assigned] if assigned else [])):
@@ -133,7 +133,7 @@ def _is_empty(resolver: Resolver, value: Value) -> bool | None:
     return False if resolver.external_name(found) in _EXTREMES else None
 
 
-def _makes_empty(resolver: Resolver, factory: Placed) -> bool | None:
+def _makes_empty(resolver: Resolver, factory: Located) -> bool | None:
     found = resolver.only(factory.value)
     if isinstance(found, Function):
         return _is_empty(resolver, Call(found, Arguments(), factory.site, Context(), found.scope))

@@ -10,8 +10,8 @@ from statepin.analysis.resolve.values import (
     Const,
     Definition,
     Function,
+    Located,
     Mapping,
-    Placed,
     Value,
 )
 from statepin.model.schema import Schema
@@ -49,7 +49,7 @@ def accepts_names(resolver: Resolver, classes: list[Class]) -> bool:
 def generated_alias(resolver: Resolver, classes: list[Class], name: str) -> list[str]:
     given = setting(resolver, classes, "alias_generator")
     if isinstance(function := resolver.only(given), Function):
-        arguments = Arguments([Placed(Const(name), function.site)])
+        arguments = Arguments([Located(Const(name), function.site)])
         alias = resolver.string(Call(function, arguments, function.site, Context(), function.scope))
         return [alias] if alias else []
     generator = resolver.external_name(given).rpartition(".")[2]

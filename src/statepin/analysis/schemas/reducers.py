@@ -4,8 +4,8 @@ import re
 from functools import partial
 
 from statepin.analysis.dataflow.echoes import keeps_all
-from statepin.analysis.dataflow.provenance import ingredients, keys_behind
-from statepin.analysis.dataflow.symbolic import GROWING, FieldValue, Log, Touch
+from statepin.analysis.dataflow.provenance import inputs_of, keys_behind
+from statepin.analysis.dataflow.symbolic import GROWING, Access, AccessLog, FieldValue
 from statepin.analysis.nodes.exits import source_of
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
@@ -16,10 +16,10 @@ from statepin.analysis.resolve.values import (
     External,
     Function,
     Instance,
+    Located,
     Mapping,
     Operation,
     Partial,
-    Placed,
     Subscript,
     Value,
     alternatives,
@@ -39,7 +39,7 @@ _IN_PLACE = ("operator.iadd", "operator.iconcat")
 _COMPARISONS = ("==", "!=", "is", "is not", "in", "not in", "<", "<=", ">", ">=", "other")
 
 
-def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Reducer | None:
+def callable_reducer(resolver: Resolver, given: Located, field_type: Type) -> Reducer | None:
     """None if the metadata isn't seen to be a function of two arguments."""
     value = resolver.only(given.value)
     name = " ".join(given.site.text.split())
@@ -64,7 +64,7 @@ def callable_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Red
     return None
 
 
-def misplaced_reducer(resolver: Resolver, given: Placed, field_type: Type) -> Reducer | None:
+def misplaced_reducer(resolver: Resolver, given: Located, field_type: Type) -> Reducer | None:
     """Away from its place, a foreign function that isn't known may be any kind of metadata."""
     reducer = callable_reducer(resolver, given, field_type)
     name = resolver.external_name(given.value)
@@ -91,7 +91,7 @@ def _takes_two(function: Function) -> bool:
     return len(required) <= 2 and (len(parameters) >= 2 or any(each.kind for each in parameters))
 
 
-def _is_callable(resolver: Resolver, instance: Instance, given: Placed) -> bool:
+def _is_callable(resolver: Resolver, instance: Instance, given: Located) -> bool:
     return isinstance(resolver.only(resolver.attribute(instance, "__call__", given.site)), Partial)
 
 
@@ -103,7 +103,7 @@ def _is_list(field_type: Type) -> bool:
     return any(each.name == "list" or each.name.endswith("Sequence") for each in field_type.members)
 
 
-def _tried(resolver: Resolver, given: Placed, field_type: Type, name: str, identity: str) -> Reducer:
+def _tried(resolver: Resolver, given: Located, field_type: Type, name: str, identity: str) -> Reducer:
     run = partial(_effects, resolver, given, field_type)
     function = resolver.only(given.value)
     if isinstance(function, Function) and function.scope.parent is None:
@@ -113,11 +113,11 @@ def _tried(resolver: Resolver, given: Placed, field_type: Type, name: str, ident
     return Reducer(name, identity, kind, given.site.location, mutation)
 
 
-def _effects(resolver: Resolver, given: Placed, field_type: Type) -> tuple[ReducerKind, Location | None]:
-    log = Log(resolver)
+def _effects(resolver: Resolver, given: Located, field_type: Type) -> tuple[ReducerKind, Location | None]:
+    log = AccessLog(resolver)
     old, new = FieldValue(log, _OLD), FieldValue(log, _NEW)
     old.followed = True
-    operands = [Placed(old, given.site), Placed(new, given.site)]
+    operands = [Located(old, given.site), Located(new, given.site)]
     outer_trace, resolver.trace = resolver.trace, []
     call = Call(
         given.value, Arguments(operands), given.site, Context(), resolver.scopes[given.site.file.path]
@@ -155,11 +155,11 @@ def _compares_both(resolver: Resolver, value: Operation) -> bool:
     return keys_behind(resolver, [value]) >= {_OLD, _NEW}
 
 
-def _doubles(resolver: Resolver, touch: Touch, field_type: Type) -> bool:
+def _doubles(resolver: Resolver, touch: Access, field_type: Type) -> bool:
     if touch.key != _OLD or touch.value is None:
         return False
     if touch.how == "[]=":
-        parts = ingredients(resolver, touch.value, follow=False)
+        parts = inputs_of(resolver, touch.value, follow=False)
         sums = [each for each in parts if isinstance(each, Operation) and each.operator == "+"]
         return any(keys_behind(resolver, [each]) >= {_OLD, _NEW} for each in sums)
     if touch.how == "update":

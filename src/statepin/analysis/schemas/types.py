@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from statepin.analysis.resolve.annotations import type_arguments, typing_name, union_arms, unquoted
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Const, External, Placed, Subscript, TypeAlias, Value
+from statepin.analysis.resolve.values import Call, Const, External, Located, Subscript, TypeAlias, Value
 from statepin.model.types import ANY, ELLIPSIS, NONE, Type, TypeKind, union
 
 QUALIFIERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final", "ClassVar")
@@ -53,7 +53,7 @@ class TypeReader:
         self.aliased: set[str] = set()
         """The keys of the generic classes that an alias gives their arguments."""
 
-    def read(self, annotation: Placed) -> Type:
+    def read(self, annotation: Located) -> Type:
         value = unquoted(self._resolver, annotation.value)
         found = None
         if value not in self._open and len(self._open) < _DEEPEST and self._resolver.spend():
@@ -62,7 +62,7 @@ class TypeReader:
             self._open.pop()
         return found or Type(TypeKind.UNKNOWN, " ".join(annotation.site.text.split()).strip("\"'"))
 
-    def _read(self, value: Value, annotation: Placed) -> Type | None:
+    def _read(self, value: Value, annotation: Located) -> Type | None:
         if (arms := union_arms(self._resolver, value)) is not None:
             return union([self.read(arm) for arm in arms]) if arms else None
         match value:
@@ -81,7 +81,7 @@ class TypeReader:
                 return self.read(base) if base else None
         return self._class_type(value)
 
-    def _generic(self, value: Subscript, annotation: Placed) -> Type | None:
+    def _generic(self, value: Subscript, annotation: Located) -> Type | None:
         form, arguments = typing_name(self._resolver, value.base), type_arguments(value)
         if form in QUALIFIERS and arguments:
             return self.read(arguments[0])
@@ -102,7 +102,7 @@ class TypeReader:
             origin if is_bare or args == (ANY, ELLIPSIS) else Type(origin.kind, origin.name, args, origin.key)
         )
 
-    def _literal(self, argument: Placed) -> Type:
+    def _literal(self, argument: Located) -> Type:
         value = self._resolver.only(argument.value)
         if isinstance(value, Const) and value.value is not None:
             return Type(TypeKind.LITERAL, repr(value.value))

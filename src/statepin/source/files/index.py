@@ -27,7 +27,7 @@ FILLING = r"(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^=\n]*+=(?!
 """What follows a name that is appended to, or given an item."""
 _FILLED_AT_TOP_LEVEL = rf"\n([\w.]+){FILLING}".encode()
 _SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"
-_STAMP, _DIGEST, _NEEDLES, _IMPORTS, _MARKED, _FILLED = range(6)
+_STAMP, _DIGEST, _KEYWORDS, _IMPORTS, _MARKED, _FILLED = range(6)
 """The places in a file's entry, which is a plain list so that it loads quickly."""
 _SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
 
@@ -42,7 +42,7 @@ def digest_of_values(*values: object) -> str:
 
 
 class FileIndex:
-    def __init__(self, tree: SourceTree, cache: Cache, needles: Collection[str]) -> None:
+    def __init__(self, tree: SourceTree, cache: Cache, keywords: Collection[str]) -> None:
         stored = json.loads(cache.get("index") or "{}")
         self._entries: dict[str, list[str]] = {}
         self._by_line: dict[str, list[str]] = {}
@@ -51,7 +51,7 @@ class FileIndex:
             stamp = tree.stamp(path) or ""
             entry = stored.get(path)
             if not (stamp and entry and entry[_STAMP] == stamp):
-                entry = [stamp, *_describe(tree, path, needles, entry)]
+                entry = [stamp, *_describe(tree, path, keywords, entry)]
             self._entries[path] = entry
         if self._entries != stored:
             cache.put("index", json.dumps(self._entries).encode())
@@ -60,8 +60,8 @@ class FileIndex:
         """Empty for a file that is missing or can't be read."""
         return self._entries[path][_DIGEST] if path in self._entries else ""
 
-    def needles(self, path: str) -> list[str]:
-        return self._entries[path][_NEEDLES].split()
+    def keywords(self, path: str) -> list[str]:
+        return self._entries[path][_KEYWORDS].split()
 
     def with_suppressions(self) -> list[str]:
         """The source files that may hold a suppression comment."""
@@ -101,8 +101,8 @@ class FileIndex:
     def narrow_fingerprint(self, consulted: Collection[str], imported: frozenset[str]) -> str:
         """Slower, but of any other plain file it covers only the imports that hold these words."""
         parts = []
-        for path, (_, digest, needles, imports, marked, filled) in self._entries.items():
-            if path in consulted or needles or marked or filled or not digest:
+        for path, (_, digest, keywords, imports, marked, filled) in self._entries.items():
+            if path in consulted or keywords or marked or filled or not digest:
                 parts.append(self._summary(path, path in consulted))
             elif not imported.isdisjoint(imports.replace(".", " ").split()):
                 lines = imports.split("\n")
@@ -123,7 +123,7 @@ def _digest_of_text(parts: Iterable[str]) -> str:
     return digest_of("\0".join(parts).encode("utf-8", "surrogatepass"))
 
 
-def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: list[str] | None) -> list[str]:
+def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: list[str] | None) -> list[str]:
     try:
         data = tree.read(path)
     except OSError:
@@ -134,7 +134,7 @@ def _describe(tree: SourceTree, path: str, needles: Collection[str], earlier: li
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         # Python can't run UTF-16, but a graph in such a file must not pass unnoticed.
         data = data.replace(b"\0", b"")
-    held = " ".join(needle for needle in needles if needle.encode() in data)
+    held = " ".join(keyword for keyword in keywords if keyword.encode() in data)
     marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
     if path.endswith(".ipynb"):
         data = re.sub(rb'\\n",\s*"|\\n|",?\r?\n', b"\n", data)

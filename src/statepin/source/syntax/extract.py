@@ -40,7 +40,7 @@ def _clearer(error: SourceError, native: object) -> SourceError:
     return SourceError(syntax_message(native.msg), native.lineno) if is_same_fault else error
 
 
-def extract_function(source: SourceText, deferred: ir.Deferred) -> ir.Function:
+def extract_function(source: SourceText, deferred: ir.UnparsedDef) -> ir.FunctionDef:
     text = source.text
     line_start = text.rfind("\n", 0, deferred.start) + 1
     opening = "if 1:\n" if text[line_start : deferred.start].strip("\f") else ""
@@ -52,7 +52,7 @@ def extract_function(source: SourceText, deferred: ir.Deferred) -> ir.Function:
         raise
     nodes = module.body[0].body.body if isinstance(module.body[0], cst.If) else module.body
     (function,) = StatementLowering(Cursor(text, deferred.start), {}).block(nodes)
-    assert isinstance(function, ir.Function)
+    assert isinstance(function, ir.FunctionDef)
     return function
 
 

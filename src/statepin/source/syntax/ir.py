@@ -62,7 +62,7 @@ class DictDisplay(NamedTuple):
     """A pair with no key is unpacked."""
 
 
-class Operation(NamedTuple):
+class Operator(NamedTuple):
     start: int
     end: int
     operator: str
@@ -101,7 +101,7 @@ class Walrus(NamedTuple):
     value: "Expression"
 
 
-class Parameter(NamedTuple):
+class Param(NamedTuple):
     name: str
     kind: str
     """Empty if it can be given by position, or `keyword`, `*` or `**`."""
@@ -109,20 +109,20 @@ class Parameter(NamedTuple):
     default: "Expression | None"
 
 
-class Function(NamedTuple):
+class FunctionDef(NamedTuple):
     """A `def`, or a lambda, whose name is `<lambda>`."""
 
     start: int
     end: int
     name: str
     name_start: int
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[Param, ...]
     returns: "Expression | None"
     decorators: tuple["Expression", ...]
     body: tuple["Statement", ...]
 
 
-class Deferred(NamedTuple):
+class UnparsedDef(NamedTuple):
     """A `def` that is parsed only when something needs it."""
 
     start: int
@@ -130,7 +130,7 @@ class Deferred(NamedTuple):
     name: str
 
 
-class Class(NamedTuple):
+class ClassDef(NamedTuple):
     start: int
     end: int
     name: str
@@ -220,16 +220,16 @@ Expression: TypeAlias = (
     | Chain
     | Display
     | DictDisplay
-    | Operation
+    | Operator
     | Conditional
     | Comprehension
     | Walrus
-    | Function
+    | FunctionDef
 )
 Statement: TypeAlias = (
-    Function
-    | Deferred
-    | Class
+    FunctionDef
+    | UnparsedDef
+    | ClassDef
     | Import
     | Assign
     | Augment

@@ -75,7 +75,7 @@ class ExpressionLowering:
             found.append(_new(ir.Argument, (self.expression(node.value), keyword, start)))
         return tuple(found)
 
-    def parameters(self, node: cst.Parameters) -> tuple[ir.Parameter, ...]:
+    def parameters(self, node: cst.Parameters) -> tuple[ir.Param, ...]:
         kinds = [(each, "") for each in (*node.posonly_params, *node.params)]
         kinds += [(node.star_arg, "*")] if isinstance(node.star_arg, cst.Param) else []
         kinds += [(each, "keyword") for each in node.kwonly_params]
@@ -84,11 +84,11 @@ class ExpressionLowering:
         for each, kind in kinds:
             self.cursor.take_word(each.name.value)
             annotation = self.annotation(each.annotation)
-            found.append(ir.Parameter(identifier(each.name), kind, annotation, self.optional(each.default)))
+            found.append(ir.Param(identifier(each.name), kind, annotation, self.optional(each.default)))
         return tuple(found)
 
-    def _operation(self, start: int, operator: str, operands: Sequence[ir.Expression]) -> ir.Operation:
-        return _new(ir.Operation, (start, self.cursor.at, operator, tuple(operands)))
+    def _operation(self, start: int, operator: str, operands: Sequence[ir.Expression]) -> ir.Operator:
+        return _new(ir.Operator, (start, self.cursor.at, operator, tuple(operands)))
 
     def _other(self, node: cst.BaseExpression) -> ir.Expression:
         start = self.cursor.at
@@ -292,7 +292,7 @@ class ExpressionLowering:
         start = self.cursor.take("lambda")
         parameters = self.parameters(node.params)
         body = (ir.Leave("return", self.expression(node.body)),)
-        return ir.Function(start, self.cursor.at, "<lambda>", start, parameters, None, (), body)
+        return ir.FunctionDef(start, self.cursor.at, "<lambda>", start, parameters, None, (), body)
 
     def _await(self, node: cst.Await) -> ir.Expression:
         start = self.cursor.take("await")

@@ -135,16 +135,16 @@ class StatementLowering(ExpressionLowering):
             self.cursor = Cursor(self.cursor.text, at)
             self.cursor.pass_pattern()
             guard = self.optional(case.guard)
-            test = ir.Operation(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
+            test = ir.Operator(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
             captured = tuple(ir.Name(at, at, name) for name in _captures(case.pattern))
             if fits:
-                test = ir.Operation(at, at, "and", (fits, guard)) if guard else fits
+                test = ir.Operator(at, at, "and", (fits, guard)) if guard else fits
             body = (ir.Assign(at, at, captured, test), *self._suite(case)) if captured else self._suite(case)
             catches_all = isinstance(case.pattern, cst.MatchAs) and not case.pattern.pattern and not guard
             arms.append((None if catches_all else test, body))
         yield ir.Branch(start, tuple(arms))
 
-    def _pattern_test(self, subject: ir.Expression, pattern: cst.MatchPattern) -> ir.Operation | None:
+    def _pattern_test(self, subject: ir.Expression, pattern: cst.MatchPattern) -> ir.Operator | None:
         """The comparison that a pattern of plain values stands for. None for any other pattern."""
         at = self.cursor.at
         if isinstance(pattern, cst.MatchOr):
@@ -153,12 +153,12 @@ class StatementLowering(ExpressionLowering):
                 if not (test := self._pattern_test(subject, each.pattern)):
                     return None
                 tests.append(test._replace(start=self.cursor.at, end=self.cursor.at))
-            return ir.Operation(at, at, "or", tuple(tests))
+            return ir.Operator(at, at, "or", tuple(tests))
         if isinstance(pattern, cst.MatchSingleton):
             constant = self.expression(pattern.value)._replace(start=at, end=at)
-            return ir.Operation(at, at, "is", (subject, constant))
+            return ir.Operator(at, at, "is", (subject, constant))
         if isinstance(pattern, cst.MatchValue):
-            return ir.Operation(at, at, "==", (subject, self.expression(pattern.value)))
+            return ir.Operator(at, at, "==", (subject, self.expression(pattern.value)))
         return None
 
     def _loop(self, node: cst.For | cst.While) -> Statements:
@@ -169,7 +169,7 @@ class StatementLowering(ExpressionLowering):
         yield ir.Loop(start, self.cursor.at, target, subject, body)
         end = self.cursor.at
         if otherwise := self._suite(node.orelse):
-            yield ir.Branch(end, ((ir.Operation(end, end, "other", ()), otherwise),))
+            yield ir.Branch(end, ((ir.Operator(end, end, "other", ()), otherwise),))
 
     def _try(self, node: cst.Try | cst.TryStar) -> Statements:
         start = self.cursor.take_word("try")
@@ -180,7 +180,7 @@ class StatementLowering(ExpressionLowering):
             kinds = self.optional(handler.type)
             caught += _last_words(kinds) if kinds else ["BaseException"]
             named = (self.expression(handler.name.name),) if handler.name else ()
-            error = ir.Assign(start, start, named, ir.Operation(start, start, "other", ()))
+            error = ir.Assign(start, start, named, ir.Operator(start, start, "other", ()))
             handlers.append((error, *self._suite(handler)))
         otherwise = self._suite(node.orelse)
         yield ir.Try(start, body, tuple(caught), tuple(handlers), otherwise, self._suite(node.finalbody))
@@ -230,7 +230,7 @@ class StatementLowering(ExpressionLowering):
         if node.returns:
             self.cursor.take("->")
         returns, body = self.annotation(node.returns), self._suite(node)
-        yield ir.Function(
+        yield ir.FunctionDef(
             start, self.cursor.at, identifier(node.name), name_start, parameters, returns, decorators, body
         )
 
@@ -240,7 +240,9 @@ class StatementLowering(ExpressionLowering):
         self._open(node)
         arguments, body = self.arguments([*node.bases, *node.keywords]), self._suite(node)
         name = identifier(node.name)
-        yield ir.Class(start, self.cursor.at, name, name_start, arguments, decorators, body, type_parameters)
+        yield ir.ClassDef(
+            start, self.cursor.at, name, name_start, arguments, decorators, body, type_parameters
+        )
 
 
 def _captures(pattern: cst.CSTNode) -> Iterator[str]:

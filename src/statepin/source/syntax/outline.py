@@ -26,7 +26,7 @@ _PUT_OFF = frozenset([ast.FunctionDef, ast.AsyncFunctionDef, ast.Import, ast.Imp
 class Gap(NamedTuple):
     start: int
     end: int
-    statements: Sequence[ir.Deferred | ir.Import]
+    statements: Sequence[ir.UnparsedDef | ir.Import]
 
 
 def parse_natively(text: str) -> ast.Module | SyntaxError | None:
@@ -68,7 +68,7 @@ def is_sound(text: str) -> bool:
 def gaps_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Gap]:
     """Neighbouring statements make one gap."""
     shared_lines = {after.lineno for before, after in pairwise(nodes) if before.end_lineno == after.lineno}
-    run: list[ir.Deferred | ir.Import] = []
+    run: list[ir.UnparsedDef | ir.Import] = []
     start = end = -1
     for node in nodes:
         gap = _gap(source, node) if type(node) in _PUT_OFF and node.end_lineno not in shared_lines else None
@@ -102,4 +102,4 @@ def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
         return Gap(start, end, ()) if isinstance(node.value, ast.Constant) else None
     assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
     is_plain = not decorators or text.startswith("@", start)
-    return Gap(start, end, [ir.Deferred(start, end, node.name)]) if is_plain else None
+    return Gap(start, end, [ir.UnparsedDef(start, end, node.name)]) if is_plain else None

@@ -60,7 +60,7 @@ class SourceFile:
     @cached_property
     def filled_by_functions(self) -> frozenset[str]:
         """The names that the file's top-level functions append to or set items of."""
-        functions = [each for each in self.statements if isinstance(each, ir.Deferred | ir.Function)]
+        functions = [each for each in self.statements if isinstance(each, ir.UnparsedDef | ir.FunctionDef)]
         return frozenset(
             name for each in functions for name in _FILLING.findall(self.text, each.start, each.end)
         )
@@ -71,13 +71,13 @@ class SourceFile:
             self._scans[scan, start, end] = scan(self.text[start:end])
         return self._scans[scan, start, end]
 
-    def function(self, deferred: ir.Deferred) -> ir.Function | None:
-        def extract() -> ir.Function:
+    def function(self, deferred: ir.UnparsedDef) -> ir.FunctionDef | None:
+        def extract() -> ir.FunctionDef:
             from statepin.source.syntax.extract import extract_function
 
             return extract_function(self.source, deferred)
 
-        function: ir.Function | None = self._piece(f"def {deferred.start}", extract)
+        function: ir.FunctionDef | None = self._piece(f"def {deferred.start}", extract)
         return function
 
     def quoted(self, annotation: str, start: int) -> ir.Expression | None:
@@ -165,7 +165,7 @@ class SourceFile:
         return extract_module(self.source)
 
 
-class Site(NamedTuple):
+class Span(NamedTuple):
     """A span of a file's text."""
 
     file: SourceFile

@@ -1,7 +1,7 @@
 """LangGraph, with the agents that LangChain builds on it."""
 
 PACKAGES = ("langgraph", "langchain", "langchain_core")
-SEEDS = {
+KEYWORDS = {
     "StateGraph": ("StateGraph", "CompiledStateGraph"),
     "create_agent": ("create_agent",),
     "create_react_agent": ("create_react_agent",),
@@ -14,4 +14,4 @@ BUILDING = (
 )  # fmt: skip
 RUNNING = ("invoke", "ainvoke", "stream", "astream", "astream_events", "astream_log", "batch", "abatch")
 EDITING = ("update_state", "aupdate_state")
-VERBS = (*BUILDING, *RUNNING, *EDITING, "compile", "checkpointer=")
+GRAPH_METHODS = (*BUILDING, *RUNNING, *EDITING, "compile", "checkpointer=")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from statepin.analysis.frameworks.adapter import Adapter, Findings
+from statepin.analysis.frameworks.adapter import Adapter, Discoveries
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state, invocation, node_names
 from statepin.analysis.frameworks.langgraph import BUILDING, EDITING, MANIFESTS, RUNNING, agents, server
@@ -29,8 +29,8 @@ from statepin.analysis.resolve.values import (
     Element,
     External,
     Item,
+    Located,
     Partial,
-    Placed,
     Value,
     either,
 )
@@ -38,7 +38,7 @@ from statepin.analysis.schemas.fields import FieldRules
 from statepin.model.graph import Checkpointer, Graph, Invocation
 from statepin.model.location import Location
 from statepin.model.saving import Serializer
-from statepin.source.syntax.source_file import Site, SourceFile
+from statepin.source.syntax.source_file import SourceFile, Span
 
 
 class LangGraphAdapter(Adapter):
@@ -47,8 +47,8 @@ class LangGraphAdapter(Adapter):
     configuring = ("with_config", "with_retry", "with_types", "copy")
     manifest = MANIFESTS[0]
 
-    def __init__(self, resolver: Resolver, findings: Findings) -> None:
-        super().__init__(resolver, findings)
+    def __init__(self, resolver: Resolver, discoveries: Discoveries) -> None:
+        super().__init__(resolver, discoveries)
         self._middleware: agents.KnownClasses = {}
 
     def field_rules(self) -> FieldRules:
@@ -68,14 +68,14 @@ class LangGraphAdapter(Adapter):
             return Partial(function, Arguments())
         return None
 
-    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+    def instance(self, name: str, argument: Value | None, site: Span) -> Value | None:
         return AnnotatedGraph(self, argument, site) if name.endswith(".CompiledStateGraph") else None
 
     def examine(self, cls: Class) -> bool:
         if agents.is_middleware(self, cls) and (
             declared := objects.body_of(self.resolver, cls).names.get("state_schema")
         ):
-            Builder(self, cls.site, Placed(declared, cls.site), None).owner = cls
+            Builder(self, cls.site, Located(declared, cls.site), None).owner = cls
         return any(
             self.resolver.external_name(base).endswith(".StateGraph")
             for base in objects.bases_of(self.resolver, cls)
@@ -113,7 +113,7 @@ class LangGraphAdapter(Adapter):
             graph = replace(graph, pauses_before=before, pauses_after=after)
         for entry in compiled.assignments:
             if entry.value and self.resolver.string(entry.key) == "checkpointer":
-                checkpointers += checkpointers_of(self, Placed(entry.value, entry.site), entry.when)
+                checkpointers += checkpointers_of(self, Located(entry.value, entry.site), entry.when)
         if compiled.served_by:
             manifest = Location(compiled.served_by, 0, 1, 1, 1, 1)
             checkpointers.append(Checkpointer(self.manifest, manifest, Serializer.MSGPACK, resolved=True))
@@ -126,7 +126,7 @@ class LangGraphAdapter(Adapter):
             invocations=tuple(self._invocations(compiled)),
         )
 
-    def _agent_state(self, maker: str, call: Call) -> Placed:
+    def _agent_state(self, maker: str, call: Call) -> Located:
         default = AGENT_STATE
         if maker == "create_react_agent":
             default = REACT_RESPONSE_STATE if "response_format" in call.arguments.keywords else REACT_STATE
@@ -135,7 +135,7 @@ class LangGraphAdapter(Adapter):
         if given is None and call.arguments.unpacked:
             options = (call.arguments.unpacked[0].value,)
         states = [External(default.key) if isinstance(each, Const) else each for each in options]
-        return Placed(either(states), given.site if given else call.own_site)
+        return Located(either(states), given.site if given else call.own_site)
 
     def _agent(self, graph: Graph, builder: Builder, call: Call) -> Graph:
         if self.resolver.called_name(call).endswith(".create_react_agent"):
@@ -159,7 +159,9 @@ class LangGraphAdapter(Adapter):
         )
 
     def _lone_middleware(self, graph: Graph, cls: Class) -> Graph:
-        middleware = agents.middleware_of(self, objects.specimen(cls), Item(cls, cls.site), self._middleware)
+        middleware = agents.middleware_of(
+            self, objects.abstract_instance(cls), Item(cls, cls.site), self._middleware
+        )
         graph = replace(graph, key=cls.site.key, prebuilt=True, all_keys_known=False)
         return agents.with_middleware(self, graph, [middleware], cls.scope)
 
@@ -184,7 +186,7 @@ class LangGraphAdapter(Adapter):
                 yield invocation(self, given._replace(value=request))
 
 
-def _checkpointer_argument(compiled: Compiled) -> Placed | None:
+def _checkpointer_argument(compiled: Compiled) -> Located | None:
     position = None if compiled.call is compiled.builder.declaration else 0
     return compiled.call.arguments.get(position, "checkpointer") if compiled.call else None
 

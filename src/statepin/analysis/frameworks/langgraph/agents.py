@@ -10,7 +10,7 @@ from statepin.analysis.frameworks.graphs import brief, why_unknown
 from statepin.analysis.frameworks.langgraph.fields import AGENT_STATE
 from statepin.analysis.frameworks.langgraph.steps import outcomes
 from statepin.analysis.frameworks.langgraph.tools import tools_behaviour, wrapper_behaviour
-from statepin.analysis.nodes.behaviour import Trial, reducer_kinds
+from statepin.analysis.nodes.behaviour import SymbolicCall, reducer_kinds
 from statepin.analysis.nodes.exits import source_of
 from statepin.analysis.resolve import containers, objects
 from statepin.analysis.resolve.scope import Context, Scope
@@ -24,9 +24,9 @@ from statepin.analysis.resolve.values import (
     Function,
     Instance,
     Item,
+    Located,
     Native,
     Partial,
-    Placed,
     Value,
 )
 from statepin.analysis.schemas.classes import replacing
@@ -34,7 +34,7 @@ from statepin.model.behaviour import OPAQUE
 from statepin.model.graph import Graph, Node
 from statepin.model.location import Branches, exclusive
 from statepin.model.schema import Field, Schema
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
 WRAPPERS = ("wrap_model_call", "wrap_tool_call", "dynamic_prompt")
@@ -63,9 +63,9 @@ class HookFunction(Native):
 class Middleware(NamedTuple):
     schema: Schema | None
     """None if it isn't known."""
-    hooks: tuple[tuple[str, Placed], ...] = ()
+    hooks: tuple[tuple[str, Located], ...] = ()
     when: Branches = frozenset()
-    owner: Site | None = None
+    owner: Span | None = None
     """Its class, unless a function defines that, and so may give it other hooks each time."""
 
 
@@ -101,7 +101,7 @@ def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasse
     return Middleware(schema, shared.hooks, item.context.when, shared.owner)
 
 
-def _class_of_middleware(adapter: Adapter, cls: Class, site: Site) -> tuple[Middleware, bool]:
+def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Middleware, bool]:
     """What all its instances have in common, and whether each may set a schema of its own."""
     resolver = adapter.resolver
     foreign = [each for each in objects.resolution_order(resolver, cls) if not isinstance(each, Class)]
@@ -111,7 +111,10 @@ def _class_of_middleware(adapter: Adapter, cls: Class, site: Site) -> tuple[Midd
     sets_schema = declared is None and any("state_schema" in each.site.text for each in methods.values())
     schema = _schema(adapter, declared) if declared else AGENT_STATE if is_plain else None
     hooks = [
-        (f"{cls.name}.{hook}", Placed(resolver.attribute(objects.specimen(cls), name, site), method.site))
+        (
+            f"{cls.name}.{hook}",
+            Located(resolver.attribute(objects.abstract_instance(cls), name, site), method.site),
+        )
         for hook in DECORATORS
         for name in (hook, f"a{hook}")
         if (method := methods.get(name)) and _is_worth_running(hook, method.site.text)
@@ -129,7 +132,7 @@ def _schema(adapter: Adapter, value: Value) -> Schema | None:
     return adapter.schemas.read(found) if found else None
 
 
-def listed_middleware(adapter: Adapter, given: Placed | None, known: KnownClasses) -> Iterator[Middleware]:
+def listed_middleware(adapter: Adapter, given: Located | None, known: KnownClasses) -> Iterator[Middleware]:
     resolver = adapter.resolver
     items = [Item(given.value, given.site, unpacked=True)] if given else []
     for item in containers.flattened(resolver, Collection("list", items, given.site)) if given else ():
@@ -141,7 +144,7 @@ def listed_middleware(adapter: Adapter, given: Placed | None, known: KnownClasse
                 reason = why_unknown(resolver, option.of if isinstance(option, Element) else option)
                 adapter.note(item.site, f"the middleware {brief(item.site.text)} wasn't followed: {reason}")
             if isinstance(option, Instance):
-                adapter.findings.absorbed.update(objects.own_classes(resolver, option.of))
+                adapter.discoveries.absorbed.update(objects.own_classes(resolver, option.of))
             yield middleware_of(adapter, option, item, known)
 
 
@@ -162,8 +165,8 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
         all_keys_known=graph.all_keys_known and all_known,
         all_nodes_known=graph.all_nodes_known and all_known,
     )
-    nodes: dict[tuple[str, Site], Node] = {}
-    whens: dict[tuple[str, Site], Branches] = {}
+    nodes: dict[tuple[str, Span], Node] = {}
+    whens: dict[tuple[str, Span], Branches] = {}
     kinds = reducer_kinds(graph)
     for each in middleware:
         for name, action in each.hooks:
@@ -179,7 +182,7 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
 
 
 def _remembered_node(
-    adapter: Adapter, kinds: frozenset[tuple[str, str]], owner: Site, label: Hashable, run: Callable[[], Node]
+    adapter: Adapter, kinds: frozenset[tuple[str, str]], owner: Span, label: Hashable, run: Callable[[], Node]
 ) -> Node:
     """A hook does the same in every agent that gives the same reducers to the keys that it writes."""
     node, first_kinds = adapter.resolver.remembered(owner, label, lambda: (run(), kinds))
@@ -189,7 +192,7 @@ def _remembered_node(
 
 
 def hook_node(
-    adapter: Adapter, graph: Graph, name: str, action: Placed, scope: Scope, when: Branches
+    adapter: Adapter, graph: Graph, name: str, action: Located, scope: Scope, when: Branches
 ) -> Node:
     bound = adapter.resolver.options(action.value)[0]
     site = (
@@ -199,7 +202,7 @@ def hook_node(
     )
     if name.endswith(WRAPPERS):
         return Node(name, site.location, wrapper_behaviour(adapter, graph, action, scope), when=when)
-    trial = Trial(adapter, action, graph.state, scope, Context())
+    trial = SymbolicCall(adapter, action, graph.state, scope, Context())
     updates = outcomes(adapter.resolver, trial.results).updates
     return Node(name, site.location, trial.behaviour(graph, updates), when=when)
 

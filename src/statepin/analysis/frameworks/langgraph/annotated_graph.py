@@ -5,8 +5,8 @@ from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import invocation
 from statepin.analysis.frameworks.langgraph import RUNNING
 from statepin.analysis.resolve.annotations import unquoted
-from statepin.analysis.resolve.values import Call, Collection, Mapping, Native, Placed, Value
-from statepin.source.syntax.source_file import Site
+from statepin.analysis.resolve.values import Call, Collection, Located, Mapping, Native, Value
+from statepin.source.syntax.source_file import Span
 
 
 class AnnotatedGraph(Native):
@@ -14,7 +14,7 @@ class AnnotatedGraph(Native):
 
     followed = False
 
-    def __init__(self, adapter: Adapter, argument: Value | None, site: Site) -> None:
+    def __init__(self, adapter: Adapter, argument: Value | None, site: Span) -> None:
         self._adapter = adapter
         self._state = (
             argument.items[0].value if isinstance(argument, Collection) and argument.items else argument
@@ -30,11 +30,11 @@ class AnnotatedGraph(Native):
             use = invocation(self._adapter, given)
             # An input that fits the state says nothing that is worth a graph of its own.
             if schema and (use.instances or not all(schema.field(key) for key, _ in use.keys)):
-                builder = Builder(self._adapter, self._site, Placed(state, self._site), None)
+                builder = Builder(self._adapter, self._site, Located(state, self._site), None)
                 Compiled(builder, None).invoke(method, call)
         return None
 
-    def _class_of(self, given: Placed) -> Value | None:
+    def _class_of(self, given: Located) -> Value | None:
         mapping = self._adapter.resolver.only(given.value)
         if not isinstance(mapping, Mapping):
             return None

@@ -7,7 +7,7 @@ from statepin.analysis.frameworks.graphs import brief
 from statepin.analysis.nodes.exits import source_of
 from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Const, Instance, Placed, Value
+from statepin.analysis.resolve.values import Call, Const, Instance, Located, Value
 from statepin.model.graph import Checkpointer
 from statepin.model.location import Branches
 from statepin.model.saving import Serializer
@@ -15,7 +15,7 @@ from statepin.model.saving import Serializer
 _STORE_SUFFIXES = ("Saver", "Checkpointer")
 
 
-def checkpointers_of(adapter: Adapter, given: Placed, when: Branches) -> Iterator[Checkpointer]:
+def checkpointers_of(adapter: Adapter, given: Located, when: Branches) -> Iterator[Checkpointer]:
     resolver = adapter.resolver
     adapter.awaits_caller(given.value)
     unknown = Checkpointer(brief(given.site.text), given.site.location, Serializer.MSGPACK, when=when)

@@ -6,9 +6,9 @@ from statepin.analysis.resolve.values import (
     Const,
     External,
     Instance,
+    Located,
     Mapping,
     Operation,
-    Placed,
 )
 from statepin.analysis.schemas.annotated import Markings
 from statepin.analysis.schemas.fields import FieldRules, unburying
@@ -70,7 +70,7 @@ class ChannelRules(FieldRules):
     def foreign_schema(self, name: str) -> Schema | None:
         return _PREBUILT.get((name.partition(".")[0], name.rpartition(".")[2]))
 
-    def with_reducer(self, field: Field, markings: Markings, annotation: Placed) -> Field:
+    def with_reducer(self, field: Field, markings: Markings, annotation: Located) -> Field:
         core = self.resolver.external_name(markings.core)
         if core.startswith("langgraph.") and (managed := _MANAGED.get(core.rpartition(".")[2])):
             return field._replace(type=managed, storage=Storage.MANAGED, required=False)
@@ -95,7 +95,7 @@ class ChannelRules(FieldRules):
                 return field._replace(inactive_reducer=inactive)
         return field
 
-    def _with_channel(self, field: Field, item: Placed) -> Field | None:
+    def _with_channel(self, field: Field, item: Located) -> Field | None:
         value = self.resolver.only(item.value)
         name = (
             self.resolver.called_name(value)
@@ -116,7 +116,7 @@ class ChannelRules(FieldRules):
         kind = ReducerKind.REPLACE if channel == "AnyValue" else ReducerKind.OTHER
         return field._replace(reducer=Reducer(channel, "", kind, item.site.location))
 
-    def _is_inert(self, item: Placed) -> bool:
+    def _is_inert(self, item: Located) -> bool:
         """Whether metadata is sure to be neither a reducer nor a channel."""
         value = self.resolver.only(item.value)
         if isinstance(value, Call | External):
@@ -127,7 +127,7 @@ class ChannelRules(FieldRules):
         return isinstance(value, Const | Operation | Collection | Mapping)
 
 
-def _moving_last(item: Placed, markings: Markings, annotation: Placed) -> Edit | None:
+def _moving_last(item: Located, markings: Markings, annotation: Located) -> Edit | None:
     after = markings.metadata[markings.metadata.index(item) + 1 :]
     whole = annotation.site
     span = item.site._replace(end=after[-1].site.end)

@@ -17,9 +17,9 @@ from statepin.analysis.resolve.values import (
     Const,
     Function,
     Instance,
+    Located,
     Operation,
     Partial,
-    Placed,
     Subscript,
     Value,
 )
@@ -36,7 +36,7 @@ class Signature(NamedTuple):
     """False if it may add keys that can't be seen."""
 
 
-def signature_of(adapter: Adapter, action: Value, given: Placed) -> Signature:
+def signature_of(adapter: Adapter, action: Value, given: Located) -> Signature:
     """LangGraph takes a node's or a router's first annotation as one more schema."""
     resolver = adapter.resolver
     if isinstance(action, Instance):

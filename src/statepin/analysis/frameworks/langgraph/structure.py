@@ -12,7 +12,7 @@ from statepin.analysis.frameworks.langgraph import subgraphs
 from statepin.analysis.frameworks.langgraph.choices import ChoiceReader, path_map
 from statepin.analysis.frameworks.langgraph.steps import Signature, is_call_of, outcomes, signature_of
 from statepin.analysis.frameworks.langgraph.tools import tools_behaviour
-from statepin.analysis.nodes.behaviour import Trial
+from statepin.analysis.nodes.behaviour import SymbolicCall
 from statepin.analysis.resolve import containers, operators
 from statepin.analysis.resolve.values import (
     Call,
@@ -20,8 +20,8 @@ from statepin.analysis.resolve.values import (
     Const,
     Function,
     Instance,
+    Located,
     Partial,
-    Placed,
     Value,
 )
 from statepin.model.behaviour import OPAQUE, Behaviour
@@ -33,7 +33,7 @@ class Step(NamedTuple):
     """A node or a router, before it is run."""
 
     name: str
-    action: Placed
+    action: Located
     signature: Signature
     call: Call
 
@@ -78,7 +78,7 @@ class StructureReader:
             all_nodes_known=self._nodes_known,
         )
 
-    def _named_schema(self, given: Placed | None) -> Schema | None:
+    def _named_schema(self, given: Located | None) -> Schema | None:
         if given is None or self._resolver.constants(given.value) == [None]:
             return None
         self._await(given.value)
@@ -121,7 +121,7 @@ class StructureReader:
             source = arguments.value(0, "source")
             self._routers += self._steps(node_names(self._resolver, source), path, call)
 
-    def _steps(self, names: list[str | None], action: Placed, call: Call) -> list[Step]:
+    def _steps(self, names: list[str | None], action: Located, call: Call) -> list[Step]:
         self._await(action.value)
         explicit = call.arguments.get(None, "input_schema", "input")
         steps = []
@@ -138,13 +138,13 @@ class StructureReader:
             self._adapter.note(call.own_site, "the node's name isn't a known string")
         return steps
 
-    def _add_node(self, first: Placed, action: Placed | None, call: Call) -> list[str | None]:
+    def _add_node(self, first: Located, action: Located | None, call: Call) -> list[str | None]:
         self._await(first.value)
         names = node_names(self._resolver, first.value) if action else [self._name_of(first)]
         self._nodes += self._steps(names, action or first, call)
         return names
 
-    def _name_of(self, action: Placed) -> str | None:
+    def _name_of(self, action: Located) -> str | None:
         resolver = self._resolver
         value = resolver.only(action.value)
         if isinstance(value, Compiled):
@@ -156,7 +156,7 @@ class StructureReader:
             return value.of.name
         return resolver.string(resolver.attribute(action.value, "__name__", action.site))
 
-    def _add_sequence(self, given: Placed, call: Call) -> None:
+    def _add_sequence(self, given: Located, call: Call) -> None:
         self._await(given.value)
         sequence = self._resolver.only(given.value)
         items = containers.listed(self._resolver, sequence) if sequence else None
@@ -167,7 +167,7 @@ class StructureReader:
         for item in items or ():
             pair = self._resolver.only(item.value)
             parts = pair.items if isinstance(pair, Collection) and len(pair.items) == 2 else [item]
-            first, *rest = [Placed(part.value, part.site) for part in parts]
+            first, *rest = [Located(part.value, part.site) for part in parts]
             names.append(self._add_node(first, rest[0] if rest else None, call)[0])
         location, when = call.own_site.location, call.context.when
         self._edges += [
@@ -208,7 +208,7 @@ class StructureReader:
         if inner := next(compiled_graphs(resolver, action), None):
             node = node._replace(behaviour=Behaviour(), subgraphs=(subgraphs.as_node(graph, view, inner),))
         elif isinstance(action, Function | Partial | Instance):
-            trial = Trial(self._adapter, step.action, view, call.scope, call.context)
+            trial = SymbolicCall(self._adapter, step.action, view, call.scope, call.context)
             found = outcomes(resolver, trial.results)
             behaviour = trial.behaviour(graph, found.updates, found.to_parent)
             invoked = subgraphs.invoked(resolver, graph, view, found.updates)
@@ -232,7 +232,7 @@ class StructureReader:
         resolver, call, site = self._resolver, step.call, step.action.site
         inherited = next((node.view for node in nodes if node.name == step.name), None)
         view = step.signature.view or inherited or graph.state
-        trial = Trial(self._adapter, step.action, view, call.scope, call.context)
+        trial = SymbolicCall(self._adapter, step.action, view, call.scope, call.context)
         position = 1 if call.method == "set_conditional_entry_point" else 2
         paths = path_map(resolver, call.arguments.value(position, "path_map"))
         template = Edge(step.name, None, EdgeKind.CHOICE, call.own_site.location, call.context.when)

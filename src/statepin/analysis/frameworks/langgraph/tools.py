@@ -5,7 +5,7 @@ from functools import partial
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.langgraph.steps import is_call_of, outcomes
-from statepin.analysis.nodes.behaviour import Trial, combined, reducer_kinds
+from statepin.analysis.nodes.behaviour import SymbolicCall, combined, reducer_kinds
 from statepin.analysis.nodes.exits import source_of
 from statepin.analysis.resolve.functions import unknown_arguments
 from statepin.analysis.resolve.scope import Context, Scope
@@ -16,9 +16,9 @@ from statepin.analysis.resolve.values import (
     Collection,
     Const,
     Function,
+    Located,
     Native,
     Operation,
-    Placed,
     Unknown,
     Value,
     alternatives,
@@ -53,8 +53,8 @@ def tools_behaviour(adapter: Adapter, graph: Graph, tools: Value | None) -> Beha
 
 
 def _behaviour_of(adapter: Adapter, graph: Graph, tool: Function) -> Behaviour:
-    trial = Trial(
-        adapter, Placed(tool, tool.site), graph.state, tool.scope, Context(), partial(_injecting, tool)
+    trial = SymbolicCall(
+        adapter, Located(tool, tool.site), graph.state, tool.scope, Context(), partial(_injecting, tool)
     )
     behaviour = _commanded(adapter, graph, trial)
     is_plain = all(
@@ -70,18 +70,18 @@ def _behaviour_of(adapter: Adapter, graph: Graph, tool: Function) -> Behaviour:
     return behaviour._replace(mutations=tuple(mutations))
 
 
-def wrapper_behaviour(adapter: Adapter, graph: Graph, action: Placed, scope: Scope) -> Behaviour:
+def wrapper_behaviour(adapter: Adapter, graph: Graph, action: Located, scope: Scope) -> Behaviour:
     """What it wraps may see any change that it makes, so the whole stays unknown."""
-    trial = Trial(adapter, action, graph.state, scope, Context(), _as_request)
+    trial = SymbolicCall(adapter, action, graph.state, scope, Context(), _as_request)
     return combined([OPAQUE, _commanded(adapter, graph, trial)])
 
 
-def _as_request(state: Placed) -> Arguments:
+def _as_request(state: Located) -> Arguments:
     handler = Unknown("the framework supplies it")
     return Arguments([state._replace(value=each) for each in (StateHolder(state.value), handler)])
 
 
-def _commanded(adapter: Adapter, graph: Graph, trial: Trial) -> Behaviour:
+def _commanded(adapter: Adapter, graph: Graph, trial: SymbolicCall) -> Behaviour:
     """Only a command is an update, whether it is returned as it is or inside a model's response."""
     resolver, results = adapter.resolver, list(trial.results)
     for result in trial.results:
@@ -102,7 +102,7 @@ def _stateful(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
                 yield tool
 
 
-def _injecting(tool: Function, state: Placed) -> Arguments:
+def _injecting(tool: Function, state: Located) -> Arguments:
     arguments = unknown_arguments(tool.site)
     for parameter in tool.definition.parameters:
         hint = parameter.annotation

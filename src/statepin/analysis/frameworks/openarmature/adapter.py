@@ -18,14 +18,14 @@ from statepin.analysis.resolve.values import (
     Call,
     Class,
     Instance,
+    Located,
     Operation,
-    Placed,
     Value,
     either,
 )
 from statepin.analysis.schemas.fields import FieldRules
 from statepin.model.graph import Checkpointer, Graph, Migration
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 _ATTACHING = ("with_checkpointer", "attach_checkpointer")
 _MIGRATING = "with_state_migration"
@@ -43,12 +43,12 @@ class OpenArmatureAdapter(Adapter):
             return either(declare(self, call, call.arguments.get(0, "state_cls")))
         return None
 
-    def instance(self, name: str, argument: Value | None, site: Site) -> Value | None:
+    def instance(self, name: str, argument: Value | None, site: Span) -> Value | None:
         if argument is None or not name.endswith(".CompiledGraph"):
             return None
         state = unquoted(self.resolver, argument)
         return (
-            Compiled(Builder(self, site, Placed(state, site), None), None)
+            Compiled(Builder(self, site, Located(state, site), None), None)
             if isinstance(state, Class)
             else None
         )
@@ -56,8 +56,8 @@ class OpenArmatureAdapter(Adapter):
     def examine(self, cls: Class) -> bool:
         schema = self.schemas.read(cls)
         if schema and schema.framework:
-            self.findings.state_classes[cls] = schema
-        return cls in self.findings.state_classes
+            self.discoveries.state_classes[cls] = schema
+        return cls in self.discoveries.state_classes
 
     def missed(self, call: Call) -> None:
         given = call.arguments.value(0, "initial_state") if call.method == "invoke" else None

@@ -13,18 +13,18 @@ from statepin.analysis.resolve.values import (
     Const,
     External,
     Instance,
+    Located,
     Parameter,
-    Placed,
 )
 from statepin.model.graph import Checkpointer
 from statepin.model.saving import Serializer
-from statepin.source.syntax.source_file import Site
+from statepin.source.syntax.source_file import Span
 
 CAPABILITY = "supports_state_migration"
 _PROTOCOL = "Checkpointer"
 
 
-def read_checkpointers(adapter: Adapter, given: Placed, call: Call) -> Iterator[Checkpointer]:
+def read_checkpointers(adapter: Adapter, given: Located, call: Call) -> Iterator[Checkpointer]:
     """One for each store that the value may be."""
     resolver, framework = adapter.resolver, adapter.framework
     adapter.awaits_caller(given.value)
@@ -60,7 +60,7 @@ def _built_in(adapter: Adapter, store: Checkpointer, kind: str, arguments: Argum
     return store._replace(serializer=Serializer(mode), resolved=True, migrates=mode == Serializer.JSON)
 
 
-def _of_the_project(adapter: Adapter, store: Checkpointer, instance: Instance, site: Site) -> Checkpointer:
+def _of_the_project(adapter: Adapter, store: Checkpointer, instance: Instance, site: Span) -> Checkpointer:
     resolver = adapter.resolver
     bases = [
         _own_name(adapter, each.name) if isinstance(each, External) else ""

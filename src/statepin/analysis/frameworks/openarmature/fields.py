@@ -1,7 +1,7 @@
 """How OpenArmature reads a state class: only its own `Reducer` objects count, anywhere in `Annotated`."""
 
 from statepin.analysis.resolve import objects
-from statepin.analysis.resolve.values import Call, Const, External, Instance, Placed
+from statepin.analysis.resolve.values import Call, Const, External, Instance, Located
 from statepin.analysis.schemas.annotated import Markings
 from statepin.analysis.schemas.fields import FieldRules, unburying
 from statepin.analysis.schemas.reducers import callable_reducer, misplaced_reducer
@@ -45,7 +45,7 @@ class StateRules(FieldRules):
             extra="forbid",
         )
 
-    def with_reducer(self, field: Field, markings: Markings, annotation: Placed) -> Field:
+    def with_reducer(self, field: Field, markings: Markings, annotation: Located) -> Field:
         for item in markings.metadata:
             if reducer := self._working(item, field):
                 return field._replace(reducer=reducer)
@@ -63,7 +63,7 @@ class StateRules(FieldRules):
             understood=field.understood and not any(map(self._may_reduce, markings.metadata))
         )
 
-    def _may_reduce(self, item: Placed) -> bool:
+    def _may_reduce(self, item: Located) -> bool:
         value = self.resolver.only(item.value)
         name = (
             self.resolver.called_name(value)
@@ -75,7 +75,7 @@ class StateRules(FieldRules):
     def _is_ours(self, name: str) -> bool:
         return name.partition(".")[0] == self.package
 
-    def _working(self, item: Placed, field: Field) -> Reducer | None:
+    def _working(self, item: Located, field: Field) -> Reducer | None:
         resolver = self.resolver
         value = resolver.only(item.value)
         name = resolver.called_name(value) if isinstance(value, Call) else resolver.external_name(value)

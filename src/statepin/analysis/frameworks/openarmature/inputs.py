@@ -6,17 +6,17 @@ from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import invocation
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Attribute, Call, Instance, Placed, Value
+from statepin.analysis.resolve.values import Attribute, Call, Instance, Located, Value
 from statepin.model.graph import Invocation
 from statepin.model.location import Branches, Location, exclusive
 from statepin.model.schema import Schema
 
 
-def input_of(call: Call) -> Placed | None:
+def input_of(call: Call) -> Located | None:
     return call.arguments.get(0, "initial_state") if call.method == "invoke" else None
 
 
-def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Placed) -> Invocation:
+def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Located) -> Invocation:
     found = invocation(adapter, given)
     instances = {each.key: each for each in (*found.instances, *_results(adapter, given.value))}
     own = _declared(adapter, builder)
@@ -32,7 +32,7 @@ def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Place
     return found._replace(instances=tuple(instances.values()), origins=tuple(origins))
 
 
-def _origins(adapter: Adapter, given: Placed) -> Iterator[tuple[str, Location]]:
+def _origins(adapter: Adapter, given: Located) -> Iterator[tuple[str, Location]]:
     for option in adapter.resolver.options(given.value):
         if isinstance(option, Instance) and option.call and (schema := adapter.schemas.read(option.of)):
             made, passed = option.call.site, given.site
@@ -49,13 +49,13 @@ def _results(adapter: Adapter, given: Value) -> Iterator[Schema]:
                 yield declared[0]
 
 
-def _rivals(adapter: Adapter, own: Builder, call: Call, given: Placed) -> Iterator[Builder]:
+def _rivals(adapter: Adapter, own: Builder, call: Call, given: Located) -> Iterator[Builder]:
     """The graphs that may get the input instead: from the same call, or from one in another branch."""
     for builder in _receivers(adapter.resolver, call):
         # Where a branch builds one graph or the other, each gets the input in its turn.
         if not exclusive(_when_built(builder), _when_built(own)):
             yield builder
-    for builder in list(adapter.findings.builders):
+    for builder in list(adapter.discoveries.builders):
         for _, other in (use for compiled in builder.compiled for use in compiled.uses):
             passed = input_of(other)
             if passed and passed.value is given.value and exclusive(other.context.when, call.context.when):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.analysis.dataflow.symbolic import Log, StateValue
+from statepin.analysis.dataflow.symbolic import AccessLog, StateValue
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
@@ -12,8 +12,8 @@ from statepin.analysis.resolve.values import (
     Collection,
     Function,
     Item,
+    Located,
     Mapping,
-    Placed,
     Value,
 )
 from statepin.analysis.schemas.versions import is_no_string
@@ -54,11 +54,11 @@ def _migration(resolver: Resolver, call: Call, when: Branches) -> Migration:
     )
 
 
-def _mentions(resolver: Resolver, function: Placed, call: Call) -> frozenset[str] | None:
-    log = Log(resolver)
+def _mentions(resolver: Resolver, function: Located, call: Call) -> frozenset[str] | None:
+    log = AccessLog(resolver)
     record = StateValue(log, function.site, by_attribute=False, cls=None)
     trial = Call(
-        function.value, Arguments([Placed(record, function.site)]), function.site, Context(), call.scope
+        function.value, Arguments([Located(record, function.site)]), function.site, Context(), call.scope
     )
     keys: list[str | None] = []
     waiting: list[Value] = list(resolver.options(trial))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder
 from statepin.analysis.frameworks.graphs import brief, compiled_graphs, node_names, why_unknown
-from statepin.analysis.nodes.behaviour import Trial, combined
+from statepin.analysis.nodes.behaviour import SymbolicCall, combined
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.values import (
     Call,
@@ -13,9 +13,9 @@ from statepin.analysis.resolve.values import (
     Const,
     Function,
     Instance,
+    Located,
     Mapping,
     Partial,
-    Placed,
     Value,
 )
 from statepin.model.behaviour import OPAQUE, Behaviour, Read, Write
@@ -62,7 +62,7 @@ class StructureReader:
                     for target in targets
                 ]
             elif method == "add_conditional_edge" and (action := call.arguments.get(1, "fn")):
-                trial = Trial(self._adapter, action, self._graph.state, call.scope, call.context)
+                trial = SymbolicCall(self._adapter, action, self._graph.state, call.scope, call.context)
                 behaviour = trial.behaviour(self._graph)
                 targets = [name for result in trial.results for name in node_names(self._resolver, result)]
                 for name in filter(None, names):
@@ -79,7 +79,7 @@ class StructureReader:
             all_nodes_known=all_known,
         )
 
-    def _behaviour(self, action: Placed | None, call: Call) -> Behaviour:
+    def _behaviour(self, action: Located | None, call: Call) -> Behaviour:
         if action is None:
             return OPAQUE
         if self._adapter.awaits_caller(action.value):
@@ -89,13 +89,13 @@ class StructureReader:
         ):
             reason = why_unknown(self._resolver, action.value)
             self._adapter.note(action.site, f"the node {brief(action.site.text)} wasn't followed: {reason}")
-        trial = Trial(self._adapter, action, self._graph.state, call.scope, call.context)
+        trial = SymbolicCall(self._adapter, action, self._graph.state, call.scope, call.context)
         return trial.behaviour(self._graph, trial.results)
 
     def _function_node(self, node: Node, call: Call) -> Node:
         return node._replace(behaviour=self._behaviour(call.arguments.get(1, "fn"), call))
 
-    def _inner(self, given: Placed | None) -> list[Graph]:
+    def _inner(self, given: Located | None) -> list[Graph]:
         if given and self._adapter.awaits_caller(given.value):
             self._adapter.provisional.add(self._builder)
         graphs = list(compiled_graphs(self._resolver, given.value if given else None))

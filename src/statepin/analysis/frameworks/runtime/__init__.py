@@ -3,5 +3,5 @@
 from statepin.analysis.frameworks import openarmature
 
 PACKAGES = ("statepin_runtime",)
-SEEDS = {"statepin_runtime": openarmature.SEEDS["openarmature"]}
-VERBS = openarmature.VERBS
+KEYWORDS = {"statepin_runtime": openarmature.KEYWORDS["openarmature"]}
+GRAPH_METHODS = openarmature.GRAPH_METHODS
