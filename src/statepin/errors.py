@@ -1,4 +1,4 @@
-"""The one error that statepin raises on purpose."""
+"""Defines the one error that statepin raises on purpose."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ class StatepinError(Exception):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A question that offers the nearest known word, to end a message with. Empty if none is near."""
+    """Returns "; did you mean ...?" with the nearest known word, or nothing if none is near."""
     from difflib import get_close_matches
 
     nearest = get_close_matches(word.lower().replace("_", "-"), list(known), n=1)

@@ -11,7 +11,8 @@ from statepin.checker.outcomes import outcome_of
 from statepin.checker.request import Request
 from statepin.checker.workspace import Workspace, with_subprojects
 from statepin.report.outcome import Outcome, combine
-from statepin.report.terminal import count, printable
+from statepin.report.terminal import printable
+from statepin.wording import count
 
 
 def edit(

@@ -22,10 +22,11 @@ from statepin.evolution.lock.snapshot import Acceptance, Snapshot
 from statepin.evolution.lock.writer import dumps
 from statepin.model.project import Model
 from statepin.report.outcome import where
-from statepin.report.terminal import count, printable
+from statepin.report.terminal import printable
 from statepin.rules.catalogue import check_changes
 from statepin.source.files.atomic import write_atomically
 from statepin.source.files.walk import LOCK_NAME
+from statepin.wording import count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""What statepin tells its user."""
+"""Defines what statepin reports: findings, their fixes, and files that couldn't be checked."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,6 +8,8 @@ from statepin.model.location import Location
 
 
 class Severity(StrEnum):
+    """How sure a finding's harm is."""
+
     ERROR = "error"
     """Data is lost, or a run fails."""
     WARNING = "warning"
@@ -15,11 +17,15 @@ class Severity(StrEnum):
 
 
 class Edit(NamedTuple):
+    """A span of source, and the text that replaces it."""
+
     location: Location
     text: str
 
 
 class Fix(NamedTuple):
+    """The edits that repair one finding."""
+
     title: str
     edits: tuple[Edit, ...]
     safe: bool
@@ -29,12 +35,16 @@ class Fix(NamedTuple):
 
 
 class Related(NamedTuple):
+    """Another place that bears on a finding, with a note on why."""
+
     location: Location
     message: str
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault that a rule found, with what will happen and how to mend it."""
+
     rule: str
     severity: Severity
     location: Location

@@ -1,13 +1,16 @@
-"""What rules may ask about a framework."""
+"""Defines what rules may ask about a framework."""
 
 from typing import NamedTuple
 
+from statepin.model.chat import ChatLibrary
 from statepin.model.resume import Resume
 from statepin.model.saving import Saving, Serializer
 from statepin.model.updating import Updating
 
 
 class Framework(NamedTuple):
+    """How one graph framework updates, saves and resumes its state."""
+
     name: str
     """As it is imported. Rules show it, and never branch on it."""
     title: str
@@ -17,6 +20,7 @@ class Framework(NamedTuple):
     """Whether checkpoints carry the declared class's `schema_version`, and migrations exist."""
     resumes_with_extra_fields: bool
     """Whether a run can resume after it was given an instance with more fields than the declared class."""
+    chat: ChatLibrary
     default_serializer: Serializer = Serializer.JSON
     """What a checkpointer that can't be followed is taken to use."""
     resume: Resume = Resume()

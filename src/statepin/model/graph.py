@@ -1,17 +1,18 @@
-"""A graph: its schemas, nodes, edges and stores, and the calls that run it."""
+"""Defines a graph: its schemas, nodes, edges and stores, and the calls that run it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from statepin.model.behaviour import Behaviour, Write
 from statepin.model.framework import Framework
 from statepin.model.location import Branches, Location
 from statepin.model.saving import Serializer as Serializer
 from statepin.model.schema import Field, Schema, SchemaKind
+from statepin.model.traversal import grouped
 from statepin.model.types import Type
 
 START = "__start__"
@@ -19,6 +20,8 @@ END = "__end__"
 
 
 class EdgeKind(StrEnum):
+    """How an edge starts its target."""
+
     STATIC = "static"
     JOIN = "join"
     """The target waits for all the sources that were listed with this one."""
@@ -29,6 +32,8 @@ class EdgeKind(StrEnum):
 
 
 class Edge(NamedTuple):
+    """A way for a run to go from one node to another."""
+
     source: str
     target: str | None
     """None if it couldn't be told."""
@@ -46,6 +51,8 @@ class Edge(NamedTuple):
 
 
 class Subgraph(NamedTuple):
+    """A graph that a node runs, and the keys that pass between the two."""
+
     graph: "Graph"
     outputs: tuple[tuple[str, str], ...]
     """What it hands back: each key of the outer graph, with the inner key that fills it."""
@@ -60,6 +67,8 @@ class Subgraph(NamedTuple):
 
 
 class Node(NamedTuple):
+    """A named step of a graph, and what it does with the state."""
+
     name: str
     location: Location
     """The call that adds it."""
@@ -82,6 +91,8 @@ class Node(NamedTuple):
 
 
 class Router(NamedTuple):
+    """The function of a conditional edge, which picks what runs after a node."""
+
     source: str
     name: str
     location: Location
@@ -89,11 +100,14 @@ class Router(NamedTuple):
     view: Schema | None = None
 
 
+Step: TypeAlias = Node | Router
+
+
 class Checkpointer(NamedTuple):
     """Evidence that a graph is saved."""
 
     name: str
-    """Its class, or what else stands for it: a parameter, `langgraph.json`, `assume-checkpointed`."""
+    """Its class, or what else stands for it: a parameter, a deployment file, `assume-checkpointed`."""
     location: Location | None
     serializer: Serializer
     """The framework's default, where the checkpointer couldn't be followed."""
@@ -104,6 +118,8 @@ class Checkpointer(NamedTuple):
 
 
 class Migration(NamedTuple):
+    """A function that is registered to bring saved states from one version to another."""
+
     source: str | None
     """None if it couldn't be told, and so for the target."""
     target: str | None
@@ -115,8 +131,15 @@ class Migration(NamedTuple):
     not_strings: bool = False
     """Whether one of its versions is sure to be something else, such as a number."""
 
+    @property
+    def known(self) -> bool:
+        """Whether both of its versions could be told."""
+        return self.source is not None and self.target is not None
+
 
 class Invocation(NamedTuple):
+    """A call that runs a graph, and what is known of its input."""
+
     location: Location
     """The input argument."""
     instances: tuple[Schema, ...] = ()
@@ -128,11 +151,13 @@ class Invocation(NamedTuple):
     origins: tuple[tuple[str, Location], ...] = ()
     """Where instances of undeclared classes are made outside the argument, each after its class's key."""
     removals: tuple[tuple[str, Location], ...] = ()
-    """The keys that it sends a `RemoveMessage` to, each with where that is made."""
+    """The keys that it sends a request to remove a message to, each with where that is made."""
 
 
 @dataclass(frozen=True)
 class Graph:
+    """One graph as the source declares it, with queries over its fields, nodes and edges."""
+
     key: str
     """Tells this graph from every other in one model. It changes when the file is edited."""
     framework: Framework
@@ -173,37 +198,90 @@ class Graph:
 
     @property
     def saved(self) -> bool:
+        """Whether some checkpointer saves its state."""
         return bool(self.checkpointers) and not self.refuses_saving
 
     @property
     def lasting_checkpointers(self) -> list[Checkpointer]:
-        """One in memory holds nothing that older code saved."""
+        """The checkpointers that outlive the process, and so may hold what older code saved."""
         return [each for each in self.checkpointers if each.serializer is not Serializer.MEMORY]
 
     @property
     def version(self) -> str | None:
+        """The `schema_version` of its state class, if it has one that could be told."""
         return self.state.version.value if self.state.version else None
 
     @property
     def typed(self) -> bool:
+        """Whether its state declares its keys."""
         return self.state.kind is not SchemaKind.UNTYPED
 
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The nodes, and then the routers."""
+        return (*self.nodes, *self.routers)
+
+    @cached_property
+    def nesting_nodes(self) -> list[Node]:
+        """The nodes that run subgraphs."""
+        return [node for node in self.nodes if node.subgraphs]
+
+    @cached_property
+    def writes_unknown(self) -> bool:
+        """Whether some node may write keys that couldn't be told."""
+        return any(node.behaviour.writes_unknown for node in self.nodes)
+
     def field(self, name: str) -> Field | None:
+        """Returns the field that is in force for a key, if any schema declares it."""
         return self._fields_by_name.get(name)
 
     def class_of(self, annotation: Type) -> Schema | None:
+        """Returns the definition of the project class that a type names, if it names one."""
         return self._classes_by_key.get(annotation.key)
 
     def writes_to(self, key: str) -> Sequence[tuple[Node, Write]]:
+        """Lists every write to a key, with the node that makes it."""
         return self._writes_by_key.get(key, ())
+
+    def nodes_named(self, name: str) -> Sequence[Node]:
+        """Lists the nodes of one name, of which each branch of a factory may add its own."""
+        return self._nodes_by_name.get(name, ())
+
+    def edges_from(self, name: str) -> Sequence[Edge]:
+        """Lists the edges that leave a node."""
+        return self._edges_by_source.get(name, ())
+
+    def edges_into(self, name: str | None) -> Sequence[Edge]:
+        """Lists the edges that enter a node, or for None those whose target is unknown."""
+        return self._edges_by_target.get(name, ())
+
+    @cached_property
+    def _nodes_by_name(self) -> dict[str, list[Node]]:
+        return grouped((node.name, node) for node in self.nodes)
+
+    @cached_property
+    def _edges_by_source(self) -> dict[str, list[Edge]]:
+        return grouped((edge.source, edge) for edge in self.edges)
+
+    @cached_property
+    def _edges_by_target(self) -> dict[str | None, list[Edge]]:
+        return grouped((edge.target, edge) for edge in self.edges)
 
     @cached_property
     def _writes_by_key(self) -> dict[str, list[tuple[Node, Write]]]:
-        found: dict[str, list[tuple[Node, Write]]] = {}
-        for node in self.nodes:
-            for write in node.writes:
-                found.setdefault(write.key, []).append((node, write))
-        return found
+        return grouped((write.key, (node, write)) for node in self.nodes for write in node.writes)
+
+    @cached_property
+    def _writers_by_key(self) -> dict[str, list[str]]:
+        return grouped((key, node.name) for node in self.nodes for key in self.written_by(node))
+
+    @cached_property
+    def _readers_by_key(self) -> dict[str, list[str]]:
+        reads = [(read.key, step.name) for step in self.steps for read in step.behaviour.reads]
+        reads += [
+            (key, node.name) for node in self.nodes for each in node.subgraphs for key, _ in each.inputs
+        ]
+        return grouped(reads)
 
     @cached_property
     def _fields_by_name(self) -> dict[str, Field]:
@@ -214,7 +292,7 @@ class Graph:
         return {schema.key: schema for schema in reversed(self.classes)}
 
     def id_names(self, key: str) -> frozenset[str]:
-        """What the id of a field's records may be called: `id`, or `finding_id` for `findings`.
+        """Lists what the id of a field's records may be called: `id`, or `finding_id` for `findings`.
 
         Any other name, such as `user_id`, refers to something that many records may share.
         """
@@ -229,18 +307,18 @@ class Graph:
         )
 
     def joins_into(self, name: str) -> set[tuple[str, ...]] | None:
-        """Each list of nodes that a node waits for together, as written. None if that can't be told."""
-        joins: dict[tuple[Location, str], list[Edge]] = {}
-        for edge in self.edges:
-            if edge.kind is EdgeKind.JOIN and edge.target in (name, None):
-                joins.setdefault((edge.location, edge.batch), []).append(edge)
+        """Returns each list of nodes that a node waits for together, or None if that can't be told."""
+        entering = [*self.edges_into(name), *self.edges_into(None)]
+        joins = grouped(
+            ((edge.location, edge.batch), edge) for edge in entering if edge.kind is EdgeKind.JOIN
+        )
         for edges in joins.values():
             if any(edge.target is None or edge.when != edges[0].when for edge in edges):
                 return None
         return {tuple(dict.fromkeys(edge.source for edge in edges)) for edges in joins.values()}
 
     def written_by(self, node: Node) -> set[str]:
-        """The keys of this graph that a node is seen to write."""
+        """Returns the keys of this graph that a node is seen to write."""
         keys = {write.key for write in node.behaviour.writes if not write.to_parent}
         keys.update(outer for subgraph in node.subgraphs for outer, _ in subgraph.outputs)
         if node.behaviour.state_returns:
@@ -248,10 +326,9 @@ class Graph:
         return keys
 
     def writers(self, key: str) -> list[str]:
-        return list(dict.fromkeys(node.name for node in self.nodes if key in self.written_by(node)))
+        """Names the nodes that are seen to write a key."""
+        return list(dict.fromkeys(self._writers_by_key.get(key, ())))
 
     def readers(self, key: str) -> list[str]:
-        steps: tuple[Node | Router, ...] = (*self.nodes, *self.routers)
-        names = [step.name for step in steps if any(read.key == key for read in step.behaviour.reads)]
-        names += [node.name for node in self.nodes for inner in node.subgraphs if key in dict(inner.inputs)]
-        return list(dict.fromkeys(names))
+        """Names the nodes and routers that are seen to read a key, or to hand it to a subgraph."""
+        return list(dict.fromkeys(self._readers_by_key.get(key, ())))

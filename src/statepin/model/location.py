@@ -1,4 +1,4 @@
-"""Places in the source, and the branches that lead to them."""
+"""Defines places in the source, and the branches that lead to them."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -21,11 +21,11 @@ Branches: TypeAlias = frozenset[tuple[str, int]]
 
 
 def exclusive(one: Branches, other: Branches) -> bool:
-    """Whether no single run can reach both."""
+    """Tells whether two places are on different arms of a branch, so that no run reaches both."""
     arms = dict(one)
     return any(arms.get(choice, arm) != arm for choice, arm in other)
 
 
 def together(one: Branches, other: Branches) -> bool:
-    """Whether reaching one of the two is sure to reach the other."""
+    """Tells whether a run that reaches one of two places is sure to reach the other."""
     return one <= other or other <= one

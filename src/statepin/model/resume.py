@@ -1,4 +1,4 @@
-"""What a framework does with a checkpoint that older code saved."""
+"""Describes what a framework does with a checkpoint that older code saved."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -28,6 +28,8 @@ class LostNode(StrEnum):
 
 
 class Resume(NamedTuple):
+    """How a framework loads a stored thread and carries on with it."""
+
     encoding: Encoding = Encoding.PLAIN
     """Of every serializer but pickle."""
     lost_node: LostNode = LostNode.FAILS

@@ -1,10 +1,12 @@
-"""What a framework's serializers do to each shape of value."""
+"""Describes what a framework's serializers do to each shape of value."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 
 class Serializer(StrEnum):
+    """The format in which a checkpointer stores values."""
+
     MSGPACK = "msgpack"
     JSON = "json"
     PICKLE = "pickle"
@@ -53,7 +55,9 @@ class Holder(StrEnum):
     """A pydantic model inside the state."""
 
 
-class Outcome(StrEnum):
+class LossKind(StrEnum):
+    """What goes wrong with a value that is saved, worst first."""
+
     REFUSED = "refused"
     """The save raises."""
     UNLOADABLE = "unloadable"
@@ -62,17 +66,21 @@ class Outcome(StrEnum):
 
 
 class Loss(NamedTuple):
+    """What one serializer does to one shape of value."""
+
     shape: Shape
-    outcome: Outcome
+    kind: LossKind
     detail: str = ""
     """For a change, how the value comes back: "as a dict". Otherwise, any condition on the failure."""
     holders: tuple[Holder, ...] = tuple(Holder)
 
 
 class Saving(NamedTuple):
+    """The losses that each of a framework's serializers is known to cause."""
+
     losses: tuple[tuple[Serializer, tuple[Loss, ...]], ...] = ()
 
     def loss(self, serializer: Serializer, shape: Shape, holder: Holder) -> Loss | None:
-        """What a save does to such a value. None if it survives, or isn't known not to."""
+        """Returns what a save does to such a value, or None if it isn't known to be harmed."""
         rows = dict(self.losses).get(serializer, ())
         return next((row for row in rows if row.shape is shape and holder in row.holders), None)

@@ -1,4 +1,4 @@
-"""State classes, the classes nested in them, and their fields."""
+"""Defines state classes, the classes nested in them, and their fields."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -9,10 +9,12 @@ from statepin.model.types import Type
 
 
 class ReducerKind(StrEnum):
+    """How a reducer combines an update with the current value."""
+
     ADDITIVE = "additive"
     """Adds the update to what is there, so that the same update twice counts twice."""
     MESSAGES = "messages"
-    """Merges messages by id, and understands `RemoveMessage`."""
+    """Merges messages by id, and understands a request to remove one."""
     MERGE = "merge"
     """Merges mappings or sets."""
     REPLACE = "replace"
@@ -20,6 +22,8 @@ class ReducerKind(StrEnum):
 
 
 class Reducer(NamedTuple):
+    """The function that combines a field's updates with its current value."""
+
     name: str
     """As a reader would write it: `operator.add`, `merge_findings`, `<lambda>`."""
     identity: str
@@ -34,6 +38,8 @@ class Reducer(NamedTuple):
 
 
 class Inactivity(StrEnum):
+    """Why a framework overlooks a reducer."""
+
     IN_UNION = "in-union"
     NOT_LAST = "not-last"
     TYPE_ALIAS = "type-alias"
@@ -52,6 +58,8 @@ class InactiveReducer(NamedTuple):
 
 
 class Storage(StrEnum):
+    """Whether a field's value is kept in checkpoints."""
+
     SAVED = "saved"
     TRANSIENT = "transient"
     """Kept for one step, and saved with it."""
@@ -61,6 +69,8 @@ class Storage(StrEnum):
 
 
 class Default(NamedTuple):
+    """A field's default value, as it is written."""
+
     text: str
     location: Location
     empty: bool | None
@@ -68,6 +78,8 @@ class Default(NamedTuple):
 
 
 class Field(NamedTuple):
+    """One key of a schema, with its type, default and reducer."""
+
     name: str
     type: Type
     location: Location | None
@@ -91,8 +103,19 @@ class Field(NamedTuple):
     other_names: frozenset[str] = frozenset()
     """The names that validation accepts for it beside its own, as with `AliasChoices`."""
 
+    def has_reducer(self, kind: ReducerKind) -> bool:
+        """Tells whether a reducer of this kind is in force."""
+        return self.reducer is not None and self.reducer.kind is kind
+
+    @property
+    def reducer_name(self) -> str:
+        """The reducer's name, or "no reducer"."""
+        return self.reducer.name if self.reducer else "no reducer"
+
 
 class VersionFault(StrEnum):
+    """What is wrong with the way a class sets `schema_version`."""
+
     FIELD = "field"
     NOT_A_STRING = "not-a-string"
 
@@ -112,6 +135,8 @@ class Version(NamedTuple):
 
 
 class Ancestor(NamedTuple):
+    """One of the project's classes that a schema inherits from."""
+
     key: str
     name: str
     location: Location
@@ -119,6 +144,8 @@ class Ancestor(NamedTuple):
 
 
 class SchemaKind(StrEnum):
+    """The kind of class that a schema is, which decides how its values are built."""
+
     TYPED_DICT = "TypedDict"
     PYDANTIC = "pydantic"
     DATACLASS = "dataclass"
@@ -131,6 +158,8 @@ class SchemaKind(StrEnum):
 
 
 class Schema(NamedTuple):
+    """A state class, or a class that a field of one holds."""
+
     key: str
     """Tells this class from every other in one model. It changes when the file is edited."""
     name: str
@@ -166,8 +195,9 @@ class Schema(NamedTuple):
     """Each of `attributes`, with the `key` of the class whose definition of it is in force."""
 
     def field(self, name: str) -> Field | None:
+        """Returns the field of this name, if the class has one."""
         return next((field for field in self.fields if field.name == name), None)
 
     def extends(self, other: "Schema") -> bool:
-        """Whether this is a strict subclass of the other."""
+        """Tells whether this is a strict subclass of another class."""
         return any(ancestor.key == other.key for ancestor in self.ancestors)

@@ -1,9 +1,9 @@
 """Sorts a field's type, at any depth, into the shapes that serializers have trouble with."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
+from statepin.model.framework import Framework
 from statepin.model.graph import Graph
 from statepin.model.saving import Holder, Shape
 from statepin.model.schema import Field, Schema, SchemaKind
@@ -17,7 +17,6 @@ _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
         "fractions": "Fraction",
         "httpx": "Response",
         "io": "BytesIO StringIO",
-        "langchain": "VectorStore InMemoryVectorStore FAISS Chroma",
         "logging": "Logger",
         "pandas": "DataFrame Series",
         "PIL": "Image",
@@ -55,11 +54,9 @@ _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
     Shape.CALLABLE: {
         "collections": "Callable",
         "functools": "partial",
-        "langchain": "RunnableLambda StructuredTool Tool",
         "type": "type",
     },
     Shape.ITERATOR: {"collections": "Generator AsyncGenerator Coroutine Iterator AsyncIterator"},
-    Shape.CHAT_MODEL: {"langchain": "BaseChatModel ChatOpenAI AzureChatOpenAI ChatAnthropic ChatOllama"},
     Shape.EXCEPTION: {name: name for name in ("BaseException", "Exception", "ValueError", "RuntimeError")},
     Shape.STANDARD_DICT: {"collections": "defaultdict OrderedDict Counter"},
     Shape.TEXTUAL_VALUE: {
@@ -67,13 +64,12 @@ _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
         "pathlib": "PurePath PurePosixPath PureWindowsPath",
         "pydantic": "AnyUrl AnyHttpUrl HttpUrl",
     },
-    Shape.MESSAGE_BASE: {"langchain": "BaseMessage"},
     Shape.BYTES: {"bytes": "bytes", "bytearray": "bytearray"},
     Shape.ARRAY: {"numpy": "ndarray NDArray"},
     Shape.SECRET: {"pydantic": "SecretStr SecretBytes"},
 }
 
-FOREIGN_SHAPES = {
+_FOREIGN_SHAPES = {
     (package, name): shape
     for shape, packages in _CLASSES_BY_PACKAGE.items()
     for package, names in packages.items()
@@ -98,15 +94,20 @@ class Part(NamedTuple):
     """The fields of nested classes that lead to it, outermost first."""
 
 
-@cache
 def short_name(dotted: str) -> tuple[str, str]:
-    """A foreign class's package and own name, which stay the same however it was imported."""
-    package = dotted.partition(".")[0]
-    return "langchain" if package.startswith("langchain") else package, dotted.rpartition(".")[2]
+    """Returns a library class's package and bare name, which are the same however it is imported."""
+    return dotted.partition(".")[0], dotted.rpartition(".")[2]
+
+
+def foreign_shape(framework: Framework, dotted: str) -> Shape | None:
+    """Returns the troublesome shape of a class from outside the project, if it is known to have one."""
+    if name := framework.chat.own_name(dotted):
+        return next((shape for shape, names in framework.chat.shapes if name in names), None)
+    return _FOREIGN_SHAPES.get(short_name(dotted))
 
 
 def parts_of(graph: Graph, field: Field) -> Iterator[Part]:
-    """The field's type and all that it holds, outermost first."""
+    """Yields a field's type and every type that it holds, outermost first."""
     holder = Holder.STATE if graph.state.kind is SchemaKind.PYDANTIC else Holder.BARE
     pending = [] if field.custom_saving else [Part(field.type, holder)]
     entered: set[tuple[str, Holder]] = set()
@@ -126,9 +127,9 @@ def parts_of(graph: Graph, field: Field) -> Iterator[Part]:
 
 
 def shapes_of(graph: Graph, annotation: Type) -> list[Shape]:
-    """The troublesome shapes that a type has itself, apart from what it holds."""
+    """Lists the troublesome shapes that a type has itself, apart from what it holds."""
     if schema := graph.class_of(annotation):
-        return list(_class_shapes(schema, annotation))
+        return list(_class_shapes(graph.framework, schema, annotation))
     if annotation.kind is not TypeKind.NAMED:
         return []
     first = {member.name for member in annotation.args[0].members} if annotation.args else set()
@@ -138,16 +139,17 @@ def shapes_of(graph: Graph, annotation: Type) -> list[Shape]:
         return [Shape.TUPLE_KEYS]
     if annotation.name in _MAPPINGS and first & _RICH_KEYS:
         return [Shape.RICH_KEYS]
-    shape = FOREIGN_SHAPES.get(short_name(annotation.name))
+    shape = foreign_shape(graph.framework, annotation.name)
     return [shape] if shape else []
 
 
-def is_plain_object(schema: Schema) -> bool:
-    return Shape.OBJECT in _class_shapes(schema, ANY)
+def is_plain_object(framework: Framework, schema: Schema) -> bool:
+    """Tells whether a class is an ordinary one, which gives a serializer no form to save."""
+    return Shape.OBJECT in _class_shapes(framework, schema, ANY)
 
 
 def _is_container(annotation: Type) -> bool:
-    special = FOREIGN_SHAPES.get(short_name(annotation.name)) is Shape.STANDARD_DICT
+    special = _FOREIGN_SHAPES.get(short_name(annotation.name)) is Shape.STANDARD_DICT
     return annotation.kind is TypeKind.NAMED and (annotation.name in _CONTAINERS or special)
 
 
@@ -160,14 +162,14 @@ def _holder_inside(schema: Schema, outside: Holder) -> Holder:
     return outside
 
 
-def _class_shapes(schema: Schema, annotation: Type) -> Iterator[Shape]:
+def _class_shapes(framework: Framework, schema: Schema, annotation: Type) -> Iterator[Shape]:
     if schema.kind is SchemaKind.TYPED_DICT:
         return
     bases = {base.rpartition(".")[2] for base in schema.foreign_bases} - _INERT_BASES
     if schema.kind is SchemaKind.PLAIN:
         if schema.attributes & _SELF_SAVING:
             return
-        yield from _plain_shapes(schema, bases)
+        yield from _plain_shapes(framework, schema, bases)
     if not schema.complete:
         return
     if "<locals>" in schema.qualified_name:
@@ -187,8 +189,8 @@ def _class_shapes(schema: Schema, annotation: Type) -> Iterator[Shape]:
         yield Shape.TUPLE_ENUM
 
 
-def _plain_shapes(schema: Schema, bases: set[str]) -> Iterator[Shape]:
-    inherited = {FOREIGN_SHAPES.get(short_name(base)) for base in schema.foreign_bases}
+def _plain_shapes(framework: Framework, schema: Schema, bases: set[str]) -> Iterator[Shape]:
+    inherited = {foreign_shape(framework, base) for base in schema.foreign_bases}
     if schema.complete and not bases:
         yield Shape.OBJECT
     elif schema.attributes == {"__call__"} and not (bases or schema.fields):

@@ -1,4 +1,4 @@
-"""Field types, in a form that is the same however they were spelled."""
+"""Defines field types, in a form that is the same however they were spelled."""
 
 from collections.abc import Iterator
 from enum import StrEnum
@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class TypeKind(StrEnum):
+    """What a type's name and arguments stand for."""
+
     NAMED = "named"
     """A builtin or a class from outside the project, such as `list` or `datetime.datetime`."""
     CLASS = "class"
@@ -19,6 +21,8 @@ class TypeKind(StrEnum):
 
 
 class Type(NamedTuple):
+    """An annotation, with its aliases resolved."""
+
     kind: TypeKind
     name: str = ""
     """Dotted in full, but for builtins. For a project class, its module and qualified name."""
@@ -29,10 +33,11 @@ class Type(NamedTuple):
 
     @property
     def members(self) -> tuple["Type", ...]:
+        """The members of a union, or else the type itself."""
         return self.args if self.kind is TypeKind.UNION else (self,)
 
     def walk(self) -> Iterator["Type"]:
-        """This type and its arguments at any depth, not entering the fields of classes."""
+        """Yields this type and its arguments at any depth, without entering the fields of classes."""
         yield self
         for arg in self.args:
             yield from arg.walk()
@@ -41,7 +46,7 @@ class Type(NamedTuple):
         if self.kind is TypeKind.UNION:
             literals = [member.name for member in self.args if member.kind is TypeKind.LITERAL]
             others = [str(member) for member in self.args if member.kind is not TypeKind.LITERAL]
-            return " | ".join([f"Literal[{', '.join(literals)}]"] * bool(literals) + others)
+            return " | ".join([f"Literal[{', '.join(literals)}]", *others] if literals else others)
         if self.kind is TypeKind.LITERAL:
             return f"Literal[{self.name}]"
         if self.kind is TypeKind.UNKNOWN or self == ELLIPSIS:
@@ -56,6 +61,7 @@ ELLIPSIS = Type(TypeKind.NAMED, "...")
 
 
 def union(types: list[Type]) -> Type:
+    """Joins types into one, flattened, sorted and without repeats."""
     members = {member for each in types for member in each.members}
     if ANY in members:
         return ANY

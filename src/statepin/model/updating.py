@@ -1,9 +1,11 @@
-"""How a framework hands the state to nodes, and takes their updates back."""
+"""Describes how a framework hands the state to nodes, and takes their updates back."""
 
 from typing import NamedTuple
 
 
 class Updating(NamedTuple):
+    """What a framework does with a node's update, and with changes made to the state itself."""
+
     rejects_unknown_keys: bool = True
     """Whether an update with an undeclared key raises. If not, the key is dropped."""
     rejects_parallel_writes: bool = False

@@ -6,7 +6,8 @@ from typing import cast
 
 from statepin.report.outcome import Place, where
 from statepin.report.schema_json import Data
-from statepin.report.terminal import Palette, count, printable, width
+from statepin.report.terminal import Palette, printable, width
+from statepin.wording import count
 
 _HEADINGS = ("field", "type", "reducer", "written by", "read by")
 _NARROWEST = 16

@@ -23,10 +23,6 @@ def width(text: str) -> int:
     return sum(2 if east_asian_width(character) in "WF" else 1 for character in spacing)
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
-
-
 class Palette:
     def __init__(self, coloured: bool = False) -> None:
         self._coloured = coloured

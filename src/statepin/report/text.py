@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from statepin.report.outcome import Entry, Failure, Outcome, where
-from statepin.report.terminal import Palette, count, printable, width
+from statepin.report.terminal import Palette, printable, width
+from statepin.wording import count
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 _CONTEXT = 120

@@ -12,7 +12,7 @@ from pydantic import BaseModel, create_model
 from statepin.analysis.frameworks.langgraph.description import SAVING as LANGGRAPH
 from statepin.analysis.frameworks.openarmature.description import SAVING as OPENARMATURE
 from statepin.analysis.frameworks.runtime.description import SAVING as RUNTIME
-from statepin.model.saving import Holder, Outcome, Serializer, Shape
+from statepin.model.saving import Holder, LossKind, Serializer, Shape
 from tests.rules.state import samples
 from tests.support import needs_openarmature
 
@@ -35,12 +35,12 @@ def publish(monkeypatch):
 
 
 def compare(live, restored):
-    return None if type(live) is type(restored) and bool(live == restored) else Outcome.CHANGED
+    return None if type(live) is type(restored) and bool(live == restored) else LossKind.CHANGED
 
 
 def expected(saving, serializer, shape, holder):
     loss = saving.loss(serializer, shape, holder)
-    return loss and loss.outcome
+    return loss and loss.kind
 
 
 def resume_on_langgraph(state, value):
@@ -51,7 +51,7 @@ def resume_on_langgraph(state, value):
     builder.add_node("read", lambda state: seen.append(dict(state)["value"]))
     graph = builder.compile(InMemorySaver(), interrupt_before=["read"])
     thread = {"configurable": {"thread_id": "1"}}
-    for request, failure in (({}, Outcome.REFUSED), (None, Outcome.UNLOADABLE)):
+    for request, failure in (({}, LossKind.REFUSED), (None, LossKind.UNLOADABLE)):
         try:
             graph.invoke(request, thread)
         except Exception:
@@ -69,7 +69,7 @@ def test_langgraph(shape, holder, publish):
         restored = getattr(restored, "value") if isinstance(restored, Lenient) else restored  # noqa: B009
     else:
         restored = resume_on_langgraph(state, value)
-    outcome = restored if isinstance(restored, Outcome) else compare(value, restored)
+    outcome = restored if isinstance(restored, LossKind) else compare(value, restored)
     assert outcome == expected(LANGGRAPH, Serializer.MSGPACK, shape, holder)
 
 
@@ -108,12 +108,12 @@ async def test_graph_builder(shape, package, saving, serializer, publish, tmp_pa
     graph = builder.add_node("read", read).add_edge("read", graphs.END).compile()
     with pytest.raises(Exception):  # noqa: B017
         await graph.invoke(state())
-    outcome = Outcome.REFUSED
+    outcome = LossKind.REFUSED
     if seen:
         (run,) = await store.list()
         try:
             await graph.invoke(state(), resume_invocation=run.invocation_id)
             outcome = compare(value, seen[1])
         except Exception:
-            outcome = Outcome.UNLOADABLE
+            outcome = LossKind.UNLOADABLE
     assert outcome == expected(saving, serializer, shape, Holder.STATE)

@@ -12,7 +12,7 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.model.behaviour import LiveObject
 from statepin.model.saving import Shape
-from statepin.model.shapes import FOREIGN_SHAPES, is_plain_object, short_name
+from statepin.model.shapes import foreign_shape, is_plain_object
 
 _DEEPEST = 3
 _OPENERS = ("builtins.open", "sqlite3.connect", "psycopg.connect", "sqlalchemy.create_engine")
@@ -41,11 +41,11 @@ def _as_live_object(adapter: Adapter, value: Value) -> LiveObject | None:
         return LiveObject(value.definition.name, Shape.CALLABLE, value.site.location)
     if isinstance(value, Instance) and value.call:
         schema = adapter.schemas.read(value.of)
-        if schema and is_plain_object(schema) and not value.of.decorators:
+        if schema and is_plain_object(adapter.framework, schema) and not value.of.decorators:
             return LiveObject(schema.name, Shape.OBJECT, value.call.site.location, schema.location)
     if isinstance(value, Call):
         name = adapter.resolver.called_name(value)
-        shape = Shape.RESOURCE if name in _OPENERS else FOREIGN_SHAPES.get(short_name(name))
+        shape = Shape.RESOURCE if name in _OPENERS else foreign_shape(adapter.framework, name)
         if shape in (Shape.OBJECT, Shape.RESOURCE):
             return LiveObject(f"the result of {name.removeprefix('builtins.')}", shape, value.site.location)
     return None

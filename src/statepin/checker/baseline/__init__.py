@@ -12,9 +12,9 @@ from statepin.evolution.lock.capture import graph_ids, resumed_graphs
 from statepin.evolution.lock.snapshot import Snapshot
 from statepin.model.finding import Finding
 from statepin.model.project import Model
-from statepin.report.terminal import count
 from statepin.rules.catalogue import check_changes
 from statepin.source.files.disk import is_under
+from statepin.wording import count
 
 
 def evolution_findings(

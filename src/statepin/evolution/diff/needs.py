@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from statepin.evolution.diff.builtins import has_empty_value
 from statepin.evolution.diff.loading import schema_with
-from statepin.evolution.diff.route import Route, Step
-from statepin.model.graph import START, Graph, Node
+from statepin.evolution.diff.route import Route
+from statepin.model.graph import START, Graph, Node, Step
 from statepin.model.location import Location
 from statepin.model.schema import Field, Schema, SchemaKind
 
@@ -89,14 +89,13 @@ def needs_of(graph: Graph, step: Step, name: str, lacking: frozenset[str] = froz
 
 
 def _needs_along(graph: Graph, route: Route, name: str) -> list[Need]:
-    steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
-    needs = {id(step): needs_of(graph, step, name, route.lacking) for step in steps}
+    needs = {id(step): needs_of(graph, step, name, route.lacking) for step in graph.steps}
     if not any(needs.values()):
         return []
     met = {
         id(use.step) for use in route.all_uses(name, lambda step: bool(needs[id(step)])) if not use.doubtful
     }
-    return [need for step in steps if id(step) in met for need in needs[id(step)]]
+    return [need for step in graph.steps if id(step) in met for need in needs[id(step)]]
 
 
 def has_class_default(schema: Schema, field: Field) -> bool:
@@ -109,8 +108,7 @@ def _of_restored_object(graph: Graph, field: Field) -> list[Need]:
     if "__setstate__" in graph.state.attributes:
         return []
     needs = [Need(How.LOADS, "", graph.state)] * field.required
-    steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
-    for step in steps:
+    for step in graph.steps:
         needs += _unguarded_reads(step, graph.state, field.name)
         writes = [write for write in step.behaviour.writes if write.key == field.name and field.reducer]
         needs += [Need(How.REDUCES, step.name, graph.state, write.key_location) for write in writes]

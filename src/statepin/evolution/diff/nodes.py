@@ -10,12 +10,12 @@ def has_lost_join(graph: Graph, name: str, sources: str) -> bool:
     if joins is None or not graph.all_nodes_known or graph.prebuilt:
         return False
     # A join of one node looks like any other edge.
-    lone = {edge.source for edge in graph.edges if edge.kind is EdgeKind.STATIC and edge.target == name}
+    lone = {edge.source for edge in graph.edges_into(name) if edge.kind is EdgeKind.STATIC}
     return sources not in {*lone, *map("+".join, joins)}
 
 
 def refuses_inner_state(graph: Graph, name: str) -> bool:
     """Whether a thread that stopped inside a node's subgraph fails, since the node is now a plain one."""
-    nodes = [node for node in graph.nodes if node.name == name]
+    nodes = graph.nodes_named(name)
     plain = bool(nodes) and not any(node.subgraphs or node.behaviour.writes_unknown for node in nodes)
     return plain and graph.framework.resume.lost_node is LostNode.FAILS

@@ -1,13 +1,12 @@
 """The nodes that a thread may run from where it stands, and which of them use a stored field."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router
+from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Step
+from statepin.model.topology import onward
 
-Step: TypeAlias = Node | Router
 _Turn: TypeAlias = tuple[frozenset[str], frozenset[str], bool]
 """The nodes of one superstep, those of them that aren't given the state, and whether it is sure to come."""
 
@@ -15,7 +14,7 @@ _MOST_TURNS = 2_000
 
 
 @dataclass(frozen=True)
-class Use:
+class FieldUse:
     step: Step | None
     """None for the caller, who gets the state at the end."""
     sure: bool
@@ -44,20 +43,11 @@ class Route:
         self._stateless = stateless
         self.lacking = lacking
         self._first_steps = [frozenset({name}) for name in sorted(start)] if any_one else [start]
-        self._joined: dict[str | None, set[str]] = defaultdict(set)
-        self._nodes: dict[str, list[Node]] = defaultdict(list)
-        self._leaving: dict[str, list[Edge]] = defaultdict(list)
-        for node in graph.nodes:
-            self._nodes[node.name].append(node)
-        for edge in graph.edges:
-            self._leaving[edge.source].append(edge)
-            if edge.kind is EdgeKind.JOIN:
-                self._joined[edge.target].add(edge.source)
-        self.reachable = self._reached(start)
+        self.reachable = onward(graph, start)
 
     def all_uses(
         self, key: str, uses: Callable[[Step], bool], *, kept: bool = False, by_caller: bool = False
-    ) -> Iterator[Use]:
+    ) -> Iterator[FieldUse]:
         """The steps that use a field as it is stored, the nearest first and the doubtful last.
 
         A write ends the search, unless the value is `kept`. A step may come more than once.
@@ -70,14 +60,14 @@ class Route:
         if self._graph.prebuilt and not self._graph.edges and is_ours and not writers:
             yield from self._agent_uses(uses)
         for use in self._search(key, uses, writers, by_caller) if hidden else ():
-            yield Use(use.step, sure=False, doubtful=True)
+            yield FieldUse(use.step, sure=False, doubtful=True)
 
     def first_use(
         self, key: str, uses: Callable[[Step], bool], *, kept: bool = False, by_caller: bool = False
-    ) -> Use | None:
+    ) -> FieldUse | None:
         return next(self.all_uses(key, uses, kept=kept, by_caller=by_caller), None)
 
-    def _agent_uses(self, uses: Callable[[Step], bool]) -> Iterator[Use]:
+    def _agent_uses(self, uses: Callable[[Step], bool]) -> Iterator[FieldUse]:
         """An agent's edges are out of sight, but where no node writes a field, their order doesn't matter."""
         graph = self._graph
         passed = () if START in self.start else graph.framework.resume.entry_hooks
@@ -86,33 +76,33 @@ class Route:
         for node in graph.nodes:
             if not node.name.endswith(passed) and uses(node):
                 doubtful = any(hook.behaviour.writes_unknown for hook in hooks if hook is not node)
-                yield Use(node, sure=False, doubtful=doubtful)
+                yield FieldUse(node, sure=False, doubtful=doubtful)
 
     def _search(
         self, key: str, uses: Callable[[Step], bool], writers: set[str], by_caller: bool
-    ) -> Iterator[Use]:
+    ) -> Iterator[FieldUse]:
         turns: list[_Turn] = [(names, self._stateless, True) for names in self._first_steps]
         seen = set(turns)
         for names, stateless, sure in turns:
             running = frozenset(name for name in names if not self._waits_for(name, names, writers))
             for name in sorted(running - stateless):
-                yield from (Use(node, sure) for node in self._nodes[name] if uses(node))
+                yield from (FieldUse(node, sure) for node in self._graph.nodes_named(name) if uses(node))
             for router in self._graph.routers:
                 if router.source in running - writers and uses(router):
-                    yield Use(router, sure)
+                    yield FieldUse(router, sure)
             if not writers.isdisjoint(running):
                 continue
             for turn in self._next_turns(running, key, sure):
                 if by_caller and turn[0] <= {END}:
-                    yield Use(None, turn[2])
+                    yield FieldUse(None, turn[2])
                 if turn not in seen and len(turns) < _MOST_TURNS:
                     seen.add(turn)
                     turns.append(turn)
 
     def _next_turns(self, names: frozenset[str], key: str, sure: bool) -> Iterator[_Turn]:
-        edges = [edge for name in sorted(names) for edge in self._leaving[name]]
+        edges = [edge for name in sorted(names) for edge in self._graph.edges_from(name)]
         fixed = [edge for edge in edges if edge.kind in (EdgeKind.STATIC, EdgeKind.JOIN)]
-        chosen = [edge for edge in edges if edge not in fixed]
+        chosen = [edge for edge in edges if edge.kind in (EdgeKind.CHOICE, EdgeKind.SEND)]
         if fixed or not chosen:
             yield _turn(fixed, key, sure)
         for edge in chosen:
@@ -125,30 +115,19 @@ class Route:
     def _is_guarded(self, edge: Edge, key: str) -> bool:
         """Whether the choice may depend on the key's being there, or that of another which is lacking."""
         routers = [router for router in self._graph.routers if router.source == edge.source]
-        deciders: list[Step] = [*routers] or [*self._nodes[edge.source]]
+        deciders: list[Step] = [*routers] or [*self._graph.nodes_named(edge.source)]
         tested = {read.key for step in deciders for read in step.behaviour.reads if read.guarded}
         return key in tested or not tested.isdisjoint(self.lacking)
 
     def _waits_for(self, name: str, beside: frozenset[str], writers: set[str]) -> bool:
         """Whether a node holds back until one that writes the field has run."""
-        if any(node.deferred for node in self._nodes[name]):
-            return not writers.isdisjoint(self._reached(beside - {name}, stop=name))
-        sources = self._joined[name]
+        if any(node.deferred for node in self._graph.nodes_named(name)):
+            return not writers.isdisjoint(onward(self._graph, beside - {name}, stop=name))
+        sources = {edge.source for edge in self._graph.edges_into(name) if edge.kind is EdgeKind.JOIN}
         if not sources or name in self.start:
             return False
-        early = self._reached(self.start, stop=name)
-        return any(sources & self._reached([writer], stop=name) for writer in writers & early)
-
-    def _reached(self, names: Iterable[str], stop: str = "") -> set[str]:
-        pending = list(names)
-        reached = set(pending)
-        for name in pending:
-            more = {
-                edge.target for edge in self._leaving[name] if edge.target and edge.target != stop
-            } - reached
-            reached |= more
-            pending += more
-        return reached
+        early = onward(self._graph, self.start, stop=name)
+        return any(sources & onward(self._graph, [writer], stop=name) for writer in early & writers)
 
 
 def writes(node: Node, key: str) -> bool:
@@ -164,7 +143,7 @@ def _hands_back(graph: Graph, inner_key: str | None, key: str) -> bool:
     """Whether a subgraph gives a key of its parent a value that it didn't get from there."""
     if any(write.key == key and write.to_parent for node in graph.nodes for write in node.behaviour.writes):
         return True
-    hidden = not graph.all_nodes_known or any(node.behaviour.writes_unknown for node in graph.nodes)
+    hidden = not graph.all_nodes_known or graph.writes_unknown
     return inner_key is not None and (hidden or bool(graph.writers(inner_key)))
 
 

@@ -5,23 +5,11 @@ from collections.abc import Iterable, Sequence
 from statepin.evolution.lock.capture import saved_version
 from statepin.evolution.lock.snapshot import StoredGraph
 from statepin.model.graph import Graph, Migration
-
-
-def chain(graph: Graph, source: str, target: str) -> list[Migration] | None:
-    """A shortest chain of migrations between two versions."""
-    chains: dict[str | None, list[Migration]] = {source: []}
-    reached: list[str | None] = [source]
-    for version in reached:
-        for step in graph.migrations:
-            if step.source == version and step.target not in chains:
-                chains[step.target] = [*chains[version], step]
-                reached.append(step.target)
-    return chains.get(target)
+from statepin.model.migrations import Chains
 
 
 def may_hide_migrations(graph: Graph) -> bool:
-    unknown = any(step.source is None or step.target is None for step in graph.migrations)
-    return unknown or not graph.all_nodes_known
+    return not (graph.all_nodes_known and all(step.known for step in graph.migrations))
 
 
 def may_set(steps: Iterable[Migration], names: set[str]) -> bool:
@@ -42,5 +30,5 @@ def covering_migrations(old: StoredGraph, new: Graph) -> Sequence[Migration] | N
         return new.migrations or None
     if old.version == version:
         return None
-    steps = chain(new, old.version, version)
+    steps = Chains(new.migrations, version).starting_at(old.version)
     return () if steps is None and may_hide_migrations(new) else steps

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping
 from statepin.evolution.lock.snapshot import Snapshot, StoredClass, StoredField, StoredGraph, StoredNode
 from statepin.evolution.lock.spelling import DEEPEST, UNKNOWN, class_type, is_literal, literal
 from statepin.model.graph import Graph, Serializer
+from statepin.model.migrations import Chains
 from statepin.model.project import Model, Unresolved
 from statepin.model.resume import Encoding
 from statepin.model.schema import Field, Schema, SchemaKind, Storage, VersionFault
+from statepin.model.traversal import grouped, reach
 from statepin.model.types import ANY, Type, TypeKind, union
 
 
@@ -21,11 +23,14 @@ def capture(model: Model) -> Snapshot:
 
 def resumed_graphs(model: Model) -> list[Graph]:
     """Those whose stored state a resume may load."""
-    uses = [(graph.key, inner) for graph in model.graphs for node in graph.nodes for inner in node.subgraphs]
-    nested = {inner.graph.key for _, inner in uses}
-    keys = {graph.key for graph in model.graphs if graph.outermost or graph.key not in nested}
-    while more := {inner.graph.key for outer, inner in uses if outer in keys and not inner.restarts} - keys:
-        keys |= more
+    uses = grouped(
+        (graph.key, inner) for graph in model.graphs for node in graph.nodes for inner in node.subgraphs
+    )
+    nested = {inner.graph.key for subgraphs in uses.values() for inner in subgraphs}
+    keys = reach(
+        (graph.key for graph in model.graphs if graph.outermost or graph.key not in nested),
+        lambda key: [inner.graph.key for inner in uses.get(key, ()) if not inner.restarts],
+    )
     return [graph for graph in model.graphs if graph.saved and graph.key in keys]
 
 
@@ -64,6 +69,8 @@ def capture_graph(graph: Graph, ids: Mapping[str, str] | None = None) -> StoredG
     migrations = sorted(
         (source, target) for source, target in steps if source is not None and target is not None
     )
+    # Stored threads may have any version that the migrations bring up to date.
+    earlier = Chains((step for step in graph.migrations if step.known), version).distances.keys() - {version}
     return StoredGraph(
         ids.get(graph.key, place_of(graph)),
         graph.framework.name,
@@ -73,7 +80,7 @@ def capture_graph(graph: Graph, ids: Mapping[str, str] | None = None) -> StoredG
         graph.all_nodes_known,
         is_pickled(graph),
         version,
-        () if version is None else _leading_to(version, migrations),
+        tuple(sorted(each for each in earlier if each is not None)),
         tuple(migrations),
         sole_serializer(graph),
     )
@@ -174,11 +181,3 @@ def _nodes(graph: Graph, ids: Mapping[str, str]) -> tuple[StoredNode, ...]:
         StoredNode(name, name in deferred, tuple(sorted(inner[name])), tuple(joins[name]))
         for name in sorted(inner)
     )
-
-
-def _leading_to(version: str, migrations: list[tuple[str, str]]) -> tuple[str, ...]:
-    """The versions that the migrations bring up to date, and that stored threads may therefore have."""
-    reached = {version}
-    while more := {source for source, target in migrations if target in reached} - reached:
-        reached |= more
-    return tuple(sorted(reached - {version}))

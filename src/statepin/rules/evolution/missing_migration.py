@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from statepin.evolution.change import Break, Change, Comparison, Effect
 from statepin.evolution.diff.differences import lost_values
-from statepin.evolution.diff.versions import can_migrate, chain, may_hide_migrations
+from statepin.evolution.diff.versions import can_migrate, may_hide_migrations
 from statepin.evolution.lock.capture import saved_version
 from statepin.model.finding import Related
 from statepin.model.location import Location
+from statepin.model.migrations import Chains
 from statepin.rules.evolution.wording import converting, registration, skeleton
 from statepin.rules.rule import Rule
-from statepin.rules.version.verdicts import listed
+from statepin.wording import listed
 
 NAME = "missing-migration"
 
@@ -27,7 +28,8 @@ def check(comparison: Comparison) -> Iterator[Break]:
 def _stranded(change: Change, old: str, new: str) -> Iterator[Break]:
     graph, state = change.new, change.new.state.name
     stored = [version for version in (old, *change.old.earlier_versions) if version != new]
-    stranded = [version for version in stored if chain(graph, version, new) is None]
+    migrated = Chains(graph.migrations, new).distances
+    stranded = [version for version in stored if version not in migrated]
     if may_hide_migrations(graph):
         stranded = []
     if change.old.pickled and old != new and (stranded or can_migrate(graph)):

@@ -35,17 +35,16 @@ def check(comparison: Comparison) -> Iterator[Break]:
 
 def _kept(change: Change, old: StoredNode, node: Node) -> Iterator[Break]:
     graph, name = change.new, old.name
-    if old.deferred != any(each.deferred for each in graph.nodes if each.name == name):
+    if old.deferred != any(each.deferred for each in graph.nodes_named(name)):
         yield _deferral(change, node, old.deferred)
     if old.subgraphs and refuses_inner_state(graph, name):
         fate = "an old thread that stopped inside it will fail to resume"
         message = f'the node "{name}" is no longer a subgraph, so {fate}'
         advice = "keep the subgraph until old threads have drained"
         yield change.broken(NAME, f"{name}: no subgraph", Effect.FAILS, node.location, message, advice)
-    present = {each.name for each in graph.nodes}
     for sources in old.joins:
         # A source that is gone has a finding of its own.
-        if present.issuperset(sources) and has_lost_join(graph, name, "+".join(sources)):
+        if all(map(graph.nodes_named, sources)) and has_lost_join(graph, name, "+".join(sources)):
             yield _join(change, node, sources)
 
 
@@ -54,7 +53,7 @@ def _join(change: Change, node: Node, sources: tuple[str, ...]) -> Break:
     fate = "an old thread that has reached the join will forget it, and may never run the node"
     if pause := stuck(change.new):
         fate += f", and one that has passed it will {pause}"
-    edges = [edge for edge in change.new.edges if edge.target == node.name]
+    edges = change.new.edges_into(node.name)
     return change.broken(
         NAME,
         f"{node.name}: join {'+'.join(sources)}",

@@ -6,7 +6,7 @@ from statepin.evolution.change import Break, Change, Comparison, Effect
 from statepin.model.finding import Severity
 from statepin.model.schema import SchemaKind
 from statepin.rules.rule import Rule
-from statepin.rules.version.verdicts import listed
+from statepin.wording import listed
 
 NAME = "unresolved-graph"
 

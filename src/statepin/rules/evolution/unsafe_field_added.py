@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from statepin.evolution.change import Break, Change, Comparison, Effect, subject
 from statepin.evolution.diff.differences import Added
 from statepin.evolution.diff.needs import How, Need, has_class_default, unmet_needs
-from statepin.evolution.diff.route import Step
 from statepin.evolution.diff.versions import may_set
 from statepin.model.behaviour import Read
 from statepin.model.finding import Related
@@ -133,8 +132,9 @@ def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
 
 def _item_reads(graph: Graph, holder: str, key: str) -> list[Read] | None:
     """The unguarded subscripts by a key, in the steps that read the field that holds it."""
-    steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
-    readers = [step.behaviour for step in steps if any(read.key == holder for read in step.behaviour.reads)]
+    readers = [
+        step.behaviour for step in graph.steps if any(read.key == holder for read in step.behaviour.reads)
+    ]
     if any(each.item_reads is None for each in readers):
         return None
     return [

@@ -1,4 +1,4 @@
-"""A pydantic alias hides a field's value from the nodes."""
+"""Finds pydantic aliases that hide a field's value from the nodes."""
 
 from collections.abc import Iterator
 
@@ -7,14 +7,15 @@ from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, Schema
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import readers, steps_of, writers
+from statepin.rules.state.notes import readers, writers
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each field that only its alias can set, where the state is rebuilt by field name."""
     for graph in model.graphs:
         if not graph.framework.updating.rebuilds_by_alias:
             continue
-        views = {step.view.key: step.view for step in steps_of(graph) if step.view}
+        views = {step.view.key: step.view for step in graph.steps if step.view}
         for schema in {graph.state.key: graph.state, **views}.values():
             if "*" in schema.validators or not schema.complete:
                 continue

@@ -1,4 +1,4 @@
-"""A field whose reducer adds is handed its own contents back."""
+"""Finds updates that hand an accumulating field its own contents back."""
 
 from collections.abc import Iterator
 
@@ -8,27 +8,27 @@ from statepin.model.graph import Graph, Node, Subgraph
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
+from statepin.model.topology import before, is_given, is_sent_to
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import declaration, elsewhere, way_out
-from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import has_reducer, listed, reducer_name
+from statepin.wording import listed
 
 _MOST_READS = 2
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each update, returned state or subgraph that makes a reducer add old items again."""
     for graph in model.graphs:
-        additive = [field for field in graph.fields if has_reducer(field, ReducerKind.ADDITIVE)]
+        additive = [field for field in graph.fields if field.has_reducer(ReducerKind.ADDITIVE)]
         if not additive:
             continue
-        topology = Topology(graph)
         for node in graph.nodes:
-            given = [field for field in additive if topology.is_given(node.name, field.name)]
+            given = [field for field in additive if is_given(graph, node.name, field.name)]
             for field, write in _echoes(node, given):
                 yield _echo(field, write, *_trail(node, write))
             if not (node.behaviour.state_returns or node.subgraphs):
                 continue
-            filled = [field for field in given if _may_be_filled(graph, topology, node, field)]
+            filled = [field for field in given if _may_be_filled(graph, node, field)]
             seen = [field for field in filled if (node.view or graph.state).field(field.name)]
             for returned in node.behaviour.state_returns:
                 if kept := [field for field in seen if field.name not in returned.replaced]:
@@ -50,18 +50,18 @@ def _echoes_to_parent(subgraph: Subgraph, fields: list[Field]) -> list[tuple[Fie
     return [echo for node in subgraph.graph.nodes for echo in _echoes(node, given, to_parent=True)]
 
 
-def _may_be_filled(graph: Graph, topology: Topology, node: Node, field: Field) -> bool:
+def _may_be_filled(graph: Graph, node: Node, field: Field) -> bool:
     """Whether the field may hold anything by the time that the node returns."""
-    if graph.prebuilt or not (graph.all_nodes_known and graph.outermost) or topology.is_sent_to(node.name):
+    if graph.prebuilt or not (graph.all_nodes_known and graph.outermost) or is_sent_to(graph, node.name):
         return True
     if any(each.key == field.name for each in node.behaviour.mutations) or (
         field.default and field.default.empty is not True
     ):
         return True
-    names = topology.before(node.name)
-    earlier = [each for each in graph.nodes if each.name in names]
     if graph.saved or any(
-        field.name in graph.written_by(each) or each.behaviour.writes_unknown for each in earlier
+        field.name in graph.written_by(each) or each.behaviour.writes_unknown
+        for name in before(graph, node.name)
+        for each in graph.nodes_named(name)
     ):
         return True
     if graph.input and not graph.input.field(field.name):
@@ -78,9 +78,9 @@ def _round_trips(subgraph: Subgraph, key: str) -> bool:
         if outer_key != key or field is None or not field.understood:
             continue
         writes = [write for _, write in inner.writes_to(inner_key)]
-        if has_reducer(field, ReducerKind.ADDITIVE) or has_reducer(field, ReducerKind.MESSAGES):
+        if field.has_reducer(ReducerKind.ADDITIVE) or field.has_reducer(ReducerKind.MESSAGES):
             return not any(write.overwrites or write.removal for write in writes)
-        followed = inner.all_nodes_known and not any(node.behaviour.writes_unknown for node in inner.nodes)
+        followed = inner.all_nodes_known and not inner.writes_unknown
         return followed and not inner.prebuilt and all(write.echoes for write in writes)
     return False
 
@@ -137,7 +137,7 @@ def _names(fields: list[Field]) -> str:
 def _finding(
     location: Location, cause: str, fields: list[Field], advice: str, *notes: Related, fix: Fix | None = None
 ) -> Finding:
-    message = f"{cause}, so {reducer_name(fields[0])} will add what is already there a second time"
+    message = f"{cause}, so {fields[0].reducer_name} will add what is already there a second time"
     related = (*(note for field in fields for note in declaration(field)), *notes)
     return Finding(RULE.name, Severity.ERROR, location, message, advice, related, fix)
 

@@ -1,8 +1,9 @@
-"""Bulk is kept in saved state."""
+"""Finds bulky data that is kept in saved state."""
 
 import re
 from collections.abc import Iterator
 
+from statepin.model.chat import ChatLibrary
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Graph
 from statepin.model.project import Model
@@ -12,7 +13,6 @@ from statepin.model.types import TypeKind
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import writers
 from statepin.rules.state.saved import evidence, known_checkpointers, path_to, way_to, worst_damage
-from statepin.rules.state.updates import has_reducer
 
 _BINARY = "binary data"
 _HEAVY_TYPES = {
@@ -28,7 +28,6 @@ _HEAVY_TYPES = {
     ("polars", "DataFrame"): "a data frame",
     ("pyarrow", "Table"): "a data frame",
     ("PIL", "Image"): "an image",
-    ("langchain", "Document"): "whole documents",
 }
 _SHORT_BINARY = re.compile(
     r"(^|_)(digest|hash|hmac|sha\d*|md5|checksum|salt|nonce|iv|key|token|signature|id|cursor)s?$"
@@ -37,12 +36,15 @@ _EMBEDDING = re.compile(r"embedding|(^|_)(vectors?|embeds?)$")
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each saved field whose type, or what is written to it, is known to be large."""
     for graph in model.graphs:
         if not known_checkpointers(graph):
             continue
         for field in graph.fields:
             # What can't be saved at all is another rule's finding, and a conversation has to be kept.
-            skipped = has_reducer(field, ReducerKind.MESSAGES) or field.name == "messages"
+            skipped = (
+                field.has_reducer(ReducerKind.MESSAGES) or field.name == graph.framework.chat.conversation_key
+            )
             found = list(_check_field(graph, field)) if field.storage is Storage.SAVED and not skipped else []
             if found and not worst_damage(graph, field):
                 yield from found
@@ -50,7 +52,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
     for part in () if _holds_placeholders(graph, field) else parts_of(graph, field):
-        if what := _weight_of(part, (field, *part.members)[-1].name):
+        if what := _weight_of(graph.framework.chat, part, (field, *part.members)[-1].name):
             yield _finding(graph, field, f"`{path_to(field, part)}` holds {what}", way_to(part))
             return
     stored = [write.bulk for _, write in graph.writes_to(field.name) if write.bulk]
@@ -64,15 +66,17 @@ def _holds_placeholders(graph: Graph, field: Field) -> bool:
     writes = [write for _, write in graph.writes_to(field.name)]
     if not (writes and all(write.placeholder for write in writes) and graph.all_nodes_known):
         return False
-    unseen = any(each.behaviour.writes_unknown or each.subgraphs for each in graph.nodes)
+    unseen = graph.writes_unknown or graph.nesting_nodes
     return not (unseen or any(field.name in (call.filled or ()) for call in graph.invocations))
 
 
-def _weight_of(part: Part, name: str) -> str | None:
+def _weight_of(chat: ChatLibrary, part: Part, name: str) -> str | None:
     if part.type.kind is not TypeKind.NAMED:
         return None
     if [each.name for each in part.type.args] == ["float"] and _EMBEDDING.search(name.lower()):
         return "embeddings"
+    if chat.own_name(part.type.name) in chat.documents:
+        return "whole documents"
     what = _HEAVY_TYPES.get(short_name(part.type.name))
     return None if what == _BINARY and _SHORT_BINARY.search(name.lower()) else what
 

@@ -1,4 +1,4 @@
-"""A field has a default that never applies."""
+"""Finds field defaults that never apply."""
 
 from collections.abc import Iterator
 
@@ -25,6 +25,7 @@ _EMPTY_VALUES = {
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each default that a TypedDict or a reducer overrides."""
     for graph in model.graphs:
         for schema in graph.schemas or (graph.state,):
             for field in schema.fields:

@@ -1,4 +1,4 @@
-"""A reducer is written where the framework doesn't look for one."""
+"""Finds reducers that are written where the framework doesn't look for one."""
 
 from collections.abc import Iterator
 
@@ -35,6 +35,7 @@ _CAUSE_AND_HELP = {
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each field that names a reducer but has none in force."""
     for graph in model.graphs:
         for field in graph.fields:
             if field.inactive_reducer and field.reducer is None:

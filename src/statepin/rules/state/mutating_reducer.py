@@ -1,4 +1,4 @@
-"""A reducer changes the value that it is given."""
+"""Finds reducers that change the value that they are given."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from statepin.rules.state.notes import declaration, elsewhere
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each such reducer once, where the framework may apply it twice to one update."""
     uses: dict[tuple[Location, str], list[Related]] = {}
     routed: set[Location] = set()
     for graph in model.graphs:

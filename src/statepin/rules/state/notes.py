@@ -1,9 +1,10 @@
-"""The other places that a finding points at."""
+"""Builds the notes by which a finding points at other places."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 
 from statepin.model.finding import Related
-from statepin.model.graph import Graph, Node, Router
+from statepin.model.graph import Graph, Node
 from statepin.model.location import Location
 from statepin.model.schema import Field
 
@@ -11,40 +12,40 @@ _MOST_READERS = 3
 
 
 def declaration(field: Field) -> list[Related]:
-    """The note that points at a field, unless the framework declares it."""
+    """Points at a field's declaration, unless the framework declares it."""
     with_reducer = f" with {field.reducer.name}" if field.reducer else ""
     note = f"{field.owner} declares `{field.name}`{with_reducer}"
     return [Related(field.location, note)] if field.location else []
 
 
 def writers(graph: Graph, key: str) -> list[Related]:
+    """Points at every write to a key."""
     return [Related(write.location, f"{node.name} writes `{key}`") for node, write in graph.writes_to(key)]
 
 
 def readers(graph: Graph, key: str) -> list[Related]:
-    """The first few places that count on a key's value."""
+    """Points at the first few places that count on a key's value."""
     notes = [
         Related(read.location, f"{step.name} reads `{key}`")
-        for step in steps_of(graph)
+        for step in graph.steps
         for read in step.behaviour.reads
         if read.key == key and not read.guarded
     ]
     return notes[:_MOST_READERS]
 
 
-def steps_of(graph: Graph) -> tuple[Node | Router, ...]:
-    return (*graph.nodes, *graph.routers)
-
-
 def way_out(node: Node, place: Location) -> list[Related]:
-    """The `return` that something a node does leads to, if that is plain and on another line."""
+    """Points at the `return` that a place in a node leads to, if that is plain and on another line."""
     exits = node.behaviour.exits
-    around = [each for each in exits if _is_within(place, each)] or exits
-    return elsewhere(place, [Related(around[0], f"{node.name} returns here")] if len(around) == 1 else [])
+    if len(exits) > 1:
+        # They are in source order, so only the last two that start by the place's line can be around it.
+        started = bisect_right(exits, _line(place), key=_line)
+        exits = tuple(each for each in exits[max(started - 2, 0) : started] if _is_within(place, each))
+    return elsewhere(place, [Related(exits[0], f"{node.name} returns here")] if len(exits) == 1 else [])
 
 
 def elsewhere(place: Location, notes: Iterable[Related]) -> list[Related]:
-    """One note for each line, leaving out the line that the reader is looking at already."""
+    """Keeps one note for each line, and none for the line that the reader is looking at already."""
     by_line: dict[tuple[str, int, int], Related] = {}
     for note in notes:
         by_line.setdefault(_line(note.location), note)

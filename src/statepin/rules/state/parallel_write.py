@@ -1,143 +1,177 @@
-"""Tasks of one step write a key that has no reducer."""
+"""Finds keys with no reducer that several tasks write in one step."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, islice
+from typing import NamedTuple
 
 from statepin.model.behaviour import Write
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Edge, Graph, Node, Subgraph
 from statepin.model.location import Branches, exclusive
+from statepin.model.parallel import supersteps
 from statepin.model.project import Model
 from statepin.model.schema import Field, SchemaKind, Storage
+from statepin.model.topology import before, passes
+from statepin.model.traversal import grouped
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import elsewhere, way_out, writers
-from statepin.rules.state.topology import Topology, passes
-from statepin.rules.state.updates import listed
+from statepin.wording import listed
 
 _MOST_NAMED = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Writer:
+class Writer(NamedTuple):
+    """One way in which a task, or a branch inside a node, gives a key a value."""
+
     name: str
     notes: tuple[Related, ...]
-    when: Branches = frozenset()
+    sure: bool = True
+    """False if the write is behind a test."""
     conditions: frozenset[str] = frozenset()
+    branch: int | str = 0
+    """Equal for writers that are alternatives, and so never clash."""
+    chosen: bool = False
+    added_when: Branches = frozenset()
+    starts: tuple[Related, ...] = ()
+    """What puts it in the step."""
 
 
-@dataclass(frozen=True)
-class Clash:
+class Clash(NamedTuple):
+    """Two writers of one key that may run together."""
+
     one: Writer
     other: Writer
-    sure: bool
-    starts: tuple[Related, ...] = ()
-    """What puts the two writers in one step."""
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports the keys with no reducer that may get two values in one step."""
     for graph in model.graphs:
-        fields = [field for field in graph.fields if _takes_one_value(field)]
-        clashes: dict[str, list[Clash]] = defaultdict(list)
-        for field, clash in (*_in_one_step(graph, fields), *_in_one_node(graph, fields)):
-            # Writers that test the same key may be taking turns.
-            if not clash.one.conditions & clash.other.conditions:
-                clashes[field.name].append(clash)
-        yield from _findings(graph, {field: clashes[field.name] for field in fields if field.name in clashes})
+        clashes = grouped(
+            (key, clash)
+            for together in (*_in_one_step(graph), *_in_one_node(graph))
+            for key, rivals in grouped(together).items()
+            if _takes_one_value(graph.field(key))
+            for clash in _clashes(rivals)
+        )
+        yield from _findings(
+            graph, {field: clashes[field.name] for field in graph.fields if field.name in clashes}
+        )
 
 
-def _takes_one_value(field: Field) -> bool:
-    plain = field.understood and field.reducer is None and field.inactive_reducer is None
-    return plain and field.storage is Storage.SAVED
+def _takes_one_value(field: Field | None) -> bool:
+    if field is None or field.storage is not Storage.SAVED:
+        return False
+    return field.understood and field.reducer is None and field.inactive_reducer is None
 
 
-def _in_one_step(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
-    topology = Topology(graph)
-
+def _in_one_step(graph: Graph) -> Iterator[list[tuple[str, Writer]]]:
     @cache
-    def started_by(edge: Edge) -> dict[str, list[tuple[Node, Writer]]]:
-        nodes = [node for node in graph.nodes if node.name == edge.target]
-        found = {
-            field.name: [
-                (node, each) for node in nodes for each in _writers(graph, topology, node, edge, field)
-            ]
-            for field in fields
-        }
-        return {key: each for key, each in found.items() if each}
-
-    by_name = {field.name: field for field in fields}
-    for pair in topology.pairs():
-        others = started_by(pair.other)
-        for key, ones in started_by(pair.one).items():
-            for (node, one), (other_node, other) in product(ones, others.get(key, ())):
-                if not exclusive(node.when, other_node.when):
-                    sure = not (any(pair.chosen) or one.when or other.when)
-                    places = (*_start_of(node, pair.one), *_start_of(other_node, pair.other))
-                    yield by_name[key], Clash(one, other, sure, places)
-
-
-def _start_of(node: Node, edge: Edge) -> list[Related]:
-    added = Related(node.location, f"{node.name} is added here")
-    return [*elsewhere(edge.location, [added]), Related(edge.location, f"{node.name} is started here")]
-
-
-def _in_one_node(graph: Graph, fields: list[Field]) -> Iterator[tuple[Field, Clash]]:
-    """The branches of a node that runs several at once."""
-    branching = [
-        node for node in graph.nodes if node.subgraphs or any(write.branch for write in node.behaviour.writes)
-    ]
-    for node, field in product(branching, fields):
-        branches = [
-            _writer(write.branch, write) for write in node.writes if write.branch and write.key == field.name
+    def started_by(edge: Edge) -> list[tuple[str, Writer]]:
+        return [
+            (key, writer._replace(added_when=node.when, starts=_start_of(node, edge)))
+            for node in graph.nodes_named(edge.target or "")
+            for key, writer in (*_updates(node), *_handed_back(graph, node, edge))
         ]
+
+    for step in supersteps(graph):
+        yield [
+            (key, writer._replace(branch=number, chosen=task.chosen, sure=writer.sure and not task.chosen))
+            for number, branch in enumerate(step)
+            for task in branch
+            for key, writer in started_by(task.edge)
+        ]
+
+
+def _start_of(node: Node, edge: Edge) -> tuple[Related, ...]:
+    added = Related(node.location, f"{node.name} is added here")
+    return *elsewhere(edge.location, [added]), Related(edge.location, f"{node.name} is started here")
+
+
+def _in_one_node(graph: Graph) -> Iterator[list[tuple[str, Writer]]]:
+    """Yields the writers of each node that runs several branches at once."""
+    for node in graph.nodes:
+        found = [(write.key, _writer(write.branch, write)) for write in node.writes if write.branch]
         for subgraph in node.subgraphs:
-            if subgraph.branch and field.name in dict(subgraph.outputs):
-                branches.append(_subgraph_writer(subgraph.branch, node, subgraph, field))
-        for one, other in combinations(branches, 2):
-            if one.name != other.name:
-                yield field, Clash(one, other, sure=not (one.when or other.when))
+            if subgraph.branch:
+                found += [
+                    (key, _subgraph_writer(subgraph.branch, node, subgraph, key))
+                    for key in dict(subgraph.outputs)
+                ]
+        yield [(key, writer._replace(branch=writer.name)) for key, writer in found]
+
+
+def _clashes(rivals: list[Writer]) -> list[Clash]:
+    """Pairs each writer with the first that it clashes with, and with the first that it surely does."""
+    pairs = set()
+    for group in (list(enumerate(rivals)), [(at, each) for at, each in enumerate(rivals) if each.sure]):
+        # Of the writers that clash with the same others, two from different branches can stand for all.
+        kinds: dict[object, dict[int | str, int]] = {}
+        for at, each in group:
+            kinds.setdefault((each.chosen, each.conditions, each.added_when), {}).setdefault(each.branch, at)
+        firsts = sorted(at for branches in kinds.values() for at in islice(branches.values(), 2))
+        for at, each in group:
+            partner = next((first for first in firsts if _may_clash(each, rivals[first])), None)
+            if partner is not None:
+                pairs.add((min(at, partner), max(at, partner)))
+    ordered = sorted(pairs, key=lambda pair: (rivals[pair[0]].branch, rivals[pair[1]].branch, pair))
+    return [Clash(rivals[one], rivals[other]) for one, other in ordered]
+
+
+def _may_clash(one: Writer, other: Writer) -> bool:
+    if one.branch == other.branch or (one.chosen and other.chosen):
+        return False
+    # Writers that test the same key may be taking turns.
+    return not (one.conditions & other.conditions or exclusive(one.added_when, other.added_when))
 
 
 def _writer(name: str, write: Write, *notes: Related) -> Writer:
     written = Related(write.location, f"{name} writes `{write.key}`")
-    return Writer(name, (written, *notes), write.when, write.conditions)
+    return Writer(name, (written, *notes), not write.when, write.conditions)
 
 
-def _writers(graph: Graph, topology: Topology, node: Node, edge: Edge, field: Field) -> list[Writer]:
-    key = field.name
-    found = [
-        _writer(node.name, write, *way_out(node, write.location)) for write in node.writes if write.key == key
-    ]
-    if any(exclusive(one.when, other.when) for one, other in combinations(found, 2)):
-        # It writes the key whichever way its test goes.
-        found = [replace(writer, conditions=frozenset()) for writer in found]
-    if not (node.subgraphs or node.behaviour.state_returns):
-        return found
-    given = passes(edge, key) and _holds_value(graph, topology, node, field)
-    if given and (node.view or graph.state).field(key):
-        note = f"{node.name} returns the whole state"
-        returns = [each for each in node.behaviour.state_returns if key not in each.replaced]
-        found += [Writer(node.name, (Related(each.location, note),)) for each in returns]
+def _updates(node: Node) -> Iterator[tuple[str, Writer]]:
+    for key, writes in grouped((write.key, write) for write in node.writes).items():
+        either_way = any(exclusive(one.when, other.when) for one, other in combinations(writes, 2))
+        for write in writes:
+            writer = _writer(node.name, write, *way_out(node, write.location))
+            yield key, writer._replace(conditions=frozenset()) if either_way else writer
+
+
+def _handed_back(graph: Graph, node: Node, edge: Edge) -> Iterator[tuple[str, Writer]]:
+    """Yields the keys that a node writes by returning the whole state, or through a subgraph."""
+
+    def is_given(key: str) -> bool:
+        field = graph.field(key)
+        return field is not None and passes(edge, key) and _holds_value(graph, node, field)
+
+    for returned in node.behaviour.state_returns:
+        writer = Writer(node.name, (Related(returned.location, f"{node.name} returns the whole state"),))
+        for field in (node.view or graph.state).fields:
+            if (
+                field.name not in returned.replaced
+                and _takes_one_value(graph.field(field.name))
+                and is_given(field.name)
+            ):
+                yield field.name, writer
     for subgraph in node.subgraphs:
-        inner_key = dict(subgraph.outputs).get(key)
-        if inner_key and ((given and key in dict(subgraph.inputs)) or _fills(subgraph.graph, inner_key)):
-            found.append(_subgraph_writer(node.name, node, subgraph, field))
-    return found
+        inputs = dict(subgraph.inputs)
+        for key, inner_key in dict(subgraph.outputs).items():
+            if _fills(subgraph.graph, inner_key) or (key in inputs and is_given(key)):
+                yield key, _subgraph_writer(node.name, node, subgraph, key)
 
 
-def _subgraph_writer(name: str, node: Node, subgraph: Subgraph, field: Field) -> Writer:
+def _subgraph_writer(name: str, node: Node, subgraph: Subgraph, key: str) -> Writer:
     notes = (
-        Related(subgraph.call or node.location, f"the subgraph of {name} hands back `{field.name}`"),
+        Related(subgraph.call or node.location, f"the subgraph of {name} hands back `{key}`"),
         Related(subgraph.graph.location, f"the subgraph of {name} is declared here"),
-        *writers(subgraph.graph, dict(subgraph.outputs)[field.name]),
+        *writers(subgraph.graph, dict(subgraph.outputs)[key]),
     )
     return Writer(name, notes)
 
 
 def _fills(graph: Graph, key: str) -> bool:
-    """Whether a node gives the key a value, and doesn't only hand back what it got."""
+    """Tells whether a node gives the key a value, and doesn't only hand back what it got."""
     field = graph.field(key)
     return bool(field and field.reducer) or any(_node_fills(node, key) for node in graph.nodes)
 
@@ -148,45 +182,46 @@ def _node_fills(node: Node, key: str) -> bool:
     return written or any(_fills(graph, inner_key) for graph, inner_key in inner if inner_key)
 
 
-def _holds_value(graph: Graph, topology: Topology, node: Node, field: Field) -> bool:
-    """Whether the key has a value by the time that the node runs."""
+def _holds_value(graph: Graph, node: Node, field: Field) -> bool:
+    """Tells whether the key has a value by the time that the node runs."""
     if graph.state.kind is not SchemaKind.TYPED_DICT and field.default and field.default.text != "None":
-        return True
-    fillers = {each.name for each in graph.nodes if _node_fills(each, field.name)}
-    if fillers & topology.before(node.name):
         return True
     if any(field.name in dict(invocation.keys) for invocation in graph.invocations):
         return True
-    return field.required and not fillers and not any(invocation.keys for invocation in graph.invocations)
+    earlier = (each for name in before(graph, node.name) for each in graph.nodes_named(name))
+    if any(_node_fills(each, field.name) for each in earlier):
+        return True
+    if not field.required or any(invocation.keys for invocation in graph.invocations):
+        return False
+    return not (
+        graph.writes_to(field.name) or any(_node_fills(each, field.name) for each in graph.nesting_nodes)
+    )
 
 
 def _findings(graph: Graph, clashes: dict[Field, list[Clash]]) -> Iterator[Finding]:
     """Keys that the same nodes clash on have one cause, as when two subgraphs hand back the whole state."""
-    causes: dict[frozenset[str], list[Field]] = defaultdict(list)
-    for field, found in clashes.items():
-        causes[frozenset(writer.name for writer in _all_writers(found))].append(field)
+    causes = grouped((_names(found), field) for field, found in clashes.items())
     for fields in causes.values():
         yield _finding(graph, fields, [clash for field in fields for clash in clashes[field]])
 
 
-def _all_writers(clashes: list[Clash]) -> list[Writer]:
-    return list(dict.fromkeys(writer for clash in clashes for writer in (clash.one, clash.other)))
+def _names(clashes: list[Clash]) -> frozenset[str]:
+    return frozenset(writer.name for clash in clashes for writer in clash)
 
 
 def _notes(clashes: list[Clash]) -> list[Related]:
-    notes = [note for writer in _all_writers(clashes) for note in writer.notes]
-    notes += [note for clash in clashes for note in clash.starts]
-    first = {note.location: note for note in reversed(notes)}
-    return [first[location] for location in dict.fromkeys(note.location for note in notes)]
+    notes = [note for clash in clashes for writer in clash for note in writer.notes]
+    notes += [note for clash in clashes for writer in clash for note in writer.starts]
+    return [alike[0] for alike in grouped((note.location, note) for note in notes).values()]
 
 
 def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding:
-    names = sorted({writer.name for writer in _all_writers(clashes)})
+    names = sorted(_names(clashes))
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
     who = listed(names) if len(names) > 1 else f"several tasks of {names[0]}"
     keys = listed([f"`{field.name}`" for field in fields])
-    sure = any(clash.sure for clash in clashes)
+    sure = any(one.sure and other.sure for one, other in clashes)
     updating = graph.framework.updating
     fate = "the run will fail" if updating.rejects_parallel_writes else "only the last value will be kept"
     notes = _notes(clashes)

@@ -1,19 +1,20 @@
-"""A key's reducer disagrees with another schema's, or with what is written to it."""
+"""Finds reducers that disagree with another schema's, or with what is written to their key."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
+from statepin.model.chat import ChatLibrary
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind, Schema
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, steps_of, way_out
-from statepin.rules.state.updates import has_reducer, reducer_name
+from statepin.rules.state.notes import declaration, elsewhere, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each key that is declared with two reducers, or is sent a removal that it can't apply."""
     for graph in model.graphs:
         declarations: dict[str, list[tuple[Schema, Field]]] = defaultdict(list)
         for schema in graph.schemas:
@@ -23,7 +24,7 @@ def check(model: Model) -> Iterator[Finding]:
             declared = declarations[field.name]
             if len(declared) > 1:
                 yield from _overridden(declared) if graph.prebuilt else _refused(graph, declared)
-            if has_reducer(field, ReducerKind.ADDITIVE):
+            if field.has_reducer(ReducerKind.ADDITIVE):
                 yield from _removals(graph, field)
 
 
@@ -48,7 +49,7 @@ def _refused(graph: Graph, declared: list[tuple[Schema, Field]]) -> Iterator[Fin
                 RULE.name,
                 Severity.ERROR,
                 location,
-                f"`{field.name}` has {reducer_name(field)} in {schema.name} but {reducer_name(first)} "
+                f"`{field.name}` has {field.reducer_name} in {schema.name} but {first.reducer_name} "
                 f"in {first_schema.name}, so building the graph will raise ValueError",
                 "declare the field once, in a class that both schemas extend",
                 (*declaration(first), *_bringing_in(graph, schema)),
@@ -57,7 +58,7 @@ def _refused(graph: Graph, declared: list[tuple[Schema, Field]]) -> Iterator[Fin
 
 def _bringing_in(graph: Graph, schema: Schema) -> list[Related]:
     """What makes a class one of the graph's schemas."""
-    steps = [step for step in steps_of(graph) if step.view and step.view.key == schema.key]
+    steps = [step for step in graph.steps if step.view and step.view.key == schema.key]
     notes = [Related(step.location, f"{step.name} takes {schema.name}") for step in steps]
     return notes or [Related(graph.location, f"the graph is given {schema.name}")]
 
@@ -72,31 +73,35 @@ def _overridden(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
                 RULE.name,
                 Severity.WARNING,
                 field.location,
-                f"`{field.name}` has {reducer_name(field)} in {schema.name}, but the agent will use "
-                f"{reducer_name(last)} from {last_schema.name}",
+                f"`{field.name}` has {field.reducer_name} in {schema.name}, but the agent will use "
+                f"{last.reducer_name} from {last_schema.name}",
                 "give the field the same reducer in both schemas",
                 tuple(declaration(last)),
             )
 
 
 def _removals(graph: Graph, field: Field) -> Iterator[Finding]:
+    chat = graph.framework.chat
     for node, write in graph.writes_to(field.name):
         if write.removal and not write.overwrites:
-            notes = [Related(write.removal, "the RemoveMessage is made here"), *way_out(node, write.location)]
-            yield _removal(field, write.location, notes)
+            notes = [
+                Related(write.removal, f"the {chat.removal} is made here"),
+                *way_out(node, write.location),
+            ]
+            yield _removal(chat, field, write.location, notes)
     for call in graph.invocations:
         for key, location in call.removals:
             if key == field.name:
-                yield _removal(field, location, [Related(call.location, "it is passed here")])
+                yield _removal(chat, field, location, [Related(call.location, "it is passed here")])
 
 
-def _removal(field: Field, location: Location, notes: list[Related]) -> Finding:
+def _removal(chat: ChatLibrary, field: Field, location: Location, notes: list[Related]) -> Finding:
     return Finding(
         RULE.name,
         Severity.ERROR,
         location,
-        f"{reducer_name(field)} will append RemoveMessage to `{field.name}`, and remove nothing",
-        f"give `{field.name}` the add_messages reducer",
+        f"{field.reducer_name} will append {chat.removal} to `{field.name}`, and remove nothing",
+        f"give `{field.name}` the {chat.message_reducer} reducer",
         (*declaration(field), *elsewhere(location, notes)),
     )
 

@@ -1,4 +1,4 @@
-"""A node on a cycle appends the same records on each pass."""
+"""Finds nodes on a cycle that append the same records on each pass."""
 
 from collections.abc import Iterator
 
@@ -7,26 +7,26 @@ from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import EdgeKind, Graph, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
+from statepin.model.topology import cycle_through, is_sent_to
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import declaration, elsewhere, way_out
-from statepin.rules.state.topology import Topology
-from statepin.rules.state.updates import has_reducer, reducer_name
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each write that gives an accumulating field the same ids every time its node runs."""
     for graph in model.graphs:
         for field in graph.fields:
-            if not has_reducer(field, ReducerKind.ADDITIVE) or _holds_messages(field):
+            if not field.has_reducer(ReducerKind.ADDITIVE) or _holds_messages(graph, field):
                 continue
-            topology = Topology(graph)
             for node, write in graph.writes_to(field.name):
-                if _has_ids(graph, field, write) and _is_replayed(graph, topology, node, write):
+                if _has_ids(graph, field, write) and _is_replayed(graph, node, write):
                     yield _finding(graph, node, field, write)
 
 
-def _holds_messages(field: Field) -> bool:
-    return field.name == "messages" or any(
-        part.name.startswith("langchain") and part.name.endswith("Message") for part in field.type.walk()
+def _holds_messages(graph: Graph, field: Field) -> bool:
+    chat = graph.framework.chat
+    return field.name == chat.conversation_key or any(
+        chat.is_message(part.name) for part in field.type.walk()
     )
 
 
@@ -44,20 +44,20 @@ def _id_members(graph: Graph, field: Field) -> list[Field]:
     return list(filter(None, found))
 
 
-def _is_replayed(graph: Graph, topology: Topology, node: Node, write: Write) -> bool:
-    names = topology.cycle_through(node.name, write.when)
+def _is_replayed(graph: Graph, node: Node, write: Write) -> bool:
+    names = cycle_through(graph, node.name, write.when)
     if not names or write.echoes or write.overwrites:
         return False
     # A node that looks at the list may be leaving out what is there already.
     if any(read.key == write.key for read in node.behaviour.reads):
         return False
-    cycle = [each for each in graph.nodes if each.name in names]
+    cycle = [each for name in names for each in graph.nodes_named(name)]
     if any(reset.overwrites and each.name in names for each, reset in graph.writes_to(write.key)):
         return False
     depends_on = write.sources | write.conditions
     if not depends_on:
         return True
-    if topology.is_sent_to(node.name):
+    if is_sent_to(graph, node.name):
         depends_on = _deciding_sends(graph, node)
     if "*" in depends_on:
         return False
@@ -67,7 +67,7 @@ def _is_replayed(graph: Graph, topology: Topology, node: Node, write: Write) -> 
 
 def _deciding_sends(graph: Graph, node: Node) -> frozenset[str]:
     """The keys that decide what a worker is sent. `*` if there may be more to it."""
-    edges = [edge for edge in graph.edges if edge.target == node.name]
+    edges = graph.edges_into(node.name)
     sources = {edge.source for edge in edges}
     deciders = [router.behaviour for router in graph.routers if router.source in sources]
     deciders = deciders or [each.behaviour for each in graph.nodes if each.name in sources]
@@ -85,7 +85,7 @@ def _changed_by(node: Node) -> set[str]:
 def _finding(graph: Graph, node: Node, field: Field, write: Write) -> Finding:
     members = _id_members(graph, field)
     key = members[0].name if members else "id"
-    cycle = Topology(graph).cycle_through(node.name, write.when)
+    cycle = cycle_through(graph, node.name, write.when)
     turns = [
         Related(edge.location, f"{edge.source} can go on to {edge.target}")
         for edge in graph.edges
@@ -100,7 +100,7 @@ def _finding(graph: Graph, node: Node, field: Field, write: Write) -> Finding:
         RULE.name,
         Severity.WARNING,
         write.location,
-        f"{node.name} can run again, and {reducer_name(field)} will then list the same ids "
+        f"{node.name} can run again, and {field.reducer_name} will then list the same ids "
         f"in `{field.name}` twice",
         "use a reducer that merges by id, such as "
         f"`list({{item.{key}: item for item in [*old, *new]}}.values())`",

@@ -1,4 +1,4 @@
-"""What the two rules about saving have in common."""
+"""Works out what saving does to a field, for `heavy-field` and `unrestorable-field`."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,12 +6,14 @@ from typing import NamedTuple
 from statepin.model.behaviour import LiveObject
 from statepin.model.finding import Related
 from statepin.model.graph import Checkpointer, Graph
-from statepin.model.saving import Loss, Outcome, Serializer
+from statepin.model.saving import Loss, LossKind, Serializer
 from statepin.model.schema import Field, Storage
 from statepin.model.shapes import Part, parts_of, shapes_of
 
 
 class Damage(NamedTuple):
+    """A part of a field that one checkpointer can't save or restore."""
+
     part: Part
     loss: Loss
     checkpointer: Checkpointer
@@ -20,17 +22,18 @@ class Damage(NamedTuple):
 
 
 def known_checkpointers(graph: Graph) -> list[Checkpointer]:
-    """Those whose serializer is known. A custom one is taken to be what any unresolved one stands for."""
+    """Lists the checkpointers whose serializer is known. An unresolved one may be a custom one."""
     custom = any(each.serializer is Serializer.CUSTOM for each in graph.checkpointers)
     usual = [each for each in graph.checkpointers if each.serializer is not Serializer.CUSTOM]
     return [each for each in usual if graph.saved and (each.resolved or not custom)]
 
 
 def worst_damage(graph: Graph, field: Field) -> Damage | None:
+    """Returns the worst that a checkpointer does to any part of a field, or None if it survives."""
     if not graph.saved or field.storage not in (Storage.SAVED, Storage.TRANSIENT):
         return None
-    order = list(Outcome)
-    return min(_damages(graph, field), key=lambda damage: order.index(damage.loss.outcome), default=None)
+    order = list(LossKind)
+    return min(_damages(graph, field), key=lambda damage: order.index(damage.loss.kind), default=None)
 
 
 def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
@@ -50,15 +53,18 @@ def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
 
 
 def evidence(checkpointer: Checkpointer) -> list[Related]:
+    """Points at the checkpointer that shows a graph to be saved."""
     note = f"the graph is saved by {checkpointer.name}"
     return [Related(checkpointer.location, note)] if checkpointer.location else []
 
 
 def path_to(field: Field, part: Part) -> str:
+    """Spells the way from a field to a part of it, as in `order.receipt`."""
     return ".".join(each.name for each in (field, *part.members))
 
 
 def way_to(part: Part) -> list[Related]:
+    """Points at each nested field on the way to a part."""
     members = [(member, member.location) for member in part.members if member.location]
     return [
         Related(location, f"{member.owner}.{member.name} is {member.type}") for member, location in members

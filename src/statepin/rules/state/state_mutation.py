@@ -1,32 +1,33 @@
-"""The state is changed where the change doesn't count as an update."""
+"""Finds changes to the state that don't count as an update."""
 
 from collections.abc import Iterator
 
 from statepin.model.behaviour import Mutation
 from statepin.model.finding import Finding, Related, Severity
-from statepin.model.graph import EdgeKind, Graph, Node, Router
+from statepin.model.graph import EdgeKind, Graph, Router, Step
 from statepin.model.location import exclusive
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, steps_of, way_out
+from statepin.rules.state.notes import declaration, elsewhere, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each change by a node or a router that will be lost, or will raise."""
     for graph in model.graphs:
-        for step in steps_of(graph):
+        for step in graph.steps:
             for mutation in step.behaviour.mutations:
                 if _is_lost(graph, step, mutation):
                     yield _finding(graph, step, mutation)
 
 
-def _is_lost(graph: Graph, step: Node | Router, mutation: Mutation) -> bool:
+def _is_lost(graph: Graph, step: Step, mutation: Mutation) -> bool:
     updating = graph.framework.updating
     if mutation.in_place and updating.keeps_changes_in_place:
         return False
     if updating.frozen:
         return not graph.state.thawed
     if isinstance(step, Router):
-        sends = any(edge.kind is EdgeKind.SEND and edge.source == step.source for edge in graph.edges)
+        sends = any(edge.kind is EdgeKind.SEND for edge in graph.edges_from(step.source))
         return not (sends and mutation.used_later)
     if mutation.unreturned:
         return not mutation.used_later
@@ -36,7 +37,7 @@ def _is_lost(graph: Graph, step: Node | Router, mutation: Mutation) -> bool:
     return not (returned or behaviour.writes_unknown or mutation.used_later)
 
 
-def _finding(graph: Graph, step: Node | Router, mutation: Mutation) -> Finding:
+def _finding(graph: Graph, step: Step, mutation: Mutation) -> Finding:
     key = f"`{mutation.key}`"
     if graph.framework.updating.frozen:
         message = f"the state is frozen, so assigning to {key} will raise"

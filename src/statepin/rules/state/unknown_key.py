@@ -1,4 +1,4 @@
-"""A key is written, passed or read that no schema of the graph has."""
+"""Finds keys that are written, passed or read, but that no schema of the graph has."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -7,18 +7,18 @@ from difflib import get_close_matches
 from enum import IntEnum
 
 from statepin.model.finding import Finding, Related, Severity
-from statepin.model.graph import Graph, Node, Router
+from statepin.model.graph import Graph, Step
 from statepin.model.location import Location
 from statepin.model.project import Model
+from statepin.model.topology import is_sent_to
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import elsewhere, way_out
-from statepin.rules.state.topology import Topology
 
 _ADDING_ATTRIBUTES = {"__post_init__", "__getattr__"}
 
 
 class Access(IntEnum):
-    """In the order in which they are to blame."""
+    """How a key is used, in the order in which the uses are to blame."""
 
     WRITE = 1
     INPUT = 2
@@ -27,7 +27,9 @@ class Access(IntEnum):
 
 
 @dataclass(frozen=True, order=True)
-class Use:
+class KeyUse:
+    """One place that uses a key."""
+
     access: Access
     location: Location
     key: str
@@ -37,6 +39,7 @@ class Use:
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each undeclared key once for each graph, at the use that is most to blame."""
     suspects = [(graph, group) for graph in model.graphs for group in _unknown_uses(graph)]
     keys = {group[0].key for _, group in suspects}
     # Code that serves several graphs may offer a key to those that want it.
@@ -51,7 +54,7 @@ def check(model: Model) -> Iterator[Finding]:
             yield _finding(graph, group)
 
 
-def _unknown_uses(graph: Graph) -> list[list[Use]]:
+def _unknown_uses(graph: Graph) -> list[list[KeyUse]]:
     """Those of each key that the graph is sure not to have."""
     unknown = defaultdict(list)
     for use in sorted(set(_uses(graph, lambda key: not graph.field(key)))) if _is_closed(graph) else ():
@@ -66,27 +69,26 @@ def _is_closed(graph: Graph) -> bool:
     return closed and (graph.all_nodes_known or graph.prebuilt)
 
 
-def _uses(graph: Graph, is_sought: Callable[[str], bool]) -> Iterator[Use]:
-    topology = Topology(graph)
+def _uses(graph: Graph, is_sought: Callable[[str], bool]) -> Iterator[KeyUse]:
     # Passing a field by its alias is a sign of another rule's fault.
     aliases = {each.alias for each in graph.fields if graph.framework.updating.rebuilds_by_alias}
     for invocation in graph.invocations:
         passed = [Related(invocation.location, "the input is passed here")]
         for key, location in invocation.keys:
             if is_sought(key) and key not in aliases:
-                yield Use(Access.INPUT, location, key, via=tuple(elsewhere(location, passed)))
+                yield KeyUse(Access.INPUT, location, key, via=tuple(elsewhere(location, passed)))
     for node in graph.nodes:
         for write in node.writes:
             if is_sought(write.key):
                 via = way_out(node, write.key_location)
-                yield Use(Access.WRITE, write.key_location, write.key, node.name, tuple(via))
-        if not topology.is_sent_to(node.name):
+                yield KeyUse(Access.WRITE, write.key_location, write.key, node.name, tuple(via))
+        if not is_sent_to(graph, node.name):
             yield from _reads(graph, node, is_sought)
     for router in graph.routers:
         yield from _reads(graph, router, is_sought)
 
 
-def _reads(graph: Graph, step: Node | Router, is_sought: Callable[[str], bool]) -> Iterator[Use]:
+def _reads(graph: Graph, step: Step, is_sought: Callable[[str], bool]) -> Iterator[KeyUse]:
     reads = [read for read in step.behaviour.reads if is_sought(read.key)]
     if not reads:
         return
@@ -94,17 +96,17 @@ def _reads(graph: Graph, step: Node | Router, is_sought: Callable[[str], bool]) 
     own |= (step.view or graph.state).attributes
     for read in () if own & _ADDING_ATTRIBUTES else reads:
         if read.key not in own and not read.key.startswith("__"):
-            yield Use(
+            yield KeyUse(
                 Access.GUARDED_READ if read.guarded else Access.READ, read.location, read.key, step.name
             )
 
 
-def _raises(graph: Graph, use: Use) -> bool:
+def _raises(graph: Graph, use: KeyUse) -> bool:
     rejected = use.access < Access.READ and graph.framework.updating.rejects_unknown_keys
     return rejected or use.access is Access.READ
 
 
-def _finding(graph: Graph, group: list[Use]) -> Finding:
+def _finding(graph: Graph, group: list[KeyUse]) -> Finding:
     first, *rest = group
     lost = "an error will be raised" if _raises(graph, first) else "it will be dropped"
     consequence = {
@@ -129,7 +131,7 @@ def _finding(graph: Graph, group: list[Use]) -> Finding:
     )
 
 
-def _describe(use: Use) -> str:
+def _describe(use: KeyUse) -> str:
     if use.access is Access.INPUT:
         return f"the input has `{use.key}`"
     return f"{use.step} {'writes' if use.access is Access.WRITE else 'reads'} `{use.key}`"

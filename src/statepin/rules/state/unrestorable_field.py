@@ -1,11 +1,11 @@
-"""A saved field's type can't be saved, or comes back as something else."""
+"""Finds saved fields whose values can't be saved, or come back as something else."""
 
 from collections.abc import Iterator
 
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Graph
 from statepin.model.project import Model
-from statepin.model.saving import Outcome, Shape
+from statepin.model.saving import LossKind, Shape
 from statepin.model.schema import Field
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import writers
@@ -31,7 +31,7 @@ _HELP = {
     Shape.SET_OF_TUPLES: "store a list, or a set of strings",
     Shape.TUPLE_KEYS: "use strings as keys",
     Shape.RICH_KEYS: "use strings as keys",
-    Shape.MESSAGE_BASE: "annotate it as AnyMessage, which keeps each message's class",
+    Shape.MESSAGE_BASE: "annotate it as {chat.any_message}, which keeps each message's class",
     Shape.BYTES: "keep an id, and fetch the data in the node",
     Shape.ARRAY: "keep an id, and fetch the data in the node",
     Shape.SECRET: _OUTSIDE,
@@ -39,6 +39,7 @@ _HELP = {
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports the worst that the graph's checkpointers do to each field."""
     for graph in model.graphs:
         for field in graph.fields if graph.saved else ():
             if field.location and (damage := worst_damage(graph, field)):
@@ -48,10 +49,10 @@ def check(model: Model) -> Iterator[Finding]:
 def _finding(graph: Graph, field: Field, damage: Damage) -> Finding:
     part, loss = damage.part, damage.loss
     consequence = {
-        Outcome.REFUSED: "so saving it will fail",
-        Outcome.UNLOADABLE: "so a resume will fail",
-        Outcome.CHANGED: "which a resume will bring back",
-    }[loss.outcome]
+        LossKind.REFUSED: "so saving it will fail",
+        LossKind.UNLOADABLE: "so a resume will fail",
+        LossKind.CHANGED: "which a resume will bring back",
+    }[loss.kind]
     related = way_to(part)
     if (schema := graph.class_of(part.type)) and schema.location:
         related.append(Related(schema.location, f"{schema.name} is defined here"))
@@ -64,13 +65,13 @@ def _finding(graph: Graph, field: Field, damage: Damage) -> Finding:
         held = f"is given {live.what}"
         related.append(Related(live.location, "it is made here"))
         related += [Related(live.definition, f"{live.what} is defined here")] if live.definition else []
-    unsure = loss.shape is Shape.CHAT_MODEL or (loss.outcome is not Outcome.CHANGED and loss.detail)
+    unsure = loss.shape is Shape.CHAT_MODEL or (loss.kind is not LossKind.CHANGED and loss.detail)
     return Finding(
         RULE.name,
         Severity.WARNING if unsure else Severity.ERROR,
         field.location or graph.location,
         f"`{path_to(field, part)}` {held}, {loss.shape}, {consequence} {loss.detail}".rstrip(),
-        _HELP.get(loss.shape, _PLAIN),
+        _HELP.get(loss.shape, _PLAIN).format(chat=graph.framework.chat),
         (*related, *writers(graph, field.name), *evidence(damage.checkpointer)),
     )
 

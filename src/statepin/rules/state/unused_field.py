@@ -1,4 +1,4 @@
-"""Nothing reads a field, and it is not output."""
+"""Finds fields that nothing reads and that are not output."""
 
 from collections.abc import Iterator
 
@@ -7,10 +7,11 @@ from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, Storage
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import steps_of, writers
+from statepin.rules.state.notes import writers
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each field that none of the graphs which share it can be using."""
     fields = [(graph, field) for graph in model.graphs for field in graph.fields]
     # One class may serve several graphs, each of which uses a part of it.
     used = {field.location for graph, field in fields if _may_be_used(graph, field)}
@@ -29,14 +30,14 @@ def check(model: Model) -> Iterator[Finding]:
 def _may_be_used(graph: Graph, field: Field) -> bool:
     if graph.prebuilt or graph.fragment or not graph.all_nodes_known or field.storage is Storage.MANAGED:
         return True
-    if graph.readers(field.name) or any(step.behaviour.reads_unknown for step in steps_of(graph)):
+    if graph.readers(field.name) or any(step.behaviour.reads_unknown for step in graph.steps):
         return True
     if any(field.name in edge.forwards for edge in graph.edges):
         return True
     if graph.output is not None and graph.output.key != graph.state.key:
         return graph.output.field(field.name) is not None
     # With no output schema, whatever a node writes to the state is a result.
-    written = graph.writers(field.name) or any(node.behaviour.writes_unknown for node in graph.nodes)
+    written = graph.writers(field.name) or graph.writes_unknown
     return bool(written) and graph.state.field(field.name) is not None
 
 

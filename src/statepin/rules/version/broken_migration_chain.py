@@ -1,14 +1,15 @@
 """Migrations that lead nowhere, are registered twice, or tie."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Graph, Migration
 from statepin.model.location import Branches, exclusive, together
+from statepin.model.migrations import Chains
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
-from statepin.rules.version.verdicts import listed
+from statepin.wording import listed
 
 NAME = "broken-migration-chain"
 
@@ -37,7 +38,7 @@ def _not_strings(graph: Graph) -> Iterator[Finding]:
 
 
 def _duplicates(graph: Graph) -> Iterator[Finding]:
-    for first, second in combinations(filter(_known, graph.migrations), 2):
+    for first, second in combinations([each for each in graph.migrations if each.known], 2):
         if (first.source, first.target) == (second.source, second.target) and together(
             first.when, second.when
         ):
@@ -53,14 +54,19 @@ def _dead_ends(graph: Graph, version: str) -> Iterator[Finding]:
     dead = []
     for migration in graph.migrations:
         possible = _possible(graph, migration.when)
-        if all(map(_known, possible)) and migration.target not in _distances(possible, version):
+        if (
+            all(each.known for each in possible)
+            and migration.target not in Chains(possible, version).distances
+        ):
             dead.append(migration)
     # One gap strands all that lead up to it, so the last of a chain speaks for the others.
     sources = {migration.source for migration in dead}
     dead.sort(key=lambda migration: migration.target in sources)
     while dead:
         last, *others = dead
-        feeding = _distances([each for each in dead if not exclusive(each.when, last.when)], last.target)
+        feeding = Chains(
+            [each for each in dead if not exclusive(each.when, last.when)], last.target
+        ).distances
         chain = [each for each in others if each.target in feeding and not exclusive(each.when, last.when)]
         dead = [each for each in others if each not in chain]
         yield _dead_end(graph, version, last, chain)
@@ -76,7 +82,7 @@ def _dead_end(graph: Graph, version: str, last: Migration, chain: list[Migration
         has = f'still has schema_version "{version}"' if version else "has no schema_version"
         message = f"{_named(last)} will never run, because {state} {has}"
         return _finding(last, message, f'set schema_version = "{last.target}" on {state}', related)
-    stranded = versions - _distances(_possible(graph, last.when), version).keys()
+    stranded = versions - Chains(_possible(graph, last.when), version).distances.keys()
     return _finding(
         last,
         f'{_named(last)} can\'t reach the schema_version "{version}" of {state}, '
@@ -89,13 +95,12 @@ def _dead_end(graph: Graph, version: str, last: Migration, chain: list[Migration
 def _ties(graph: Graph, version: str) -> Iterator[Finding]:
     for when in dict.fromkeys(migration.when for migration in graph.migrations):
         possible = _possible(graph, when)
-        if not all(map(_known, possible)):
+        if not all(each.known for each in possible):
             continue
-        certain = [each for each in possible if each.when <= when]
-        distances, shortest = _distances(certain, version), _distances(possible, version)
-        for source, distance in distances.items():
-            steps = [each for each in certain if each.source == source]
-            best = {each.target: each for each in steps if distances.get(each.target) == distance - 1}
+        certain = Chains([each for each in possible if each.when <= when], version)
+        shortest = Chains(possible, version).distances
+        for source, distance in certain.distances.items():
+            best = {each.target: each for each in certain.first_steps(source)}
             if len(best) > 1 and distance == shortest[source]:
                 *others, last = best.values()
                 yield _finding(
@@ -109,22 +114,6 @@ def _ties(graph: Graph, version: str) -> Iterator[Finding]:
 
 def _possible(graph: Graph, when: Branches) -> list[Migration]:
     return [migration for migration in graph.migrations if not exclusive(migration.when, when)]
-
-
-def _distances(migrations: Sequence[Migration], goal: str | None) -> dict[str | None, int]:
-    """How many migrations each version is from the goal, for those that can reach it."""
-    distances = {goal: 0}
-    reached = [goal]
-    for version in reached:
-        for migration in migrations:
-            if migration.target == version and migration.source not in distances:
-                distances[migration.source] = distances[version] + 1
-                reached.append(migration.source)
-    return distances
-
-
-def _known(migration: Migration) -> bool:
-    return migration.source is not None and migration.target is not None
 
 
 def _named(migration: Migration) -> str:

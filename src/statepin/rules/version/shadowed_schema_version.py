@@ -17,15 +17,16 @@ def check(model: Model) -> Iterator[Finding]:
         nested={state_class(graph.state) for graph in graphs if not graph.outermost},
     )
     schemas = {schema.key: schema for schema in model.state_classes}
+    classes = {key: state_class(schema) for key, schema in schemas.items()}
     hiding = {each.location.path for each in model.unresolved if each.hides_graph}
     for schema in model.state_classes:
-        ancestors = [state_class(schemas[each.key]) for each in schema.ancestors if each.key in schemas]
+        ancestors = [classes[each.key] for each in schema.ancestors if each.key in schemas]
         if not (ancestors and schema.version and schema.location):
             continue
-        ancestor = shadowed_ancestor(state_class(schema), ancestors, declarations)
+        ancestor = shadowed_ancestor(classes[schema.key], ancestors, declarations)
         if ancestor is None:
             continue
-        verdict = shadowing(state_class(schema), ancestor, declarations)
+        verdict = shadowing(classes[schema.key], ancestor, declarations)
         # A graph that couldn't be followed may be the one that declares this class.
         if schema.location.path in hiding or (hiding and not verdict.is_error):
             continue

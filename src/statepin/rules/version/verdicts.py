@@ -6,6 +6,8 @@ It imports nothing of the model, whose import alone would cost more than the plu
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from statepin.wording import listed, with_article
+
 SHADOWED = "shadowed-schema-version"
 SUBCLASS_INSTANCE = "subclass-instance"
 INVALID = "invalid-schema-version"
@@ -45,7 +47,10 @@ class Verdict(NamedTuple):
 def shadowed_ancestor(
     subclass: StateClass, ancestors: Sequence[StateClass], declarations: Declarations
 ) -> StateClass | None:
-    """The ancestor whose version the subclass shadows, preferring one that a graph declares."""
+    """The ancestor whose version the subclass shadows, preferring one that a graph declares.
+
+    The ancestors are in method resolution order.
+    """
     if subclass.version is None or any(
         each.version in (subclass.version, None) and subclass.key in (each.key, *each.ancestors)
         for each in declarations.outermost
@@ -54,15 +59,18 @@ def shadowed_ancestor(
     outermost = {each.key for each in declarations.outermost}
     declared = outermost | {each.key for each in declarations.nested}
     # A difference that the subclass only inherits is its parent's to answer for.
-    inherited = {key for each in ancestors if each.version == subclass.version for key in each.ancestors}
-    shadowed = [
-        each
-        for each in ancestors
-        if each.version not in (subclass.version, None)
-        and (each.version or each.key in declared)
-        and each.key not in inherited
-    ]
-    return min(shadowed, key=lambda each: each.key not in outermost, default=None)
+    inherited: set[str] = set()
+    shadowed = None
+    for each in ancestors:
+        if each.key in inherited:
+            continue
+        if each.version == subclass.version:
+            inherited |= each.ancestors
+        elif each.version is not None and (each.version or each.key in declared):
+            if each.key in outermost:
+                return each
+            shadowed = shadowed or each
+    return shadowed
 
 
 def shadowing(subclass: StateClass, ancestor: StateClass, declarations: Declarations) -> Verdict:
@@ -85,7 +93,7 @@ def saved_subclass_instance(
     subclass: StateClass, declared: StateClass, additions: Additions, *, builder: str, resumable: bool
 ) -> Verdict:
     """For a framework that runs the instance as it is, and saves it as the declared class."""
-    help_ = f"pass {_a(declared.name)}, or {_declare(builder, subclass, declared)}"
+    help_ = f"pass {with_article(declared.name)}, or {_declare(builder, subclass, declared)}"
     if resumable:
         fate = f"a resume will drop {_them(additions.fields)}"
     else:
@@ -101,25 +109,29 @@ def saved_subclass_instance(
     if additions.fields:
         adds = f"{subclass.name} adds {_fields(additions.fields)} to {declared.name}"
         return Verdict(f"{adds}, so {fate}", help_, True)
-    rebuilt = f"a resume rebuilds the state as {_a(declared.name)}"
+    rebuilt = f"a resume rebuilds the state as {with_article(declared.name)}"
     if behaviour := _behaviour(additions):
         adds = f"{subclass.name} only adds behaviour ({listed(behaviour)})"
         return Verdict(f"{adds}, which is gone once {rebuilt}", help_, False)
-    return Verdict(f"{subclass.name} adds no field, but {rebuilt}, not {_a(subclass.name)}", help_, False)
+    return Verdict(
+        f"{subclass.name} adds no field, but {rebuilt}, not {with_article(subclass.name)}", help_, False
+    )
 
 
 def rebuilt_subclass_instance(
     subclass: StateClass, declared: StateClass, additions: Additions, *, builder: str
 ) -> Verdict | None:
     """For a framework that reads the declared fields from the instance, and discards it."""
-    help_ = f"pass {_a(declared.name)}, or {_declare(builder, subclass, declared)}"
+    help_ = f"pass {with_article(declared.name)}, or {_declare(builder, subclass, declared)}"
     if additions.fields:
         adds = f"{subclass.name} adds {_fields(additions.fields)} to {declared.name}"
         fate = f"the graph will drop {_them(additions.fields)} before any node runs or anything is saved"
         return Verdict(f"{adds}, so {fate}", help_, True)
     if behaviour := _behaviour(additions):
         adds = f"{subclass.name} only adds behaviour ({listed(behaviour)})"
-        return Verdict(f"{adds}, which is gone because nodes are given {_a(declared.name)}", help_, False)
+        return Verdict(
+            f"{adds}, which is gone because nodes are given {with_article(declared.name)}", help_, False
+        )
     return None
 
 
@@ -137,10 +149,6 @@ def version_is_not_a_string(name: str) -> Verdict:
         'write it as a string, such as schema_version = "1"',
         is_error=True,
     )
-
-
-def listed(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
 def _changes_version(subclass: StateClass, declared: StateClass) -> bool:
@@ -164,7 +172,3 @@ def _fields(names: Sequence[str]) -> str:
 
 def _them(names: Sequence[str]) -> str:
     return "them" if len(names) > 1 else "it"
-
-
-def _a(name: str) -> str:
-    return f"{'an' if name.upper().startswith(('A', 'E', 'I', 'O', 'UP', 'UR')) else 'a'} {name}"

@@ -5,11 +5,12 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from statepin.report.terminal import Palette, count, printable, width
+from statepin.report.terminal import Palette, printable, width
 from statepin.store.ledger import FieldUsage
 from statepin.store.output.wording import byte_size, percent, some_of, unreadable_json, unreadable_lines
 from statepin.store.records import Status
 from statepin.store.summary import AGES, Stop, Summary
+from statepin.wording import count
 
 _BAR_CELLS = 20
 _SHOWN_FIELDS = 15

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from statepin.report.terminal import Palette, count, printable
+from statepin.report.terminal import Palette, printable
 from statepin.store.output.wording import some_of, unreadable_json, unreadable_lines
 from statepin.store.verify.verdict import Cause, Effect, Verification
+from statepin.wording import count
 
 _SHOWN_THREADS = 20
 _LABELS = {Effect.FAILS: "would fail", Effect.STICKS: "would stick", Effect.LOSES: "would go wrong silently"}

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from statepin.report.terminal import count, printable
+from statepin.report.terminal import printable
 from statepin.store.records import Obstacle
+from statepin.wording import abridged, count
 
 _SHOWN_THREADS = 5
 
@@ -26,8 +27,7 @@ def percent(share: float) -> str:
 
 
 def some_of(threads: Sequence[str], most: int = _SHOWN_THREADS) -> str:
-    names = ", ".join(map(printable, threads[:most]))
-    return names + (f" and {len(threads) - most:,} more" if len(threads) > most else "")
+    return printable(abridged(threads, most))
 
 
 def unreadable_json(unreadable: Counter[tuple[str, Obstacle]]) -> list[dict[str, Any]]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from statepin.evolution.diff.needs import How, is_needed_to_build, needs_of, starts_filled
-from statepin.evolution.diff.route import Route, Step, Use
-from statepin.model.graph import START, Graph, Node
+from statepin.evolution.diff.route import FieldUse, Route
+from statepin.model.graph import START, Graph, Node, Step
 from statepin.model.location import Location
 from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.model.types import ANY
@@ -25,8 +25,7 @@ class FieldsApart:
         self._start = start = route.start
         self._blind = not graph.nodes or not start <= {START, *(node.name for node in graph.nodes)}
         """Whether the node that runs next is out of sight."""
-        steps: tuple[Step, ...] = (*graph.nodes, *graph.routers)
-        self._views = {view.key: view for view in (graph.state, *(step.view for step in steps)) if view}
+        self._views = {view.key: view for view in (graph.state, *(step.view for step in graph.steps)) if view}
         self._missing = cache(self._missing_cause)
         self._misread = cache(self._misread_cause)
 
@@ -109,9 +108,9 @@ class FieldsApart:
         location = (field and field.location) or view.location
         reduced = bool((in_force := graph.field(key)) and in_force.reducer)
 
-        def find(uses: Callable[[Step], bool], by_caller: bool = False) -> Use | None:
+        def find(uses: Callable[[Step], bool], by_caller: bool = False) -> FieldUse | None:
             if self._blind and view.key == graph.state.key and (misfit.raises or by_caller):
-                return Use(None, sure=True)
+                return FieldUse(None, sure=True)
             return self._route.first_use(
                 key,
                 lambda step: (step.view or graph.state).key == view.key and uses(step),

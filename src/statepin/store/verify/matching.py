@@ -6,6 +6,7 @@ from statepin.errors import StatepinError
 from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.store.records import Thread
+from statepin.wording import abridged
 
 _CLEAR_LEAD = 0.25
 _LISTED_GRAPHS = 8
@@ -33,22 +34,24 @@ def pick(graphs: Sequence[Graph], wanted: str, display: Display) -> Graph:
         paths = {graph.location.path, display(graph.location.path)}
         parts = {graph.name, graph.state.name, str(graph.location.line), _line(graph)}
         places = {f"{path}:{part}" for path in paths for part in parts}
-        return {graph.name, graph.state.name, listed([graph], display), *paths, *places}
+        return {graph.name, graph.state.name, graph_labels([graph], display), *paths, *places}
 
     found = [graph for graph in graphs if wanted.removeprefix("./") in names(graph)]
     found = most_likely([graph for graph in found if graph.name == wanted] or found)
     if len(found) != 1:
         problem = "fits several graphs" if found else "fits no graph"
-        raise StatepinError(f'--graph "{wanted}" {problem}: give one of {listed(found or graphs, display)}')
+        raise StatepinError(
+            f'--graph "{wanted}" {problem}: give one of {graph_labels(found or graphs, display)}'
+        )
     return found[0]
 
 
-def listed(graphs: Sequence[Graph], display: Display) -> str:
+def graph_labels(graphs: Sequence[Graph], display: Display) -> str:
     names = [
         f"{display(graph.location.path)}:{_line(graph)} ({graph.name or graph.state.name})"
-        for graph in graphs[:_LISTED_GRAPHS]
+        for graph in graphs
     ]
-    return ", ".join(names) + (f" and {len(graphs) - len(names)} more" if len(graphs) > len(names) else "")
+    return abridged(names, _LISTED_GRAPHS)
 
 
 def _line(graph: Graph) -> str:

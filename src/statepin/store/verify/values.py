@@ -16,6 +16,7 @@ from statepin.store.records import OPAQUE, Form, Instance
 from statepin.store.verify import standard
 from statepin.store.verify.classes import Classes, Lookup
 from statepin.store.verify.verdict import CLASS_MOVED, FIELD_ADDED, FIELD_REMOVED, FIELD_RETYPED
+from statepin.wording import with_article
 
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _WITH_FIELDS = (SchemaKind.PYDANTIC, SchemaKind.DATACLASS, SchemaKind.NAMED_TUPLE, SchemaKind.TYPED_DICT)
@@ -262,8 +263,7 @@ class Values:
 def _kind(value: object) -> str:
     if value is None:
         return "None"
-    name = value.name if isinstance(value, Instance) else type(value).__name__
-    return f"an {name}" if name.startswith(tuple("aeioAEIO")) else f"a {name}"
+    return with_article(value.name if isinstance(value, Instance) else type(value).__name__)
 
 
 def _doubted(misfits: list[Misfit]) -> list[Misfit]:

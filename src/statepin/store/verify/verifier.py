@@ -105,9 +105,9 @@ class _Bench:
         if len({frozenset((cause.rule, cause.effect) for cause in causes) for causes in verdicts}) > 1:
             raise StatepinError(
                 f'thread "{thread.id}" may belong to several graphs: pick one with --graph, from '
-                + matching.listed(graphs, self._display)
+                + matching.graph_labels(graphs, self._display)
             )
-        self._verification.graphs[matching.listed(graphs[:1], self._display)] = None
+        self._verification.graphs[matching.graph_labels(graphs[:1], self._display)] = None
         self._verification.strangers += matching.is_stranger(graphs[0], thread)
         return verdicts[0]
 

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from statepin.evolution.diff.versions import can_migrate, may_hide_migrations
 from statepin.evolution.lock.capture import saved_version
 from statepin.model.graph import Graph, Migration
+from statepin.model.migrations import Chains
 from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Effect
-from statepin_runtime.checkpoint.errors import CheckpointStateMigrationChainAmbiguous
-from statepin_runtime.checkpoint.migration import MigrationRegistry, StateMigration
 
 
 @dataclass(frozen=True)
-class Chain:
+class UnrunChain:
     steps: tuple[Migration, ...]
     doubt: Cause
 
 
-def chain_from(graph: Graph, stored: str | None) -> Chain | Cause | None:
+def chain_from(graph: Graph, stored: str | None) -> UnrunChain | Cause | None:
     """The migrations that a state will pass through, or what stops it. None if it is loaded as it is."""
     current = saved_version(graph)
     if stored is None or stored == current or not graph.framework.versioned:
@@ -36,12 +35,10 @@ def chain_from(graph: Graph, stored: str | None) -> Chain | Cause | None:
     known = [step for step in graph.migrations if step.source is not None and step.target]
     # Of two that are registered under opposite conditions, only one is in force.
     conditional = len({step.when for step in known}) > 1
-    try:
-        registry = MigrationRegistry(
-            StateMigration(step.source or "", step.target or "", dict) for step in known
-        )
-        steps = registry.resolve_chain(stored, current)
-    except CheckpointStateMigrationChainAmbiguous:
+    chains = Chains(known, current)
+    steps = chains.starting_at(stored)
+    repeated = len({(step.source, step.target) for step in known}) < len(known)
+    if repeated or any(len(chains.first_steps(step.source)) > 1 for step in steps or ()):
         return cause(
             Effect.UNDECIDED if conditional else Effect.FAILS, f"{gap}, and the migrations are ambiguous"
         )
@@ -49,10 +46,8 @@ def chain_from(graph: Graph, stored: str | None) -> Chain | Cause | None:
         if may_hide_migrations(graph):
             return cause(Effect.UNDECIDED, f"{gap}, and not all of its migrations could be followed")
         return cause(Effect.FAILS, f"{gap}, and no migrations lead there")
-    by_ends = {(step.source, step.target): step for step in known}
-    return Chain(
-        tuple(by_ends[step.from_version, step.to_version] for step in steps),
-        cause(Effect.UNDECIDED, f"{gap}; the migrations that lead there were not run"),
+    return UnrunChain(
+        tuple(steps), cause(Effect.UNDECIDED, f"{gap}; the migrations that lead there were not run")
     )
 
 

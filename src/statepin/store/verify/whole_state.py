@@ -10,11 +10,11 @@ from statepin.model.graph import Graph
 from statepin.model.schema import Field
 from statepin.store.verify.values import Misfit, Place, Values
 from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Effect
-from statepin.store.verify.versions import Chain
+from statepin.store.verify.versions import UnrunChain
 
 
 def whole_state_causes(
-    graph: Graph, values: Values, stored: Mapping[str, object], chain: Chain | None
+    graph: Graph, values: Values, stored: Mapping[str, object], chain: UnrunChain | None
 ) -> Iterator[Cause]:
     state = graph.state
     misfits = values.fields(stored, state, Place("", validated=True))

@@ -1,8 +1,9 @@
-"""What LangGraph does when it applies an update, saves a value and resumes a thread."""
+"""Describes how LangGraph applies an update, saves a value and resumes a thread."""
 
+from statepin.analysis.frameworks.langchain import LANGCHAIN
 from statepin.model.framework import Framework
 from statepin.model.resume import Encoding, LostNode, Resume
-from statepin.model.saving import Holder, Loss, Outcome, Saving, Serializer, Shape
+from statepin.model.saving import Holder, Loss, LossKind, Saving, Serializer, Shape
 from statepin.model.updating import Updating
 
 UPDATING = Updating(
@@ -21,32 +22,32 @@ UPDATING = Updating(
 _BARE, _STATE, _MODEL = (Holder.BARE,), (Holder.STATE,), (Holder.MODEL,)
 
 _MSGPACK = (
-    Loss(Shape.OBJECT, Outcome.REFUSED),
-    Loss(Shape.RESOURCE, Outcome.REFUSED),
-    Loss(Shape.CALLABLE, Outcome.REFUSED),
-    Loss(Shape.ITERATOR, Outcome.REFUSED),
-    Loss(Shape.TEXTUAL_VALUE, Outcome.REFUSED),
-    Loss(Shape.CHAT_MODEL, Outcome.CHANGED, "without its callbacks and rate limiter", _BARE + _STATE),
-    Loss(Shape.CHAT_MODEL, Outcome.CHANGED, "as a dict", _MODEL),
-    Loss(Shape.EXCEPTION, Outcome.CHANGED, "as a string", _BARE + _MODEL),
-    Loss(Shape.EXCEPTION, Outcome.UNLOADABLE, holders=_STATE),
-    Loss(Shape.NESTED_CLASS, Outcome.CHANGED, "as plain data", _BARE),
-    Loss(Shape.LOCAL_CLASS, Outcome.CHANGED, "as plain data", _BARE),
-    Loss(Shape.PARAMETRISED_MODEL, Outcome.CHANGED, "as a dict", _BARE),
-    Loss(Shape.ROOT_MODEL, Outcome.CHANGED, "as plain data", _BARE),
-    Loss(Shape.ALIASED_MODEL, Outcome.CHANGED, "without that field's value"),
-    Loss(Shape.PARTIAL_DATACLASS, Outcome.CHANGED, "as a dict", _BARE),
-    Loss(Shape.PARTIAL_DATACLASS, Outcome.CHANGED, "without that field's value", _STATE + _MODEL),
-    Loss(Shape.TUPLE_ENUM, Outcome.CHANGED, "as a list", _BARE + _MODEL),
-    Loss(Shape.TUPLE_ENUM, Outcome.UNLOADABLE, holders=_STATE),
-    Loss(Shape.SET_OF_TUPLES, Outcome.CHANGED, "as a list of lists", _BARE),
-    Loss(Shape.RICH_KEYS, Outcome.CHANGED, "with strings as keys", _BARE),
-    Loss(Shape.STANDARD_DICT, Outcome.CHANGED, "as a plain dict", _BARE),
-    Loss(Shape.COLLECTION_SUBCLASS, Outcome.CHANGED, "as its base class", _BARE + _MODEL),
-    Loss(Shape.COLLECTION_SUBCLASS, Outcome.UNLOADABLE, holders=_STATE),
-    Loss(Shape.SCALAR_SUBCLASS, Outcome.CHANGED, "as its base class", _BARE + _MODEL),
-    Loss(Shape.SCALAR_SUBCLASS, Outcome.UNLOADABLE, holders=_STATE),
-    Loss(Shape.MESSAGE_BASE, Outcome.CHANGED, "as a bare BaseMessage, with no tool calls", _MODEL),
+    Loss(Shape.OBJECT, LossKind.REFUSED),
+    Loss(Shape.RESOURCE, LossKind.REFUSED),
+    Loss(Shape.CALLABLE, LossKind.REFUSED),
+    Loss(Shape.ITERATOR, LossKind.REFUSED),
+    Loss(Shape.TEXTUAL_VALUE, LossKind.REFUSED),
+    Loss(Shape.CHAT_MODEL, LossKind.CHANGED, "without its callbacks and rate limiter", _BARE + _STATE),
+    Loss(Shape.CHAT_MODEL, LossKind.CHANGED, "as a dict", _MODEL),
+    Loss(Shape.EXCEPTION, LossKind.CHANGED, "as a string", _BARE + _MODEL),
+    Loss(Shape.EXCEPTION, LossKind.UNLOADABLE, holders=_STATE),
+    Loss(Shape.NESTED_CLASS, LossKind.CHANGED, "as plain data", _BARE),
+    Loss(Shape.LOCAL_CLASS, LossKind.CHANGED, "as plain data", _BARE),
+    Loss(Shape.PARAMETRISED_MODEL, LossKind.CHANGED, "as a dict", _BARE),
+    Loss(Shape.ROOT_MODEL, LossKind.CHANGED, "as plain data", _BARE),
+    Loss(Shape.ALIASED_MODEL, LossKind.CHANGED, "without that field's value"),
+    Loss(Shape.PARTIAL_DATACLASS, LossKind.CHANGED, "as a dict", _BARE),
+    Loss(Shape.PARTIAL_DATACLASS, LossKind.CHANGED, "without that field's value", _STATE + _MODEL),
+    Loss(Shape.TUPLE_ENUM, LossKind.CHANGED, "as a list", _BARE + _MODEL),
+    Loss(Shape.TUPLE_ENUM, LossKind.UNLOADABLE, holders=_STATE),
+    Loss(Shape.SET_OF_TUPLES, LossKind.CHANGED, "as a list of lists", _BARE),
+    Loss(Shape.RICH_KEYS, LossKind.CHANGED, "with strings as keys", _BARE),
+    Loss(Shape.STANDARD_DICT, LossKind.CHANGED, "as a plain dict", _BARE),
+    Loss(Shape.COLLECTION_SUBCLASS, LossKind.CHANGED, "as its base class", _BARE + _MODEL),
+    Loss(Shape.COLLECTION_SUBCLASS, LossKind.UNLOADABLE, holders=_STATE),
+    Loss(Shape.SCALAR_SUBCLASS, LossKind.CHANGED, "as its base class", _BARE + _MODEL),
+    Loss(Shape.SCALAR_SUBCLASS, LossKind.UNLOADABLE, holders=_STATE),
+    Loss(Shape.MESSAGE_BASE, LossKind.CHANGED, "as a bare BaseMessage, with no tool calls", _MODEL),
 )
 
 SAVING = Saving(((Serializer.MSGPACK, _MSGPACK),))
@@ -69,6 +70,7 @@ FRAMEWORK = Framework(
     builder="StateGraph",
     versioned=False,
     resumes_with_extra_fields=True,
+    chat=LANGCHAIN,
     default_serializer=Serializer.MSGPACK,
     resume=RESUME,
     saving=SAVING,

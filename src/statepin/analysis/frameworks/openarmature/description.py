@@ -1,8 +1,9 @@
-"""What OpenArmature does when it applies an update, saves a value and resumes a thread."""
+"""Describes how OpenArmature applies an update, saves a value and resumes a thread."""
 
+from statepin.analysis.frameworks.langchain import LANGCHAIN
 from statepin.model.framework import Framework
 from statepin.model.resume import Encoding, LostNode, Resume
-from statepin.model.saving import Loss, Outcome, Saving, Serializer, Shape
+from statepin.model.saving import Loss, LossKind, Saving, Serializer, Shape
 from statepin.model.updating import Updating
 
 UPDATING = Updating(
@@ -19,34 +20,34 @@ UPDATING = Updating(
 # The state is always a pydantic model, so what holds a value never matters.
 # The engine dumps and validates the state after each node, whatever the store.
 _BY_THE_ENGINE = (
-    Loss(Shape.ALIASED_MODEL, Outcome.CHANGED, "without that field's value"),
-    Loss(Shape.MESSAGE_BASE, Outcome.CHANGED, "as a bare BaseMessage, with no tool calls"),
-    Loss(Shape.CHAT_MODEL, Outcome.REFUSED),
-    Loss(Shape.PARTIAL_DATACLASS, Outcome.REFUSED),
-    Loss(Shape.COLLECTION_SUBCLASS, Outcome.REFUSED),
+    Loss(Shape.ALIASED_MODEL, LossKind.CHANGED, "without that field's value"),
+    Loss(Shape.MESSAGE_BASE, LossKind.CHANGED, "as a bare BaseMessage, with no tool calls"),
+    Loss(Shape.CHAT_MODEL, LossKind.REFUSED),
+    Loss(Shape.PARTIAL_DATACLASS, LossKind.REFUSED),
+    Loss(Shape.COLLECTION_SUBCLASS, LossKind.REFUSED),
 )
 
 _JSON = (
     *_BY_THE_ENGINE,
-    Loss(Shape.OBJECT, Outcome.REFUSED),
-    Loss(Shape.RESOURCE, Outcome.REFUSED),
-    Loss(Shape.CALLABLE, Outcome.REFUSED),
-    Loss(Shape.EXCEPTION, Outcome.REFUSED),
-    Loss(Shape.ARRAY, Outcome.REFUSED),
-    Loss(Shape.BYTES, Outcome.REFUSED, "unless it is valid UTF-8"),
-    Loss(Shape.ITERATOR, Outcome.CHANGED, "empty"),
-    Loss(Shape.SECRET, Outcome.CHANGED, "as asterisks"),
-    Loss(Shape.TUPLE_ENUM, Outcome.UNLOADABLE),
-    Loss(Shape.TUPLE_KEYS, Outcome.UNLOADABLE),
-    Loss(Shape.SCALAR_SUBCLASS, Outcome.UNLOADABLE),
+    Loss(Shape.OBJECT, LossKind.REFUSED),
+    Loss(Shape.RESOURCE, LossKind.REFUSED),
+    Loss(Shape.CALLABLE, LossKind.REFUSED),
+    Loss(Shape.EXCEPTION, LossKind.REFUSED),
+    Loss(Shape.ARRAY, LossKind.REFUSED),
+    Loss(Shape.BYTES, LossKind.REFUSED, "unless it is valid UTF-8"),
+    Loss(Shape.ITERATOR, LossKind.CHANGED, "empty"),
+    Loss(Shape.SECRET, LossKind.CHANGED, "as asterisks"),
+    Loss(Shape.TUPLE_ENUM, LossKind.UNLOADABLE),
+    Loss(Shape.TUPLE_KEYS, LossKind.UNLOADABLE),
+    Loss(Shape.SCALAR_SUBCLASS, LossKind.UNLOADABLE),
 )
 
 _PICKLE = (
     *_BY_THE_ENGINE,
-    Loss(Shape.RESOURCE, Outcome.REFUSED),
-    Loss(Shape.ITERATOR, Outcome.REFUSED),
-    Loss(Shape.LOCAL_CLASS, Outcome.REFUSED),
-    Loss(Shape.PARAMETRISED_MODEL, Outcome.REFUSED),
+    Loss(Shape.RESOURCE, LossKind.REFUSED),
+    Loss(Shape.ITERATOR, LossKind.REFUSED),
+    Loss(Shape.LOCAL_CLASS, LossKind.REFUSED),
+    Loss(Shape.PARAMETRISED_MODEL, LossKind.REFUSED),
 )
 
 SAVING = Saving(((Serializer.JSON, _JSON), (Serializer.PICKLE, _PICKLE)))
@@ -59,6 +60,7 @@ FRAMEWORK = Framework(
     builder="GraphBuilder",
     versioned=True,
     resumes_with_extra_fields=False,
+    chat=LANGCHAIN,
     default_serializer=Serializer.PICKLE,
     resume=RESUME,
     saving=SAVING,

@@ -1,9 +1,10 @@
-"""What statepin_runtime does when it applies an update, saves a value and resumes a thread."""
+"""Describes how statepin_runtime applies an update, saves a value and resumes a thread."""
 
+from statepin.analysis.frameworks.langchain import LANGCHAIN
 from statepin.analysis.frameworks.openarmature import description as openarmature
 from statepin.model.framework import Framework
 from statepin.model.resume import Encoding, LostNode, Resume
-from statepin.model.saving import Loss, Outcome, Saving, Serializer, Shape
+from statepin.model.saving import Loss, LossKind, Saving, Serializer, Shape
 
 UPDATING = openarmature.UPDATING._replace(rebuilds_by_alias=False)
 
@@ -25,7 +26,7 @@ _REFUSED = (
     Shape.SECRET,
 )
 
-SAVING = Saving(((Serializer.JSON, tuple(Loss(shape, Outcome.REFUSED) for shape in _REFUSED)),))
+SAVING = Saving(((Serializer.JSON, tuple(Loss(shape, LossKind.REFUSED) for shape in _REFUSED)),))
 
 RESUME = Resume(encoding=Encoding.PLAIN, lost_node=LostNode.FAILS)
 
@@ -35,6 +36,7 @@ FRAMEWORK = Framework(
     builder="GraphBuilder",
     versioned=True,
     resumes_with_extra_fields=True,
+    chat=LANGCHAIN,
     default_serializer=Serializer.JSON,
     resume=RESUME,
     saving=SAVING,

@@ -1,0 +1,20 @@
+"""Describes LangChain's classes, which a graph of any framework may keep in its state."""
+
+from statepin.model.chat import ChatLibrary
+from statepin.model.saving import Shape
+
+LANGCHAIN = ChatLibrary(
+    prefix="langchain",
+    shapes=(
+        (Shape.OBJECT, ("VectorStore", "InMemoryVectorStore", "FAISS", "Chroma")),
+        (Shape.CALLABLE, ("RunnableLambda", "StructuredTool", "Tool")),
+        (Shape.CHAT_MODEL, ("BaseChatModel", "ChatOpenAI", "AzureChatOpenAI", "ChatAnthropic", "ChatOllama")),
+        (Shape.MESSAGE_BASE, ("BaseMessage",)),
+    ),
+    documents=("Document",),
+    message_suffix="Message",
+    any_message="AnyMessage",
+    removal="RemoveMessage",
+    message_reducer="add_messages",
+    conversation_key="messages",
+)
