@@ -75,8 +75,10 @@ def _session_of_another_client(options: dict[str, Any]) -> int | None:
     with suppress(psycopg.Error), closing(psycopg.connect(**options)) as other, DefaultSelector() as answer:
         other.pgconn.send_query(b"SELECT pg_backend_pid()")
         answer.register(other.fileno(), EVENT_READ)
-        if answer.select(_SECONDS_TO_WAIT_FOR_A_POOLER) and (result := other.pgconn.get_result()):
-            return int(result.get_value(0, 0) or 0) if result.ntuples else None
+        while other.pgconn.is_busy() and answer.select(_SECONDS_TO_WAIT_FOR_A_POOLER):
+            other.pgconn.consume_input()
+        if not other.pgconn.is_busy() and (result := other.pgconn.get_result()) and result.ntuples:
+            return int(result.get_value(0, 0) or 0)
     return None
 
 
