@@ -46,6 +46,20 @@ CHANGES = {
         "Tone.A",
         'x == "a"',
     ),
+    "float enum becomes float": Case(
+        "",
+        enum("Rate", "LOW = 0.5", base="float, Enum") + "Rate",
+        enum("Rate", "LOW = 0.5", base="float, Enum") + "float",
+        "Rate.LOW",
+        "x * 2 == 1",
+    ),
+    "bytes enum becomes bytes": Case(
+        "",
+        enum("Tag", "A = b'a'", base="bytes, Enum") + "Tag",
+        enum("Tag", "A = b'a'", base="bytes, Enum") + "bytes",
+        "Tag.A",
+        "x == b'a'",
+    ),
     "enum loses a value": Case(
         RETYPED, enum("Tone", *TONE) + "Tone", enum("Tone", TONE[0]) + "Tone", "Tone.B", "isinstance(x, Tone)"
     ),

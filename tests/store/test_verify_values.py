@@ -148,6 +148,40 @@ def test_a_changed_type(deploy, change, base):
         assert not rule or (annotation == "Any" and given == [{"size": 1}])
 
 
+@pytest.mark.parametrize(("kind", "value"), [("float", "0.5"), ("bytes", "b'a'")])
+def test_a_member_of_an_enum_that_extends_a_type_is_of_that_type(deploy, kind, value):
+    old = program("TypedDict", f"class Rate({kind}, Enum):\n    LOW = {value}\n", "Rate", "Rate.LOW")
+    deploy.release(old).save()
+    new = changed(
+        old,
+        "item: Rate",
+        f"item: {kind}\n    rate: NotRequired[Rate]",
+        "repr(state['item'])",
+        f"str(state['item'] == {value})",
+    )
+
+    assert deploy.release(new).broken() == []
+    assert deploy.resume()["seen"] == "True"
+
+
+@pytest.mark.parametrize(
+    ("value", "effects", "seen"), [("7", [], "Part(size=7)"), ("seven", ["fails"], None)]
+)
+def test_a_pydantic_state_validates_the_fields_of_a_named_tuple(deploy, value, effects, seen):
+    from pydantic import ValidationError
+
+    old = program("BaseModel", changed(TUPLE, "int", "str"), "Part", f"Part({value!r})")
+    deploy.release(old).save()
+    deploy.release(changed(old, "size: str", "size: int"))
+
+    assert [each["effect"] for each in deploy.verdict()["broken"]] == effects
+    if seen:
+        assert deploy.resume()["seen"] == seen
+    else:
+        with pytest.raises(ValidationError):
+            deploy.resume()
+
+
 def test_a_class_moved_to_another_module(deploy):
     old = program("TypedDict", "from parts import Part", "Part", "Part(size=1)")
     deploy.release(old, parts=MODEL).save()

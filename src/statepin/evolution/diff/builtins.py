@@ -1,6 +1,8 @@
 """What is known of the types from outside the project."""
 
-from statepin.model.types import Type, TypeKind
+from collections.abc import Iterable
+
+from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind
 
 _STANDARD = ("collections", "datetime", "decimal", "pathlib", "typing", "typing_extensions", "uuid")
 
@@ -9,7 +11,7 @@ TEXTUAL = frozenset({"date", "datetime", "time", "timedelta", "Decimal", "Path",
 SCALARS = frozenset({"None", "bool", "int", "float", "complex", "str", "bytes"}) | TEXTUAL
 SEQUENCES = frozenset({"list", "tuple", "set", "frozenset", "deque"})
 MAPPINGS = frozenset({"dict", "defaultdict", "OrderedDict"})
-ABSTRACT = {
+_ABSTRACT = {
     "Sequence": ("list", "tuple", "deque"),
     "MutableSequence": ("list", "deque"),
     "Collection": ("list", "tuple", "deque", "set", "frozenset"),
@@ -21,9 +23,9 @@ ABSTRACT = {
     "MutableMapping": ("dict", "defaultdict", "OrderedDict"),
 }
 """What each admits, and first what such a field holds in practice."""
-WIDER = {"bool": ("int", "float", "complex"), "int": ("float", "complex"), "float": ("complex",)}
+_WIDER = {"bool": ("int", "float", "complex"), "int": ("float", "complex"), "float": ("complex",)}
 
-_KNOWN = SCALARS | SEQUENCES | MAPPINGS | ABSTRACT.keys()
+_KNOWN = SCALARS | SEQUENCES | MAPPINGS | _ABSTRACT.keys()
 _NOT_CALLABLE_BARE = {"None", "date", "datetime", "UUID", "Collection", "Iterable"}
 
 
@@ -39,7 +41,37 @@ def held_name(annotation: Type) -> str | None:
     if annotation.kind is TypeKind.LITERAL:
         return class_of_literal(annotation.name)
     name = declared_name(annotation)
-    return ABSTRACT[name][0] if name in ABSTRACT else name
+    return _ABSTRACT[name][0] if name in _ABSTRACT else name
+
+
+def admits(wanted: str, held: str) -> bool:
+    """Tells whether a standard type takes the instances of a standard class as they are."""
+    if wanted == "dict":
+        return held in MAPPINGS
+    return held in _ABSTRACT.get(wanted, (wanted,)) or wanted in _WIDER.get(held, ())
+
+
+def is_abstract(name: str) -> bool:
+    """Tells whether a standard type, such as `Sequence`, stands for several classes."""
+    return name in _ABSTRACT
+
+
+def is_fixed_tuple(annotation: Type) -> bool:
+    """Tells whether a type is a tuple of a set length."""
+    return declared_name(annotation) == "tuple" and bool(annotation.args) and ELLIPSIS not in annotation.args
+
+
+def item_types(annotation: Type, length: int) -> tuple[Type, ...] | None:
+    """Returns the type of each item in a collection of some length, or None if it takes another length."""
+    if is_fixed_tuple(annotation):
+        return annotation.args if len(annotation.args) == length else None
+    return (annotation.args[:1] or (ANY,)) * length
+
+
+def members_are_values(bases: Iterable[str]) -> bool:
+    """Tells whether an enum with these bases has members that are also strings, numbers or the like."""
+    names = {base.rpartition(".")[2] for base in bases}
+    return not names.isdisjoint({*SCALARS, "StrEnum", "IntEnum", "IntFlag"})
 
 
 def class_of_literal(text: str) -> str | None:

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from statepin.evolution.diff.fit import Fit, Fitter
-from statepin.evolution.diff.loading import INSTANCE_KINDS, Loading, schema_with, state_loading
+from statepin.evolution.diff.loading import INSTANCE_KINDS, Loading, enum_values, schema_with, state_loading
 from statepin.evolution.diff.renames import guess_renames
 from statepin.evolution.lock.snapshot import StoredClass, StoredField
-from statepin.evolution.lock.spelling import literal
 from statepin.model.resume import Encoding
 from statepin.model.schema import Field, ReducerKind, Schema, SchemaKind, Storage
 from statepin.model.types import Type
@@ -33,9 +32,7 @@ class Site:
 
     def rewrites(self, name: str) -> bool:
         """Whether the class's own code may mend an old value while it is loaded."""
-        if self.loading.encoding is Encoding.OBJECTS:
-            return "__setstate__" in self.schema.attributes
-        return self.loading.validated and not self.schema.validators.isdisjoint(("*", name))
+        return self.loading.rewrites(self.schema, name)
 
 
 @dataclass(frozen=True)
@@ -94,15 +91,6 @@ def lost_values(site: Site) -> list[str]:
     """The values that an enum no longer has."""
     values = enum_values(site.schema)
     return [] if values is None else sorted({*site.stored.values} - values)
-
-
-def enum_values(schema: Schema) -> set[str] | None:
-    """Every value that an enum takes, as a literal. None if it may take others."""
-    values = [value for _, value in schema.members]
-    is_flag = any(base.endswith((".Flag", ".IntFlag")) for base in schema.foreign_bases)
-    if not values or None in values or not schema.complete or is_flag or "_missing_" in schema.attributes:
-        return None
-    return {literal(value or "") for value in values}
 
 
 class _Walk:

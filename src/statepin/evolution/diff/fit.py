@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from statepin.evolution.diff import builtins
-from statepin.evolution.diff.builtins import MAPPINGS, SEQUENCES, declared_name, held_name
+from statepin.evolution.diff.builtins import MAPPINGS, SEQUENCES, declared_name, held_name, members_are_values
 from statepin.evolution.diff.loading import INSTANCE_KINDS, Loading
 from statepin.evolution.lock.capture import stored_name
 from statepin.evolution.lock.snapshot import StoredClass, StoredGraph, unnumbered
@@ -13,8 +13,6 @@ from statepin.model.graph import Graph
 from statepin.model.resume import Encoding
 from statepin.model.schema import Schema, SchemaKind
 from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind, union
-
-_VALUE_BASES = {"str", "int", "StrEnum", "IntEnum", "IntFlag"}
 
 
 @dataclass(frozen=True)
@@ -43,10 +41,7 @@ class Fitter:
         return unnumbered(stored.name) == stored_name(schema) or self.imported(stored.name) == schema.key
 
     def fit(self, old: Type, new: Type, loading: Loading) -> Fit:
-        if any(member.kind in (TypeKind.ANY, TypeKind.UNKNOWN) for member in new.members):
-            loose = True
-        else:
-            loose = any(member.name == "object" for member in new.members)
+        loose = any(map(_is_anything, new.members))
         values = {literal(member.name) for member in new.members if member.kind is TypeKind.LITERAL}
         others = [member for member in new.members if member.kind is not TypeKind.LITERAL]
         # A class that stood beside a member before is no stand-in for it.
@@ -61,7 +56,7 @@ class Fitter:
         return _joined(fits)
 
     def _best(self, old: Type, candidates: list[Type], taken: set[str], loading: Loading) -> Fit:
-        if old.kind in (TypeKind.ANY, TypeKind.UNKNOWN) or old.name == "object":
+        if _is_anything(old):
             return Fit()
         stored = self.old.class_of(old)
         for new in sorted(candidates, key=lambda each: self._rank(old, each), reverse=True):
@@ -106,7 +101,7 @@ class Fitter:
             return None if stored.complete and schema.complete else Fit()
         if stored.kind is SchemaKind.ENUM:
             # Members of two enums are equal only where both are strings or numbers too.
-            return link if not survives or loading.validated or _VALUE_BASES & {*stored.bases} else None
+            return link if not survives or loading.validated or members_are_values(stored.bases) else None
         if loading.encoding is Encoding.OBJECTS and stored.kind is not schema.kind:
             return None
         if survives:
@@ -117,7 +112,8 @@ class Fitter:
     def _from_class(self, stored: StoredClass, new: Type, taken: bool, loading: Loading) -> Fit | None:
         if stored.kind is SchemaKind.PLAIN or (self._is_foreign(new) and not taken):
             return Fit()
-        if new.name.rpartition(".")[2] in stored.bases and stored.kind is not SchemaKind.ENUM:
+        is_base = new.name.rpartition(".")[2] in stored.bases
+        if is_base and (stored.kind is not SchemaKind.ENUM or members_are_values([new.name])):
             return Fit()
         if stored.kind is SchemaKind.NAMED_TUPLE and held_name(new) == "tuple":
             return Fit()
@@ -147,7 +143,7 @@ class Fitter:
         stored = self.old.class_of(old)
         if stored and stored.kind is SchemaKind.ENUM:
             gone = loading.encoding is Encoding.TAGGED and self.imported(stored.name) is None
-            plain = loading.validated or gone or bool(_VALUE_BASES & {*stored.bases})
+            plain = loading.validated or gone or members_are_values(stored.bases)
             values = stored.values if plain and not any(map(self.new.class_of, new.members)) else ()
         else:
             values = ("False", "True") if declared_name(old) == "bool" else ()
@@ -172,40 +168,31 @@ class Fitter:
         held, wanted = held_name(old), declared_name(new) or ""
         if held is None:
             return Fit()
-        admitted = builtins.ABSTRACT.get(wanted, (wanted,))
-        if held in MAPPINGS and (
-            held in admitted or wanted == "dict" or _converts(admitted, MAPPINGS, loading)
-        ):
-            return self._all(old.args, new.args, loading) if len(old.args) == len(new.args) else Fit()
-        as_list = held == "tuple" and "list" in admitted and loading.encoding is Encoding.TAGGED
-        if held in SEQUENCES and (held in admitted or as_list or _converts(admitted, SEQUENCES, loading)):
+        if not loading.takes(held, new):
+            as_text = held in builtins.TEXTUAL and wanted == "str" and loading.encoding is Encoding.PLAIN
+            as_decimal = held in ("int", "float") and wanted == "Decimal" and loading.validated
+            return Fit() if as_text or as_decimal else None
+        if held in SEQUENCES:
             return self._items(old, new, loading)
-        as_text = held in builtins.TEXTUAL and wanted == "str" and loading.encoding is Encoding.PLAIN
-        as_decimal = held in ("int", "float") and wanted == "Decimal" and loading.validated
-        wider = held == wanted or wanted in builtins.WIDER.get(held, ())
-        return Fit() if wider or as_text or as_decimal else None
+        is_mapping = held in MAPPINGS and len(old.args) == len(new.args)
+        return self._all(old.args, new.args, loading) if is_mapping else Fit()
 
     def _items(self, old: Type, new: Type, loading: Loading) -> Fit | None:
         held = [item for item in old.args if item != ELLIPSIS]
         if not held or not new.args:
             return Fit()
-        if not _is_fixed(new):
-            return self._all(held, new.args[:1] * len(held), loading)
-        if _is_fixed(old) and len(held) == len(new.args):
-            return self._all(held, new.args, loading)
-        return Fit() if held == [ANY] else None
+        wanted = builtins.item_types(new, len(held))
+        if wanted is None or (builtins.is_fixed_tuple(new) and not builtins.is_fixed_tuple(old)):
+            return Fit() if held == [ANY] else None
+        return self._all(held, wanted, loading)
+
+
+def _is_anything(annotation: Type) -> bool:
+    return annotation.kind in (TypeKind.ANY, TypeKind.UNKNOWN) or annotation.name == "object"
 
 
 def _names(annotation: Type) -> set[str]:
     return {part.name for part in annotation.walk()}
-
-
-def _converts(admitted: Iterable[str], family: frozenset[str], loading: Loading) -> bool:
-    return loading.validated and not family.isdisjoint(admitted)
-
-
-def _is_fixed(annotation: Type) -> bool:
-    return declared_name(annotation) == "tuple" and ELLIPSIS not in annotation.args
 
 
 def _shared(stored: StoredClass, schema: Schema) -> int:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from statepin.evolution.diff.builtins import MAPPINGS, SEQUENCES, admits, declared_name, held_name
+from statepin.evolution.lock.spelling import literal
 from statepin.model.graph import Graph
 from statepin.model.resume import Encoding
 from statepin.model.schema import Schema, SchemaKind
+from statepin.model.types import Type
 
 INSTANCE_KINDS = (SchemaKind.PYDANTIC, SchemaKind.DATACLASS, SchemaKind.NAMED_TUPLE)
 """Those whose values are made by calling the class with their fields."""
@@ -26,6 +29,16 @@ class Loading:
         """Whether a value that doesn't fit stops the run."""
         return self.validated and not self.forgiven
 
+    def takes(self, held: str, wanted: Type) -> bool:
+        """Tells whether an instance of a standard class fits a standard type, once it is loaded."""
+        name = declared_name(wanted) or ""
+        # A tuple is stored as a list, and nothing but validation makes it a tuple again.
+        if admits(name, held) or (
+            held == "tuple" and self.encoding is Encoding.TAGGED and admits(name, "list")
+        ):
+            return True
+        return self.validated and any({held, held_name(wanted)} <= family for family in (SEQUENCES, MAPPINGS))
+
     def names(self, kind: SchemaKind) -> bool:
         """Whether a value of this kind of class is stored with the class's name."""
         if self.encoding is Encoding.OBJECTS:
@@ -34,6 +47,12 @@ class Loading:
             # A model's dump makes plain data of every other class.
             return self.encoding is Encoding.TAGGED
         return self.named and kind in INSTANCE_KINDS
+
+    def rewrites(self, schema: Schema, name: str) -> bool:
+        """Tells whether a class's own code may mend the old value of a field while it is loaded."""
+        if self.encoding is Encoding.OBJECTS:
+            return "__setstate__" in schema.attributes
+        return self.validated and not schema.validators.isdisjoint(("*", name))
 
     def by_position(self, kind: SchemaKind) -> bool:
         """Whether a value of this kind of class is stored without the names of its fields."""
@@ -51,8 +70,13 @@ class Loading:
         return replace(inner, validated=False) if called and schema.kind is SchemaKind.DATACLASS else inner
 
 
-def encoding_of(graph: Graph, pickled: bool) -> Encoding:
-    return Encoding.OBJECTS if pickled else graph.framework.resume.encoding
+def enum_values(schema: Schema) -> set[str] | None:
+    """Returns every value that an enum takes, as a literal, or None if it may take others."""
+    values = [value for _, value in schema.members]
+    is_flag = any(base.endswith((".Flag", ".IntFlag")) for base in schema.foreign_bases)
+    if not values or None in values or not schema.complete or is_flag or "_missing_" in schema.attributes:
+        return None
+    return {literal(value or "") for value in values}
 
 
 def schema_with(graph: Graph, name: str) -> Schema:
@@ -60,9 +84,9 @@ def schema_with(graph: Graph, name: str) -> Schema:
     return next((schema for schema in (graph.state, *graph.schemas) if schema.field(name)), graph.state)
 
 
-def state_loading(graph: Graph, schema: Schema, pickled: bool) -> Loading:
+def state_loading(graph: Graph, schema: Schema, pickled: bool = False) -> Loading:
     """For the fields of one of a graph's schemas."""
-    encoding = encoding_of(graph, pickled)
+    encoding = Encoding.OBJECTS if pickled else graph.framework.resume.encoding
     return Loading(
         encoding,
         validated=schema.kind is SchemaKind.PYDANTIC and encoding is not Encoding.OBJECTS,

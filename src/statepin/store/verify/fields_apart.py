@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
+from statepin.evolution.diff.loading import state_loading
 from statepin.evolution.diff.needs import How, is_needed_to_build, needs_of, starts_filled
 from statepin.evolution.diff.route import FieldUse, Route
 from statepin.model.graph import START, Graph, Node, Step
 from statepin.model.location import Location
-from statepin.model.schema import Field, SchemaKind, Storage
+from statepin.model.schema import Field, Storage
 from statepin.model.types import ANY
 from statepin.store.records import OPAQUE, Frame, Instance, Task
 from statepin.store.verify.values import Misfit, Place, Values
@@ -39,7 +40,7 @@ class FieldsApart:
         ]
         gone = [name for name in stored if graph.all_keys_known and not graph.field(name)]
         wanted = [field for field in absent if gone and self._is_read(field.name)]
-        old_names = {new: old for old, new in renamed(self._values, stored, gone, wanted).items()}
+        old_names = {new: old for old, new in renamed(graph, self._values, stored, gone, wanted).items()}
         for field in absent:
             cause = self._missing(field.name)
             if old := old_names.get(field.name):
@@ -49,7 +50,7 @@ class FieldsApart:
         for name, value in stored.items():
             for view in self._views.values():
                 if declared := view.field(name):
-                    place = Place(name, validated=view.kind is SchemaKind.PYDANTIC)
+                    place = Place(name, state_loading(graph, view))
                     misfits = self._values.check(value, declared.type, place)
                     yield from filter(None, (self._misread(name, view.key, misfit) for misfit in misfits))
         for name, value in frame.updates:
@@ -148,7 +149,8 @@ class FieldsApart:
         return Cause(misfit.rule, effect, message, location, key, in_loading=misfit.doubtful)
 
     def _unrebuilt(self, value: object, path: str, location: Location | None) -> Iterator[Cause]:
-        for misfit in self._values.check(value, ANY, Place(path, validated=False)):
+        place = Place(path, state_loading(self._graph, self._graph.state)).validating(False)
+        for misfit in self._values.check(value, ANY, place):
             if misfit.outcome and not misfit.doubtful:
                 yield Cause(misfit.rule, Effect.LOSES, f"{misfit}, so {misfit.outcome}", location, path)
 

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import SecretBytes, SecretStr, TypeAdapter, ValidationError
 
+from statepin.evolution.diff.builtins import admits
 from statepin.store.records import Form, Instance
 
 _SCALARS: dict[str, type] = {
@@ -20,7 +21,6 @@ _SCALARS: dict[str, type] = {
     **{cls.__name__: cls for cls in (bool, int, float, complex, str, bytes)},
     **{cls.__name__: cls for cls in (date, datetime, time, timedelta, Decimal, Path, UUID)},
 }
-_ALSO_ADMITS: dict[str, tuple[type, ...]] = {"float": (int,), "complex": (int, float)}
 _ADDRESSES = (f"IPv{version}{kind}" for version in (4, 6) for kind in ("Address", "Interface", "Network"))
 _CLASSES = (
     set,
@@ -72,7 +72,7 @@ def rebuilt(value: object) -> object:
 
 def is_scalar(value: object, name: str, *, validated: bool) -> bool:
     """Whether a value is of a standard type, or pydantic would convert it to that."""
-    if isinstance(value, (_SCALARS[name], *_ALSO_ADMITS.get(name, ()))):
+    if isinstance(value, _SCALARS[name]) or admits(name, type(value).__name__):
         return True
     if not validated:
         return False

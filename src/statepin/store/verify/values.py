@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from statepin.evolution.diff import builtins
-from statepin.evolution.diff.differences import enum_values
+from statepin.evolution.diff.loading import INSTANCE_KINDS, Loading, enum_values
 from statepin.evolution.lock.spelling import literal
 from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema, SchemaKind
-from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind
+from statepin.model.types import ANY, Type, TypeKind
 from statepin.store.records import OPAQUE, Form, Instance
 from statepin.store.verify import standard
 from statepin.store.verify.classes import Classes, Lookup
@@ -19,24 +19,32 @@ from statepin.store.verify.verdict import CLASS_MOVED, FIELD_ADDED, FIELD_REMOVE
 from statepin.wording import with_article
 
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
-_WITH_FIELDS = (SchemaKind.PYDANTIC, SchemaKind.DATACLASS, SchemaKind.NAMED_TUPLE, SchemaKind.TYPED_DICT)
-_SCALAR_ENUMS = {"str", "int", "float", "StrEnum", "IntEnum", "IntFlag"}
+_WITH_FIELDS = (*INSTANCE_KINDS, SchemaKind.TYPED_DICT)
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a value stands, and how it is loaded there."""
+    """Where a value stands in the state, and how it is loaded there."""
 
     path: str
-    validated: bool
-    forbids_extra: bool = False
-
-    def at(self, name: str) -> "Place":
-        return Place(f"{self.path}.{name}" if self.path else name, self.validated, self.forbids_extra)
+    loading: Loading
 
     @property
-    def item(self) -> "Place":
-        return Place(f"{self.path}[]", self.validated, self.forbids_extra)
+    def validated(self) -> bool:
+        """Whether pydantic will see the value."""
+        return self.loading.validated
+
+    def at(self, name: str) -> "Place":
+        """Returns the place of one of the value's fields."""
+        return Place(f"{self.path}.{name}" if self.path else name, self.loading)
+
+    def validating(self, validated: bool) -> "Place":
+        """Returns the same place, with validation or without."""
+        return (
+            self
+            if validated == self.validated
+            else Place(self.path, replace(self.loading, validated=validated))
+        )
 
 
 @dataclass(frozen=True)
@@ -77,8 +85,6 @@ class Values:
 
     def fields(self, values: Mapping[Any, object], schema: Schema, place: Place) -> list[Misfit]:
         """Missing, unknown and ill-typed fields of a class."""
-        if schema.kind is SchemaKind.PYDANTIC:
-            place = replace(place, forbids_extra=schema.extra == "forbid")
         misfits = []
         known: set[str] = set()
         for field in schema.fields:
@@ -87,12 +93,12 @@ class Values:
             inner = place.at(field.name)
             if (name := next((name for name in names if name in values), None)) is not None:
                 found = self.check(values[name], field.type, inner)
-                misfits += _doubted(found) if place.validated and field.name in schema.validators else found
+                misfits += _doubted(found) if place.loading.rewrites(schema, field.name) else found
             elif field.required and field.in_constructor:
                 misfits.append(Misfit(FIELD_ADDED, inner.path, "is missing", place.validated))
-        if place.validated and place.forbids_extra and schema.complete:
+        if place.validated and place.loading.forbids_extra and schema.complete:
             misfits += _unknown(values.keys() - known, schema, place)
-        return _doubted(misfits) if place.validated and "*" in schema.validators else misfits
+        return _doubted(misfits) if place.loading.rewrites(schema, "*") else misfits
 
     def _names(self, field: Field, place: Place) -> tuple[str, ...]:
         if place.validated and field.alias and self._by_alias:
@@ -114,26 +120,17 @@ class Values:
             return self._untyped(value, place)
         if name in builtins.SCALARS:
             return [] if standard.is_scalar(value, name, validated=place.validated) else None
-        admitted = builtins.ABSTRACT.get(name, (name,))
-        if admitted[0] in builtins.MAPPINGS:
+        if builtins.held_name(expected) in builtins.MAPPINGS:
             return self._mapping(value, expected.args, place) if isinstance(value, dict) else None
         if not isinstance(value, _COLLECTIONS):
-            iterable = name in builtins.ABSTRACT and isinstance(value, str | bytes | dict)
+            iterable = builtins.is_abstract(name) and isinstance(value, str | bytes | dict)
             return [] if iterable and not place.validated else None
-        # A tuple is stored as a list.
-        if (
-            not place.validated
-            and type(value).__name__ not in admitted
-            and (name, type(value)) != ("tuple", list)
-        ):
+        # A stored list may have been a tuple.
+        classes = ("list", "tuple") if isinstance(value, list) else (type(value).__name__,)
+        kinds = builtins.item_types(expected, len(value))
+        if kinds is None or not any(place.loading.takes(held, expected) for held in classes):
             return None
-        if name == "tuple" and expected.args and ELLIPSIS not in expected.args:
-            return (
-                self._each(zip(value, expected.args, strict=True), place)
-                if len(value) == len(expected.args)
-                else None
-            )
-        return self._each(((item, expected.args[0] if expected.args else ANY) for item in value), place)
+        return self._each(zip(value, kinds, strict=True), place)
 
     def _untyped(self, value: object, place: Place) -> list[Misfit]:
         """Any value will do, but an object in it must still be rebuilt."""
@@ -141,10 +138,10 @@ class Values:
             value.values() if isinstance(value, dict) else value if isinstance(value, _COLLECTIONS) else ()
         )
         inner = ((item, ANY) for item in items if isinstance(item, (Instance, dict, list)))
-        return self._each(inner, replace(place, validated=False))
+        return self._each(inner, place.validating(False))
 
     def _each(self, items: Iterable[tuple[object, Type]], place: Place) -> list[Misfit]:
-        inner = place.item
+        inner = Place(f"{place.path}[]", place.loading)
         return list(dict.fromkeys(misfit for item, kind in items for misfit in self.check(item, kind, inner)))
 
     def _mapping(self, value: dict[object, object], args: tuple[Type, ...], place: Place) -> list[Misfit]:
@@ -158,7 +155,7 @@ class Values:
         return [*dict.fromkeys(misfits), *self._each(((item, item_type) for item in value.values()), place)]
 
     def _as_class(self, value: object, schema: Schema, place: Place) -> list[Misfit] | None:
-        if schema.kind not in (*_WITH_FIELDS, SchemaKind.ENUM) or _has_base(schema, {"RootModel"}):
+        if schema.kind not in (*_WITH_FIELDS, SchemaKind.ENUM) or _is_root_model(schema):
             return []
         if not place.validated and schema.kind is not SchemaKind.TYPED_DICT:
             return None
@@ -169,7 +166,7 @@ class Values:
                 return [Misfit(FIELD_REMOVED, place.path, f"has more items than {schema.name} takes", True)]
             value = {field.name: item for field, item in zip(schema.fields, value, strict=False)}
         if isinstance(value, dict):
-            return self.fields(value, schema, place)
+            return self.fields(value, schema, _inside(place, schema, called=False))
         return _doubted([self._mismatch(value, None, place)]) if "*" in schema.validators else None
 
     def _instance(self, value: Instance, expected: Type, place: Place) -> list[Misfit]:
@@ -183,14 +180,16 @@ class Values:
             return (
                 [] if declared or open_ended or place.validated else [self._mismatch(value, expected, place)]
             )
-        refusals, inside = self._construct(value, found, place)
+        refusals, inside = self._construct(value, found, place.validating(False) if open_ended else place)
         if refusals:
             return self._as_data(value, refusals, expected, place)
         if found.kind is SchemaKind.TYPED_DICT:
             return self.check(value.payload, expected, place)
         if open_ended or any(found.key == schema.key or found.extends(schema) for schema in declared):
             return inside
-        if found.kind is SchemaKind.ENUM and (place.validated or _has_base(found, _SCALAR_ENUMS)):
+        if found.kind is SchemaKind.ENUM and (
+            place.validated or builtins.members_are_values(found.foreign_bases)
+        ):
             return self.check(value.payload, expected, place)
         if found.kind is SchemaKind.NAMED_TUPLE and isinstance(value.payload, dict) and not declared:
             return self.check(list(value.payload.values()), expected, place)
@@ -208,25 +207,20 @@ class Values:
         payload = value.payload
         if schema.kind is SchemaKind.ENUM:
             return [] if _has_member(schema, payload) else [_lost_member(schema, place)], []
-        if (
-            schema.kind not in _WITH_FIELDS
-            or _has_base(schema, {"RootModel"})
-            or not isinstance(payload, dict)
-        ):
+        if schema.kind not in _WITH_FIELDS or _is_root_model(schema) or not isinstance(payload, dict):
             return [], []
+        misfits = self.fields(payload, schema, _inside(place, schema, called=True))
         if schema.kind is SchemaKind.PYDANTIC:
-            misfits = self.fields(payload, schema, Place(place.path, validated=True))
             if value.form is not Form.MODEL and any(misfit.raises for misfit in misfits):
                 return misfits, []
             outcome = f"the {schema.name} comes back unvalidated"
             return [], [replace(each, raises=False, outcome=each.outcome or outcome) for each in misfits]
-        inside = self.fields(payload, schema, Place(place.path, validated=False))
         own = {place.at(field.name).path for field in schema.fields}
-        refusals = [each for each in inside if each.rule == FIELD_ADDED and each.path in own]
+        refusals = [each for each in misfits if each.rule == FIELD_ADDED and each.path in own]
         if schema.complete and schema.kind is not SchemaKind.TYPED_DICT:
             taken = {field.name for field in schema.fields if field.in_constructor}
             refusals += _unknown(payload.keys() - taken, schema, place)
-        return refusals, inside
+        return refusals, misfits
 
     def _as_data(self, value: Instance, causes: list[Misfit], expected: Type, place: Place) -> list[Misfit]:
         """An object that can't be rebuilt is handed on as its data, from which validation may rebuild it."""
@@ -278,8 +272,12 @@ def _unknown(names: Iterable[object], schema: Schema, place: Place) -> list[Misf
     ]
 
 
-def _has_base(schema: Schema, names: set[str]) -> bool:
-    return any(base.rpartition(".")[2] in names for base in schema.foreign_bases)
+def _inside(place: Place, schema: Schema, *, called: bool) -> Place:
+    return Place(place.path, place.loading.inside(schema.kind, schema, called))
+
+
+def _is_root_model(schema: Schema) -> bool:
+    return any(base.rpartition(".")[2] == "RootModel" for base in schema.foreign_bases)
 
 
 def _has_member(schema: Schema, value: object) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from statepin.evolution.diff.loading import state_loading
 from statepin.evolution.diff.renames import guess_renames
 from statepin.evolution.diff.versions import may_set
 from statepin.model.graph import Graph
@@ -17,7 +18,7 @@ def whole_state_causes(
     graph: Graph, values: Values, stored: Mapping[str, object], chain: UnrunChain | None
 ) -> Iterator[Cause]:
     state = graph.state
-    misfits = values.fields(stored, state, Place("", validated=True))
+    misfits = values.fields(stored, state, Place("", state_loading(graph, state)))
     if chain is not None:
         yield chain.doubt
         for misfit in misfits:
@@ -29,7 +30,9 @@ def whole_state_causes(
                 yield replace(cause, message=f"{cause.message}: no migration mentions it")
         return
     gone = [name for name in stored if state.complete and not state.field(name)]
-    renames = renamed(values, stored, gone, [field for field in state.fields if field.name not in stored])
+    renames = renamed(
+        graph, values, stored, gone, [field for field in state.fields if field.name not in stored]
+    )
     for misfit in misfits:
         if misfit.path in renames:
             problem = f"{misfit.problem} (it looks renamed to `{renames[misfit.path]}`)"
@@ -43,13 +46,12 @@ def whole_state_causes(
 
 
 def renamed(
-    values: Values, stored: Mapping[str, object], gone: list[str], came: list[Field]
+    graph: Graph, values: Values, stored: Mapping[str, object], gone: list[str], came: list[Field]
 ) -> dict[str, str]:
     """Guesses the new name of each stored field that the state has lost."""
+    place = Place("", state_loading(graph, graph.state)).validating(True)
     types = {field.name: field.type for field in came}
-    return guess_renames(
-        gone, types, lambda old, new: not values.check(stored[old], types[new], Place(new, validated=True))
-    )
+    return guess_renames(gone, types, lambda old, new: not values.check(stored[old], types[new], place))
 
 
 def lost_by_rename(old: str, new: str) -> str:
