@@ -6,6 +6,7 @@ from statepin.cli import main
 from statepin.rules.catalogue import FAMILIES, RULES
 from statepin.rules.docs import manual, write_manual
 from statepin.rules.pages import MarkedFinding, PageError, parse_page, read_page
+from tests.rules.support import source_for
 from tests.support import REPOSITORY
 
 PAGE = """\
@@ -51,7 +52,7 @@ def test_markers_are_read_and_taken_out():
         MarkedFinding("other-rule", 3, "too"),
     )
     assert example.bad.failure == "KeyError"
-    assert example.bad.source_for("statepin_runtime") == (
+    assert source_for(example.bad, "statepin_runtime") == (
         'from statepin_runtime.graph import State\nname = "openarmature"\nother = 1\n\n'
     )
 

@@ -12,9 +12,10 @@ from unittest import mock
 import pytest
 
 from statepin.rules import catalogue
-from statepin.rules.catalogue import FAMILIES, FAMILY_OF, RULES, check_model, default_names
+from statepin.rules.catalogue import FAMILIES, FAMILY_OF, RULES, check_model
 from statepin.rules.pages import PageError, read_page
 from statepin.source.files.tree import MemoryTree
+from tests.rules.support import DEFAULT_RULES, source_for
 from tests.support import needs_openarmature
 from tests.witness_server import WitnessServer
 
@@ -39,10 +40,6 @@ def every_example(names=RULES, *, runs):
     return pytest.mark.parametrize(("name", "example", "framework"), list(cases(names, runs=runs)))
 
 
-def source_of(program, framework):
-    return program.source_for(framework) if framework else program.source
-
-
 @pytest.fixture(scope="module")
 def server():
     with contextlib.closing(WitnessServer()) as server:
@@ -58,7 +55,7 @@ def run(server, folder, source, example, framework):
             pytest.skip("the example's syntax needs Python 3.12 or newer")
     if example.old is None:
         return server.run(folder, source)
-    saved = server.run(folder, source_of(example.old, framework), "save")
+    saved = server.run(folder, source_for(example.old, framework), "save")
     assert saved.passed, f"the old program failed to save:\n{saved.output}"
     return server.run(folder, source, "resume")
 
@@ -82,17 +79,17 @@ def model_findings(name, source):
     model = build_model(MemoryTree({"app.py": source}))
     assert model.problems == ()
     assert model.graphs or model.state_classes, model.unresolved
-    return check_model(model, default_names() | {name})
+    return check_model(model, DEFAULT_RULES | {name})
 
 
 def lint(folder, name, program, example, framework):
     """The rule, line and message of each finding."""
-    source = source_of(program, framework)
+    source = source_for(program, framework)
     if name in MODEL_RULES:
         return [(each.rule, each.location.line, each.message) for each in model_findings(name, source)]
     flags = []
     if example.old:
-        (folder / "app.py").write_text(source_of(example.old, framework), encoding="utf-8")
+        (folder / "app.py").write_text(source_for(example.old, framework), encoding="utf-8")
         git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "old", "--no-gpg-sign"]):
             subprocess.run([*git, *words], cwd=folder, check=True)
@@ -133,21 +130,21 @@ def test_good_gets_no_finding(name, example, framework, tmp_path):
 
 @every_example(runs=True)
 def test_bad_fails_as_stated(name, example, framework, server, tmp_path):
-    outcome = run(server, tmp_path, source_of(example.bad, framework), example, framework)
+    outcome = run(server, tmp_path, source_for(example.bad, framework), example, framework)
     assert not outcome.passed, "the bad example ran with no error"
     assert example.bad.failure in outcome.error, outcome.output
 
 
 @every_example(runs=True)
 def test_good_passes(name, example, framework, server, tmp_path):
-    outcome = run(server, tmp_path, source_of(example.good, framework), example, framework)
+    outcome = run(server, tmp_path, source_for(example.good, framework), example, framework)
     assert outcome.passed, outcome.output
 
 
 @every_example(sorted(MODEL_RULES), runs=True)
 def test_fixed_program_passes(name, example, framework, server, tmp_path):
     """The command changes a program just when a finding has a fix, and what it fixes in full passes."""
-    source = source_of(example.bad, framework)
+    source = source_for(example.bad, framework)
     findings = model_findings(name, source)
     left = statepin_check(tmp_path, name, source, "--fix", "--unsafe-fixes")
     fixed = (tmp_path / "app.py").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from statepin.checker.request import Request
 from statepin.checker.run import check_workspaces
 from statepin.checker.workspace import Workspace
 from statepin.report.json_format import public_fields
-from statepin.report.outcome import Entry
+from statepin.report.outcome import FindingEntry
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -92,7 +92,7 @@ def _names(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def _finding(entry: Entry) -> Finding:
+def _finding(entry: FindingEntry) -> Finding:
     fields = public_fields(entry)
     fields["related"] = tuple(Related(**note) for note in entry["related"])
     return Finding(**fields)

@@ -5,8 +5,9 @@ import pytest
 from statepin.checker.request import Request
 from statepin.checker.selection import Selection
 from statepin.checker.settings import Settings
-from statepin.rules.catalogue import FAMILIES, RULES, default_names
+from statepin.rules.catalogue import FAMILIES, RULES
 from tests.cli.project import CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED
+from tests.rules.support import DEFAULT_RULES
 
 IGNORE = f'[tool.statepin]\nignore = ["{INVALID}"]\n'
 VERSION = set(FAMILIES["version"])
@@ -15,16 +16,16 @@ VERSION = set(FAMILIES["version"])
 @pytest.mark.parametrize(
     ("settings", "flags", "expected"),
     [
-        ({}, {}, default_names()),
+        ({}, {}, DEFAULT_RULES),
         ({"select": ()}, {}, set()),
         ({"select": ("all",)}, {}, set(RULES)),
         ({"select": ("version",), "ignore": (INVALID,)}, {}, VERSION - {INVALID}),
         ({"select": (INVALID,), "ignore": ("version",)}, {}, {INVALID}),
         ({"select": (INVALID,), "ignore": (INVALID,)}, {}, set()),
         ({"select": ("state",)}, {}, set(FAMILIES["state"]) - {"unused-field"}),
-        ({"extend_select": ("unused-field",)}, {}, default_names() | {"unused-field"}),
+        ({"extend_select": ("unused-field",)}, {}, DEFAULT_RULES | {"unused-field"}),
         ({"ignore": (INVALID,)}, {"select": ("version",)}, VERSION),
-        ({"ignore": (INVALID,)}, {"extend_select": (INVALID,)}, default_names()),
+        ({"ignore": (INVALID,)}, {"extend_select": (INVALID,)}, DEFAULT_RULES),
         ({"select": (INVALID, SHADOWED)}, {"ignore": (INVALID,)}, {SHADOWED}),
     ],
 )

@@ -1,14 +1,15 @@
 """What the linter makes of files that are given outright."""
 
 from statepin.analysis.project import build_model
-from statepin.rules.catalogue import check_model, default_names
+from statepin.rules.catalogue import check_model
 from statepin.source.files.tree import MemoryTree
+from tests.rules.support import DEFAULT_RULES
 
 
 def check(files):
     """The findings and the problems."""
     model = build_model(MemoryTree(files))
-    return check_model(model, default_names()), list(model.problems)
+    return check_model(model, DEFAULT_RULES), list(model.problems)
 
 
 def places(content, path="app.py"):

@@ -5,7 +5,7 @@ from statepin.checker.lint import Lint
 from statepin.checker.workspace import Workspace
 from statepin.model.finding import Finding, Problem
 from statepin.model.graph import Graph
-from statepin.report.outcome import Entry, Failure, Note, Outcome
+from statepin.report.outcome import Failure, FindingEntry, Note, Outcome
 from statepin.report.schema_json import place
 
 
@@ -41,11 +41,11 @@ def _is_checked(graph: Graph, workspace: Workspace) -> bool:
     return any(map(workspace.owns, {place.path for place in places}))
 
 
-def _entry(finding: Finding, result: Lint) -> Entry:
+def _entry(finding: Finding, result: Lint) -> FindingEntry:
     at, display = finding.location, result.workspace.display
     source = result.sources.text(at.path)
     fix = finding.fix if finding.fix and can_fix(finding.fix, result) else None
-    return Entry(
+    return FindingEntry(
         **place(at, display),
         rule=finding.rule,
         severity=finding.severity.value,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statepin.checker.selection import SELECTORS, rules_of
 from statepin.model.finding import Edit, Finding
 from statepin.rules.catalogue import RULES
-from statepin.rules.general.unused_suppression import NAME, Stale
+from statepin.rules.general.unused_suppression import NAME, UnusedSuppression
 from statepin.source.syntax.layout import Layout, Span
 
 UNUSED = NAME
@@ -45,18 +45,20 @@ class Suppressions:
         self._used |= covering
         return bool(covering)
 
-    def stale(self, ran: Collection[str]) -> Iterator[Stale]:
+    def stale(self, ran: Collection[str]) -> Iterator[UnusedSuppression]:
         """Names that mean no rule, and those whose rules ran and were not needed."""
         locate = self._layout.source.location
         for line, directives in self._by_line.items():
             for directive in directives:
                 if not directive.names:
-                    yield Stale(locate(*directive.span), "", SELECTORS)
+                    yield UnusedSuppression(locate(*directive.span), "", SELECTORS)
                 for name, span in directive.names:
                     if name not in SELECTORS:
-                        yield Stale(locate(*span), name, SELECTORS)
+                        yield UnusedSuppression(locate(*span), name, SELECTORS)
                     elif span not in self._used and name != UNUSED and _ran(name, ran):
-                        yield Stale(locate(*span), name, SELECTORS, self._removal(line, directive, span))
+                        yield UnusedSuppression(
+                            locate(*span), name, SELECTORS, self._removal(line, directive, span)
+                        )
 
     def _lines_for(self, finding: Finding) -> set[int]:
         """A formatter that splits a line moves its comment to a closing bracket, so those lines count."""

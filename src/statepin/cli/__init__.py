@@ -107,7 +107,7 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
         parser = getattr(args, "parser", parser)
         flags = [word.rstrip(",") for word in parser.format_help().split() if word.startswith("--")]
         if left[0] == "--json":
-            hint = '; did you mean "--output-format json"?' * ("--output-format" in flags)
+            hint = '; did you mean "--output-format json"?' if "--output-format" in flags else ""
         else:
             hint = suggestion(left[0].partition("=")[0], flags)
         if hint:

@@ -14,7 +14,7 @@ from statepin.checker.selection import Selection
 from statepin.checker.workspace import Workspace, with_subprojects
 from statepin.cli.options import add_project_options, open_workspace, workspace_options
 from statepin.errors import StatepinError
-from statepin.evolution.accepting import Cause, accepted_since, causes
+from statepin.evolution.accepting import BreakGroup, accepted_since, causes
 from statepin.evolution.change import Comparison
 from statepin.evolution.history import advance
 from statepin.evolution.lock.capture import graph_ids
@@ -106,15 +106,15 @@ def _sound_model(workspace: Workspace) -> Model:
     model = workspace.model()
     if model.problems:
         first = model.problems[0]
-        at = workspace.display(first.path) + f":{first.line}" * bool(first.line)
-        more = f" (and {count(len(model.problems) - 1, 'other path')})" * (len(model.problems) > 1)
+        at = workspace.display(first.path) + (f":{first.line}" if first.line else "")
+        more = f" (and {count(len(model.problems) - 1, 'other path')})" if len(model.problems) > 1 else ""
         raise StatepinError(f"{at}: {first.message}{more}; a lock can't be made without every file")
     return model
 
 
 def _selected(
     workspace: Workspace, comparison: Comparison, model: Model, accepted: list[Acceptance]
-) -> list[Cause]:
+) -> list[BreakGroup]:
     selection = Selection(workspace.settings, Request())
     found = [
         each for each in check_changes(comparison) if each.rule in selection.names_for(each.location.path)
@@ -123,7 +123,7 @@ def _selected(
 
 
 def _accept(
-    args: argparse.Namespace, workspace: Workspace, model: Model, lock: Snapshot, found: list[Cause]
+    args: argparse.Namespace, workspace: Workspace, model: Model, lock: Snapshot, found: list[BreakGroup]
 ) -> list[Acceptance]:
     known = {cause.id: cause for cause in found}
     if args.against is not None:
@@ -139,13 +139,14 @@ def _accept(
                 if known
                 else f"nothing breaks {workspace.display(LOCK_NAME)}"
             )
-            hint += "; for one that `check --against REV` found, add --against REV" * (args.against is None)
+            if args.against is None:
+                hint += "; for one that `check --against REV` found, add --against REV"
             raise StatepinError(f'no break has the id "{name}": {hint}')
     chosen = [known[name] for name in dict.fromkeys(args.accept) if name in known]
     return [each for cause in chosen for each in cause.accepted(args.reason.strip())]
 
 
-def _refuse(workspace: Workspace, left: list[Cause], verdict: str) -> None:
+def _refuse(workspace: Workspace, left: list[BreakGroup], verdict: str) -> None:
     for cause in left:
         finding, place = cause.finding, cause.finding.location
         at = where(

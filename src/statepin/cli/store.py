@@ -1,12 +1,12 @@
 """`statepin store`: look into a checkpoint database."""
 
 import argparse
-import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
 from statepin.cli.options import add_output_format, add_paths, add_project_options, open_workspace
+from statepin.report.json_format import document
 from statepin.report.terminal import Palette
 from statepin.store.output.progress import progress_on
 from statepin.store.reader import FRAMEWORKS, read_store
@@ -57,7 +57,7 @@ def _report(args: argparse.Namespace) -> int:
     with progress_on(sys.stderr, "reading") as progress:
         summary = read_store(args.store, lambda store: summarise(store, progress), framework=args.framework)
     if args.output_format == "json":
-        _print_json(usage_json(summary))
+        sys.stdout.write(document(usage_json(summary)))
     else:
         print(usage_text(summary, Palette.of(sys.stdout), sys.stdout.encoding or "utf-8"))
     return 0
@@ -89,15 +89,10 @@ def _verify(args: argparse.Namespace) -> int:
                 framework=args.framework,
             )
     if args.output_format == "json":
-        _print_json(verdicts_json(found, workspace.display))
+        sys.stdout.write(document(verdicts_json(found, workspace.display)))
     else:
         print(verdicts_text(found, workspace.display, Palette.of(sys.stdout)))
     problems = workspace.model().problems
     for problem in problems:
         sys.stderr.write(text.problem(failure_of(problem, workspace), Palette.of(sys.stderr)))
     return 1 if found.broken else 2 if found.unreadable or problems else 0
-
-
-def _print_json(document: object) -> None:
-    json.dump(document, sys.stdout, indent=2)
-    print()

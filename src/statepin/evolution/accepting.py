@@ -12,7 +12,7 @@ from statepin.model.location import Location
 
 
 @dataclass(frozen=True)
-class Cause:
+class BreakGroup:
     id: str
     finding: Finding
     """Its help ends in the command that accepts it."""
@@ -29,7 +29,7 @@ def causes(
     accepted: Iterable[Acceptance] = (),
     flags: str = "",
     command: str = "statepin lock",
-) -> list[Cause]:
+) -> list[BreakGroup]:
     """Those that aren't accepted, sorted by place.
 
     `ids` has the id of each new graph, by its key, and `flags` what else `command` needs to find them.
@@ -58,7 +58,7 @@ def _changes(found: Break, ids: Mapping[str, str]) -> set[tuple[str, str]]:
     return {(ids.get(found.graph, found.graph), change) for change in found.changes}
 
 
-def _cause(group: list[Break], ids: Mapping[str, str], command: str, flags: str) -> Cause:
+def _cause(group: list[Break], ids: Mapping[str, str], command: str, flags: str) -> BreakGroup:
     worst = min(group, key=lambda each: each.severity is not Severity.ERROR)
     changes = frozenset(change for each in group for change in _changes(each, ids))
     text = "\n".join(f"{graph} {change}" for graph, change in sorted(changes))
@@ -66,4 +66,4 @@ def _cause(group: list[Break], ids: Mapping[str, str], command: str, flags: str)
     advice = f"{worst.help}. If the break is meant, run `{command} --accept {name} --reason TEXT{flags}`"
     related = tuple(dict.fromkeys(note for each in group for note in each.related))
     finding = Finding(worst.rule, worst.severity, worst.location, worst.message, worst.help, related)
-    return Cause(name, replace(finding, help=advice), changes)
+    return BreakGroup(name, replace(finding, help=advice), changes)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from statepin.evolution.diff.differences import Differences, Site, differences
-from statepin.evolution.diff.fit import Fitter
-from statepin.evolution.diff.identity import Hidden
+from statepin.evolution.diff.differences import ClassPair, Differences, differences
+from statepin.evolution.diff.fit import TypeComparer
+from statepin.evolution.diff.identity import HiddenGraph
 from statepin.evolution.diff.loading import schema_with
 from statepin.evolution.diff.versions import covering_migrations
 from statepin.evolution.lock.snapshot import StoredGraph
@@ -47,17 +47,17 @@ class Change:
     old: StoredGraph
     new: Graph
     imports: Mapping[str, str | None] = field(default_factory=dict)
-    """As for `Fitter`."""
+    """As for `TypeComparer`."""
     outermost: "Change | None" = None
     """For a subgraph, the graph that saves it."""
 
     @cached_property
-    def fitter(self) -> Fitter:
-        return Fitter(self.old, self.new, self.imports)
+    def comparer(self) -> TypeComparer:
+        return TypeComparer(self.old, self.new, self.imports)
 
     @cached_property
     def differences(self) -> Differences:
-        return differences(self.fitter)
+        return differences(self.comparer)
 
     @cached_property
     def migrations(self) -> Sequence[Migration] | None:
@@ -88,18 +88,18 @@ class Change:
         """An old thread may wait at any of them."""
         return [node.name for node in self.old.nodes]
 
-    def place(self, site: Site, name: str = "") -> Location:
+    def place(self, pair: ClassPair, name: str = "") -> Location:
         """A field's declaration or else its class's, falling back on the graph for the framework's own."""
-        declared = site.schema.field(name) or (None if site.path else self.new.field(name))
-        return (declared and declared.location) or site.schema.location or self.new.location
+        declared = pair.schema.field(name) or (None if pair.path else self.new.field(name))
+        return (declared and declared.location) or pair.schema.location or self.new.location
 
-    def holder(self, site: Site) -> list[Related]:
+    def holder(self, pair: ClassPair) -> list[Related]:
         """Where the state holds a nested class."""
-        top = self.new.field(site.path[0]) if site.path else None
+        top = self.new.field(pair.path[0]) if pair.path else None
         if top is None or top.location is None:
             return []
-        path = ".".join([schema_with(self.new, top.name).name, *site.path])
-        return [Related(top.location, f"{site.schema.name} is stored in {path}")]
+        path = ".".join([schema_with(self.new, top.name).name, *pair.path])
+        return [Related(top.location, f"{pair.schema.name} is stored in {path}")]
 
     def broken(
         self,
@@ -124,10 +124,10 @@ class Change:
 @dataclass(frozen=True)
 class Comparison:
     changes: tuple[Change, ...] = ()
-    hidden: tuple[Hidden, ...] = ()
+    hidden: tuple[HiddenGraph, ...] = ()
     deleted: tuple[StoredGraph, ...] = ()
 
 
-def subject(site: Site, name: str) -> str:
+def subject(pair: ClassPair, name: str) -> str:
     """A field as an acceptance names it. The state's class is left out, since it may be renamed freely."""
-    return site.label(name) if site.path else name
+    return pair.label(name) if pair.path else name

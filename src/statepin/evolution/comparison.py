@@ -41,7 +41,8 @@ def lookups(comparison: Comparison) -> set[tuple[str, str]]:
     wanted = set()
     for change in comparison.changes:
         present = {stored_name(schema) for schema in (change.new.state, *change.new.classes)}
-        for stored in (*[change.old.state] * change.old.pickled, *change.old.classes):
+        old = change.old
+        for stored in (old.state, *old.classes) if old.pickled else old.classes:
             names = (stored.name, *stored.former_names) if stored.kind is not SchemaKind.TYPED_DICT else ()
             wanted |= {(change.new.location.path, name) for name in names if unnumbered(name) not in present}
     return wanted

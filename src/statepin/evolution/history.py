@@ -40,15 +40,15 @@ def advance(comparison: Comparison, model: Model, accepted: Iterable[Acceptance]
 
 def _remember(graph: StoredGraph, change: Change) -> StoredGraph:
     old, names = change.old, class_names(change.new)
-    forebears: dict[str, dict[str, StoredClass]] = {}
+    predecessors: dict[str, dict[str, StoredClass]] = {}
     successors: dict[str, str] = {}
-    for site in change.differences.sites:
-        forebears.setdefault(names[site.schema.key], {})[site.stored.name] = site.stored
-        successors[site.stored.name] = names[site.schema.key]
+    for pair in change.differences.pairs:
+        predecessors.setdefault(names[pair.schema.key], {})[pair.stored.name] = pair.stored
+        successors[pair.stored.name] = names[pair.schema.key]
     classes = {each.name: each for each in graph.classes}
     for each in old.classes:
         if each.name in classes and each.name not in successors:
-            forebears.setdefault(each.name, {})[each.name] = each
+            predecessors.setdefault(each.name, {})[each.name] = each
 
     def with_past(stored: StoredClass, before: Sequence[StoredClass], by_name: bool) -> StoredClass:
         retired = {field.name: field for field in stored.retired}
@@ -56,7 +56,7 @@ def _remember(graph: StoredGraph, change: Change) -> StoredGraph:
             if field.saved and stored.field(field.name) is None:
                 retired[field.name] = StoredField(field.name, _renamed(field.type, successors))
         former = {name for each in before for name in (each.name, *each.former_names) if by_name}
-        aliased = {unnumbered(name) for name in former if change.fitter.imported(name) is not None}
+        aliased = {unnumbered(name) for name in former if change.comparer.imported(name) is not None}
         return replace(
             stored,
             retired=tuple(retired[name] for name in sorted(retired)),
@@ -64,7 +64,7 @@ def _remember(graph: StoredGraph, change: Change) -> StoredGraph:
         )
 
     state = with_past(graph.state, [old.state], old.pickled)
-    for name, before in forebears.items():
+    for name, before in predecessors.items():
         classes[name] = with_past(
             classes[name], [*before.values()], classes[name].kind is not SchemaKind.TYPED_DICT
         )

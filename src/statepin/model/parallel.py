@@ -13,7 +13,7 @@ from statepin.model.location import exclusive, together
 from statepin.model.traversal import grouped
 
 
-class Task(NamedTuple):
+class BranchTask(NamedTuple):
     """One run of a node, given by the edge that starts it."""
 
     edge: Edge
@@ -21,7 +21,7 @@ class Task(NamedTuple):
     """Whether it takes a decision that the other branches don't share."""
 
 
-Superstep: TypeAlias = Sequence[Sequence[Task]]
+Superstep: TypeAlias = Sequence[Sequence[BranchTask]]
 """What each of some parallel branches may run. Two tasks of different branches may run together, unless both
 are chosen: two decisions may be tied in ways that can't be seen."""
 
@@ -55,19 +55,22 @@ def _is_decided(edge: Edge) -> bool:
     return edge.kind in (EdgeKind.CHOICE, EdgeKind.SEND)
 
 
-def _work(task: Task) -> Hashable:
+def _work(task: BranchTask) -> Hashable:
     """Is equal for tasks that do the same."""
     return task.edge.target, task.edge.kind is EdgeKind.SEND, task.edge.forwards, task.chosen
 
 
 def _forks(edges: list[Edge]) -> Iterator[Superstep]:
-    yield from ([[Task(edge, False)]] * 2 for edge in edges if edge.repeated)
+    yield from ([[BranchTask(edge, False)]] * 2 for edge in edges if edge.repeated)
     for batch in grouped((edge.batch, edge) for edge in edges if edge.batch).values():
-        yield [[Task(edge, False)] for edge in batch]
+        yield [[BranchTask(edge, False)] for edge in batch]
     for when in dict.fromkeys(edge.when for edge in edges if not _is_decided(edge)):
         # Each edge that is sure to be taken is a branch, and those that may be taken as well make one more.
         branches = grouped(
-            (edge if edge.when == when and not _is_decided(edge) else None, Task(edge, _is_decided(edge)))
+            (
+                edge if edge.when == when and not _is_decided(edge) else None,
+                BranchTask(edge, _is_decided(edge)),
+            )
             for edge in edges
             if together(edge.when, when)
         )
@@ -77,7 +80,7 @@ def _forks(edges: list[Edge]) -> Iterator[Superstep]:
 def _following(step: Superstep, graph: Graph) -> Iterator[Superstep]:
     yield [
         [
-            Task(edge, task.chosen or _is_decided(edge))
+            BranchTask(edge, task.chosen or _is_decided(edge))
             for task in branch
             for edge in _leaving(graph, task.edge.target)
         ]
@@ -87,7 +90,7 @@ def _following(step: Superstep, graph: Graph) -> Iterator[Superstep]:
     if one.edge.target == other.edge.target:
         # Two tasks of one node may well decide alike.
         for edge in _leaving(graph, one.edge.target):
-            yield [[Task(edge, one.chosen)], [Task(edge, other.chosen)]]
+            yield [[BranchTask(edge, one.chosen)], [BranchTask(edge, other.chosen)]]
 
 
 def _possible(step: Superstep, graph: Graph) -> Iterator[Superstep]:

@@ -10,13 +10,13 @@ from mypy.semanal import SemanticAnalyzer
 
 from statepin.mypy import CODES, is_state_class, version_assignment
 from statepin.mypy.builders import Builders
-from statepin.mypy.memory import Facts, recall, remember, setting_in_force, state_class, triggers
+from statepin.mypy.memory import ClassRecord, recall, remember, setting_in_force, state_class, triggers
 from statepin.mypy.settings import read_setting
 from statepin.rules.version import verdicts
 from statepin.rules.version.verdicts import INVALID, SHADOWED, Declarations, StateClass, Verdict
 
-# Late among mypy's own patches. All the classes of an import cycle are read before any is judged.
-_READ, _JUDGE = 100, 101
+# Late among mypy's own patches. All the classes of an import cycle are read before any is checked.
+_READ, _CHECK = 100, 101
 
 
 class _Module:
@@ -61,21 +61,21 @@ def check_definition(ctx: ClassDefContext) -> None:
 
     later(_READ, _read)
     if is_state_class(info):
-        later(_JUDGE, _judge)
+        later(_CHECK, _check)
 
 
 def _read(analyzer: SemanticAnalyzer, info: TypeInfo, module: _Module) -> None:
     if info.is_protocol:
         return
-    facts = Facts(read_setting(info, module.builders))
+    record = ClassRecord(read_setting(info, module.builders))
     if is_state_class(info):
         outermost, nested = ({each.fullname for each in classes} for classes in module.declarations)
         if info.fullname in outermost | nested:
-            facts = Facts(facts.setting, "outermost" if info.fullname in outermost else "nested")
-    remember(info, facts, analyzer.named_type("builtins.str"))
+            record = ClassRecord(record.setting, "outermost" if info.fullname in outermost else "nested")
+    remember(info, record, analyzer.named_type("builtins.str"))
 
 
-def _judge(analyzer: SemanticAnalyzer, info: TypeInfo, module: _Module) -> None:
+def _check(analyzer: SemanticAnalyzer, info: TypeInfo, module: _Module) -> None:
     ancestors = [base for base in info.mro[1:] if is_state_class(base)]
     owner, setting = setting_in_force(info)
     statement = version_assignment(info) if owner is info else None

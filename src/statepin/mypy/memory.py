@@ -26,16 +26,16 @@ class Setting(NamedTuple):
     value: str | None = None
 
 
-class Facts(NamedTuple):
+class ClassRecord(NamedTuple):
     setting: Setting
     declared: Literal["outermost", "nested", "no"] = "no"
     """By a graph in the class's own module."""
 
 
-def remember(info: TypeInfo, facts: Facts, string: Instance) -> None:
-    # With its ancestors' facts in it, a module's interface changes when theirs do. Otherwise a grandchild
+def remember(info: TypeInfo, record: ClassRecord, string: Instance) -> None:
+    # With its ancestors' records in it, a module's interface changes when theirs do. Otherwise a grandchild
     # would keep its cached result.
-    text = json.dumps([facts, *map(recall, info.mro[1:])])
+    text = json.dumps([record, *map(recall, info.mro[1:])])
     variable = Var(HIDDEN, LiteralType(text, string))
     variable.info = info
     variable._fullname = f"{info.fullname}.{HIDDEN}"
@@ -43,19 +43,19 @@ def remember(info: TypeInfo, facts: Facts, string: Instance) -> None:
     info.names[HIDDEN] = SymbolTableNode(MDEF, variable, plugin_generated=True)
 
 
-def recall(info: TypeInfo) -> Facts:
+def recall(info: TypeInfo) -> ClassRecord:
     symbol = info.names.get(HIDDEN)
     if symbol and isinstance(literal := get_proper_type(symbol.type), LiteralType):
         return _parse(str(literal.value))
     if is_framework_state(info):
-        return Facts(Setting("class-variable", ""))
-    return Facts(Setting("class-variable" if VERSION in info.names else "inherited"))
+        return ClassRecord(Setting("class-variable", ""))
+    return ClassRecord(Setting("class-variable" if VERSION in info.names else "inherited"))
 
 
 @lru_cache
-def _parse(text: str) -> Facts:
+def _parse(text: str) -> ClassRecord:
     setting, declared = json.loads(text)[0]
-    return Facts(Setting(*setting), declared)
+    return ClassRecord(Setting(*setting), declared)
 
 
 def triggers(info: TypeInfo) -> list[str]:

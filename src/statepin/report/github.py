@@ -1,7 +1,7 @@
 """Findings as GitHub Actions workflow commands, which become annotations."""
 
 from statepin.report.checkout import from_checkout
-from statepin.report.outcome import Entry, Failure, Outcome, explanation, in_cell
+from statepin.report.outcome import Failure, FindingEntry, Outcome, explanation, in_cell
 from statepin.report.terminal import printable
 
 
@@ -9,7 +9,7 @@ def render(outcome: Outcome) -> str:
     return "".join([*map(_finding, outcome["findings"]), *map(_problem, outcome["problems"])])
 
 
-def _finding(entry: Entry) -> str:
+def _finding(entry: FindingEntry) -> str:
     properties: dict[str, object] = {"title": f"statepin ({entry['rule']})"}
     # A line within a cell is no line of the notebook's file, and GitHub takes columns on one line only.
     if not entry["cell"]:

@@ -1,7 +1,10 @@
 """The result of a check as plain JSON data, so that a cached one is printed without loading the model."""
 
-from collections.abc import Iterable
-from typing import Literal, TypedDict
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeAlias, TypedDict
+
+Display: TypeAlias = Callable[[str], str]
+"""Turns a path from the project root into the one to print."""
 
 
 class Place(TypedDict):
@@ -16,7 +19,7 @@ class Note(Place):
     message: str
 
 
-class Entry(Note):
+class FindingEntry(Note):
     """A finding."""
 
     rule: str
@@ -40,7 +43,7 @@ class Failure(TypedDict):
 
 
 class Outcome(TypedDict):
-    findings: list[Entry]
+    findings: list[FindingEntry]
     problems: list[Failure]
     graphs: int
     hidden_graphs: int
@@ -68,7 +71,7 @@ def where(place: Place | Failure, column: int | None = None) -> str:
     return ":".join(str(part) for part in parts if part)
 
 
-def explanation(entry: Entry) -> str:
+def explanation(entry: FindingEntry) -> str:
     """All that a finding says, for a format with one field of text."""
     lines = [f"{entry['message']}{in_cell(entry)}"]
     lines += [f"note: {note['message']}, at {where(note)}" for note in entry["related"]]
@@ -80,5 +83,5 @@ def in_cell(place: Place | Failure) -> str:
     return f" (cell {place['cell']}, line {place['line']})" if place["cell"] else ""
 
 
-def _order(entry: Entry) -> tuple[str, int, int, int, str, str]:
+def _order(entry: FindingEntry) -> tuple[str, int, int, int, str, str]:
     return entry["path"], entry["cell"] or 0, entry["line"], entry["column"], entry["rule"], entry["message"]

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from statepin import __version__
 from statepin.report.checkout import from_checkout
 from statepin.report.json_format import document
-from statepin.report.outcome import Entry, Failure, Note, Outcome, in_cell
+from statepin.report.outcome import Failure, FindingEntry, Note, Outcome, in_cell
 from statepin.rules.catalogue import FAMILY_OF
 from statepin.rules.pages import read_page
 
@@ -38,7 +38,7 @@ def _rule(name: str) -> dict[str, Any]:
     }
 
 
-def _result(entry: Entry, rule_index: int) -> dict[str, Any]:
+def _result(entry: FindingEntry, rule_index: int) -> dict[str, Any]:
     span = {"startColumn": entry["column"], "endLine": entry["end_line"], "endColumn": entry["end_column"]}
     return {
         "ruleId": entry["rule"],

@@ -1,16 +1,13 @@
 """Graphs and unresolved sites as plain data: what `show` prints as JSON, and draws its other formats from."""
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.project import Unresolved
 from statepin.model.schema import Field
-from statepin.report.outcome import Place
+from statepin.report.outcome import Display, Place
 
-Display: TypeAlias = Callable[[str], str]
-"""Turns a root-relative path into the one to print."""
 Data: TypeAlias = dict[str, Any]
 
 

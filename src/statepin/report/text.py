@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from statepin.report.outcome import Entry, Failure, Outcome, where
+from statepin.report.outcome import Failure, FindingEntry, Outcome, where
 from statepin.report.terminal import Palette, printable, width
 from statepin.wording import count
 
@@ -55,11 +55,11 @@ def summary(outcome: Outcome, paint: Palette) -> str:
     return "\n".join([*lines, f"Checked {count(outcome['graphs'], 'graph')}: {verdict}.\n"])
 
 
-def _title(entry: Entry, paint: Palette) -> str:
+def _title(entry: FindingEntry, paint: Palette) -> str:
     return paint(_COLOURS[entry["severity"]], f"{entry['severity']}[{entry['rule']}]")
 
 
-def _finding(entry: Entry, paint: Palette) -> Iterator[str]:
+def _finding(entry: FindingEntry, paint: Palette) -> Iterator[str]:
     number = str(entry["line"])
     margin = " " * len(number)
     yield f"{_title(entry, paint)}: {paint('bold', printable(entry['message']))}"
@@ -78,13 +78,13 @@ def _finding(entry: Entry, paint: Palette) -> Iterator[str]:
     yield from (f"{margin}         {line}".rstrip() for line in rest)
 
 
-def _excerpt(entry: Entry, line: str) -> tuple[str, str, str]:
+def _excerpt(entry: FindingEntry, line: str) -> tuple[str, str, str]:
     """The printed line in three parts: before the finding, within it and after it."""
     start = entry["column"] - 1
     end = entry["end_column"] - 1 if entry["end_line"] == entry["line"] else len(line.rstrip())
     first, last = max(0, start - _CONTEXT), start + _CONTEXT
-    before = "..." * bool(first) + line[first:start]
-    after = line[min(end, last) : last] + "..." * (len(line) > last)
+    before = ("..." if first else "") + line[first:start]
+    after = line[min(end, last) : last] + ("..." if len(line) > last else "")
     return _shown(before), _shown(line[start : min(end, last)]), _shown(after)
 
 

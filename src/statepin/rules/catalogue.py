@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from statepin.model.finding import Finding
 from statepin.model.location import Location
@@ -31,11 +31,11 @@ FAMILIES: Mapping[str, tuple[str, ...]] = {
 FAMILY_OF: Mapping[str, str] = {name: family for family, names in FAMILIES.items() for name in names}
 
 
-class _Rules(Mapping[str, Rule[Any]]):
+class _Rules(Mapping[str, Rule[Any, Any]]):
     """Imports a rule when it is first asked for, so that listing names costs no start-up time."""
 
-    def __getitem__(self, name: str) -> Rule[Any]:
-        rule: Rule[Any] = import_module(f"{__package__}.{FAMILY_OF[name]}.{name.replace('-', '_')}").RULE
+    def __getitem__(self, name: str) -> Rule[Any, Any]:
+        rule: Rule[Any, Any] = import_module(f"{__package__}.{FAMILY_OF[name]}.{name.replace('-', '_')}").RULE
         return rule
 
     def __contains__(self, name: object) -> bool:
@@ -48,12 +48,8 @@ class _Rules(Mapping[str, Rule[Any]]):
         return len(FAMILY_OF)
 
 
-RULES: Mapping[str, Rule[Any]] = _Rules()
+RULES: Mapping[str, Rule[Any, Any]] = _Rules()
 """Every rule, by name."""
-
-
-def default_names() -> frozenset[str]:
-    return frozenset(name for name, rule in RULES.items() if rule.on_by_default)
 
 
 def page_path(name: str) -> str:
@@ -68,8 +64,8 @@ def check_model(model: Model, names: Collection[str]) -> list[Finding]:
 
 def check_changes(comparison: "Comparison", names: Collection[str] = FAMILIES["evolution"]) -> list["Break"]:
     """Runs the named evolution rules. A cause that several graphs share is listed for each of them."""
-    chosen = [name for name in FAMILIES["evolution"] if name in names]
-    return [cast("Break", found) for name in chosen for found in RULES[name].check(comparison)]
+    rules: list[Rule[Comparison, Break]] = [RULES[name] for name in FAMILIES["evolution"] if name in names]
+    return [found for rule in rules for found in rule.check(comparison)]
 
 
 def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:

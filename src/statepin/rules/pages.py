@@ -36,10 +36,6 @@ class Program:
     failure: str | None
     """A part of the error that it ends in."""
 
-    def source_for(self, framework: str) -> str:
-        written_for = re.compile(rf"^(\s*(?:from|import) ){self.frameworks[0]}\b", re.MULTILINE)
-        return written_for.sub(rf"\g<1>{framework}", self.source)
-
 
 @dataclass(frozen=True)
 class Example:

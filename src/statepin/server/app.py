@@ -18,7 +18,7 @@ _PAUSE_SECONDS = 0.15
 """How long typing must stop before a check starts."""
 
 
-class Server(LanguageServer):
+class StatepinServer(LanguageServer):
     def __init__(self, options: Mapping[str, Any]) -> None:
         cells = types.NotebookDocumentFilterWithCells([types.NotebookCellLanguage("python")])
         notebooks = types.NotebookDocumentSyncOptions([cells])

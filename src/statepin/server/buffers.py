@@ -76,4 +76,4 @@ class OpenFile:
         buffer = self.buffers[0]
         # The editor has decoded the file already, and a BOM overrules a coding line.
         overrule = "coding" in "".join(buffer.lines[:2]) and not buffer.text.startswith(_BOM)
-        return (_BOM * overrule + buffer.text).encode(errors="replace")
+        return (_BOM + buffer.text if overrule else buffer.text).encode(errors="replace")

@@ -5,7 +5,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from statepin.server.app import Server
+from statepin.server.app import StatepinServer
 from statepin.server.review import FIX_ALL
 from statepin.source.files.tree import MANIFEST_NAMES
 from statepin.source.files.walk import LOCK_NAME
@@ -13,9 +13,9 @@ from statepin.source.files.walk import LOCK_NAME
 _WATCHED = ("*.py", "*.ipynb", ".gitignore", LOCK_NAME, *MANIFEST_NAMES)
 
 
-def make_server(options: Mapping[str, Any]) -> Server:
+def make_server(options: Mapping[str, Any]) -> StatepinServer:
     """`options` are keywords for a `Workspace`."""
-    server = Server(options)
+    server = StatepinServer(options)
     for method, handler in (
         (types.INITIALIZED, _watch_files),
         (types.TEXT_DOCUMENT_DID_OPEN, _opened),
@@ -33,7 +33,7 @@ def make_server(options: Mapping[str, Any]) -> Server:
     return server
 
 
-def _watch_files(server: Server, _: types.InitializedParams) -> None:
+def _watch_files(server: StatepinServer, _: types.InitializedParams) -> None:
     workspace = server.client_capabilities.workspace
     if (
         workspace
@@ -46,27 +46,27 @@ def _watch_files(server: Server, _: types.InitializedParams) -> None:
         server.client_register_capability(types.RegistrationParams([registration]))
 
 
-def _opened(server: Server, params: types.DidOpenTextDocumentParams) -> None:
+def _opened(server: StatepinServer, params: types.DidOpenTextDocumentParams) -> None:
     server.open([params.text_document])
 
 
-def _changed(server: Server, params: types.DidChangeTextDocumentParams) -> None:
+def _changed(server: StatepinServer, params: types.DidChangeTextDocumentParams) -> None:
     server.change(params.text_document, params.content_changes)
 
 
-def _closed(server: Server, params: types.DidCloseTextDocumentParams) -> None:
+def _closed(server: StatepinServer, params: types.DidCloseTextDocumentParams) -> None:
     server.close([params.text_document])
 
 
-def _disk_changed(server: Server, _: object) -> None:
+def _disk_changed(server: StatepinServer, _: object) -> None:
     server.refresh()
 
 
-def _notebook_opened(server: Server, params: types.DidOpenNotebookDocumentParams) -> None:
+def _notebook_opened(server: StatepinServer, params: types.DidOpenNotebookDocumentParams) -> None:
     server.open(params.cell_text_documents)
 
 
-def _notebook_changed(server: Server, params: types.DidChangeNotebookDocumentParams) -> None:
+def _notebook_changed(server: StatepinServer, params: types.DidChangeNotebookDocumentParams) -> None:
     if cells := params.change.cells:
         if cells.structure:
             server.close(cells.structure.did_close or ())
@@ -75,11 +75,11 @@ def _notebook_changed(server: Server, params: types.DidChangeNotebookDocumentPar
             server.change(text.document, text.changes)
 
 
-def _notebook_closed(server: Server, params: types.DidCloseNotebookDocumentParams) -> None:
+def _notebook_closed(server: StatepinServer, params: types.DidCloseNotebookDocumentParams) -> None:
     server.close(params.cell_text_documents)
 
 
-async def _code_actions(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+async def _code_actions(server: StatepinServer, params: types.CodeActionParams) -> list[types.CodeAction]:
     projects = (await server.current_review()).projects
     actions = [
         each for project in projects for each in project.actions(params.text_document.uri, params.range)

@@ -13,23 +13,23 @@ _CREDENTIALS = re.compile(r":.*@|password\s*=", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Server:
+class PostgresAddress:
     """A PostgreSQL database."""
 
     conninfo: str = field(repr=False)
 
 
-def parse_address(text: str) -> Path | Server:
+def parse_address(text: str) -> Path | PostgresAddress:
     if url := _URL.fullmatch(text):
         scheme, rest = url[1].lower().partition("+")[0], url[2]
         if scheme in ("postgres", "postgresql"):
             _refuse_ambiguous(rest)
-            return Server(f"postgresql://{rest}")
+            return PostgresAddress(f"postgresql://{rest}")
         if scheme != "sqlite":
             raise StatepinError(f"can't read a {scheme}:// store: give a SQLite path or a postgresql:// URL")
         text = rest.removeprefix("/")
     if _KEYWORDS.search(text) and not _is_file(text):
-        return Server(text)
+        return PostgresAddress(text)
     if may_hold_password(text) and not _is_file(text):
         raise StatepinError("the store is neither a file nor a URL that starts with postgresql://")
     return Path(text)

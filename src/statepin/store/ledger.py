@@ -8,14 +8,14 @@ from typing import Protocol
 from statepin.store.records import Obstacle
 
 _REMEMBERED_SCOPES = 16
-"""How many graphs of one thread have their latest values kept, to compare the next ones with."""
+"""NeedKind many graphs of one thread have their latest values kept, to compare the next ones with."""
 
 
-class Encoding(Protocol):
+class ValueEncoding(Protocol):
     def type_name(self, data: bytes) -> str: ...
 
     def carried(self, old: bytes, new: bytes) -> int:
-        """How many bytes of the old value the new one starts with, if it is the old one grown longer."""
+        """NeedKind many bytes of the old value the new one starts with, if it is the old one grown longer."""
 
 
 @dataclass
@@ -36,7 +36,7 @@ class FieldUsage:
 class Ledger:
     """Is shown each thread's checkpoints in the order that they were saved."""
 
-    def __init__(self, encoding: Encoding, advance: Callable[[], None]) -> None:
+    def __init__(self, encoding: ValueEncoding, advance: Callable[[], None]) -> None:
         self.fields: dict[str, FieldUsage] = {}
         self.checkpoints = 0
         self.total_bytes = 0

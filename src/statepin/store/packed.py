@@ -7,7 +7,7 @@ from typing import Any
 
 import msgpack
 
-from statepin.store.records import OPAQUE, Form, Instance, Obstacle, UnreadableRecord
+from statepin.store.records import OPAQUE, Form, Obstacle, StoredObject, UnreadableRecord
 
 MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError, msgpack.UnpackException)
 """What bytes of the wrong shape may raise on their way to becoming a record."""
@@ -152,7 +152,7 @@ def _decode_object(nesting: int, code: int, data: bytes) -> object:
     module, name, content, *_ = parts
     if not isinstance(module, str) or not isinstance(name, str):
         raise UnreadableRecord(Obstacle.CORRUPT)
-    return Instance(module, name, _FORMS[code], content)
+    return StoredObject(module, name, _FORMS[code], content)
 
 
 class PackedEncoding:

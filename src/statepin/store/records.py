@@ -24,7 +24,7 @@ class UnreadableRecord(Exception):
 
 
 class Form(StrEnum):
-    """How a class is rebuilt from what was stored for it."""
+    """NeedKind a class is rebuilt from what was stored for it."""
 
     MODEL = "model"
     """A pydantic model: validated if it can be, and otherwise filled in unchecked."""
@@ -36,7 +36,7 @@ class Form(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Instance:
+class StoredObject:
     """An object that was stored with the name of its class. The class is never imported."""
 
     module: str
@@ -88,7 +88,7 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Frame:
+class StoredFrame:
     """The state of one graph: the outermost, or a subgraph that the thread stopped inside."""
 
     path: tuple[str, ...] = ()
@@ -113,7 +113,7 @@ class FanOut:
     results: tuple[object, ...]
     """Of the instances that have finished, as their framework records them."""
     count: int
-    """How many instances it has in all."""
+    """NeedKind many instances it has in all."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Thread:
     saved_at: float | None = None
     version: str | None = None
     """None where the framework has no schema versions."""
-    frames: tuple[Frame, ...] = ()
+    frames: tuple[StoredFrame, ...] = ()
     """The outermost first. Their values are filled in only on request."""
     completed: tuple[tuple[str, ...], ...] = ()
     """The paths of the nodes that have run, in order, where the store resumes by them."""

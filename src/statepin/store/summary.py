@@ -41,7 +41,7 @@ class Summary:
     """The largest first."""
     unreadable_bytes: int = 0
     unreadable: Counter[tuple[str, Obstacle]] = field(default_factory=Counter)
-    """How many records of each thread can't be read, for each reason."""
+    """NeedKind many records of each thread can't be read, for each reason."""
     statuses: Counter[Status] = field(default_factory=Counter)
     stops: defaultdict[Stop, list[str]] = field(default_factory=lambda: defaultdict(list))
     versions: Counter[str] = field(default_factory=Counter)

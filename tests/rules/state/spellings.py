@@ -8,8 +8,9 @@ import warnings
 import pytest
 
 from statepin.analysis.project import build_model
-from statepin.rules.catalogue import FAMILIES, check_model, default_names
+from statepin.rules.catalogue import FAMILIES, check_model
 from statepin.source.files.tree import MemoryTree
+from tests.rules.support import DEFAULT_RULES
 
 IMPORTS = """\
 import asyncio, copy, functools, operator, typing, uuid
@@ -38,7 +39,7 @@ def lint(files, names=None, **options):
     model = build_model(MemoryTree({"app.py": files} if isinstance(files, str) else files), **options)
     assert not model.problems
     assert model.graphs
-    return check_model(model, names or default_names() & set(FAMILIES["state"]))
+    return check_model(model, names or DEFAULT_RULES & set(FAMILIES["state"]))
 
 
 def rules(files, names=None, **options):

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from statepin.evolution.change import Comparison
-from statepin.evolution.diff.identity import Hidden
+from statepin.evolution.diff.identity import HiddenGraph
 from statepin.evolution.lock.snapshot import StoredGraph
 from statepin.model.location import Location
 from statepin.model.project import Model
@@ -19,7 +19,7 @@ def with_unseen_builders(comparison: Comparison, tree: SourceTree, model: Model)
     hidden, deleted = list(comparison.hidden), []
     for old in comparison.deleted:
         if old.path not in followed and (place := _adding_a_node(tree, old)):
-            hidden.append(Hidden(old, place, "its nodes are added to a builder that can't be followed"))
+            hidden.append(HiddenGraph(old, place, "its nodes are added to a builder that can't be followed"))
         else:
             deleted.append(old)
     return replace(comparison, hidden=tuple(hidden), deleted=tuple(deleted))

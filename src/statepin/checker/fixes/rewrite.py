@@ -49,7 +49,8 @@ class Rewrite:
         for path in sorted(self.after):
             name = self.result.workspace.display(path)
             # A tab ends a name that has spaces in it.
-            old_name, new_name = [os.fsencode(f"{side}/{name}" + "\t" * (" " in name)) for side in "ab"]
+            end = "\t" if " " in name else ""
+            old_name, new_name = [os.fsencode(f"{side}/{name}{end}") for side in "ab"]
             old, new = (BytesIO(files[path]).readlines() for files in (self.before, self.after))
             for line in diff_bytes(unified_diff, old, new, old_name, new_name):
                 yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from statepin.model.finding import Edit
 
-Change: TypeAlias = tuple[int, int, bytes]
+ByteEdit: TypeAlias = tuple[int, int, bytes]
 """A span of bytes, and what takes its place."""
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
@@ -29,7 +29,7 @@ def splice(path: str, data: bytes, encoding: str, edits: Sequence[Edit]) -> byte
     return b"".join([*pieces, data[position:]])
 
 
-def _changes(data: bytes, encoding: str, edits: Iterable[Edit]) -> Iterator[Change]:
+def _changes(data: bytes, encoding: str, edits: Iterable[Edit]) -> Iterator[ByteEdit]:
     encoding = "utf-8" if codecs.lookup(encoding).name == "utf-8-sig" else encoding
     ends = list(_LINE_END.finditer(data))
     starts = [len(data) - len(data.removeprefix(codecs.BOM_UTF8)), *(end.end() for end in ends), len(data)]
@@ -49,7 +49,7 @@ def _changes(data: bytes, encoding: str, edits: Iterable[Edit]) -> Iterator[Chan
         yield offset(at.line, at.column), offset(at.end_line, at.end_column), text
 
 
-def _notebook_changes(data: bytes, edits: Iterable[Edit]) -> Iterator[Change]:
+def _notebook_changes(data: bytes, edits: Iterable[Edit]) -> Iterator[ByteEdit]:
     sources = _cell_sources(data)
     for edit in edits:
         at = edit.location

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from statepin.evolution.diff.fit import Fit, Fitter
+from statepin.evolution.diff.fit import Compatibility, TypeComparer
 from statepin.evolution.diff.loading import INSTANCE_KINDS, Loading, enum_values, schema_with, state_loading
 from statepin.evolution.diff.renames import guess_renames
 from statepin.evolution.lock.snapshot import StoredClass, StoredField
@@ -14,7 +14,7 @@ from statepin.model.types import Type
 
 
 @dataclass(frozen=True)
-class Site:
+class ClassPair:
     """A class, as it was and as it is, and how its fields are loaded in one place."""
 
     stored: StoredClass
@@ -23,7 +23,7 @@ class Site:
     path: tuple[str, ...] = ()
     """The fields that lead to it from the state. Empty for the state itself."""
     around: Loading | None = None
-    """How its instances are loaded. None for the state itself."""
+    """NeedKind its instances are loaded. None for the state itself."""
     called: bool = False
     """Whether the serializer calls the class with the stored fields."""
 
@@ -37,7 +37,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Added:
-    site: Site
+    pair: ClassPair
     field: Field
     was_optional: bool = False
     """Whether the field isn't new, but could be absent before and now can't."""
@@ -45,7 +45,7 @@ class Added:
 
 @dataclass(frozen=True)
 class Removed:
-    site: Site
+    pair: ClassPair
     stored: StoredField
     successor: Field | None = None
     """The new field that it seems to be renamed to, or itself if it is only no longer saved."""
@@ -55,7 +55,7 @@ class Removed:
 class Kept:
     """A field that old checkpoints may hold a value for."""
 
-    site: Site
+    pair: ClassPair
     stored: StoredField
     field: Field
     lost: tuple[Type, ...]
@@ -69,71 +69,75 @@ class Differences:
     added: list[Added] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)
     kept: list[Kept] = field(default_factory=list)
-    sites: list[Site] = field(default_factory=list)
+    pairs: list[ClassPair] = field(default_factory=list)
     """Every nested class, once for each way in which it is loaded."""
 
 
-def differences(fitter: Fitter) -> Differences:
-    old, new = fitter.old, fitter.new
-    walk = _Walk(fitter)
+def differences(comparer: TypeComparer) -> Differences:
+    old, new = comparer.old, comparer.new
+    walk = _Walk(comparer)
 
-    def site_of(name: str) -> Site:
+    def pair_of(name: str) -> ClassPair:
         schema = schema_with(new, name)
-        return Site(old.state, schema, state_loading(new, schema, old.pickled))
+        return ClassPair(old.state, schema, state_loading(new, schema, old.pickled))
 
-    walk.compare(old.state, new.fields, new.all_keys_known and new.state.complete, site_of)
+    walk.compare(old.state, new.fields, new.all_keys_known and new.state.complete, pair_of)
     while walk.pending:
         walk.enter(walk.pending.popleft())
     return walk.found
 
 
-def lost_values(site: Site) -> list[str]:
+def lost_values(pair: ClassPair) -> list[str]:
     """The values that an enum no longer has."""
-    values = enum_values(site.schema)
-    return [] if values is None else sorted({*site.stored.values} - values)
+    values = enum_values(pair.schema)
+    return [] if values is None else sorted({*pair.stored.values} - values)
 
 
 class _Walk:
-    def __init__(self, fitter: Fitter) -> None:
-        self._fitter = fitter
+    def __init__(self, comparer: TypeComparer) -> None:
+        self._comparer = comparer
         self._seen: set[tuple[str, str, Loading]] = set()
         self.found = Differences()
-        self.pending: deque[Site] = deque()
+        self.pending: deque[ClassPair] = deque()
 
-    def enter(self, site: Site) -> None:
-        self.found.sites.append(site)
-        stored, schema = site.stored, site.schema
-        if site.around and site.around.by_position(stored.kind) and schema.kind is stored.kind:
+    def enter(self, pair: ClassPair) -> None:
+        self.found.pairs.append(pair)
+        stored, schema = pair.stored, pair.schema
+        if pair.around and pair.around.by_position(stored.kind) and schema.kind is stored.kind:
             # A stored value goes to whichever field now stands in its place.
             placed = [
                 replace(old, name=new.name) for old, new in zip(stored.fields, schema.fields, strict=False)
             ]
             stored = replace(stored, fields=(*placed, *stored.fields[len(placed) :]), retired=())
         if schema.kind not in (SchemaKind.ENUM, SchemaKind.PLAIN):
-            self.compare(stored, schema.fields, schema.complete, lambda _: site)
+            self.compare(stored, schema.fields, schema.complete, lambda _: pair)
 
     def compare(
-        self, stored: StoredClass, fields: Sequence[Field], complete: bool, site_of: Callable[[str], Site]
+        self,
+        stored: StoredClass,
+        fields: Sequence[Field],
+        complete: bool,
+        pair_of: Callable[[str], ClassPair],
     ) -> None:
         gone = {each.name: each for each in stored.fields}
         retired = {each.name: each for each in stored.retired}
         came: dict[str, Field] = {}
         own = {each.name for each in fields}
         for new in sorted(fields, key=lambda each: each.name):
-            site = site_of(new.name)
-            name = next((each for each in self._names(new, site, own) if each in gone), None)
+            pair = pair_of(new.name)
+            name = next((each for each in self._names(new, pair, own) if each in gone), None)
             old = gone.pop(name) if name is not None else None
             if new.storage in (Storage.UNSAVED, Storage.MANAGED):
                 if old and old.saved:
-                    self.found.removed.append(Removed(site, old, new))
+                    self.found.removed.append(Removed(pair, old, new))
             elif old:
-                self._keep(site, old, new)
+                self._keep(pair, old, new)
                 if new.required and not old.required:
-                    self.found.added.append(Added(site, new, was_optional=True))
+                    self.found.added.append(Added(pair, new, was_optional=True))
             else:
                 came[new.name] = new
                 if new.name in retired:
-                    self._keep(site, retired[new.name], new, returned=True)
+                    self._keep(pair, retired[new.name], new, returned=True)
 
         def compatible(old: str, new: str) -> bool:
             before, after = gone[old].type, came[new].type
@@ -144,42 +148,46 @@ class _Walk:
             gone.clear()
         if complete and not stored.complete:
             came.clear()
-        nested = any(site_of(name).path for name in gone)
+        nested = any(pair_of(name).path for name in gone)
         renames = guess_renames(gone, came, compatible, by_name_only=nested and len(gone) != len(came))
         for name, old in gone.items():
             successor = came.pop(renames[name]) if name in renames else None
-            self.found.removed.append(Removed(site_of(renames.get(name, name)), old, successor))
-        self.found.added += [Added(site_of(name), new) for name, new in came.items()]
+            self.found.removed.append(Removed(pair_of(renames.get(name, name)), old, successor))
+        self.found.added += [Added(pair_of(name), new) for name, new in came.items()]
 
-    def _names(self, new: Field, site: Site, own: set[str]) -> list[str]:
+    def _names(self, new: Field, pair: ClassPair, own: set[str]) -> list[str]:
         """The stored keys that a field takes its value from."""
-        whole = site.path or not self._fitter.new.framework.resume.stores_fields_apart
-        if not whole or not site.loading.validated:
+        whole = pair.path or not self._comparer.new.framework.resume.stores_fields_apart
+        if not whole or not pair.loading.validated:
             return [new.name]
         return [new.name, *sorted({*new.other_names, new.alias or new.name} - own)]
 
-    def _keep(self, site: Site, old: StoredField, new: Field, returned: bool = False) -> None:
+    def _keep(self, pair: ClassPair, old: StoredField, new: Field, returned: bool = False) -> None:
         # This reducer made messages of whatever it was given, whatever the field's type said.
         messages = new.reducer and old.reducer is new.reducer.kind is ReducerKind.MESSAGES
-        fit = self._fitter.fit(old.type, new.type, site.loading) if old.saved and not messages else Fit()
-        if site.rewrites(new.name):
-            fit = Fit(links=tuple(link for link in fit.links if self._fitter.is_same(*link)))
+        fit = (
+            self._comparer.fit(old.type, new.type, pair.loading)
+            if old.saved and not messages
+            else Compatibility()
+        )
+        if pair.rewrites(new.name):
+            fit = Compatibility(links=tuple(link for link in fit.links if self._comparer.is_same(*link)))
         if old.saved:
-            self.found.kept.append(Kept(site, old, new, fit.lost, returned))
+            self.found.kept.append(Kept(pair, old, new, fit.lost, returned))
         for stored, schema in fit.links:
-            if (stored.name, schema.key, site.loading) not in self._seen:
-                self._seen.add((stored.name, schema.key, site.loading))
-                self.pending.append(self._nested(site, new.name, stored, schema))
+            if (stored.name, schema.key, pair.loading) not in self._seen:
+                self._seen.add((stored.name, schema.key, pair.loading))
+                self.pending.append(self._nested(pair, new.name, stored, schema))
 
-    def _nested(self, outer: Site, name: str, stored: StoredClass, schema: Schema) -> Site:
+    def _nested(self, outer: ClassPair, name: str, stored: StoredClass, schema: Schema) -> ClassPair:
         around = outer.loading
         # Where nothing else would rebuild it, a moved class is judged as if its alias were in place.
         called = (
             around.encoding is Encoding.TAGGED
             and around.names(stored.kind)
             and schema.kind in INSTANCE_KINDS
-            and (self._fitter.is_same(stored, schema) or not around.validated)
+            and (self._comparer.is_same(stored, schema) or not around.validated)
         )
-        return Site(
+        return ClassPair(
             stored, schema, around.inside(stored.kind, schema, called), (*outer.path, name), around, called
         )

@@ -16,7 +16,7 @@ from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind, union
 
 
 @dataclass(frozen=True)
-class Fit:
+class Compatibility:
     lost: tuple[Type, ...] = ()
     """The members of the stored type whose values don't fit."""
     links: tuple[tuple[StoredClass, Schema], ...] = ()
@@ -24,7 +24,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Fitter:
+class TypeComparer:
     old: StoredGraph
     new: Graph
     imports: Mapping[str, str | None]
@@ -40,7 +40,7 @@ class Fitter:
     def is_same(self, stored: StoredClass, schema: Schema) -> bool:
         return unnumbered(stored.name) == stored_name(schema) or self.imported(stored.name) == schema.key
 
-    def fit(self, old: Type, new: Type, loading: Loading) -> Fit:
+    def fit(self, old: Type, new: Type, loading: Loading) -> Compatibility:
         loose = any(map(_is_anything, new.members))
         values = {literal(member.name) for member in new.members if member.kind is TypeKind.LITERAL}
         others = [member for member in new.members if member.kind is not TypeKind.LITERAL]
@@ -51,13 +51,13 @@ class Fitter:
             if member.kind is not TypeKind.LITERAL or member.name not in values:
                 fit = self._best(member, others, taken - {member.name}, loading)
                 if fit.lost and self._fits_by_value(member, new, loading):
-                    fit = Fit()
-                fits.append(Fit() if fit.lost and loose else fit)
+                    fit = Compatibility()
+                fits.append(Compatibility() if fit.lost and loose else fit)
         return _joined(fits)
 
-    def _best(self, old: Type, candidates: list[Type], taken: set[str], loading: Loading) -> Fit:
+    def _best(self, old: Type, candidates: list[Type], taken: set[str], loading: Loading) -> Compatibility:
         if _is_anything(old):
-            return Fit()
+            return Compatibility()
         stored = self.old.class_of(old)
         for new in sorted(candidates, key=lambda each: self._rank(old, each), reverse=True):
             schema = self.new.class_of(new)
@@ -68,12 +68,12 @@ class Fitter:
             elif stored:
                 fit = self._from_class(stored, new, new.name in taken, loading)
             elif schema:
-                fit = Fit() if self._to_class(old, schema, new.name in taken, loading) else None
+                fit = Compatibility() if self._to_class(old, schema, new.name in taken, loading) else None
             else:
                 fit = self._standard(old, new, new.name in taken, loading)
             if fit:
                 return fit
-        return Fit((old,))
+        return Compatibility((old,))
 
     def _rank(self, old: Type, new: Type) -> tuple[bool, bool, int]:
         stored, schema = self.old.class_of(old), self.new.class_of(new)
@@ -81,24 +81,26 @@ class Fitter:
             return self.is_same(stored, schema), stored.title == schema.name, _shared(stored, schema)
         return old.name == new.name, _names(old) == _names(new), -1
 
-    def _all(self, old: Iterable[Type], new: Iterable[Type], loading: Loading) -> Fit | None:
+    def _all(self, old: Iterable[Type], new: Iterable[Type], loading: Loading) -> Compatibility | None:
         """The fit of types taken in pairs, or None if any value is lost."""
         fit = _joined(self.fit(one, other, loading) for one, other in zip(old, new, strict=True))
         return None if fit.lost else fit
 
-    def _classes(self, stored: StoredClass, schema: Schema, taken: bool, loading: Loading) -> Fit | None:
-        link = Fit(links=((stored, schema),))
+    def _classes(
+        self, stored: StoredClass, schema: Schema, taken: bool, loading: Loading
+    ) -> Compatibility | None:
+        link = Compatibility(links=((stored, schema),))
         if SchemaKind.PLAIN in (stored.kind, schema.kind):
-            return link if stored.kind is schema.kind and not taken else Fit()
+            return link if stored.kind is schema.kind and not taken else Compatibility()
         if (stored.kind is SchemaKind.ENUM) != (schema.kind is SchemaKind.ENUM):
             return None
         named, same = loading.names(stored.kind), self.is_same(stored, schema)
         survives = named and not same and self.imported(stored.name) is not None
         if survives and schema.name in stored.bases:
-            return Fit()
+            return Compatibility()
         related = same or stored.title == schema.name or (_shared(stored, schema) > 0 and not taken)
         if not related and not (schema.name in stored.bases and not named):
-            return None if stored.complete and schema.complete else Fit()
+            return None if stored.complete and schema.complete else Compatibility()
         if stored.kind is SchemaKind.ENUM:
             # Members of two enums are equal only where both are strings or numbers too.
             return link if not survives or loading.validated or members_are_values(stored.bases) else None
@@ -109,21 +111,23 @@ class Fitter:
             return link if is_instance and not loading.validated else None
         return link if named or loading.validated or schema.kind not in INSTANCE_KINDS else None
 
-    def _from_class(self, stored: StoredClass, new: Type, taken: bool, loading: Loading) -> Fit | None:
+    def _from_class(
+        self, stored: StoredClass, new: Type, taken: bool, loading: Loading
+    ) -> Compatibility | None:
         if stored.kind is SchemaKind.PLAIN or (self._is_foreign(new) and not taken):
-            return Fit()
+            return Compatibility()
         is_base = new.name.rpartition(".")[2] in stored.bases
         if is_base and (stored.kind is not SchemaKind.ENUM or members_are_values([new.name])):
-            return Fit()
+            return Compatibility()
         if stored.kind is SchemaKind.NAMED_TUPLE and held_name(new) == "tuple":
-            return Fit()
+            return Compatibility()
         if stored.kind is SchemaKind.ENUM or held_name(new) not in MAPPINGS:
             return None
         stays = loading.encoding is Encoding.OBJECTS or self.imported(stored.name) is not None
         if loading.names(stored.kind) and stays:
             return None
         held = [field.type for field in stored.fields if new.args]
-        return Fit() if self._all(held, new.args[-1:] * len(held), loading) else None
+        return Compatibility() if self._all(held, new.args[-1:] * len(held), loading) else None
 
     def _to_class(self, old: Type, schema: Schema, taken: bool, loading: Loading) -> bool:
         if taken:
@@ -159,31 +163,39 @@ class Fitter:
     def _is_value_class(self, annotation: Type) -> bool:
         return annotation.name.rpartition(".")[2] in self.new.framework.resume.value_classes
 
-    def _standard(self, old: Type, new: Type, taken: bool, loading: Loading) -> Fit | None:
+    def _standard(self, old: Type, new: Type, taken: bool, loading: Loading) -> Compatibility | None:
         if self._is_foreign(old) or self._is_foreign(new):
-            return None if taken or (held_name(old) == "None" and new.kind is TypeKind.NAMED) else Fit()
+            return (
+                None
+                if taken or (held_name(old) == "None" and new.kind is TypeKind.NAMED)
+                else Compatibility()
+            )
         if self._is_value_class(old) or self._is_value_class(new):
             rebuilt = loading.validated and held_name(old) in MAPPINGS
-            return Fit() if self._is_value_class(new) and (self._is_value_class(old) or rebuilt) else None
+            return (
+                Compatibility()
+                if self._is_value_class(new) and (self._is_value_class(old) or rebuilt)
+                else None
+            )
         held, wanted = held_name(old), declared_name(new) or ""
         if held is None:
-            return Fit()
+            return Compatibility()
         if not loading.takes(held, new):
             as_text = held in builtins.TEXTUAL and wanted == "str" and loading.encoding is Encoding.PLAIN
             as_decimal = held in ("int", "float") and wanted == "Decimal" and loading.validated
-            return Fit() if as_text or as_decimal else None
+            return Compatibility() if as_text or as_decimal else None
         if held in SEQUENCES:
             return self._items(old, new, loading)
         is_mapping = held in MAPPINGS and len(old.args) == len(new.args)
-        return self._all(old.args, new.args, loading) if is_mapping else Fit()
+        return self._all(old.args, new.args, loading) if is_mapping else Compatibility()
 
-    def _items(self, old: Type, new: Type, loading: Loading) -> Fit | None:
+    def _items(self, old: Type, new: Type, loading: Loading) -> Compatibility | None:
         held = [item for item in old.args if item != ELLIPSIS]
         if not held or not new.args:
-            return Fit()
+            return Compatibility()
         wanted = builtins.item_types(new, len(held))
         if wanted is None or (builtins.is_fixed_tuple(new) and not builtins.is_fixed_tuple(old)):
-            return Fit() if held == [ANY] else None
+            return Compatibility() if held == [ANY] else None
         return self._all(held, wanted, loading)
 
 
@@ -196,15 +208,15 @@ def _names(annotation: Type) -> set[str]:
 
 
 def _shared(stored: StoredClass, schema: Schema) -> int:
-    """How many fields or values two classes have in common."""
+    """NeedKind many fields or values two classes have in common."""
     old = {field.name for field in stored.fields} | {*stored.values}
     new = {field.name for field in schema.fields} | {literal(value or "") for _, value in schema.members}
     return len(old & new)
 
 
-def _joined(fits: Iterable[Fit]) -> Fit:
+def _joined(fits: Iterable[Compatibility]) -> Compatibility:
     parts = list(fits)
-    return Fit(
+    return Compatibility(
         tuple(member for fit in parts for member in fit.lost),
         tuple(link for fit in parts for link in fit.links),
     )

@@ -17,7 +17,7 @@ _ENOUGH = 0.55
 
 
 @dataclass(frozen=True)
-class Hidden:
+class HiddenGraph:
     """A stored graph that seems to be there still, but can't be followed."""
 
     old: StoredGraph
@@ -28,11 +28,11 @@ class Hidden:
 @dataclass(frozen=True)
 class Matching:
     pairs: tuple[tuple[StoredGraph, Graph], ...]
-    hidden: tuple[Hidden, ...]
+    hidden: tuple[HiddenGraph, ...]
     deleted: tuple[StoredGraph, ...]
 
 
-class _Looks(NamedTuple):
+class _Traits(NamedTuple):
     framework: str
     path: str
     name: str
@@ -60,7 +60,7 @@ def match_graphs(snapshot: Snapshot, model: Model) -> Matching:
         if problem := next((problems[path] for path in _with_folders(old.path) if path in problems), None):
             line = max(problem.line, 1)
             matcher.hidden.append(
-                Hidden(old, Location(old.path, problem.cell, line, 1, line, 1), problem.message)
+                HiddenGraph(old, Location(old.path, problem.cell, line, 1, line, 1), problem.message)
             )
         else:
             deleted.append(old)
@@ -73,7 +73,7 @@ class _Matcher:
         self.old = {graph.id: graph for graph in snapshot.graphs}
         self.new = {graph.key: graph for graph in model.graphs}
         self.pairs: list[tuple[StoredGraph, Graph]] = []
-        self.hidden: list[Hidden] = []
+        self.hidden: list[HiddenGraph] = []
         self._sites = _newly_hidden(snapshot, model)
         # Every agent has the fields that its framework declares, so they tell no two apart.
         self._common = {field.name for graph in model.graphs for field in graph.fields if not field.location}
@@ -104,7 +104,7 @@ class _Matcher:
     def hide(self, test: Callable[[StoredGraph, Unresolved], bool]) -> None:
         for old in list(self.old.values()):
             if site := next((site for site in self._sites if test(old, site)), None):
-                self.hidden.append(Hidden(self.old.pop(old.id), site.location, site.reason))
+                self.hidden.append(HiddenGraph(self.old.pop(old.id), site.location, site.reason))
 
     def _pair(self, old: str, new: str) -> None:
         self.pairs.append((self.old.pop(old), self.new.pop(new)))
@@ -115,8 +115,8 @@ class _Matcher:
         # Full ties go by the order in the source, in which "#10" comes after "#2".
         olds = sorted(olds, key=lambda graph: (graph.place, len(graph.id), graph.id))
         news = sorted(news, key=lambda graph: (not graph.saved, graph.location))
-        before, after = [self._looks(old) for old in olds], [self._looks(new) for new in news]
-        counts = Counter(word for looks in (*before, *after) for word in looks.words)
+        before, after = [self._traits(old) for old in olds], [self._traits(new) for new in news]
+        counts = Counter(word for traits in (*before, *after) for word in traits.words)
         scored = [
             (-likeness - _nearness(old, new, counts), len(old.types ^ new.types), one, other)
             for one, old in enumerate(before)
@@ -127,7 +127,7 @@ class _Matcher:
             if olds[one].id in self.old and news[other].key in self.new:
                 self._pair(olds[one].id, news[other].key)
 
-    def _looks(self, graph: StoredGraph | Graph) -> _Looks:
+    def _traits(self, graph: StoredGraph | Graph) -> _Traits:
         if isinstance(graph, Graph):
             framework, path, state = graph.framework.name, graph.location.path, graph.state.name
             fields = {field.name: str(field.type) for field in graph.fields}
@@ -137,7 +137,7 @@ class _Matcher:
         parts = {("field", name) for name in fields.keys() - self._common} | {
             ("node", each.name) for each in graph.nodes
         }
-        return _Looks(
+        return _Traits(
             framework,
             path,
             graph.name,
@@ -148,16 +148,20 @@ class _Matcher:
         )
 
 
-def _likeness(old: _Looks, new: _Looks) -> float:
+def _likeness(old: _Traits, new: _Traits) -> float:
     shared = len(old.parts & new.parts)
     if old.framework != new.framework or (not shared and (old.parts or new.parts)):
         return 0
     overlap = shared / (len(old.parts) + len(new.parts) - shared) if shared else 0.3
-    same_file = 0.3 if old.path == new.path else 0.1 * (_file(old.path) == _file(new.path))
-    return overlap + same_file + 0.2 * (old.state == new.state) + 0.1 * (old.name == new.name)
+    hints = (
+        (0.3 if old.path == new.path else 0.1, _file(old.path) == _file(new.path)),
+        (0.2, old.state == new.state),
+        (0.1, old.name == new.name),
+    )
+    return sum((weight for weight, holds in hints if holds), overlap)
 
 
-def _nearness(old: _Looks, new: _Looks, counts: Counter[str]) -> float:
+def _nearness(old: _Traits, new: _Traits, counts: Counter[str]) -> float:
     """Among many copies of one script, a folder's name that few paths have says more than their contents."""
     return 3 * max((1 / counts[word] for word in old.words & new.words), default=0)
 

@@ -1,4 +1,4 @@
-"""How a stored value is loaded, which depends on the framework and on every class around the value."""
+"""NeedKind a stored value is loaded, which depends on the framework and on every class around the value."""
 
 from dataclasses import dataclass, replace
 

@@ -12,7 +12,7 @@ from statepin.model.location import Location
 from statepin.model.schema import Field, Schema, SchemaKind
 
 
-class How(StrEnum):
+class NeedKind(StrEnum):
     LOADS = "loads"
     """The class that a step is given can't be built without it."""
     READS = "reads"
@@ -22,7 +22,7 @@ class How(StrEnum):
 
 @dataclass(frozen=True)
 class Need:
-    how: How
+    kind: NeedKind
     step: str
     """The node or router. Empty if it is the whole state that can't be loaded."""
     schema: Schema
@@ -66,7 +66,7 @@ def unmet_needs(
     if starts_filled(graph, field):
         return []
     if not graph.framework.resume.stores_fields_apart or not graph.nodes:
-        return [Need(How.LOADS, "", graph.state)] * is_needed_to_build(graph.state, field.name)
+        return [Need(NeedKind.LOADS, "", graph.state)] if is_needed_to_build(graph.state, field.name) else []
     return _needs_along(graph, Route(graph, frozenset(waiting_at), any_one=True, lacking=lacking), field.name)
 
 
@@ -75,7 +75,7 @@ def needs_of(graph: Graph, step: Step, name: str, lacking: frozenset[str] = froz
     # An agent's nodes are each given all of its schemas.
     schema = step.view or (schema_with(graph, name) if graph.prebuilt else graph.state)
     if is_needed_to_build(schema, name):
-        return [Need(How.LOADS, step.name, schema)]
+        return [Need(NeedKind.LOADS, step.name, schema)]
     needs = []
     if schema.kind is SchemaKind.TYPED_DICT and schema.field(name):
         needs += _unguarded_reads(step, schema, name, lacking)
@@ -107,11 +107,11 @@ def has_class_default(schema: Schema, field: Field) -> bool:
 def _of_restored_object(graph: Graph, field: Field) -> list[Need]:
     if "__setstate__" in graph.state.attributes:
         return []
-    needs = [Need(How.LOADS, "", graph.state)] * field.required
+    needs = [Need(NeedKind.LOADS, "", graph.state)] if field.required else []
     for step in graph.steps:
         needs += _unguarded_reads(step, graph.state, field.name)
         writes = [write for write in step.behaviour.writes if write.key == field.name and field.reducer]
-        needs += [Need(How.REDUCES, step.name, graph.state, write.key_location) for write in writes]
+        needs += [Need(NeedKind.REDUCES, step.name, graph.state, write.key_location) for write in writes]
     return needs
 
 
@@ -121,5 +121,7 @@ def _unguarded_reads(
     reads = [read for read in step.behaviour.reads if read.key == name and not read.guarded]
     # Keys that arrive together are often guarded by a test of one of them.
     return [
-        Need(How.READS, step.name, schema, read.location) for read in reads if not read.conditions & lacking
+        Need(NeedKind.READS, step.name, schema, read.location)
+        for read in reads
+        if not read.conditions & lacking
     ]

@@ -7,10 +7,10 @@ from typing import TypeAlias
 from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Step
 from statepin.model.topology import onward
 
-_Turn: TypeAlias = tuple[frozenset[str], frozenset[str], bool]
+_Superstep: TypeAlias = tuple[frozenset[str], frozenset[str], bool]
 """The nodes of one superstep, those of them that aren't given the state, and whether it is sure to come."""
 
-_MOST_TURNS = 2_000
+_MOST_SUPERSTEPS = 2_000
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,9 @@ class Route:
     def _search(
         self, key: str, uses: Callable[[Step], bool], writers: set[str], by_caller: bool
     ) -> Iterator[FieldUse]:
-        turns: list[_Turn] = [(names, self._stateless, True) for names in self._first_steps]
-        seen = set(turns)
-        for names, stateless, sure in turns:
+        supersteps: list[_Superstep] = [(names, self._stateless, True) for names in self._first_steps]
+        seen = set(supersteps)
+        for names, stateless, sure in supersteps:
             running = frozenset(name for name in names if not self._waits_for(name, names, writers))
             for name in sorted(running - stateless):
                 yield from (FieldUse(node, sure) for node in self._graph.nodes_named(name) if uses(node))
@@ -92,25 +92,25 @@ class Route:
                     yield FieldUse(router, sure)
             if not writers.isdisjoint(running):
                 continue
-            for turn in self._next_turns(running, key, sure):
-                if by_caller and turn[0] <= {END}:
-                    yield FieldUse(None, turn[2])
-                if turn not in seen and len(turns) < _MOST_TURNS:
-                    seen.add(turn)
-                    turns.append(turn)
+            for superstep in self._next_supersteps(running, key, sure):
+                if by_caller and superstep[0] <= {END}:
+                    yield FieldUse(None, superstep[2])
+                if superstep not in seen and len(supersteps) < _MOST_SUPERSTEPS:
+                    seen.add(superstep)
+                    supersteps.append(superstep)
 
-    def _next_turns(self, names: frozenset[str], key: str, sure: bool) -> Iterator[_Turn]:
+    def _next_supersteps(self, names: frozenset[str], key: str, sure: bool) -> Iterator[_Superstep]:
         edges = [edge for name in sorted(names) for edge in self._graph.edges_from(name)]
         fixed = [edge for edge in edges if edge.kind in (EdgeKind.STATIC, EdgeKind.JOIN)]
         chosen = [edge for edge in edges if edge.kind in (EdgeKind.CHOICE, EdgeKind.SEND)]
         if fixed or not chosen:
-            yield _turn(fixed, key, sure)
+            yield _superstep(fixed, key, sure)
         for edge in chosen:
             if edge.target is not None and not self._is_guarded(edge, key):
                 batch = [
                     other for other in chosen if other is edge or (edge.batch and other.batch == edge.batch)
                 ]
-                yield _turn([*fixed, *batch], key, False)
+                yield _superstep([*fixed, *batch], key, False)
 
     def _is_guarded(self, edge: Edge, key: str) -> bool:
         """Whether the choice may depend on the key's being there, or that of another which is lacking."""
@@ -147,7 +147,7 @@ def _hands_back(graph: Graph, inner_key: str | None, key: str) -> bool:
     return inner_key is not None and (hidden or bool(graph.writers(inner_key)))
 
 
-def _turn(edges: list[Edge], key: str, sure: bool) -> _Turn:
+def _superstep(edges: list[Edge], key: str, sure: bool) -> _Superstep:
     given = {edge.target for edge in edges if edge.kind is not EdgeKind.SEND or edge.forwards & {key, "*"}}
     names = frozenset(edge.target for edge in edges if edge.target)
     return names, names - given, sure

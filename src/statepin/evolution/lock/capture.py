@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 
 from statepin.evolution.lock.snapshot import Snapshot, StoredClass, StoredField, StoredGraph, StoredNode
 from statepin.evolution.lock.spelling import DEEPEST, UNKNOWN, class_type, is_literal, literal
-from statepin.model.graph import Graph, Serializer
+from statepin.model.graph import Graph
 from statepin.model.migrations import Chains
 from statepin.model.project import Model, Unresolved
 from statepin.model.resume import Encoding
+from statepin.model.saving import Serializer
 from statepin.model.schema import Field, Schema, SchemaKind, Storage, VersionFault
 from statepin.model.traversal import grouped, reach
 from statepin.model.types import ANY, Type, TypeKind, union

@@ -29,7 +29,7 @@ def spell(annotation: Type) -> str:
     values = sorted(each.name for each in annotation.members if each.kind is TypeKind.LITERAL)
     others = [_spell_member(each) for each in annotation.members if each.kind is not TypeKind.LITERAL]
     others.sort(key=lambda text: (text == "None", text))
-    return " | ".join([f"Literal[{', '.join(values)}]"] * bool(values) + others)
+    return " | ".join([f"Literal[{', '.join(values)}]", *others] if values else others)
 
 
 def is_literal(text: str) -> bool:

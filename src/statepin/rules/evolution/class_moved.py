@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from statepin.evolution.change import Break, Change, Comparison, Effect
 from statepin.evolution.lock.snapshot import StoredClass, import_name
 from statepin.model.finding import Related
-from statepin.model.graph import Serializer
 from statepin.model.resume import Encoding
+from statepin.model.saving import Serializer
 from statepin.model.schema import Schema, SchemaKind
 from statepin.rules.rule import Rule
 
@@ -24,24 +24,24 @@ def check(comparison: Comparison) -> Iterator[Break]:
 
 def _unpickled(change: Change) -> Iterator[Break]:
     """A pickle needs every class that it holds, even that of a field which is gone."""
-    sites = {site.stored.name: site for site in change.differences.sites}
+    pairs = {pair.stored.name: pair for pair in change.differences.pairs}
     fate = "an old thread's pickle will fail to load"
     for stored in (change.old.state, *change.old.classes):
-        site = sites.get(stored.name)
-        schema = change.new.state if stored is change.old.state else site.schema if site else None
+        pair = pairs.get(stored.name)
+        schema = change.new.state if stored is change.old.state else pair.schema if pair else None
         if stored.kind is not SchemaKind.TYPED_DICT:
-            yield from _moved(change, stored, schema, Effect.FAILS, fate, change.holder(site) if site else [])
+            yield from _moved(change, stored, schema, Effect.FAILS, fate, change.holder(pair) if pair else [])
 
 
 def _not_rebuilt(change: Change) -> Iterator[Break]:
-    for site in change.differences.sites:
-        around, kind = site.around, site.stored.kind
+    for pair in change.differences.pairs:
+        around, kind = pair.around, pair.stored.kind
         if around is None or around.encoding is not Encoding.TAGGED or around.validated:
             continue
-        if around.names(kind) and site.schema.kind is not SchemaKind.TYPED_DICT:
+        if around.names(kind) and pair.schema.kind is not SchemaKind.TYPED_DICT:
             data = "its bare value" if kind is SchemaKind.ENUM else "a dict"
             fate = f"an old thread will get each one back as {data}"
-            yield from _moved(change, site.stored, site.schema, Effect.MISREADS, fate, change.holder(site))
+            yield from _moved(change, pair.stored, pair.schema, Effect.MISREADS, fate, change.holder(pair))
 
 
 def _moved(
@@ -56,7 +56,7 @@ def _moved(
         module, qualified_name = import_name(name)
         # Such a class could never be found by its stored name.
         unreachable = "<locals>" in qualified_name or ("." in qualified_name and not change.old.pickled)
-        if unreachable or not module or change.fitter.imported(name) is not None:
+        if unreachable or not module or change.comparer.imported(name) is not None:
             continue
         old = f"{module}.{qualified_name}"
         if schema is None:
@@ -73,7 +73,7 @@ def _alias(name: str, schema: Schema) -> str:
     module, qualified_name = import_name(name)
     if module == schema.module:
         return f"{qualified_name} = {schema.qualified_name}"
-    renamed = f" as {qualified_name}" * (qualified_name != schema.name)
+    renamed = f" as {qualified_name}" if qualified_name != schema.name else ""
     return f"from {schema.module} import {schema.name}{renamed}"
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from statepin.evolution.change import Break, Change, Comparison, Effect, subject
-from statepin.evolution.diff.differences import Removed, Site
-from statepin.evolution.diff.needs import How, Need, unmet_needs
+from statepin.evolution.diff.differences import ClassPair, Removed
+from statepin.evolution.diff.needs import Need, NeedKind, unmet_needs
 from statepin.evolution.diff.renames import look_alike
 from statepin.model.finding import Related
 from statepin.model.graph import Graph
@@ -34,21 +34,21 @@ def _layout(change: Change) -> Break:
 
 
 def _check(change: Change, removed: Removed) -> Iterator[Break]:
-    site, name, successor = removed.site, removed.stored.name, removed.successor
-    apart = not site.path and change.new.framework.resume.stores_fields_apart
-    if site.rewrites("*") and not apart:
+    pair, name, successor = removed.pair, removed.stored.name, removed.successor
+    apart = not pair.path and change.new.framework.resume.stores_fields_apart
+    if pair.rewrites("*") and not apart:
         return
-    related = change.holder(site)
+    related = change.holder(pair)
     if successor and successor.name == name:
-        message = f"{site.label(name)} is no longer saved, so an old thread will lose its value on resume"
+        message = f"{pair.label(name)} is no longer saved, so an old thread will lose its value on resume"
         advice = "keep it as it was until old threads have drained"
-        place = change.place(site, name)
-        yield change.broken(NAME, subject(site, name), Effect.LOSES, place, message, advice, sure=False)
+        place = change.place(pair, name)
+        yield change.broken(NAME, subject(pair, name), Effect.LOSES, place, message, advice, sure=False)
         return
     needs: list[Need] = []
-    if successor and not site.path:
+    if successor and not pair.path:
         needs = unmet_needs(change.new, successor, change.old_nodes, change.old.pickled)
-        reads = [need for need in needs if need.how is How.READS]
+        reads = [need for need in needs if need.kind is NeedKind.READS]
         related += [
             Related(need.location, f"{need.step} reads it with no guard") for need in reads if need.location
         ]
@@ -56,35 +56,35 @@ def _check(change: Change, removed: Removed) -> Iterator[Break]:
     if verdict is None:
         return
     effect, fate, sure = verdict
-    cause = f"{site.label(name)} was removed"
+    cause = f"{pair.label(name)} was removed"
     if successor:
         cause += f", which looks like a rename to {successor.name}"
-    location = change.place(site, successor.name if successor else "")
+    location = change.place(pair, successor.name if successor else "")
     advice = with_migration(change, _advice(removed, apart), _migration(removed))
     yield change.broken(
-        NAME, subject(site, name), effect, location, f"{cause}, so {fate}", advice, related, sure=sure
+        NAME, subject(pair, name), effect, location, f"{cause}, so {fate}", advice, related, sure=sure
     )
 
 
 def _verdict(graph: Graph, removed: Removed, needs: list[Need]) -> tuple[Effect, str, bool] | None:
     """What an old thread will do, and whether that is sure."""
-    site, successor = removed.site, removed.successor
-    if not site.path and (pause := stuck(graph)) and not any(need.how is How.LOADS for need in needs):
-        loses = "lose its value, and " * bool(successor)
+    pair, successor = removed.pair, removed.successor
+    if not pair.path and (pause := stuck(graph)) and not any(need.kind is NeedKind.LOADS for need in needs):
+        loses = "lose its value, and " if successor else ""
         return (
             Effect.STICKS,
             f"an old thread that holds it will {loses}{pause}",
             "?" not in graph.pauses_before,
         )
-    if not site.path and site.loading.validated and site.loading.forbids_extra:
+    if not pair.path and pair.loading.validated and pair.loading.forbids_extra:
         return Effect.FAILS, "an old thread will fail validation on resume", True
-    if site.path and (_is_refused(site) or (successor and successor.required and _is_built(site))):
-        return *unbuildable(site), True
+    if pair.path and (_is_refused(pair) or (successor and successor.required and _is_built(pair))):
+        return *unbuildable(pair), True
     if successor is None or not removed.stored.saved:
         return None
     if needs:
         return Effect.FAILS, f"an old thread will lose its value and fail for lack of {successor.name}", True
-    if not site.path and _is_likely_unrelated(graph, removed.stored.name, successor):
+    if not pair.path and _is_likely_unrelated(graph, removed.stored.name, successor):
         return None
     return Effect.LOSES, "an old thread will lose its value", False
 
@@ -95,37 +95,37 @@ def _is_likely_unrelated(graph: Graph, name: str, new: Field) -> bool:
     return not (new.required or may_be_read or look_alike(name, new.name))
 
 
-def _is_built(site: Site) -> bool:
-    return site.called or site.loading.validated
+def _is_built(pair: ClassPair) -> bool:
+    return pair.called or pair.loading.validated
 
 
-def _is_refused(site: Site) -> bool:
+def _is_refused(pair: ClassPair) -> bool:
     """Whether a nested class refuses a stored key that it doesn't declare."""
-    kind, around = site.schema.kind, site.around
+    kind, around = pair.schema.kind, pair.around
     if kind is SchemaKind.NAMED_TUPLE:
         return True
     if around is None or around.encoding is Encoding.OBJECTS:
         return False
-    if site.called and kind is SchemaKind.DATACLASS:
+    if pair.called and kind is SchemaKind.DATACLASS:
         # Its call fails and leaves a dict, which only validation makes good.
         return not around.validated or around.forbids_extra
-    return site.loading.validated and site.loading.forbids_extra and not site.called
+    return pair.loading.validated and pair.loading.forbids_extra and not pair.called
 
 
 def _advice(removed: Removed, apart: bool) -> str:
-    site, name, successor = removed.site, removed.stored.name, removed.successor
-    how = "as NotRequired" if site.schema.kind is SchemaKind.TYPED_DICT else "with a default"
+    pair, name, successor = removed.pair, removed.stored.name, removed.successor
+    how = "as NotRequired" if pair.schema.kind is SchemaKind.TYPED_DICT else "with a default"
     if successor is None:
         return f"keep {name} {how} until old threads have drained"
-    if site.loading.validated and not apart and site.schema.kind is SchemaKind.PYDANTIC:
+    if pair.loading.validated and not apart and pair.schema.kind is SchemaKind.PYDANTIC:
         return f'give {successor.name} Field(validation_alias=AliasChoices("{successor.name}", "{name}"))'
     return f"keep {name} {how} until old threads have drained, and fall back on it for {successor.name}"
 
 
 def _migration(removed: Removed) -> str:
     name = removed.stored.name
-    if removed.site.path:
-        return skeleton(values=[converting(removed.site, name)])
+    if removed.pair.path:
+        return skeleton(values=[converting(removed.pair, name)])
     return skeleton([name], [(removed.successor.name, f'old["{name}"]')] if removed.successor else [])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from statepin.evolution.change import Break, Change, Comparison, Effect, subject
 from statepin.evolution.diff.builtins import MAPPINGS, SCALARS, SEQUENCES, held_name
-from statepin.evolution.diff.differences import Kept, Site, lost_values
+from statepin.evolution.diff.differences import ClassPair, Kept, lost_values
 from statepin.evolution.lock.capture import capture_type, class_names, saved_version, sole_serializer
 from statepin.evolution.lock.spelling import spell
 from statepin.model.resume import Encoding
@@ -28,9 +28,9 @@ def check(comparison: Comparison) -> Iterator[Break]:
         if change.migrations is None:
             for kept in change.differences.kept:
                 yield from _retyped(change, kept) if kept.lost else _reducer(change, kept)
-            for site in change.differences.sites:
-                yield from _enum(change, site)
-                yield from _reordered(change, site)
+            for pair in change.differences.pairs:
+                yield from _enum(change, pair)
+                yield from _reordered(change, pair)
 
 
 def _serializer(change: Change) -> Iterator[Break]:
@@ -50,8 +50,8 @@ def _serializer(change: Change) -> Iterator[Break]:
 
 
 def _retyped(change: Change, kept: Kept) -> Iterator[Break]:
-    site, old, new = kept.site, kept.stored.type, kept.field.type
-    name, label = kept.field.name, kept.site.label(kept.field.name)
+    pair, old, new = kept.pair, kept.stored.type, kept.field.type
+    name, label = kept.field.name, kept.pair.label(kept.field.name)
     narrowed = len(kept.lost) < len(old.members)
     spelled = spell(capture_type(new, class_names(change.new)))
     before, after = (spell(old), spelled) if str(old) == str(new) else (old, new)
@@ -60,21 +60,21 @@ def _retyped(change: Change, kept: Kept) -> Iterator[Break]:
         advice = "give the new field a name that was never used"
     elif before == after:
         cause = f"{label} is {old} in another kind of class, which doesn't rebuild what the old one stored"
-        advice = f"keep {site.schema.name} a {site.stored.kind} class until old threads have drained"
+        advice = f"keep {pair.schema.name} a {pair.stored.kind} class until old threads have drained"
     else:
         cause = f"{label} {'was narrowed' if narrowed else 'changed'} from {before} to {after}"
         advice = f"keep {_values(kept.lost)} in the type until old threads have drained"
         if not narrowed:
             advice = f"give the new type a new name, and keep {name} until old threads have drained"
-    effect, fate = refusal(site.loading, _values(kept.lost) if narrowed else "the old type")
+    effect, fate = refusal(pair.loading, _values(kept.lost) if narrowed else "the old type")
     yield change.broken(
         NAME,
-        f"{subject(site, name)}: {new}",
+        f"{subject(pair, name)}: {new}",
         effect,
-        change.place(site, name),
+        change.place(pair, name),
         f"{cause}, so {fate}",
-        with_migration(change, advice, skeleton(values=[converting(site, name)])),
-        change.holder(site),
+        with_migration(change, advice, skeleton(values=[converting(pair, name)])),
+        change.holder(pair),
         sure=effect is Effect.FAILS or not narrowed,
     )
 
@@ -86,8 +86,8 @@ def _values(members: tuple[Type, ...]) -> str:
 
 
 def _reducer(change: Change, kept: Kept) -> Iterator[Break]:
-    site, stored, reducer = kept.site, kept.stored, kept.field.reducer
-    if site.path or reducer is None or reducer.kind is stored.reducer or reducer.kind not in _CANNOT_REDUCE:
+    pair, stored, reducer = kept.pair, kept.stored, kept.field.reducer
+    if pair.path or reducer is None or reducer.kind is stored.reducer or reducer.kind not in _CANNOT_REDUCE:
         return
     refused = set(_CANNOT_REDUCE[reducer.kind])
     # A reducer of the project's own may well allow for None, or for what the field held before.
@@ -106,12 +106,12 @@ def _reducer(change: Change, kept: Kept) -> Iterator[Break]:
             f"{name}: {reducer.kind} reducer",
             Effect.FAILS,
             reducer.location,
-            f"{site.label(name)} now has the reducer {reducer.name}, "
+            f"{pair.label(name)} now has the reducer {reducer.name}, "
             f"so an old thread that holds {value} will fail at the field's next update",
             with_migration(
                 change,
                 "use a reducer that also takes the old values",
-                skeleton(values=[converting(site, name)]),
+                skeleton(values=[converting(pair, name)]),
             ),
             sure=len(held) == len(stored.type.members),
         )
@@ -121,42 +121,42 @@ def _is_an_operator(*names: str) -> bool:
     return any(name.startswith(("operator.", "_operator.")) for name in names)
 
 
-def _enum(change: Change, site: Site) -> Iterator[Break]:
-    values = lost_values(site) if site.schema.kind is SchemaKind.ENUM else []
-    if not values or site.around is None:
+def _enum(change: Change, pair: ClassPair) -> Iterator[Break]:
+    values = lost_values(pair) if pair.schema.kind is SchemaKind.ENUM else []
+    if not values or pair.around is None:
         return
     listed, it = " or ".join(values), "it" if len(values) == 1 else "one"
-    effect, fate = refusal(site.around, it)
-    if site.around.encoding is Encoding.OBJECTS:
+    effect, fate = refusal(pair.around, it)
+    if pair.around.encoding is Encoding.OBJECTS:
         fate = f"an old thread that holds {it} will raise ValueError on resume"
     advice = "keep the member until old threads have drained, or map its value in _missing_"
     yield change.broken(
         NAME,
-        [f"{site.schema.name}: no {value}" for value in values],
+        [f"{pair.schema.name}: no {value}" for value in values],
         effect,
-        change.place(site),
-        f"{site.schema.name} no longer has the value {listed}, so {fate}",
-        with_migration(change, advice, skeleton(values=[converting(site, "")])),
-        change.holder(site),
+        change.place(pair),
+        f"{pair.schema.name} no longer has the value {listed}, so {fate}",
+        with_migration(change, advice, skeleton(values=[converting(pair, "")])),
+        change.holder(pair),
         sure=effect is Effect.FAILS,
     )
 
 
-def _reordered(change: Change, site: Site) -> Iterator[Break]:
-    if site.around is None or not site.around.by_position(site.stored.kind):
+def _reordered(change: Change, pair: ClassPair) -> Iterator[Break]:
+    if pair.around is None or not pair.around.by_position(pair.stored.kind):
         return
-    places = {field.name: place for place, field in enumerate(site.schema.fields)}
-    moved = [old.name for place, old in enumerate(site.stored.fields) if places.get(old.name, place) != place]
-    if moved and site.schema.kind is SchemaKind.NAMED_TUPLE:
+    places = {field.name: place for place, field in enumerate(pair.schema.fields)}
+    moved = [old.name for place, old in enumerate(pair.stored.fields) if places.get(old.name, place) != place]
+    if moved and pair.schema.kind is SchemaKind.NAMED_TUPLE:
         yield change.broken(
             NAME,
-            f"{site.schema.name}: order {', '.join(places)}",
+            f"{pair.schema.name}: order {', '.join(places)}",
             Effect.MISREADS,
-            change.place(site, moved[0]),
-            f"{site.label(moved[0])} has moved, and a named tuple is stored by position, "
+            change.place(pair, moved[0]),
+            f"{pair.label(moved[0])} has moved, and a named tuple is stored by position, "
             "so an old thread will read its values under the wrong names",
             "keep the order of the fields, and add new ones at the end",
-            change.holder(site),
+            change.holder(pair),
         )
 
 

@@ -77,16 +77,16 @@ def _skeleton(change: Change) -> str:
     dropped, values = [], []
     for removed in found.removed:
         name = removed.stored.name
-        if removed.site.path:
-            values.append(converting(removed.site, name))
+        if removed.pair.path:
+            values.append(converting(removed.pair, name))
         else:
             dropped.append(name)
             values += [(removed.successor.name, f'old["{name}"]')] if removed.successor else []
     for added in found.added:
         if added.field.required and not added.was_optional:
-            values.append(converting(added.site, "") if added.site.path else (added.field.name, "..."))
-    values += [converting(kept.site, kept.field.name) for kept in found.kept if kept.lost]
-    values += [converting(site, "") for site in found.sites if lost_values(site)]
+            values.append(converting(added.pair, "") if added.pair.path else (added.field.name, "..."))
+    values += [converting(kept.pair, kept.field.name) for kept in found.kept if kept.lost]
+    values += [converting(pair, "") for pair in found.pairs if lost_values(pair)]
     return skeleton(dropped, values)
 
 

@@ -80,7 +80,8 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
         effect, fate = Effect.FAILS, "an old thread that stopped before it will fail to resume"
     elif lost is LostNode.ENDS:
         effect, fate = Effect.STRAYS, "an old thread that waits there will end without running it"
-        fate += f", and one that has passed it will {pause}" * bool(pause)
+        if pause:
+            fate += f", and one that has passed it will {pause}"
     else:
         return
     location = successor.location if successor else graph.location

@@ -6,10 +6,11 @@ from statepin.evolution.change import Break, Change, Comparison, Effect
 from statepin.model.finding import Severity
 from statepin.model.schema import SchemaKind
 from statepin.rules.rule import Rule
-from statepin.wording import listed
+from statepin.wording import abridged, listed
 
 NAME = "unresolved-graph"
 
+_MOST_NAMED = 3
 _FATE = "so a change that breaks its old threads would go unseen"
 _ADVICE = "write it so that it can be followed without running it (`statepin show` says what can't be)"
 
@@ -31,15 +32,14 @@ def _out_of_sight(change: Change) -> Iterator[Break]:
     if old.all_nodes_known and not new.all_nodes_known:
         names = {node.name for node in new.nodes}
         unseen += [f'node "{node.name}"' for node in old.nodes if node.name not in names]
-    for site in change.differences.sites:
-        if site.stored.complete and not site.schema.complete and site.schema.kind is not SchemaKind.PLAIN:
-            gone = [field.name for field in site.stored.fields if not site.schema.field(field.name)]
-            unseen += [f"field {site.label(name)}" for name in gone]
+    for pair in change.differences.pairs:
+        if pair.stored.complete and not pair.schema.complete and pair.schema.kind is not SchemaKind.PLAIN:
+            gone = [field.name for field in pair.stored.fields if not pair.schema.field(field.name)]
+            unseen += [f"field {pair.label(name)}" for name in gone]
     if unseen := list(dict.fromkeys(unseen)):
-        parts = listed(
-            [f"the {part}" for part in unseen[:3]] + [f"{len(unseen) - 3} more"] * (len(unseen) > 3)
-        )
-        message = f"{parts} can no longer be found in the part of the graph that can be resolved, {_FATE}"
+        parts = [f"the {part}" for part in unseen]
+        lost = abridged(parts, _MOST_NAMED) if len(parts) > _MOST_NAMED else listed(parts)
+        message = f"{lost} can no longer be found in the part of the graph that can be resolved, {_FATE}"
         yield change.broken(NAME, unseen, Effect.UNKNOWN, new.location, message, _ADVICE, sure=False)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from statepin.evolution.change import Break, Change, Comparison, Effect, subject
 from statepin.evolution.diff.differences import Added
-from statepin.evolution.diff.needs import How, Need, has_class_default, unmet_needs
+from statepin.evolution.diff.needs import Need, NeedKind, has_class_default, unmet_needs
 from statepin.evolution.diff.versions import may_set
 from statepin.model.behaviour import Read
 from statepin.model.finding import Related
@@ -21,25 +21,25 @@ def check(comparison: Comparison) -> Iterator[Break]:
     for change in comparison.changes:
         for added in change.differences.added:
             if not _is_supplied(change, added):
-                yield from (_in_nested_class if added.site.path else _in_state)(change, added)
+                yield from (_in_nested_class if added.pair.path else _in_state)(change, added)
 
 
 def _is_supplied(change: Change, added: Added) -> bool:
-    site = added.site
-    if site.rewrites("*"):
+    pair = added.pair
+    if pair.rewrites("*"):
         return True
     if added.was_optional:
         # Only a mapping, or a state whose fields are stored apart, leaves out a field that has a default.
-        apart = not site.path and change.new.framework.resume.stores_fields_apart
-        if not apart and site.stored.kind is not SchemaKind.TYPED_DICT:
+        apart = not pair.path and change.new.framework.resume.stores_fields_apart
+        if not apart and pair.stored.kind is not SchemaKind.TYPED_DICT:
             return True
     if change.migrations is None:
         return False
-    return not change.migrations or may_set(change.migrations, {added.field.name, *site.path})
+    return not change.migrations or may_set(change.migrations, {added.field.name, *pair.path})
 
 
 def _in_state(change: Change, added: Added) -> Iterator[Break]:
-    site, field, graph = added.site, added.field, change.new
+    pair, field, graph = added.pair, added.field, change.new
     needs = unmet_needs(graph, field, change.old_nodes, change.old.pickled, _companions(change, field.name))
     # A subgraph that was there before has a comparison of its own.
     compared = {node.name for node in change.old.nodes if node.subgraphs}
@@ -50,19 +50,19 @@ def _in_state(change: Change, added: Added) -> Iterator[Break]:
         needs = [need for need in needs if need in from_the_start]
     if not needs:
         return
-    declared = change.place(site, field.name)
-    first = min(needs, key=lambda need: need.how is not How.LOADS)
+    declared = change.place(pair, field.name)
+    first = min(needs, key=lambda need: need.kind is not NeedKind.LOADS)
     related = [Related(need.location, _use(need)) for need in needs if need.location]
-    if first.how is How.LOADS:
+    if first.kind is NeedKind.LOADS:
         error = "TypeError" if first.schema.kind is SchemaKind.DATACLASS else "a validation error"
         location = declared
         message = f"{_cause(change, added)}, so resuming an old thread that lacks it will raise {error}"
         advice = f"give {field.name} a default"
     else:
-        error = "KeyError" if first.how is How.REDUCES or not change.old.pickled else "AttributeError"
+        error = "KeyError" if first.kind is NeedKind.REDUCES or not change.old.pickled else "AttributeError"
         location = first.location or declared
         lack = "may lack" if added.was_optional else "lack"
-        verb = "reads it" if first.how is How.READS else "updates it"
+        verb = "reads it" if first.kind is NeedKind.READS else "updates it"
         message = f'old threads {lack} "{field.name}", so they will raise {error} when {first.step} {verb}'
         related.insert(0, Related(declared, _cause(change, added)))
         advice = f'declare it NotRequired, and read it with .get("{field.name}", DEFAULT)'
@@ -70,7 +70,7 @@ def _in_state(change: Change, added: Added) -> Iterator[Break]:
         advice = _PICKLE_ADVICE
     yield change.broken(
         NAME,
-        subject(site, field.name),
+        subject(pair, field.name),
         Effect.FAILS,
         location,
         message,
@@ -93,26 +93,26 @@ _PICKLE_ADVICE = (
 
 
 def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
-    site, field = added.site, added.field
-    location, related = change.place(site, field.name), change.holder(site)
+    pair, field = added.pair, added.field
+    location, related = change.place(pair, field.name), change.holder(pair)
     advice = f"give {field.name} a default"
     sure = not added.was_optional and change.migrations is None
-    is_mapping = site.schema.kind is SchemaKind.TYPED_DICT
+    is_mapping = pair.schema.kind is SchemaKind.TYPED_DICT
     if is_mapping:
         advice = f'declare it NotRequired, and read it with .get("{field.name}", DEFAULT)'
-    if is_mapping and not (site.loading.validated and field.required):
-        reads = None if added.was_optional else _item_reads(change.new, site.path[0], field.name)
+    if is_mapping and not (pair.loading.validated and field.required):
+        reads = None if added.was_optional else _item_reads(change.new, pair.path[0], field.name)
         if reads == [] or (reads is None and (added.was_optional or not field.required)):
             return
         effect, fate = Effect.FAILS, "reading it from an old thread's value will raise KeyError"
         if reads:
-            related = [Related(location, f"{site.label(field.name)} is new"), *related]
+            related = [Related(location, f"{pair.label(field.name)} is new"), *related]
             related += [Related(read.location, "it is read with no guard") for read in reads]
             location = reads[0].location
         sure = False
-    elif site.loading.encoding is Encoding.OBJECTS:
-        if has_class_default(site.schema, field) or (
-            site.schema.kind is SchemaKind.NAMED_TUPLE and not field.required
+    elif pair.loading.encoding is Encoding.OBJECTS:
+        if has_class_default(pair.schema, field) or (
+            pair.schema.kind is SchemaKind.NAMED_TUPLE and not field.required
         ):
             return
         effect, fate = Effect.FAILS, "reading it from an old thread's value will raise AttributeError"
@@ -120,13 +120,13 @@ def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
     elif not field.required or not field.in_constructor:
         return
     else:
-        effect, fate = unbuildable(site)
-        if site.called and site.schema.kind is SchemaKind.PYDANTIC:
+        effect, fate = unbuildable(pair)
+        if pair.called and pair.schema.kind is SchemaKind.PYDANTIC:
             effect, fate = Effect.FAILS, f"{fate}, and reading {field.name} will raise AttributeError"
     message = f"{_cause(change, added)}, so {fate}"
     advice = _or_migrate(change, added, advice)
     yield change.broken(
-        NAME, subject(site, field.name), effect, location, message, advice, related, sure=sure
+        NAME, subject(pair, field.name), effect, location, message, advice, related, sure=sure
     )
 
 
@@ -143,24 +143,24 @@ def _item_reads(graph: Graph, holder: str, key: str) -> list[Read] | None:
 
 
 def _cause(change: Change, added: Added) -> str:
-    label = added.site.label(added.field.name)
+    label = added.pair.label(added.field.name)
     if added.was_optional:
         return f"{label} was optional and is now required"
     if change.migrations:
         return f"{label} is new and no migration sets it"
-    has_default = not added.field.required or added.site.schema.kind is SchemaKind.TYPED_DICT
-    return f"{label} is new" + " and has no default" * (not has_default)
+    has_default = not added.field.required or added.pair.schema.kind is SchemaKind.TYPED_DICT
+    return f"{label} is new" if has_default else f"{label} is new and has no default"
 
 
 def _use(need: Need) -> str:
-    return f"{need.step} reads it with no guard" if need.how is How.READS else f"{need.step} updates it"
+    return f"{need.step} reads it with no guard" if need.kind is NeedKind.READS else f"{need.step} updates it"
 
 
 def _or_migrate(change: Change, added: Added, advice: str) -> str:
     name = added.field.name
     if change.migrations:
         return f"{advice}, or set it in the migration"
-    value = converting(added.site, name) if added.site.path else (name, "...")
+    value = converting(added.pair, name) if added.pair.path else (name, "...")
     return with_migration(change, advice, skeleton(values=[value]))
 
 

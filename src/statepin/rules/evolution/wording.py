@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from statepin.evolution.change import Change, Effect
-from statepin.evolution.diff.differences import Site
+from statepin.evolution.diff.differences import ClassPair
 from statepin.evolution.diff.loading import Loading
 from statepin.model.graph import Graph
 from statepin.model.resume import Encoding
@@ -22,21 +22,21 @@ def refusal(loading: Loading, value: str) -> tuple[Effect, str]:
     return Effect.MISREADS, f"an old thread that holds {value} will hand it to the nodes unconverted"
 
 
-def unbuildable(site: Site) -> tuple[Effect, str]:
+def unbuildable(pair: ClassPair) -> tuple[Effect, str]:
     """What an old thread will do with a nested value whose fields its class no longer takes."""
-    name = site.schema.name
+    name = pair.schema.name
     if (
-        site.called
-        and site.schema.kind is not SchemaKind.PYDANTIC
-        and site.around
-        and not site.around.validated
+        pair.called
+        and pair.schema.kind is not SchemaKind.PYDANTIC
+        and pair.around
+        and not pair.around.validated
     ):
         return Effect.MISREADS, f"an old thread will get each {name} back as a dict"
-    if site.loading.raises or (
-        site.schema.kind is not SchemaKind.PYDANTIC and site.around and site.around.raises
+    if pair.loading.raises or (
+        pair.schema.kind is not SchemaKind.PYDANTIC and pair.around and pair.around.raises
     ):
         return Effect.FAILS, f"an old thread that holds one {name} or more will fail validation on resume"
-    if site.called and site.schema.kind is SchemaKind.PYDANTIC:
+    if pair.called and pair.schema.kind is SchemaKind.PYDANTIC:
         return Effect.MISREADS, f"an old thread will get each {name} back unvalidated"
     return Effect.MISREADS, f"an old thread will get each {name} back as a dict, in an unvalidated model"
 
@@ -79,9 +79,9 @@ def skeleton(dropped: Iterable[str] = (), values: Iterable[tuple[str, str]] = ()
     return f"{{**{kept}{settings}}}" if settings else kept
 
 
-def converting(site: Site, name: str) -> tuple[str, str]:
+def converting(pair: ClassPair, name: str) -> tuple[str, str]:
     """The key of the state that a migration must convert for a field at any depth, with its new value."""
-    top = site.path[0] if site.path else name
+    top = pair.path[0] if pair.path else name
     return top, f'convert(old["{top}"])'
 
 

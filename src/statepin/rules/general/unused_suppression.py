@@ -11,7 +11,7 @@ from statepin.rules.rule import Rule
 NAME = "unused-suppression"
 
 
-class Stale(NamedTuple):
+class UnusedSuppression(NamedTuple):
     location: Location
     name: str
     """Empty if the comment names nothing."""
@@ -20,7 +20,7 @@ class Stale(NamedTuple):
     removal: Edit | None = None
 
 
-def check(suppressions: Iterable[Stale]) -> Iterator[Finding]:
+def check(suppressions: Iterable[UnusedSuppression]) -> Iterator[Finding]:
     for location, name, known, removal in suppressions:
         if not name:
             message = "this comment names no rule, so it ignores nothing"

@@ -17,7 +17,7 @@ from statepin.rules.state.notes import elsewhere, way_out
 _ADDING_ATTRIBUTES = {"__post_init__", "__getattr__"}
 
 
-class Access(IntEnum):
+class UseKind(IntEnum):
     """How a key is used, in the order in which the uses are to blame."""
 
     WRITE = 1
@@ -30,7 +30,7 @@ class Access(IntEnum):
 class KeyUse:
     """One place that uses a key."""
 
-    access: Access
+    kind: UseKind
     location: Location
     key: str
     step: str = ""
@@ -76,12 +76,12 @@ def _uses(graph: Graph, is_sought: Callable[[str], bool]) -> Iterator[KeyUse]:
         passed = [Related(invocation.location, "the input is passed here")]
         for key, location in invocation.keys:
             if is_sought(key) and key not in aliases:
-                yield KeyUse(Access.INPUT, location, key, via=tuple(elsewhere(location, passed)))
+                yield KeyUse(UseKind.INPUT, location, key, via=tuple(elsewhere(location, passed)))
     for node in graph.nodes:
         for write in node.writes:
             if is_sought(write.key):
                 via = way_out(node, write.key_location)
-                yield KeyUse(Access.WRITE, write.key_location, write.key, node.name, tuple(via))
+                yield KeyUse(UseKind.WRITE, write.key_location, write.key, node.name, tuple(via))
         if not is_sent_to(graph, node.name):
             yield from _reads(graph, node, is_sought)
     for router in graph.routers:
@@ -97,24 +97,24 @@ def _reads(graph: Graph, step: Step, is_sought: Callable[[str], bool]) -> Iterat
     for read in () if own & _ADDING_ATTRIBUTES else reads:
         if read.key not in own and not read.key.startswith("__"):
             yield KeyUse(
-                Access.GUARDED_READ if read.guarded else Access.READ, read.location, read.key, step.name
+                UseKind.GUARDED_READ if read.guarded else UseKind.READ, read.location, read.key, step.name
             )
 
 
 def _raises(graph: Graph, use: KeyUse) -> bool:
-    rejected = use.access < Access.READ and graph.framework.updating.rejects_unknown_keys
-    return rejected or use.access is Access.READ
+    rejected = use.kind < UseKind.READ and graph.framework.updating.rejects_unknown_keys
+    return rejected or use.kind is UseKind.READ
 
 
 def _finding(graph: Graph, group: list[KeyUse]) -> Finding:
     first, *rest = group
     lost = "an error will be raised" if _raises(graph, first) else "it will be dropped"
     consequence = {
-        Access.WRITE: f"written here, so {lost}",
-        Access.INPUT: f"passed here, so {lost}",
-        Access.READ: "read here, so the run will fail",
-        Access.GUARDED_READ: "read here, so it will never be found",
-    }[first.access]
+        UseKind.WRITE: f"written here, so {lost}",
+        UseKind.INPUT: f"passed here, so {lost}",
+        UseKind.READ: "read here, so the run will fail",
+        UseKind.GUARDED_READ: "read here, so it will never be found",
+    }[first.kind]
     advice = f"declare `{first.key}` in {graph.state.name}"
     if nearest := get_close_matches(first.key, [each.name for each in graph.fields], 1, 0.75):
         advice = f"did you mean `{nearest[0]}`? If not, {advice}"
@@ -123,7 +123,7 @@ def _finding(graph: Graph, group: list[KeyUse]) -> Finding:
         related.append(Related(graph.state.location, f"{graph.state.name} is defined here"))
     return Finding(
         RULE.name,
-        Severity.WARNING if first.access is Access.GUARDED_READ else Severity.ERROR,
+        Severity.WARNING if first.kind is UseKind.GUARDED_READ else Severity.ERROR,
         first.location,
         f"{graph.state.name} has no key `{first.key}`, which is {consequence}",
         advice,
@@ -132,9 +132,9 @@ def _finding(graph: Graph, group: list[KeyUse]) -> Finding:
 
 
 def _describe(use: KeyUse) -> str:
-    if use.access is Access.INPUT:
+    if use.kind is UseKind.INPUT:
         return f"the input has `{use.key}`"
-    return f"{use.step} {'writes' if use.access is Access.WRITE else 'reads'} `{use.key}`"
+    return f"{use.step} {'writes' if use.kind is UseKind.WRITE else 'reads'} `{use.key}`"
 
 
 RULE = Rule("unknown-key", check)

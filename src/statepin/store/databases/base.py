@@ -13,7 +13,7 @@ class DamagedRow(Exception):
 class Database(Protocol):
     engine: str
     name: str
-    """How to speak of it. It holds no password."""
+    """NeedKind to speak of it. It holds no password."""
 
     def columns(self, table: str) -> frozenset[str]:
         """Empty if there is no such table."""

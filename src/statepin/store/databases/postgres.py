@@ -10,7 +10,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from statepin.errors import StatepinError
-from statepin.store.address import Server
+from statepin.store.address import PostgresAddress
 from statepin.store.databases.base import Database, Row
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class PostgresDatabase:
         return sum(self.fetch(query, (table,))[0][0] or 0 for table in tables)
 
 
-def read_postgres(server: Server, job: Callable[[Database], T]) -> T:
+def read_postgres(server: PostgresAddress, job: Callable[[Database], T]) -> T:
     try:
         settings = conninfo_to_dict(server.conninfo)
     except (psycopg.Error, ValueError):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from statepin.store.databases.base import DamagedRow, Database
-from statepin.store.ledger import Encoding, Ledger
+from statepin.store.ledger import Ledger, ValueEncoding
 from statepin.store.packed import MALFORMED
 from statepin.store.records import Obstacle, Thread, UnreadableRecord
 
@@ -27,7 +27,7 @@ class Store(ABC):
     title: ClassVar[str]
     tables: ClassVar[Mapping[str, frozenset[str]]]
     """The tables that tell this format from the others, each with the columns that are read."""
-    encoding: ClassVar[Encoding]
+    encoding: ClassVar[ValueEncoding]
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -38,7 +38,7 @@ class Store(ABC):
 
     @abstractmethod
     def count(self) -> tuple[int, int]:
-        """How many threads, and how many checkpoints, it holds."""
+        """NeedKind many threads, and how many checkpoints, it holds."""
 
     @abstractmethod
     def measure(self, ledger: Ledger) -> None:

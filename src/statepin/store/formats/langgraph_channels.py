@@ -9,7 +9,16 @@ from statepin.store import packed
 from statepin.store.databases.base import Database
 from statepin.store.formats.base import UNREADABLE, obstacle_of, size_of
 from statepin.store.ledger import Ledger
-from statepin.store.records import OPAQUE, Frame, Obstacle, Signal, Status, Task, Thread, UnreadableRecord
+from statepin.store.records import (
+    OPAQUE,
+    Obstacle,
+    Signal,
+    Status,
+    StoredFrame,
+    Task,
+    Thread,
+    UnreadableRecord,
+)
 
 _INPUT = "__start__"
 _ROOT = "__root__"
@@ -123,13 +132,13 @@ def thread_from(thread: str, checkpoints: Iterable[Checkpoint], *, with_values: 
     return Thread(thread, status, saved_at, frames=tuple(frames))
 
 
-def _position(checkpoint: Checkpoint) -> Frame:
+def _position(checkpoint: Checkpoint) -> StoredFrame:
     """A frame that says only where the graph stands."""
     signals = _signals(checkpoint, checkpoint.values)
-    return Frame(_path(checkpoint), tasks=tuple(_tasks(checkpoint, signals, with_values=False)))
+    return StoredFrame(_path(checkpoint), tasks=tuple(_tasks(checkpoint, signals, with_values=False)))
 
 
-def _whole_frame(checkpoint: Checkpoint) -> Frame:
+def _whole_frame(checkpoint: Checkpoint) -> StoredFrame:
     header = checkpoint.header
     versions = header["channel_versions"]
     seen = header["versions_seen"].get(_INTERRUPT, {})
@@ -146,7 +155,7 @@ def _whole_frame(checkpoint: Checkpoint) -> Frame:
         value = packed.decode(packed.as_msgpack(write.serializer, write.data))
         if _is_state(write.channel):
             updates.append((write.channel, value))
-    return Frame(
+    return StoredFrame(
         path=_path(checkpoint),
         values=values,
         updates=tuple(updates),

@@ -9,7 +9,7 @@ from statepin.store import plain
 from statepin.store.databases.base import Row
 from statepin.store.formats.base import UNREADABLE, Store, obstacle_of, size_of
 from statepin.store.ledger import Ledger
-from statepin.store.records import FanOut, Frame, Obstacle, Status, Task, Thread, UnreadableRecord
+from statepin.store.records import FanOut, Obstacle, Status, StoredFrame, Task, Thread, UnreadableRecord
 
 _COLUMNS = (
     "serialization",
@@ -108,7 +108,7 @@ def _with_record(thread: Thread, row: Row, with_values: bool) -> Thread:
     states = _states(row) if with_values else [{}] * len(inside)
     # The states of fan-out instances come last, and are never loaded: an unfinished instance restarts.
     frames = [
-        Frame(inside[:depth], state, tasks=(Task(node),) if running else (), version=thread.version)
+        StoredFrame(inside[:depth], state, tasks=(Task(node),) if running else (), version=thread.version)
         for depth, (node, state) in enumerate(zip(inside, states, strict=False))
     ]
     return replace(

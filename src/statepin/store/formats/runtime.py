@@ -9,7 +9,7 @@ from statepin.store import plain
 from statepin.store.databases.base import Database
 from statepin.store.formats.base import UNREADABLE, Store, obstacle_of
 from statepin.store.ledger import Ledger
-from statepin.store.records import FanOut, Frame, Obstacle, Status, Task, Thread, UnreadableRecord
+from statepin.store.records import FanOut, Obstacle, Status, StoredFrame, Task, Thread, UnreadableRecord
 
 if TYPE_CHECKING:
     from statepin_runtime.checkpoint.backends.parts import Text
@@ -127,14 +127,14 @@ def _thread(record: "CheckpointRecord", *, superseded: bool) -> Thread:
         status = Status.UNKNOWN
         completed = tuple((*step.namespace, step.node_name) for step in record.completed_positions)
         outermost = record.parent_states[0] if record.parent_states else record.state
-        frames = [Frame((), outermost, version=record.schema_version)]
+        frames = [StoredFrame((), outermost, version=record.schema_version)]
     else:
         status = Status.FINISHED if record.finished else Status.UNFINISHED
         levels = [(record.cursor.next_node, record.state, record.schema_version)]
         levels += [(inner.next_node, inner.state, inner.schema_version) for inner in record.cursor.frames]
         path = tuple(node or "" for node, _, _ in levels)
         frames = [
-            Frame(path[:depth], state, tasks=(Task(node),) if node else (), version=version)
+            StoredFrame(path[:depth], state, tasks=(Task(node),) if node else (), version=version)
             for depth, (node, state, version) in enumerate(levels)
         ]
     return Thread(

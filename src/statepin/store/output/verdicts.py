@@ -1,17 +1,16 @@
 """`statepin store verify`, as text and as JSON."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from statepin.report.outcome import Display
 from statepin.report.terminal import Palette, printable
 from statepin.store.output.wording import some_of, unreadable_json, unreadable_lines
-from statepin.store.verify.verdict import Cause, Effect, Verification
+from statepin.store.verify.verdict import Cause, Impact, Verification
 from statepin.wording import count
 
 _SHOWN_THREADS = 20
-_LABELS = {Effect.FAILS: "would fail", Effect.STICKS: "would stick", Effect.LOSES: "would go wrong silently"}
-
-Display = Callable[[str], str]
+_LABELS = {Impact.FAILS: "would fail", Impact.STICKS: "would stick", Impact.LOSES: "would go wrong silently"}
 
 
 def verdicts_json(verification: Verification, display: Display) -> dict[str, Any]:
@@ -61,7 +60,7 @@ def _groups(verification: Verification, undecided: bool) -> list[tuple[Cause, bo
     groups = [
         (cause, finished, threads)
         for (cause, finished), threads in verification.causes.items()
-        if (cause.effect is Effect.UNDECIDED) == undecided
+        if (cause.effect is Impact.UNDECIDED) == undecided
     ]
     return sorted(groups, key=lambda group: (group[1], -len(group[2])))
 
@@ -70,7 +69,7 @@ def _group_lines(
     cause: Cause, finished: bool, threads: list[str], display: Display, paint: Palette
 ) -> Iterator[str]:
     who = count(len(threads), "finished thread" if finished else "unfinished thread")
-    if cause.effect is Effect.UNDECIDED:
+    if cause.effect is Impact.UNDECIDED:
         head = paint("yellow", f"undecided[{cause.rule}]")
     else:
         head = paint("red", f"error[{cause.rule}]")
@@ -98,9 +97,9 @@ def _summary_lines(found: Verification) -> Iterator[str]:
         yield f"  left out as superseded: {found.superseded:,}"
     if found.unreadable:
         yield f"  unreadable, and not checked: {found.unreadable.total():,}"
-    if found.strangers:
+    if found.unrelated:
         yield (
-            f"  with no field in common with the graph: {found.strangers:,}; "
+            f"  with no field in common with the graph: {found.unrelated:,}; "
             "if another graph saved them, give its PATH or --graph"
         )
 

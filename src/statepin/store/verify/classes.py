@@ -17,7 +17,7 @@ class Lookup(Enum):
     """Not in the project: either its module is gone, or it comes from a library."""
 
 
-class Classes:
+class ClassFinder:
     def __init__(self, workspace: Workspace, graph: Graph) -> None:
         self._workspace = workspace
         self._tree = workspace.tree

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from statepin.evolution.diff.renames import guess_renames
 from statepin.model.graph import END, START, Graph
-from statepin.store.verify.verdict import NODE_CHANGED, Cause, Effect
+from statepin.store.verify.verdict import NODE_CHANGED, Cause, Impact
 from statepin.store.verify.waiting_nodes import is_lost
 
 Paths = Sequence[tuple[str, ...]]
@@ -20,7 +20,7 @@ def has_ended(graph: Graph, completed: Paths, state: Mapping[str, object]) -> bo
     last = _renames(graph, completed, state).get(last) or last
     if _after(graph, last) != {END}:
         return False
-    inner = [each.graph for node in graph.nodes if node.name == last for each in node.subgraphs]
+    inner = [each.graph for node in graph.nodes_named(last) for each in node.subgraphs]
     return not inside or any(has_ended(subgraph, [tuple(inside)], {}) for subgraph in inner)
 
 
@@ -28,11 +28,11 @@ def completed_causes(graph: Graph, completed: Paths, state: Mapping[str, object]
     for old, new in _renames(graph, completed, state).items():
         if new is None:
             message = f"it completed `{old}`, which is gone; if that was renamed, it will run again"
-            yield Cause(NODE_CHANGED, Effect.UNDECIDED, message, graph.location)
+            yield Cause(NODE_CHANGED, Impact.UNDECIDED, message, graph.location)
         else:
             message = f"it completed `{old}`, which looks renamed to `{new}`, and so will run again"
-            place = next(node.location for node in graph.nodes if node.name == new)
-            yield Cause(NODE_CHANGED, Effect.LOSES, message, place)
+            place = graph.nodes_named(new)[0].location
+            yield Cause(NODE_CHANGED, Impact.LOSES, message, place)
     for node in graph.nodes:
         inside = [path[1:] for path in completed if path[0] == node.name and path[1:]]
         if inside and len(node.subgraphs) == 1 and (node.name,) not in completed:
@@ -62,12 +62,12 @@ def _guess(name: str, candidates: list[str], alike: set[str]) -> str | None:
 
 
 def _after(graph: Graph, name: str) -> set[str | None]:
-    return {edge.target for edge in graph.edges if edge.source == name}
+    return {edge.target for edge in graph.edges_from(name)}
 
 
 def _has_run(graph: Graph, name: str, state: Mapping[str, object]) -> bool:
     """Whether every field that a node writes already holds something other than its default."""
-    keys = {key for node in graph.nodes if node.name == name for key in graph.written_by(node)}
+    keys = {key for node in graph.nodes_named(name) for key in graph.written_by(node)}
     return bool(keys) and all(key in state and not _is_default(graph, key, state[key]) for key in keys)
 
 

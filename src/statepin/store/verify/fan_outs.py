@@ -2,16 +2,16 @@
 
 from statepin.model.location import Location
 from statepin.store.records import FanOut
-from statepin.store.verify.verdict import FIELD_RETYPED, NODE_CHANGED, Cause, Effect
+from statepin.store.verify.verdict import FIELD_RETYPED, NODE_CHANGED, Cause, Impact
 
 
 def not_validated(fan_out: FanOut) -> Cause:
     message = f"the stored results of the fan-out `{'/'.join(fan_out.path)}` were not validated"
-    return Cause(FIELD_RETYPED, Effect.UNDECIDED, message, in_loading=True)
+    return Cause(FIELD_RETYPED, Impact.UNDECIDED, message, in_loading=True)
 
 
 def no_longer_a_fan_out(fan_out: FanOut, place: Location | None = None) -> Cause:
     message = (
         f"it stopped inside `{fan_out.path[-1]}`, which is no longer a fan-out, so the resume is refused"
     )
-    return Cause(NODE_CHANGED, Effect.FAILS, message, place, in_loading=True)
+    return Cause(NODE_CHANGED, Impact.FAILS, message, place, in_loading=True)

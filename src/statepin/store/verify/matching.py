@@ -5,14 +5,12 @@ from collections.abc import Callable, Sequence, Set
 from statepin.errors import StatepinError
 from statepin.model.graph import Graph
 from statepin.model.project import Model
+from statepin.report.outcome import Display
 from statepin.store.records import Thread
 from statepin.wording import abridged
 
 _CLEAR_LEAD = 0.25
 _LISTED_GRAPHS = 8
-
-Display = Callable[[str], str]
-"""Turns a path from the root into one that the user can type."""
 
 
 def candidates(model: Model, framework: str, covers: Callable[[str], bool]) -> list[Graph]:
@@ -73,7 +71,7 @@ def likeness(graph: Graph, thread: Thread) -> float:
     return (2 * node_share + field_share) / 3
 
 
-def is_stranger(graph: Graph, thread: Thread) -> bool:
+def is_unrelated(graph: Graph, thread: Thread) -> bool:
     """Whether a thread holds fields, and a graph has none of them."""
     frame = thread.frames[0]
     stored = {name for name in frame.written | frame.values.keys() if not name.startswith("__")}

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from pydantic import SecretBytes, SecretStr, TypeAdapter, ValidationError
 
 from statepin.evolution.diff.builtins import admits
-from statepin.store.records import Form, Instance
+from statepin.store.records import Form, StoredObject
 
 _SCALARS: dict[str, type] = {
     "None": type(None),
@@ -45,7 +45,7 @@ _BUILDERS: dict[tuple[str, str], Callable[..., object]] = {
 }
 
 
-def standard_builder(instance: Instance) -> Callable[..., object] | None:
+def standard_builder(instance: StoredObject) -> Callable[..., object] | None:
     return _BUILDERS.get((instance.module.partition(".")[0], instance.name))
 
 
@@ -57,7 +57,7 @@ def call(builder: Callable[..., object], form: Form, payload: Any) -> object:
 
 def rebuilt(value: object) -> object:
     """A standard value as LangGraph would hand it on: as its plain data, if its class refuses that."""
-    if not isinstance(value, Instance) or (builder := standard_builder(value)) is None:
+    if not isinstance(value, StoredObject) or (builder := standard_builder(value)) is None:
         return value
     payload = value.payload
     if isinstance(payload, dict):

@@ -23,7 +23,7 @@ NODE_CHANGED = node_changed.NAME
 MISSING_MIGRATION = missing_migration.NAME
 
 
-class Effect(StrEnum):
+class Impact(StrEnum):
     FAILS = "fails"
     STICKS = "sticks"
     LOSES = "loses"
@@ -34,7 +34,7 @@ class Effect(StrEnum):
 @dataclass(frozen=True)
 class Cause:
     rule: str
-    effect: Effect
+    effect: Impact
     message: str
     """The same for every thread that it befalls. It holds no stored value."""
     location: Location | None = None
@@ -57,7 +57,7 @@ class Verification:
     broken_finished: int = 0
     """Of those broken."""
     undecided: int = 0
-    strangers: int = 0
+    unrelated: int = 0
     """Threads that have no field in common with the graph that they were held against."""
     causes: defaultdict[tuple[Cause, bool], list[str]] = field(default_factory=lambda: defaultdict(list))
     """The threads that each cause befalls, the finished ones apart."""
@@ -68,7 +68,7 @@ class Verification:
     """Whether the real migrations and validation were run."""
 
     def add(self, thread: str, finished: bool, causes: list[Cause]) -> None:
-        breaks = [cause for cause in causes if cause.effect is not Effect.UNDECIDED]
+        breaks = [cause for cause in causes if cause.effect is not Impact.UNDECIDED]
         self.checked += 1
         self.finished += finished
         self.broken += bool(breaks)

@@ -10,7 +10,7 @@ from statepin.store.records import Obstacle, Status, Thread
 from statepin.store.summary import Progress
 from statepin.store.verify import matching
 from statepin.store.verify.app.base import App
-from statepin.store.verify.judge import Judge
+from statepin.store.verify.graph_verifier import GraphVerifier
 from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Verification
 
 
@@ -24,7 +24,7 @@ def verify(
     progress: Progress = lambda done, total: None,
 ) -> Verification:
     verification = Verification(store.database.name, imported=app is not None)
-    judge = _Bench(store, workspace, graph, app, verification)
+    verifier = _StoreVerifier(store, workspace, graph, app, verification)
     total = store.count()[0]
     for done, thread in enumerate(store.threads(with_values=True), start=1):
         progress(done, total)
@@ -32,18 +32,18 @@ def verify(
             verification.unreadable[thread.id, thread.obstacle] += 1
         elif thread.status is Status.SUPERSEDED:
             verification.superseded += 1
-        elif unfinished_only and judge.is_finished(thread):
+        elif unfinished_only and verifier.is_finished(thread):
             verification.left_out += 1
         else:
             try:
-                verification.add(thread.id, judge.is_finished(thread), judge.causes(thread))
+                verification.add(thread.id, verifier.is_finished(thread), verifier.causes(thread))
             except RecursionError:
                 verification.unreadable[thread.id, Obstacle.TOO_DEEP] += 1
     return verification
 
 
-class _Bench:
-    """The judges of all the graphs that a store's threads may belong to."""
+class _StoreVerifier:
+    """The verifiers of all the graphs that a store's threads may belong to."""
 
     def __init__(
         self,
@@ -68,20 +68,20 @@ class _Bench:
         elif app is not None:
             graphs = [graph for graph in graphs if app.may_be(graph)]
         self._graphs = matching.most_likely(graphs)
-        self._judges = {graph.key: Judge(graph, workspace) for graph in self._graphs}
-        self._live: Judge | None = None
+        self._verifiers = {graph.key: GraphVerifier(graph, workspace) for graph in self._graphs}
+        self._live: GraphVerifier | None = None
         if app is not None:
             verification.graphs[app.name] = None
             # The imported graph knows the names that the source hides.
             if not graphs or not all(
                 graph.all_nodes_known and graph.all_keys_known and not graph.prebuilt for graph in graphs
             ):
-                self._live = Judge(app.sketch(), workspace)
+                self._live = GraphVerifier(app.outline(), workspace)
 
     def is_finished(self, thread: Thread) -> bool:
         if self._live is not None:
             return self._live.is_finished(thread)
-        return all(self._judges[graph.key].is_finished(thread) for graph in self._contenders(thread))
+        return all(self._verifiers[graph.key].is_finished(thread) for graph in self._contenders(thread))
 
     def causes(self, thread: Thread) -> list[Cause]:
         causes = self._from_source(thread) if self._graphs else []
@@ -101,14 +101,14 @@ class _Bench:
     def _from_source(self, thread: Thread) -> list[Cause]:
         """Where several graphs may be the thread's, it doesn't matter which as long as they agree."""
         graphs = self._contenders(thread)
-        verdicts = [self._judges[graph.key].causes(thread) for graph in graphs]
+        verdicts = [self._verifiers[graph.key].causes(thread) for graph in graphs]
         if len({frozenset((cause.rule, cause.effect) for cause in causes) for causes in verdicts}) > 1:
             raise StatepinError(
                 f'thread "{thread.id}" may belong to several graphs: pick one with --graph, from '
                 + matching.graph_labels(graphs, self._display)
             )
         self._verification.graphs[matching.graph_labels(graphs[:1], self._display)] = None
-        self._verification.strangers += matching.is_stranger(graphs[0], thread)
+        self._verification.unrelated += matching.is_unrelated(graphs[0], thread)
         return verdicts[0]
 
 

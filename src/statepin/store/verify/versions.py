@@ -6,7 +6,7 @@ from statepin.evolution.diff.versions import can_migrate, may_hide_migrations
 from statepin.evolution.lock.capture import saved_version
 from statepin.model.graph import Graph, Migration
 from statepin.model.migrations import Chains
-from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Effect
+from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Impact
 
 
 @dataclass(frozen=True)
@@ -21,17 +21,17 @@ def chain_from(graph: Graph, stored: str | None) -> UnrunChain | Cause | None:
     if stored is None or stored == current or not graph.framework.versioned:
         return None
 
-    def cause(effect: Effect, message: str) -> Cause:
+    def cause(effect: Impact, message: str) -> Cause:
         place = graph.state.version.location if graph.state.version else None
         return Cause(MISSING_MIGRATION, effect, message, place or graph.state.location)
 
     if current is None:
         return cause(
-            Effect.UNDECIDED, f"the schema_version of {graph.state.name} can't be told from the source"
+            Impact.UNDECIDED, f"the schema_version of {graph.state.name} can't be told from the source"
         )
     gap = version_gap(stored, current, graph.state.name)
     if not can_migrate(graph):
-        return cause(Effect.FAILS, f"{gap}, and its checkpointer can't migrate")
+        return cause(Impact.FAILS, f"{gap}, and its checkpointer can't migrate")
     known = [step for step in graph.migrations if step.source is not None and step.target]
     # Of two that are registered under opposite conditions, only one is in force.
     conditional = len({step.when for step in known}) > 1
@@ -40,14 +40,14 @@ def chain_from(graph: Graph, stored: str | None) -> UnrunChain | Cause | None:
     repeated = len({(step.source, step.target) for step in known}) < len(known)
     if repeated or any(len(chains.first_steps(step.source)) > 1 for step in steps or ()):
         return cause(
-            Effect.UNDECIDED if conditional else Effect.FAILS, f"{gap}, and the migrations are ambiguous"
+            Impact.UNDECIDED if conditional else Impact.FAILS, f"{gap}, and the migrations are ambiguous"
         )
     if steps is None:
         if may_hide_migrations(graph):
-            return cause(Effect.UNDECIDED, f"{gap}, and not all of its migrations could be followed")
-        return cause(Effect.FAILS, f"{gap}, and no migrations lead there")
+            return cause(Impact.UNDECIDED, f"{gap}, and not all of its migrations could be followed")
+        return cause(Impact.FAILS, f"{gap}, and no migrations lead there")
     return UnrunChain(
-        tuple(steps), cause(Effect.UNDECIDED, f"{gap}; the migrations that lead there were not run")
+        tuple(steps), cause(Impact.UNDECIDED, f"{gap}; the migrations that lead there were not run")
     )
 
 

@@ -8,8 +8,8 @@ from statepin.evolution.diff.route import Route
 from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.resume import LostNode
-from statepin.store.records import Frame, Signal
-from statepin.store.verify.verdict import FIELD_REMOVED, NODE_CHANGED, Cause, Effect
+from statepin.store.records import Signal, StoredFrame
+from statepin.store.verify.verdict import FIELD_REMOVED, NODE_CHANGED, Cause, Impact
 
 _WHOLE_STATE = "__root__"
 
@@ -17,16 +17,16 @@ _WHOLE_STATE = "__root__"
 def is_lost(graph: Graph, name: str) -> bool:
     """Names that start with two underscores are the framework's own."""
     known = graph.all_nodes_known and not graph.prebuilt
-    return known and not name.startswith("__") and all(node.name != name for node in graph.nodes)
+    return known and not name.startswith("__") and not graph.nodes_named(name)
 
 
-def waiting_causes(graph: Graph, frame: Frame, route: Route) -> Iterator[Cause]:
+def waiting_causes(graph: Graph, frame: StoredFrame, route: Route) -> Iterator[Cause]:
     for name in dict.fromkeys(task.node for task in frame.tasks if not task.done):
         if is_lost(graph, name):
             yield lost_node(graph, name)
         elif not graph.prebuilt and is_lost(replace(graph, all_nodes_known=True), name):
             message = f"it stopped at `{name}`, which is not among the nodes that the source shows"
-            yield Cause(NODE_CHANGED, Effect.UNDECIDED, message, graph.location, in_loading=True)
+            yield Cause(NODE_CHANGED, Impact.UNDECIDED, message, graph.location, in_loading=True)
     stale = []
     for signal in frame.signals:
         if is_lost(graph, signal.node):
@@ -36,7 +36,7 @@ def waiting_causes(graph: Graph, frame: Frame, route: Route) -> Iterator[Cause]:
             stale.append((NODE_CHANGED, signal.name, join))
             if signal.raised:
                 message = f"it has reached {join}, which is gone, so what has arrived there is forgotten"
-                yield Cause(NODE_CHANGED, Effect.LOSES, message, _place(graph, signal.node))
+                yield Cause(NODE_CHANGED, Impact.LOSES, message, _place(graph, signal.node))
         elif cause := _changed_deferral(graph, signal, frame):
             yield cause
     gone = sorted(
@@ -50,13 +50,13 @@ def waiting_causes(graph: Graph, frame: Frame, route: Route) -> Iterator[Cause]:
             message = (
                 "it holds fields that the source doesn't show, and will stick at a pause if they are gone"
             )
-            yield Cause(FIELD_REMOVED, Effect.UNDECIDED, message, graph.location, in_loading=True)
+            yield Cause(FIELD_REMOVED, Impact.UNDECIDED, message, graph.location, in_loading=True)
 
 
 def lost_node(graph: Graph, name: str) -> Cause:
-    effect, outcome = Effect.FAILS, "the resume is refused"
+    effect, outcome = Impact.FAILS, "the resume is refused"
     if graph.framework.resume.lost_node is LostNode.ENDS:
-        effect, outcome = Effect.LOSES, "it will end as if that node had run"
+        effect, outcome = Impact.LOSES, "it will end as if that node had run"
     return Cause(NODE_CHANGED, effect, f"it stopped at `{name}`, which is gone, so {outcome}", graph.location)
 
 
@@ -74,30 +74,30 @@ def _stuck(graph: Graph, route: Route, stale: list[tuple[str, str]]) -> Iterator
             message = (
                 f"it holds {what}, which is gone, so it will never get past the pause before `{pauses[0]}`"
             )
-            yield Cause(rule, Effect.STICKS, message, _place(graph, pauses[0]))
+            yield Cause(rule, Impact.STICKS, message, _place(graph, pauses[0]))
         elif "?" in graph.pauses_before:
             message = f"it holds {what}, which is gone, so it will never get past a pause before a node"
-            yield Cause(rule, Effect.UNDECIDED, f"{message}, if it meets one", graph.location)
+            yield Cause(rule, Impact.UNDECIDED, f"{message}, if it meets one", graph.location)
 
 
-def _changed_deferral(graph: Graph, signal: Signal, frame: Frame) -> Cause | None:
-    now = {node.deferred for node in graph.nodes if node.name == signal.node}
+def _changed_deferral(graph: Graph, signal: Signal, frame: StoredFrame) -> Cause | None:
+    now = {node.deferred for node in graph.nodes_named(signal.node)}
     if signal.deferred is None or now != {not signal.deferred}:
         return None
     place = _place(graph, signal.node)
     if not signal.deferred:
         message = f"`{signal.node}` is now deferred, so what is stored for it can't be loaded"
-        return Cause(NODE_CHANGED, Effect.FAILS, message, place)
+        return Cause(NODE_CHANGED, Impact.FAILS, message, place)
     if signal.sources:
         message = f"`{signal.node}` is no longer deferred, so what is stored for its join can't be used"
-        return Cause(NODE_CHANGED, Effect.FAILS, message, place)
+        return Cause(NODE_CHANGED, Impact.FAILS, message, place)
     # Deferred nodes fall due when nothing else is left, and a resume starts only those that are due.
     held_back = {each.node for each in frame.signals if each.deferred}
     if any(task.node not in held_back for task in frame.tasks):
         message = f"`{signal.node}` is no longer deferred, so its held-back run will never start"
-        return Cause(NODE_CHANGED, Effect.LOSES, message, place)
+        return Cause(NODE_CHANGED, Impact.LOSES, message, place)
     return None
 
 
 def _place(graph: Graph, name: str) -> Location:
-    return next((node.location for node in graph.nodes if node.name == name), graph.location)
+    return next((node.location for node in graph.nodes_named(name)), graph.location)

@@ -9,47 +9,47 @@ from statepin.evolution.diff.renames import guess_renames
 from statepin.evolution.diff.versions import may_set
 from statepin.model.graph import Graph
 from statepin.model.schema import Field
-from statepin.store.verify.values import Misfit, Place, Values
-from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Effect
+from statepin.store.verify.values import Mismatch, ValueChecker, ValuePlace
+from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Impact
 from statepin.store.verify.versions import UnrunChain
 
 
 def whole_state_causes(
-    graph: Graph, values: Values, stored: Mapping[str, object], chain: UnrunChain | None
+    graph: Graph, values: ValueChecker, stored: Mapping[str, object], chain: UnrunChain | None
 ) -> Iterator[Cause]:
     state = graph.state
-    misfits = values.fields(stored, state, Place("", state_loading(graph, state)))
+    mismatches = values.fields(stored, state, ValuePlace("", state_loading(graph, state)))
     if chain is not None:
         yield chain.doubt
-        for misfit in misfits:
+        for mismatch in mismatches:
             # A migration that builds a new mapping drops fields without naming them.
-            if misfit.rule != FIELD_REMOVED and not may_set(
-                chain.steps, set(re.findall(r"\w+", misfit.path))
+            if mismatch.rule != FIELD_REMOVED and not may_set(
+                chain.steps, set(re.findall(r"\w+", mismatch.path))
             ):
-                cause = _cause(graph, misfit)
+                cause = _cause(graph, mismatch)
                 yield replace(cause, message=f"{cause.message}: no migration mentions it")
         return
     gone = [name for name in stored if state.complete and not state.field(name)]
     renames = renamed(
         graph, values, stored, gone, [field for field in state.fields if field.name not in stored]
     )
-    for misfit in misfits:
-        if misfit.path in renames:
-            problem = f"{misfit.problem} (it looks renamed to `{renames[misfit.path]}`)"
-            yield _cause(graph, replace(misfit, problem=problem))
-        elif misfit.rule != FIELD_ADDED or misfit.path not in renames.values() or state.extra != "forbid":
-            yield _cause(graph, misfit)
+    for mismatch in mismatches:
+        if mismatch.path in renames:
+            problem = f"{mismatch.problem} (it looks renamed to `{renames[mismatch.path]}`)"
+            yield _cause(graph, replace(mismatch, problem=problem))
+        elif mismatch.rule != FIELD_ADDED or mismatch.path not in renames.values() or state.extra != "forbid":
+            yield _cause(graph, mismatch)
     for old, new in renames.items() if state.extra == "ignore" else ():
         if (field := state.field(new)) and not field.required and graph.readers(new):
-            effect = Effect.UNDECIDED if "*" in state.validators else Effect.LOSES
+            effect = Impact.UNDECIDED if "*" in state.validators else Impact.LOSES
             yield Cause(FIELD_REMOVED, effect, lost_by_rename(old, new), field.location, old)
 
 
 def renamed(
-    graph: Graph, values: Values, stored: Mapping[str, object], gone: list[str], came: list[Field]
+    graph: Graph, values: ValueChecker, stored: Mapping[str, object], gone: list[str], came: list[Field]
 ) -> dict[str, str]:
     """Guesses the new name of each stored field that the state has lost."""
-    place = Place("", state_loading(graph, graph.state)).validating(True)
+    place = ValuePlace("", state_loading(graph, graph.state)).validating(True)
     types = {field.name: field.type for field in came}
     return guess_renames(gone, types, lambda old, new: not values.check(stored[old], types[new], place))
 
@@ -62,12 +62,16 @@ def top_field(path: str) -> str:
     return re.split(r"[.\[]", path, maxsplit=1)[0]
 
 
-def _cause(graph: Graph, misfit: Misfit) -> Cause:
-    field = graph.state.field(top_field(misfit.path))
+def _cause(graph: Graph, mismatch: Mismatch) -> Cause:
+    field = graph.state.field(top_field(mismatch.path))
     location = (field and field.location) or graph.state.location
-    if misfit.doubtful:
+    if mismatch.doubtful:
         return Cause(
-            misfit.rule, Effect.UNDECIDED, f"{misfit}, which a validator may mend", location, in_loading=True
+            mismatch.rule,
+            Impact.UNDECIDED,
+            f"{mismatch}, which a validator may mend",
+            location,
+            in_loading=True,
         )
-    message = f"{misfit}, so {graph.state.name} will fail validation"
-    return Cause(misfit.rule, Effect.FAILS, message, location, in_loading=True)
+    message = f"{mismatch}, so {graph.state.name} will fail validation"
+    return Cause(mismatch.rule, Impact.FAILS, message, location, in_loading=True)

@@ -13,7 +13,7 @@ from statepin.model.location import Location
 from statepin.model.schema import Field, Schema, SchemaKind
 from statepin.model.types import ANY
 from statepin.store.records import Thread
-from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, FIELD_RETYPED, Cause, Effect
+from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, FIELD_RETYPED, Cause, Impact
 
 NOWHERE = Location("", 0, 0, 0, 0, 0)
 
@@ -36,24 +36,24 @@ class App(ABC):
         """Loads a thread as a resume would, and runs no node."""
 
     @abstractmethod
-    def sketch(self) -> Graph:
+    def outline(self) -> Graph:
         """The graph's names and edges, with nothing of its types or of what its nodes do."""
 
     def may_be(self, graph: Graph) -> bool:
         """Whether a graph in the source may be this one."""
-        sketch = self.sketch()
+        outline = self.outline()
         ours, theirs = (
-            {node.name for node in each.nodes if not node.name.startswith("__")} for each in (sketch, graph)
+            {node.name for node in each.nodes if not node.name.startswith("__")} for each in (outline, graph)
         )
         if graph.prebuilt:
-            return {field.name for field in graph.fields} <= {field.name for field in sketch.fields}
+            return {field.name for field in graph.fields} <= {field.name for field in outline.fields}
         # The source has the nodes of every branch, of which only some were taken.
         sure = {node.name for node in graph.nodes if not node.when} & theirs
         same_nodes = sure <= ours and (ours <= theirs or not graph.all_nodes_known)
-        return same_nodes and graph.state.name == sketch.state.name
+        return same_nodes and graph.state.name == outline.state.name
 
 
-def sketched(
+def outlined(
     framework: Framework,
     state: str,
     keys: Iterable[str] | None,
@@ -79,7 +79,7 @@ def sketched(
     )
 
 
-def refusals(error: Exception, key: str, effect: Effect, outcome: str) -> Iterator[Cause]:
+def refusals(error: Exception, key: str, effect: Impact, outcome: str) -> Iterator[Cause]:
     """Why a class refused its data. An error's own text may quote stored values, so it is left out."""
     if not isinstance(error, ValidationError):
         yield Cause(FIELD_RETYPED, effect, f"{type(error).__name__} was raised, so {outcome}", key=key)

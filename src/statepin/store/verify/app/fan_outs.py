@@ -6,7 +6,7 @@ from typing import Any
 from statepin.store.records import FanOut
 from statepin.store.verify.app.base import refusals
 from statepin.store.verify.fan_outs import no_longer_a_fan_out, not_validated
-from statepin.store.verify.verdict import NODE_CHANGED, Cause, Effect
+from statepin.store.verify.verdict import NODE_CHANGED, Cause, Impact
 from statepin_runtime.graph import State
 
 
@@ -18,15 +18,15 @@ def fan_out_causes(graph: Any, state: Any, fan_out: FanOut, depth: int) -> Itera
     try:
         if isinstance(state, State):
             yield from _on_the_runtime(graph, around, fan_out)
-        elif around:
-            yield from [not_validated(fan_out)] * bool(fan_out.results)
-        else:
+        elif not around:
             _merge(graph, state, fan_out)
+        elif fan_out.results:
+            yield not_validated(fan_out)
     except Exception as error:
         yield from _unusable(error, "", name)
     if not around and _count(graph, state, name) not in (None, fan_out.count):
         message = f"the fan-out `{name}` now has another number of instances, so the resume is refused"
-        yield Cause(NODE_CHANGED, Effect.FAILS, message)
+        yield Cause(NODE_CHANGED, Impact.FAILS, message)
 
 
 def _on_the_runtime(graph: Any, around: list[str], fan_out: FanOut) -> Iterator[Cause]:
@@ -43,7 +43,7 @@ def _on_the_runtime(graph: Any, around: list[str], fan_out: FanOut) -> Iterator[
 
 
 def _unusable(error: Exception, key: str, name: str) -> Iterator[Cause]:
-    return refusals(error, key, Effect.FAILS, f"the stored results of the fan-out `{name}` can't be used")
+    return refusals(error, key, Impact.FAILS, f"the stored results of the fan-out `{name}` can't be used")
 
 
 def _merge(graph: Any, state: Any, fan_out: FanOut) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from statepin.model.graph import START, Edge, EdgeKind, Graph
-from statepin.store.records import Frame, Thread
-from statepin.store.verify.app.base import NOWHERE, App, refusals, sketched
+from statepin.store.records import StoredFrame, Thread
+from statepin.store.verify.app.base import NOWHERE, App, outlined, refusals
 from statepin.store.verify.app.objects import Rebuilder
-from statepin.store.verify.judge import inside
-from statepin.store.verify.verdict import FIELD_ADDED, FIELD_RETYPED, Cause, Effect
+from statepin.store.verify.graph_verifier import inside
+from statepin.store.verify.verdict import FIELD_ADDED, FIELD_RETYPED, Cause, Impact
 
 
 class LangGraphApp(App):
@@ -25,10 +25,10 @@ class LangGraphApp(App):
                 causes += [inside(frame, cause) for cause in _load(graph.builder, frame)]
         return causes
 
-    def sketch(self) -> Graph:
-        return self._sketch(self.compiled)
+    def outline(self) -> Graph:
+        return self._outline(self.compiled)
 
-    def _sketch(self, compiled: Any) -> Graph:
+    def _outline(self, compiled: Any) -> Graph:
         builder = compiled.builder
         inner = _subgraphs(compiled)
         edges = [(source, target, EdgeKind.STATIC) for source, target in sorted(builder.edges)]
@@ -39,8 +39,8 @@ class LangGraphApp(App):
         ]
         choices += [(name, node.ends) for name, node in builder.nodes.items() if node.ends]
         edges += [(name, end, EdgeKind.CHOICE) for name, ends in choices for end in ends or builder.nodes]
-        nodes = {name: self._sketch(inner[name]) if name in inner else None for name in builder.nodes}
-        graph = sketched(self.framework, builder.state_schema.__name__, builder.channels, nodes, edges)
+        nodes = {name: self._outline(inner[name]) if name in inner else None for name in builder.nodes}
+        graph = outlined(self.framework, builder.state_schema.__name__, builder.channels, nodes, edges)
         joins = [
             Edge(source, target, EdgeKind.JOIN, NOWHERE._replace(column=number))
             for number, (sources, target) in enumerate(sorted(builder.waiting_edges))
@@ -58,7 +58,7 @@ def _subgraphs(compiled: Any) -> dict[str, Any]:
     return {name: inner for name, inner in compiled.get_subgraphs() if hasattr(inner, "builder")}
 
 
-def _load(builder: Any, frame: Frame) -> Iterator[Cause]:
+def _load(builder: Any, frame: StoredFrame) -> Iterator[Cause]:
     values, partial = {}, set()
     for key, channel in builder.channels.items():
         if key in frame.values:
@@ -77,12 +77,12 @@ def _load(builder: Any, frame: Frame) -> Iterator[Cause]:
         for cause in _build(schema, given, supplied | partial):
             if cause.key in partial:
                 message = f"`{cause.key}` holds an object that the dry run can't rebuild without importing it"
-                yield Cause(cause.rule, Effect.UNDECIDED, message)
+                yield Cause(cause.rule, Impact.UNDECIDED, message)
             elif cause.key not in supplied:
                 yield cause
 
 
-def _next_schemas(builder: Any, frame: Frame) -> Iterator[Any]:
+def _next_schemas(builder: Any, frame: StoredFrame) -> Iterator[Any]:
     """A finished thread starts again at the entry."""
     names = [task.node for task in frame.tasks if not task.done and not task.sent]
     if not frame.tasks:
@@ -103,7 +103,7 @@ def _build(schema: Any, values: dict[str, Any], unknown: set[str]) -> Iterator[C
             if _is_required(field) and field.name not in values
         ]
         for name in absent:
-            yield Cause(FIELD_ADDED, Effect.FAILS, f"`{name}` is missing, so {outcome}", key=name)
+            yield Cause(FIELD_ADDED, Impact.FAILS, f"`{name}` is missing, so {outcome}", key=name)
         if absent:
             return
     elif not issubclass(schema, BaseModel):
@@ -111,9 +111,9 @@ def _build(schema: Any, values: dict[str, Any], unknown: set[str]) -> Iterator[C
     try:
         schema(**values)
     except Exception as error:
-        for cause in refusals(error, "", Effect.FAILS, outcome):
+        for cause in refusals(error, "", Impact.FAILS, outcome):
             blameless = unknown and not cause.key and cause.rule == FIELD_RETYPED
-            yield dataclasses.replace(cause, effect=Effect.UNDECIDED) if blameless else cause
+            yield dataclasses.replace(cause, effect=Impact.UNDECIDED) if blameless else cause
 
 
 def _is_required(field: "dataclasses.Field[Any]") -> bool:

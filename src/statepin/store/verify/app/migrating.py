@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from statepin.model.graph import END, START, EdgeKind, Graph
-from statepin.store.records import FanOut, Frame, Thread
-from statepin.store.verify.app.base import App, refusals, sketched
+from statepin.store.records import FanOut, StoredFrame, Thread
+from statepin.store.verify.app.base import App, outlined, refusals
 from statepin.store.verify.app.fan_outs import fan_out_causes
-from statepin.store.verify.judge import inside
-from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Effect
+from statepin.store.verify.graph_verifier import inside
+from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Impact
 from statepin.store.verify.versions import version_gap
 from statepin_runtime.checkpoint.codec import decode, fields_of
 from statepin_runtime.graph import State
@@ -37,11 +37,11 @@ class MigratingApp(App):
             graph = graph and getattr(graph.nodes.get(name), "compiled", None)
         return graph
 
-    def _load(self, graph: Any, frame: Frame, fan_outs: tuple[FanOut, ...]) -> Iterator[Cause]:
+    def _load(self, graph: Any, frame: StoredFrame, fan_outs: tuple[FanOut, ...]) -> Iterator[Cause]:
         try:
             stored = _migrated(self.compiled if self.framework.resume.migrates_subgraphs else graph, frame)
         except _Refused as refusal:
-            yield Cause(MISSING_MIGRATION, Effect.FAILS, str(refusal))
+            yield Cause(MISSING_MIGRATION, Impact.FAILS, str(refusal))
             return
         cls = graph.state_cls
         try:
@@ -53,16 +53,16 @@ class MigratingApp(App):
                 state = decode(cls, stored)
         except Exception as error:
             after = "" if stored is frame.values else " after its migrations"
-            yield from refusals(error, "", Effect.FAILS, f"{cls.__name__} will fail validation{after}")
+            yield from refusals(error, "", Impact.FAILS, f"{cls.__name__} will fail validation{after}")
             return
         for fan_out in fan_outs:
             if fan_out.path[:-1][: len(frame.path)] == frame.path:
                 yield from fan_out_causes(graph, state, fan_out, len(frame.path))
 
-    def sketch(self) -> Graph:
-        return self._sketch(self.compiled)
+    def outline(self) -> Graph:
+        return self._outline(self.compiled)
 
-    def _sketch(self, graph: Any) -> Graph:
+    def _outline(self, graph: Any) -> Graph:
         inner = {name: getattr(node, "compiled", None) for name, node in graph.nodes.items()}
         edges = [(START, graph.entry, EdgeKind.STATIC)]
         for source, edge in graph.edges.items():
@@ -70,11 +70,11 @@ class MigratingApp(App):
                 edges.append((source, edge.target if edge.target in inner else END, EdgeKind.STATIC))
             else:
                 edges += [(source, target, EdgeKind.CHOICE) for target in (*inner, END)]
-        nodes = {name: compiled and self._sketch(compiled) for name, compiled in inner.items()}
-        return sketched(self.framework, graph.state_cls.__name__, None, nodes, edges)
+        nodes = {name: compiled and self._outline(compiled) for name, compiled in inner.items()}
+        return outlined(self.framework, graph.state_cls.__name__, None, nodes, edges)
 
 
-def _migrated(graph: Any, frame: Frame) -> Any:
+def _migrated(graph: Any, frame: StoredFrame) -> Any:
     stored, current = frame.version or "", graph.state_cls.schema_version
     if stored == current:
         return frame.values

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from statepin.store.records import OPAQUE, Form, Instance
+from statepin.store.records import OPAQUE, Form, StoredObject
 from statepin.store.verify import standard
 from statepin.store.verify.app.base import refusals
-from statepin.store.verify.verdict import Cause, Effect
+from statepin.store.verify.verdict import Cause, Impact
 
 
 class Rebuilder:
@@ -27,12 +27,12 @@ class Rebuilder:
             return [self.rebuild(item) for item in value]
         if isinstance(value, dict):
             return {self.rebuild(key): self.rebuild(item) for key, item in value.items()}
-        if not isinstance(value, Instance):
+        if not isinstance(value, StoredObject):
             self.whole &= value is not OPAQUE
             return value
         payload = self.rebuild(value.payload)
         if standard.standard_builder(value):
-            return standard.rebuilt(Instance(value.module, value.name, value.form, payload))
+            return standard.rebuilt(StoredObject(value.module, value.name, value.form, payload))
         module = sys.modules.get(value.module)
         # Not getattr, which lets a module import on demand.
         cls: Any = vars(module).get(value.name) if module else None
@@ -49,7 +49,7 @@ class Rebuilder:
             ):
                 return payload
             self.causes += refusals(
-                error, self._key, Effect.LOSES, f"the {value.name} comes back unvalidated"
+                error, self._key, Impact.LOSES, f"the {value.name} comes back unvalidated"
             )
             return cls.model_construct(**payload)
 

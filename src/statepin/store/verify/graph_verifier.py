@@ -1,6 +1,6 @@
 """Holds one thread against one graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,14 +11,14 @@ from statepin.evolution.lock.capture import sole_serializer
 from statepin.model.graph import START, Graph, Node
 from statepin.model.resume import LostNode
 from statepin.model.saving import Serializer, Shape
-from statepin.store.records import FanOut, Frame, Status, Thread
-from statepin.store.verify.classes import Classes
+from statepin.store.records import FanOut, Status, StoredFrame, Thread
+from statepin.store.verify.classes import ClassFinder
 from statepin.store.verify.completed_nodes import completed_causes, has_ended
 from statepin.store.verify.fan_outs import no_longer_a_fan_out, not_validated
-from statepin.store.verify.fields_apart import FieldsApart
 from statepin.store.verify.matching import likeness
-from statepin.store.verify.values import Values
-from statepin.store.verify.verdict import FIELD_RETYPED, NODE_CHANGED, Cause, Effect
+from statepin.store.verify.per_field import PerFieldVerifier
+from statepin.store.verify.values import ValueChecker
+from statepin.store.verify.verdict import FIELD_RETYPED, NODE_CHANGED, Cause, Impact
 from statepin.store.verify.versions import chain_from
 from statepin.store.verify.waiting_nodes import is_lost, lost_node, waiting_causes
 from statepin.store.verify.whole_state import whole_state_causes
@@ -26,7 +26,7 @@ from statepin.store.verify.whole_state import whole_state_causes
 _REMEMBERED_STOPS = 256
 
 
-class Judge:
+class GraphVerifier:
     def __init__(self, graph: Graph, workspace: Workspace, outermost: Graph | None = None) -> None:
         self.graph = graph
         self._workspace = workspace
@@ -34,9 +34,9 @@ class Judge:
         self._resume = graph.framework.resume
         losses = [loss for _, rows in graph.framework.saving.losses for loss in rows]
         by_alias = any(loss.shape is Shape.ALIASED_MODEL for loss in losses)
-        self._values = Values(graph, Classes(workspace, graph), by_alias=by_alias)
+        self._values = ValueChecker(graph, ClassFinder(workspace, graph), by_alias=by_alias)
         self._wrong_serializer = _wrong_serializer(graph)
-        self._inner: dict[int, Judge] = {}
+        self._inner: dict[int, GraphVerifier] = {}
         self._stop = lru_cache(_REMEMBERED_STOPS)(self._checks_at)
 
     def is_finished(self, thread: Thread) -> bool:
@@ -48,16 +48,18 @@ class Judge:
         graph = self.graph
         causes = [self._wrong_serializer] if self._wrong_serializer else []
         for frame in thread.frames:
-            judge = self._judge_at(frame, frame.path)
-            if isinstance(judge, Judge):
+            verifier = self._verifier_at(frame, frame.path)
+            if isinstance(verifier, GraphVerifier):
                 entered = {
                     each.path[-1]
                     for each in thread.frames
                     if each.path[:-1] == frame.path and each.path and each.tasks
                 }
-                causes += [inside(frame, cause) for cause in judge._frame_causes(frame, frozenset(entered))]
-            elif judge is not None:
-                causes.append(judge)
+                causes += [
+                    inside(frame, cause) for cause in verifier._frame_causes(frame, frozenset(entered))
+                ]
+            elif verifier is not None:
+                causes.append(verifier)
         if self._resume.lost_node is LostNode.RUNS_AGAIN:
             causes += completed_causes(graph, thread.completed, thread.frames[0].values)
         elif thread.completed and is_lost(graph, thread.completed[-1][0]):
@@ -68,37 +70,37 @@ class Judge:
 
     def _fan_out_causes(self, fan_out: FanOut) -> Iterator[Cause]:
         around, name = fan_out.path[:-1], fan_out.path[-1]
-        judge = self._judge_at(Frame(around, {}), around)
-        if isinstance(judge, Judge) and refuses_inner_state(judge.graph, name):
-            place = next(node.location for node in judge.graph.nodes if node.name == name)
+        verifier = self._verifier_at(StoredFrame(around, {}), around)
+        if isinstance(verifier, GraphVerifier) and refuses_inner_state(verifier.graph, name):
+            place = verifier.graph.nodes_named(name)[0].location
             yield no_longer_a_fan_out(fan_out, place)
         elif fan_out.results:
             yield not_validated(fan_out)
 
-    def _judge_at(self, frame: Frame, path: tuple[str, ...]) -> "Judge | Cause | None":
-        """The judge of the subgraph that a frame belongs to. None if the node around it is gone."""
+    def _verifier_at(self, frame: StoredFrame, path: tuple[str, ...]) -> "GraphVerifier | Cause | None":
+        """The verifier of the subgraph that a frame belongs to. None if the node around it is gone."""
         if not path:
             return self
         if is_lost(self.graph, path[0]):
             return None
-        nodes = [node for node in self.graph.nodes if node.name == path[0]]
+        nodes = self.graph.nodes_named(path[0])
         graphs = [each.graph for node in nodes for each in node.subgraphs]
         if not graphs:
             return self._without_subgraph(path[0], nodes)
         inner = max(graphs, key=lambda each: likeness(each, Thread("", frames=(frame,))))
         if id(inner) not in self._inner:
-            self._inner[id(inner)] = Judge(inner, self._workspace, self._outermost)
-        return self._inner[id(inner)]._judge_at(frame, path[1:])
+            self._inner[id(inner)] = GraphVerifier(inner, self._workspace, self._outermost)
+        return self._inner[id(inner)]._verifier_at(frame, path[1:])
 
-    def _without_subgraph(self, name: str, nodes: list[Node]) -> Cause:
+    def _without_subgraph(self, name: str, nodes: Sequence[Node]) -> Cause:
         place = nodes[0].location if nodes else self.graph.location
         if refuses_inner_state(self.graph, name):
             message = f"it stopped inside `{name}`, which is no longer a subgraph, so the resume is refused"
-            return Cause(NODE_CHANGED, Effect.FAILS, message, place)
+            return Cause(NODE_CHANGED, Impact.FAILS, message, place)
         message = f"it holds the state of a subgraph of `{name}`, and none was found there"
-        return Cause(NODE_CHANGED, Effect.UNDECIDED, message, place)
+        return Cause(NODE_CHANGED, Impact.UNDECIDED, message, place)
 
-    def _frame_causes(self, frame: Frame, entered: frozenset[str]) -> Iterator[Cause]:
+    def _frame_causes(self, frame: StoredFrame, entered: frozenset[str]) -> Iterator[Cause]:
         """`entered` are the nodes in whose subgraphs the thread stopped."""
         given = {task.node for task in frame.tasks if not task.done and not task.sent} - entered
         start = frozenset(task.node for task in frame.tasks) or frozenset({START})
@@ -115,9 +117,9 @@ class Judge:
         else:
             yield from whole_state_causes(self.graph, self._values, frame.values, chain)
 
-    def _checks_at(self, start: frozenset[str], stateless: frozenset[str]) -> tuple[Route, FieldsApart]:
+    def _checks_at(self, start: frozenset[str], stateless: frozenset[str]) -> tuple[Route, PerFieldVerifier]:
         route = Route(self.graph, start, stateless)
-        return route, FieldsApart(self.graph, self._values, route)
+        return route, PerFieldVerifier(self.graph, self._values, route)
 
 
 def _wrong_serializer(graph: Graph) -> Cause | None:
@@ -126,10 +128,10 @@ def _wrong_serializer(graph: Graph) -> Cause | None:
         return None
     store = graph.lasting_checkpointers[0]
     message = f"it is stored as JSON, but {store.name} is now set to read pickles"
-    return Cause(FIELD_RETYPED, Effect.FAILS, message, store.location)
+    return Cause(FIELD_RETYPED, Impact.FAILS, message, store.location)
 
 
-def inside(frame: Frame, cause: Cause) -> Cause:
+def inside(frame: StoredFrame, cause: Cause) -> Cause:
     """A cause, with the subgraph that it is in."""
     return (
         replace(cause, message=f"inside `{'/'.join(frame.path)}`, {cause.message}") if frame.path else cause

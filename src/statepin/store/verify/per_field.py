@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from statepin.evolution.diff.loading import state_loading
-from statepin.evolution.diff.needs import How, is_needed_to_build, needs_of, starts_filled
+from statepin.evolution.diff.needs import NeedKind, is_needed_to_build, needs_of, starts_filled
 from statepin.evolution.diff.route import FieldUse, Route
 from statepin.model.graph import START, Graph, Node, Step
 from statepin.model.location import Location
 from statepin.model.schema import Field, Storage
 from statepin.model.types import ANY
-from statepin.store.records import OPAQUE, Frame, Instance, Task
-from statepin.store.verify.values import Misfit, Place, Values
-from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Effect
+from statepin.store.records import OPAQUE, StoredFrame, StoredObject, Task
+from statepin.store.verify.values import Mismatch, ValueChecker, ValuePlace
+from statepin.store.verify.verdict import FIELD_ADDED, FIELD_REMOVED, Cause, Impact
 from statepin.store.verify.whole_state import lost_by_rename, renamed
 
 
-class FieldsApart:
+class PerFieldVerifier:
     """The checks for all the threads that wait at the same nodes of one graph."""
 
-    def __init__(self, graph: Graph, values: Values, route: Route) -> None:
+    def __init__(self, graph: Graph, values: ValueChecker, route: Route) -> None:
         self._graph = graph
         self._values = values
         self._route = route
@@ -30,7 +30,7 @@ class FieldsApart:
         self._missing = cache(self._missing_cause)
         self._misread = cache(self._misread_cause)
 
-    def causes(self, frame: Frame) -> Iterator[Cause]:
+    def causes(self, frame: StoredFrame) -> Iterator[Cause]:
         graph = self._graph
         if not graph.typed:
             return
@@ -50,9 +50,11 @@ class FieldsApart:
         for name, value in stored.items():
             for view in self._views.values():
                 if declared := view.field(name):
-                    place = Place(name, state_loading(graph, view))
-                    misfits = self._values.check(value, declared.type, place)
-                    yield from filter(None, (self._misread(name, view.key, misfit) for misfit in misfits))
+                    place = ValuePlace(name, state_loading(graph, view))
+                    mismatches = self._values.check(value, declared.type, place)
+                    yield from filter(
+                        None, (self._misread(name, view.key, mismatch) for mismatch in mismatches)
+                    )
         for name, value in frame.updates:
             if (reduced := graph.field(name)) and reduced.reducer:
                 yield from self._unrebuilt(value, name, reduced.location)
@@ -75,21 +77,21 @@ class FieldsApart:
             return self._ignored_default(field)
         if self._blind and is_needed_to_build(graph.state, key):
             message = f"`{key}` is missing, so {graph.state.name} can't be built"
-            return Cause(FIELD_ADDED, Effect.FAILS, message, field.location, key, in_loading=True)
+            return Cause(FIELD_ADDED, Impact.FAILS, message, field.location, key, in_loading=True)
         use = self._route.first_use(key, lambda step: bool(needs_of(graph, step, key)))
         if use is None or use.step is None:
             return None
         need = needs_of(graph, use.step, key)[0]
         when = "" if use.sure else " if it is reached"
-        if need.how is How.READS:
+        if need.kind is NeedKind.READS:
             message, location = f"`{need.step}` will raise KeyError{when}", need.location
         else:
             message = f"{need.schema.name} can't be built for `{need.step}`{when}"
             location = field.location or need.schema.location
         if use.doubtful:
             message += ", unless a node whose writes can't be followed sets it first"
-        effect = Effect.UNDECIDED if use.doubtful else Effect.FAILS
-        in_loading = need.how is How.LOADS and need.step in self._start
+        effect = Impact.UNDECIDED if use.doubtful else Impact.FAILS
+        in_loading = need.kind is NeedKind.LOADS and need.step in self._start
         return Cause(FIELD_ADDED, effect, f"`{key}` is missing, so {message}", location, key, in_loading)
 
     def _ignored_default(self, field: Field) -> Cause | None:
@@ -101,16 +103,16 @@ class FieldsApart:
             return None
         outcome = f"`{use.step.name}` gets it empty, and not its default"
         message = f"`{field.name}` is missing and has a reducer, so {outcome}"
-        return Cause(FIELD_ADDED, Effect.LOSES, message, default.location, field.name)
+        return Cause(FIELD_ADDED, Impact.LOSES, message, default.location, field.name)
 
-    def _misread_cause(self, key: str, view_key: str, misfit: Misfit) -> Cause | None:
+    def _misread_cause(self, key: str, view_key: str, mismatch: Mismatch) -> Cause | None:
         graph, view = self._graph, self._views[view_key]
         field = view.field(key)
         location = (field and field.location) or view.location
         reduced = bool((in_force := graph.field(key)) and in_force.reducer)
 
         def find(uses: Callable[[Step], bool], by_caller: bool = False) -> FieldUse | None:
-            if self._blind and view.key == graph.state.key and (misfit.raises or by_caller):
+            if self._blind and view.key == graph.state.key and (mismatch.raises or by_caller):
                 return FieldUse(None, sure=True)
             return self._route.first_use(
                 key,
@@ -119,46 +121,44 @@ class FieldsApart:
                 by_caller=by_caller and view.key == graph.state.key,
             )
 
-        doubtful = misfit.doubtful
-        if misfit.raises:
+        doubtful = mismatch.doubtful
+        if mismatch.raises:
             if (use := find(lambda step: True)) is None:
                 return None
             if doubtful or view.validators & {key, "*"}:
-                message = f"{misfit}, which a validator may mend"
-                return Cause(misfit.rule, Effect.UNDECIDED, message, location, key, in_loading=True)
+                message = f"{mismatch}, which a validator may mend"
+                return Cause(mismatch.rule, Impact.UNDECIDED, message, location, key, in_loading=True)
             next_up = use.step is None or use.step.name in self._start
-            effect = Effect.UNDECIDED if use.doubtful else Effect.FAILS
-            message = f"{misfit}, so {view.name} will fail validation"
-            return Cause(misfit.rule, effect, message, location, key, in_loading=next_up)
+            effect = Impact.UNDECIDED if use.doubtful else Impact.FAILS
+            message = f"{mismatch}, so {view.name} will fail validation"
+            return Cause(mismatch.rule, effect, message, location, key, in_loading=next_up)
 
         def uses(step: Step) -> bool:
             updates = isinstance(step, Node) and reduced and key in graph.written_by(step)
             return updates or _reads(graph, step, key)
 
         # A value may never have fitted its annotation, so it counts only where it is seen to be used.
-        use = find(uses, by_caller=bool(misfit.outcome))
+        use = find(uses, by_caller=bool(mismatch.outcome))
         if use is None:
             use, doubtful = find(lambda step: step.behaviour.reads_unknown), True
         if use is None:
             return None
-        if misfit.outcome:
-            message = f"{misfit}, so {misfit.outcome}"
+        if mismatch.outcome:
+            message = f"{mismatch}, so {mismatch.outcome}"
         else:
-            message = f"{misfit}, and `{use.step.name if use.step else ''}` gets it as it is"
-        effect = Effect.UNDECIDED if doubtful or use.doubtful else Effect.LOSES
-        return Cause(misfit.rule, effect, message, location, key, in_loading=misfit.doubtful)
+            message = f"{mismatch}, and `{use.step.name if use.step else ''}` gets it as it is"
+        effect = Impact.UNDECIDED if doubtful or use.doubtful else Impact.LOSES
+        return Cause(mismatch.rule, effect, message, location, key, in_loading=mismatch.doubtful)
 
     def _unrebuilt(self, value: object, path: str, location: Location | None) -> Iterator[Cause]:
-        place = Place(path, state_loading(self._graph, self._graph.state)).validating(False)
-        for misfit in self._values.check(value, ANY, place):
-            if misfit.outcome and not misfit.doubtful:
-                yield Cause(misfit.rule, Effect.LOSES, f"{misfit}, so {misfit.outcome}", location, path)
+        place = ValuePlace(path, state_loading(self._graph, self._graph.state)).validating(False)
+        for mismatch in self._values.check(value, ANY, place):
+            if mismatch.outcome and not mismatch.doubtful:
+                yield Cause(mismatch.rule, Impact.LOSES, f"{mismatch}, so {mismatch.outcome}", location, path)
 
     def _sent_causes(self, task: Task) -> Iterator[Cause]:
         """A node gets the input that it was sent as it is, with no schema applied."""
-        for node in self._graph.nodes:
-            if node.name != task.node:
-                continue
+        for node in self._graph.nodes_named(task.node):
             yield from self._unrebuilt(task.input, f"Send({task.node})", node.location)
             if isinstance(task.input, dict):
                 for read in node.behaviour.reads:
@@ -166,15 +166,15 @@ class FieldsApart:
                         message = (
                             f"the input sent to `{node.name}` lacks `{read.key}`, so it will raise KeyError"
                         )
-                        yield Cause(FIELD_ADDED, Effect.FAILS, message, read.location, read.key)
+                        yield Cause(FIELD_ADDED, Impact.FAILS, message, read.location, read.key)
 
 
-def current_values(graph: Graph, frame: Frame) -> dict[str, object]:
+def current_values(graph: Graph, frame: StoredFrame) -> dict[str, object]:
     """The stored values, with an input that was never applied, and with what finished nodes wrote."""
     values = dict(frame.values)
     updates = list(frame.updates) if all(task.done for task in frame.tasks) else []
     for task in frame.tasks:
-        given = task.input.payload if isinstance(task.input, Instance) else task.input
+        given = task.input.payload if isinstance(task.input, StoredObject) else task.input
         if task.node == START and isinstance(given, Mapping):
             updates += [(name, value) for name, value in given.items() if graph.field(name)]
     for name, value in updates:
@@ -195,7 +195,7 @@ def _reads(graph: Graph, step: Step, key: str) -> bool:
 
 
 def _as_rename(old: str, field: Field, cause: Cause | None) -> Cause:
-    if cause is None or cause.effect is not Effect.FAILS:
-        return Cause(FIELD_REMOVED, Effect.LOSES, lost_by_rename(old, field.name), field.location, old)
+    if cause is None or cause.effect is not Impact.FAILS:
+        return Cause(FIELD_REMOVED, Impact.LOSES, lost_by_rename(old, field.name), field.location, old)
     message = f"`{old}` looks renamed: {cause.message}"
     return Cause(FIELD_REMOVED, cause.effect, message, cause.location, cause.key, cause.in_loading)
