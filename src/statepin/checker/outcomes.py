@@ -10,6 +10,7 @@ from statepin.report.schema_json import place
 
 
 def outcome_of(result: Lint) -> Outcome:
+    """Returns a lint's findings, problems and counts as plain data."""
     workspace, model = result.workspace, result.model
     graphs = [graph for graph in model.graphs if not graph.fragment]
     hidden = [site for site in model.unresolved if site.hides_graph]
@@ -23,6 +24,7 @@ def outcome_of(result: Lint) -> Outcome:
 
 
 def failure_of(problem: Problem, workspace: Workspace) -> Failure:
+    """Returns a file's problem as plain data, with its path as it is printed."""
     path = workspace.display(problem.path)
     return Failure(path=path, cell=problem.cell or None, line=problem.line or None, message=problem.message)
 

@@ -11,7 +11,7 @@ _BROKEN = "broken-migration-chain"
 
 
 def without_overlaps(findings: Sequence[Finding], silenced: Collection[Finding]) -> list[Finding]:
-    """Those of the findings that are left to report."""
+    """Drops the silenced findings, and folds dead ends into their missing migration."""
     broken = [finding for finding in findings if finding.rule == _BROKEN]
     dropped, merged = set(silenced), {}
     for missing in (finding for finding in findings if finding.rule == _MISSING):

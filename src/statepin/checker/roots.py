@@ -10,7 +10,7 @@ _MARKS = ("pyproject.toml", LOCK_NAME, ".git")
 
 
 def group_by_root(paths: Sequence[Path], workplaces: Sequence[Path]) -> dict[Path, list[Path]]:
-    """Each project root, with those of some absolute paths that belong to it.
+    """Maps each project root to those of some absolute paths that belong to it.
 
     A path in no marked project belongs to a workplace that holds it: the working directory, or a folder that
     is open in an editor.

@@ -13,13 +13,15 @@ SELECTORS = (*FAMILY_OF, *FAMILIES, *_ALL)
 
 
 def rules_of(selector: str) -> frozenset[str]:
-    """The rules that a rule's name, a family's name or `all` stands for. Empty for any other word."""
+    """Returns the rules that a rule's name, a family's name or `all` stands for."""
     if selector in _ALL:
         return frozenset(FAMILY_OF)
     return frozenset([selector] if selector in FAMILY_OF else FAMILIES.get(selector, ()))
 
 
 class Selection:
+    """The rules that the settings and the command line turn on."""
+
     def __init__(self, settings: Settings, request: Request, *, has_baseline: bool = True) -> None:
         for asked, origin in ((settings, f"{settings.file}: "), (request, "--")):
             _validate(asked.select or (), f"{origin}select")
@@ -38,6 +40,7 @@ class Selection:
         ]
 
     def names_for(self, path: str) -> frozenset[str]:
+        """Returns the rules that apply to one file, after its per-file ignores."""
         ignored = [
             rules_of(selector)
             for spec, on_match, selectors in self._per_file

@@ -1,4 +1,4 @@
-"""The text of the files that have something to show, read once."""
+"""Reads the text of files for excerpts, suppressions and fixes."""
 
 from statepin.source.errors import SourceError
 from statepin.source.files.text import SourceText, decode
@@ -7,6 +7,8 @@ from statepin.source.syntax.layout import Layout
 
 
 class Sources:
+    """A project's files, each read and decoded once, when it is first needed."""
+
     def __init__(self, tree: SourceTree) -> None:
         self._tree = tree
         self._paths = frozenset(tree.paths)
@@ -16,7 +18,7 @@ class Sources:
         """What each text was decoded from."""
 
     def text(self, path: str) -> SourceText | None:
-        """None for what isn't readable source today, such as the lock or a file of an older revision."""
+        """Returns a file's text, or None if it isn't readable source, as for the lock."""
         if path not in self._texts:
             self._texts[path] = None
             if path in self._paths and path.endswith(SOURCE_SUFFIXES):
@@ -28,6 +30,7 @@ class Sources:
         return self._texts[path]
 
     def layout(self, path: str) -> Layout | None:
+        """Returns where a file's statements and comments are, or None if it has no text."""
         if path not in self._layouts and (text := self.text(path)):
             self._layouts[path] = Layout(text)
         return self._layouts.get(path)

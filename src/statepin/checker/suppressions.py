@@ -21,12 +21,14 @@ _WORD = re.compile(r"[\w-]+")
 
 @dataclass(frozen=True)
 class Directive:
+    """One `# statepin: ignore` comment, and the names in it."""
+
     span: Span
     names: tuple[tuple[str, Span], ...]
 
 
 class Suppressions:
-    """Those of one file."""
+    """The suppression comments of one file, and which of them have been needed."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -34,7 +36,7 @@ class Suppressions:
         self._used: set[Span] = set()
 
     def silence(self, finding: Finding) -> bool:
-        """Whether a comment covers the finding. Those that do count as used from then on."""
+        """Tells whether a comment covers a finding, and marks those that do as used."""
         covering = {
             span
             for line in self._lines_for(finding)
@@ -46,7 +48,7 @@ class Suppressions:
         return bool(covering)
 
     def stale(self, ran: Collection[str]) -> Iterator[UnusedSuppression]:
-        """Names that mean no rule, and those whose rules ran and were not needed."""
+        """Yields the names that mean no rule, and those whose rules ran and found nothing."""
         locate = self._layout.source.location
         for line, directives in self._by_line.items():
             for directive in directives:
@@ -95,6 +97,7 @@ def _ran(name: str, ran: Collection[str]) -> bool:
 
 
 def directives_on(layout: Layout, line: int) -> list[Directive]:
+    """Lists the suppression comments on a line."""
     text, found = layout.source.text, []
     for match in _DIRECTIVE.finditer(text, *layout.comments[line]):
         words = _WORD.finditer(text, *match.span(1)) if match[1] else ()

@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with `add_arguments(parser)` and `run(args) -> int`."""
+"""Runs the command line. Each command is a module with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
 import gc
@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run_and_exit() -> NoReturn:
-    """The `statepin` program. A short run gains nothing from freeing memory, least of all as it ends."""
+    """Runs the `statepin` program. A short command skips freeing memory, which would only cost time."""
     if sys.argv[1:2] in (["server"], ["store"]):
         sys.exit(main())
     gc.disable()

@@ -1,4 +1,4 @@
-"""`statepin check`."""
+"""Implements `statepin check`, which reports findings and can fix or suppress them."""
 
 import argparse
 import os
@@ -23,6 +23,7 @@ _FOR_MACHINES = {"json": "json_format", "github": "github", "gitlab": "gitlab", 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     options.add_paths(parser)
     parser.add_argument("--against", metavar="REV", help="also compare the schemas with a git revision")
     parser.add_argument("--stdin-filename", metavar="PATH", help="read this file's text from standard input")
@@ -49,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Checks the given paths, prints the findings and returns the exit status."""
     _refuse_conflicts(args)
     select = None if args.select is None else tuple(args.select)
     request = Request(select, tuple(args.extend_select or ()), tuple(args.ignore or ()), args.against)

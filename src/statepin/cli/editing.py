@@ -1,4 +1,4 @@
-"""The part of `statepin check` that changes files: `--fix`, `--add-ignores` and `--diff`."""
+"""Implements the flags of `statepin check` that change files: `--fix`, `--add-ignores` and `--diff`."""
 
 import argparse
 import sys
@@ -18,7 +18,7 @@ from statepin.wording import count
 def edit(
     workspaces: Sequence[Workspace], request: Request, args: argparse.Namespace, piped: bytes | None
 ) -> tuple[Outcome, bool]:
-    """What is left to report, and whether there was anything to change."""
+    """Makes or prints the edits. Returns what is left to report, and whether there were any."""
 
     def planner(result: Lint) -> Plan:
         if args.add_ignores:

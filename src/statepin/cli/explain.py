@@ -1,4 +1,4 @@
-"""`statepin explain`: a rule's page, or the list of rules."""
+"""Implements `statepin explain`, which prints a rule's page or the list of rules."""
 
 import argparse
 
@@ -9,10 +9,12 @@ from statepin.rules.pages import read_page
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's argument."""
     parser.add_argument("rule", nargs="?", metavar="RULE", help="a rule or a family (default: list them all)")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Prints the page or the list, and returns the exit status."""
     name: str | None = args.rule
     if name is None or name in FAMILIES:
         for family in [name] if name else FAMILIES:

@@ -1,4 +1,4 @@
-"""`statepin lock`: writes the baseline, unless that would hide a break."""
+"""Implements `statepin lock`, which writes the baseline unless that would hide a break."""
 
 import argparse
 import os
@@ -30,6 +30,7 @@ from statepin.wording import count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     parser.add_argument(
         "path", nargs="?", default=".", metavar="PATH", help="any path in the project (default: .)"
     )
@@ -52,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Writes or checks the lock, and returns 1 if a break or an outdated lock stands in the way."""
     _validate(args)
     root = open_workspace(args, [args.path]).root
     workspace = Workspace(root, [root], **workspace_options(args))

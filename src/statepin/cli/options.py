@@ -1,4 +1,4 @@
-"""The options that every command which reads a project shares."""
+"""Declares the options that the commands which read a project share."""
 
 import argparse
 from collections.abc import Sequence
@@ -8,10 +8,12 @@ from statepin.checker.workspace import Workspace
 
 
 def add_paths(parser: argparse.ArgumentParser, summary: str = "files or folders to report on") -> None:
+    """Declares the files and folders to work on."""
     parser.add_argument("paths", nargs="*", metavar="PATH", help=f"{summary} (default: .)")
 
 
 def add_project_options(parser: argparse.ArgumentParser) -> None:
+    """Declares the flags for settings and the cache."""
     group = parser.add_argument_group("settings and cache")
     group.add_argument("--config", metavar="FILE", help="read the settings from this TOML file")
     group.add_argument(
@@ -22,7 +24,7 @@ def add_project_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_output_format(parser: argparse._ActionsContainer, formats: Sequence[str]) -> None:
-    """The first format is the default."""
+    """Declares `--output-format`, with the first format as its default."""
     parser.add_argument(
         "--output-format",
         choices=formats,
@@ -33,7 +35,7 @@ def add_output_format(parser: argparse._ActionsContainer, formats: Sequence[str]
 
 
 def workspace_options(args: argparse.Namespace) -> dict[str, Any]:
-    """What `add_project_options` read, as keywords for a `Workspace`."""
+    """Returns the flags of `add_project_options` as keywords for a `Workspace`."""
     return {
         "config": args.config,
         "exclude": args.exclude,
@@ -43,4 +45,5 @@ def workspace_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def open_workspace(args: argparse.Namespace, paths: Sequence[str]) -> Workspace:
+    """Opens the one project that some paths belong to."""
     return Workspace.open(paths, **workspace_options(args))

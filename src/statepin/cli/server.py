@@ -1,4 +1,4 @@
-"""`statepin server`."""
+"""Implements `statepin server`, which runs the language server."""
 
 import argparse
 from importlib.util import find_spec
@@ -8,12 +8,14 @@ from statepin.errors import StatepinError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     # Some editors always pass this, though there is no other transport.
     parser.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
     options.add_project_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Serves an editor over standard input and output until it disconnects."""
     if find_spec("pygls") is None:
         raise StatepinError("the language server needs pygls: pip install 'statepin[lsp]'")
     from statepin.server.handlers import make_server

@@ -1,4 +1,4 @@
-"""`statepin show`."""
+"""Implements `statepin show`, which prints each graph's state schema."""
 
 import argparse
 import shutil
@@ -15,12 +15,14 @@ from statepin.report.terminal import Palette
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the command's flags."""
     options.add_paths(parser)
     options.add_output_format(parser, ["text", "json", "mermaid"])
     options.add_project_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Prints the graphs and what couldn't be followed, and returns the exit status."""
     graphs: list[Data] = []
     unresolved: list[Data] = []
     failures: list[Failure] = []

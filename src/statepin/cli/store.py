@@ -1,4 +1,4 @@
-"""`statepin store`: look into a checkpoint database."""
+"""Implements `statepin store`, which looks into a checkpoint database."""
 
 import argparse
 import sys
@@ -13,6 +13,7 @@ from statepin.store.reader import FRAMEWORKS, read_store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the `report` and `verify` actions and their flags."""
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     _add_action(actions, "report", "show what fills a store, and which threads are unfinished")
     verify = _add_action(actions, "verify", "list the stored threads that today's source would break")
@@ -47,6 +48,7 @@ def _add_action(
 
 
 def run(args: argparse.Namespace) -> int:
+    """Runs the chosen action, and returns the exit status."""
     return _report(args) if args.action == "report" else _verify(args)
 
 

@@ -1,4 +1,4 @@
-"""Makes one finding of each cause, with the id that accepts it."""
+"""Groups breaking changes by cause, and gives each group the id that accepts it."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -13,6 +13,8 @@ from statepin.model.location import Location
 
 @dataclass(frozen=True)
 class BreakGroup:
+    """The breaks that have one cause, which are reported and accepted together."""
+
     id: str
     finding: Finding
     """Its help ends in the command that accepts it."""
@@ -20,6 +22,7 @@ class BreakGroup:
     """Each graph's id, with a change to it."""
 
     def accepted(self, reason: str) -> list[Acceptance]:
+        """Returns the lock entries that record these breaks as meant."""
         return [Acceptance(self.id, graph, change, reason, True) for graph, change in sorted(self.changes)]
 
 
@@ -30,7 +33,7 @@ def causes(
     flags: str = "",
     command: str = "statepin lock",
 ) -> list[BreakGroup]:
-    """Those that aren't accepted, sorted by place.
+    """Groups the breaks that aren't accepted, sorted by place.
 
     `ids` has the id of each new graph, by its key, and `flags` what else `command` needs to find them.
     """
@@ -43,7 +46,7 @@ def causes(
 
 
 def accepted_since(earlier: Iterable[Acceptance], later: Iterable[Acceptance]) -> list[Acceptance]:
-    """Those of a later lock that may be about a change since an earlier one, and so excuse no repeat."""
+    """Lists the acceptances of a later lock that an earlier one hasn't used up already."""
     spent = Counter((each.id, each.change) for each in earlier if not each.pending)
     fresh = []
     for each in later:

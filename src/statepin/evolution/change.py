@@ -1,4 +1,4 @@
-"""What the evolution rules are given, and what they give back."""
+"""Defines what the evolution rules are given, and what they give back."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -33,6 +33,8 @@ class Effect(StrEnum):
 
 @dataclass(frozen=True)
 class Break(Finding):
+    """A finding about a change that harms stored threads."""
+
     effect: Effect = Effect.UNKNOWN
     graph: str = ""
     """The key of the new graph, or the id of the old one if there is no new."""
@@ -53,15 +55,17 @@ class Change:
 
     @cached_property
     def comparer(self) -> TypeComparer:
+        """What compares the old graph's types with the new one's."""
         return TypeComparer(self.old, self.new, self.imports)
 
     @cached_property
     def differences(self) -> Differences:
+        """The fields that were added, removed and kept, at any depth."""
         return differences(self.comparer)
 
     @cached_property
     def migrations(self) -> Sequence[Migration] | None:
-        """Those that cover a change to the fields. None if nothing does."""
+        """The migrations that cover a change to the fields, or None if nothing covers it."""
         if not self.can_be_migrated:
             return None
         saver = self.outermost or self
@@ -75,26 +79,28 @@ class Change:
 
     @property
     def owns_version(self) -> bool:
+        """Whether checkpoints carry this graph's own `schema_version`."""
         return self.outermost is None and self.new.outermost and self.new.framework.versioned
 
     @property
     def can_be_migrated(self) -> bool:
+        """Whether a migration would be given this graph's stored state."""
         return self.owns_version or (
             self.outermost is not None and self.new.framework.resume.migrates_subgraphs
         )
 
     @property
     def old_nodes(self) -> list[str]:
-        """An old thread may wait at any of them."""
+        """The names of the old graph's nodes, at any of which a thread may wait."""
         return [node.name for node in self.old.nodes]
 
     def place(self, pair: ClassPair, name: str = "") -> Location:
-        """A field's declaration or else its class's, falling back on the graph for the framework's own."""
+        """Locates a field, or else its class, or else the graph if the framework declares both."""
         declared = pair.schema.field(name) or (None if pair.path else self.new.field(name))
         return (declared and declared.location) or pair.schema.location or self.new.location
 
     def holder(self, pair: ClassPair) -> list[Related]:
-        """Where the state holds a nested class."""
+        """Points at the state field that holds a nested class."""
         top = self.new.field(pair.path[0]) if pair.path else None
         if top is None or top.location is None:
             return []
@@ -113,6 +119,7 @@ class Change:
         *,
         sure: bool = True,
     ) -> Break:
+        """Makes a finding about this graph, which is an error if its harm is sure."""
         severity = Severity.ERROR if sure else Severity.WARNING
         notes = tuple(note for note in dict.fromkeys(related) if note.location != location)
         changes = [f"{rule} {subject}" for subject in ([subjects] if isinstance(subjects, str) else subjects)]
@@ -123,11 +130,13 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
+    """What became of each graph in a baseline."""
+
     changes: tuple[Change, ...] = ()
     hidden: tuple[HiddenGraph, ...] = ()
     deleted: tuple[StoredGraph, ...] = ()
 
 
 def subject(pair: ClassPair, name: str) -> str:
-    """A field as an acceptance names it. The state's class is left out, since it may be renamed freely."""
+    """Names a field for an acceptance, leaving out the state's class, which may be renamed freely."""
     return pair.label(name) if pair.path else name

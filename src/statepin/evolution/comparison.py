@@ -1,4 +1,4 @@
-"""Compares a snapshot with a model, by pure functions."""
+"""Pairs each graph of a baseline with the graph that it has become."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,7 +17,7 @@ Imports: TypeAlias = Mapping[tuple[str, str], str | None]
 
 
 def compare(snapshot: Snapshot, model: Model) -> Comparison:
-    """Pairs the graphs. A subgraph's threads belong to the node that runs it, whichever graph that is now."""
+    """Pairs old graphs with new. A subgraph is paired through the node that runs it."""
     matching = match_graphs(snapshot, model)
     stored = {graph.id: graph for graph in snapshot.graphs}
     graphs = {graph.key: graph for graph in model.graphs}
@@ -37,7 +37,7 @@ def compare(snapshot: Snapshot, model: Model) -> Comparison:
 
 
 def lookups(comparison: Comparison) -> set[tuple[str, str]]:
-    """The keys that `Imports` must have: the stored names that no class of their graph has any more."""
+    """Lists the stored class names that their graph no longer has, which `Imports` must look up."""
     wanted = set()
     for change in comparison.changes:
         present = {stored_name(schema) for schema in (change.new.state, *change.new.classes)}
@@ -49,6 +49,7 @@ def lookups(comparison: Comparison) -> set[tuple[str, str]]:
 
 
 def with_imports(comparison: Comparison, imports: Imports) -> Comparison:
+    """Returns the comparison, with what each stored class name imports today."""
     by_path: dict[str, dict[str, str | None]] = {}
     for (path, name), key in imports.items():
         by_path.setdefault(path, {})[name] = key

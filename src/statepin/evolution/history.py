@@ -21,7 +21,7 @@ from statepin.model.types import Type, TypeKind, union
 
 
 def advance(comparison: Comparison, model: Model, accepted: Iterable[Acceptance]) -> Snapshot:
-    """The model's snapshot, with the removed fields, former names and versions of its baseline."""
+    """Returns the next lock: today's snapshot, plus the baseline's removed fields, names and versions."""
     snapshot, ids = capture(model), graph_ids(model)
     graphs = {graph.id: graph for graph in snapshot.graphs}
     moved: dict[str, str] = {}

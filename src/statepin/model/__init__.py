@@ -1,1 +1,1 @@
-"""Frozen values that describe graphs, schemas and findings, and queries over them."""
+"""Holds the frozen values that describe graphs, schemas and findings, and queries over them."""

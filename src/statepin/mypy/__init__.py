@@ -1,4 +1,4 @@
-"""The mypy plugin: `plugins = ["statepin.mypy"]`. This module only routes hooks.
+"""Routes mypy's hooks to the checks. Enable it with `plugins = ["statepin.mypy"]`.
 
 What the hooks need is imported when one first runs, so a run that mypy answers from its cache pays nothing.
 """
@@ -29,15 +29,17 @@ RUN_METHODS = (".invoke", ".ainvoke", ".stream", ".astream")
 
 
 def is_framework_state(info: TypeInfo) -> bool:
+    """Tells whether a class is a framework's own `State`."""
     return info.fullname in _STATES
 
 
 def is_state_class(info: TypeInfo) -> bool:
-    """Whether it is a strict subclass of a framework's `State`."""
+    """Tells whether a class is a strict subclass of a framework's `State`."""
     return not is_framework_state(info) and any(map(info.has_base, _STATES))
 
 
 def version_assignment(info: TypeInfo) -> AssignmentStmt | None:
+    """Returns the last statement in a class body that assigns `schema_version`, if any does."""
     for statement in reversed(info.defn.defs.body):
         if type(statement) is AssignmentStmt:
             for target in statement.lvalues:
@@ -47,7 +49,7 @@ def version_assignment(info: TypeInfo) -> AssignmentStmt | None:
 
 
 def graph_base(info: TypeInfo) -> TypeInfo | None:
-    """The framework's class of compiled graphs that this class is or extends."""
+    """Returns the framework's class of compiled graphs that a class is or extends, if any."""
     for base in info.mro:
         if base.name == "CompiledGraph" and base.fullname.startswith(VERSIONED_PACKAGES):
             return base
@@ -57,9 +59,10 @@ def graph_base(info: TypeInfo) -> TypeInfo | None:
 
 
 class StatepinPlugin(Plugin):
-    """mypy gives a hook to the first plugin that asks, so this one asks only where it has work."""
+    """The plugin. It asks only for hooks where it has work, as mypy gives each to the first that asks."""
 
     def get_customize_class_mro_hook(self, fullname: str) -> Callable[[ClassDefContext], None] | None:
+        """Asks to check each class that is a state class or sets a version."""
         # pydantic's plugin needs the base class hook of these same classes.
         module = self._modules.get(fullname.rpartition(".")[0]) if self._modules else None
         # Most classes that mypy meets are in stubs, which don't tell a version's value.
@@ -71,6 +74,7 @@ class StatepinPlugin(Plugin):
         return check_definition
 
     def get_method_signature_hook(self, fullname: str) -> Callable[[MethodSigContext], FunctionLike] | None:
+        """Asks to check each call that runs a compiled graph."""
         # A report from the method hook would make an overloaded `invoke` fail to match.
         if not fullname.endswith(RUN_METHODS):
             return None
@@ -87,4 +91,5 @@ class StatepinPlugin(Plugin):
 
 
 def plugin(version: str) -> type[Plugin]:
+    """Returns the plugin's class. This is the entry point that mypy calls."""
     return StatepinPlugin

@@ -21,6 +21,8 @@ _NESTING_CLASSES = ("BranchSpec", "SubgraphNode")
 
 
 class Builders:
+    """The graph builders of one module."""
+
     def __init__(self, module: MypyFile) -> None:
         self._module = module
 
@@ -38,14 +40,15 @@ class Builders:
         return values
 
     def values_of(self, name: Expression) -> list[Expression]:
-        """All that this module assigns to a name, or returns from a function."""
+        """Lists all that this module assigns to a name, or returns from a function."""
         return self._values.get(_holder(name), [])
 
     def declared_by(self, graph: Expression) -> list[TypeInfo]:
+        """Lists the state classes that an expression's graph may have been built with."""
         return list(self._origins([graph]).values())
 
     def declarations(self) -> tuple[list[TypeInfo], list[TypeInfo]]:
-        """The classes that outermost graphs declare, and those of graphs that are only ever nested."""
+        """Returns the classes that outermost graphs declare, and those of graphs that are only nested."""
         builders: dict[CallExpr, TypeInfo] = {}
         nesting: list[Expression] = []
         running: list[Expression] = []
@@ -107,6 +110,7 @@ class Builders:
 
 
 def named_class(expression: Expression) -> TypeInfo | None:
+    """Returns the class that an expression names, through an alias or a subscript."""
     if isinstance(expression, nodes.IndexExpr):
         expression = expression.base
     node = expression.node if isinstance(expression, RefExpr) else None

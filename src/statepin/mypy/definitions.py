@@ -36,7 +36,7 @@ _waiting: dict[MypyFile, _Module] = {}
 
 
 def check_definition(ctx: ClassDefContext) -> None:
-    """The hook runs before the class's body is analysed, so the work waits until the whole module is."""
+    """Schedules the check of a class for when its whole module has been analysed."""
     analyzer, info = ctx.api, ctx.cls.info
     # A hidden variable would become a member of an enum or a protocol.
     if not isinstance(analyzer, SemanticAnalyzer) or info.has_base("enum.Enum"):

@@ -20,6 +20,7 @@ _MODEL = "pydantic.main.BaseModel"
 
 
 def check_invocation(ctx: MethodSigContext) -> FunctionLike:
+    """Reports an input that is an instance of a subclass of the graph's declared class."""
     checker, receiver = ctx.api, get_proper_type(ctx.type)
     base = graph_base(receiver.type) if isinstance(receiver, Instance) else None
     if base and isinstance(receiver, Instance) and isinstance(checker, TypeChecker) and ctx.args:

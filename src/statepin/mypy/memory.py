@@ -1,4 +1,4 @@
-"""What the plugin remembers of a class, for modules that are checked later or in another run.
+"""Remembers what a class says about its version, for modules that are checked later or in another run.
 
 It is kept as the `Literal` type of a hidden class variable. mypy caches that with the module, and dmypy
 sees it change, which it doesn't for `TypeInfo.metadata`.
@@ -27,12 +27,15 @@ class Setting(NamedTuple):
 
 
 class ClassRecord(NamedTuple):
+    """What the plugin remembers of one class."""
+
     setting: Setting
     declared: Literal["outermost", "nested", "no"] = "no"
     """By a graph in the class's own module."""
 
 
 def remember(info: TypeInfo, record: ClassRecord, string: Instance) -> None:
+    """Stores a class's record in its hidden variable."""
     # With its ancestors' records in it, a module's interface changes when theirs do. Otherwise a grandchild
     # would keep its cached result.
     text = json.dumps([record, *map(recall, info.mro[1:])])
@@ -44,6 +47,7 @@ def remember(info: TypeInfo, record: ClassRecord, string: Instance) -> None:
 
 
 def recall(info: TypeInfo) -> ClassRecord:
+    """Returns a class's stored record, or what can be assumed of a class that has none."""
     symbol = info.names.get(HIDDEN)
     if symbol and isinstance(literal := get_proper_type(symbol.type), LiteralType):
         return _parse(str(literal.value))
@@ -59,12 +63,12 @@ def _parse(text: str) -> ClassRecord:
 
 
 def triggers(info: TypeInfo) -> list[str]:
-    """What dmypy must watch for a result that depends on this class and its ancestors."""
+    """Lists what dmypy must watch for a result that depends on a class and its ancestors."""
     return [f"<{base.fullname}.{HIDDEN}>" for base in info.mro]
 
 
 def setting_in_force(info: TypeInfo) -> tuple[TypeInfo, Setting]:
-    """The class that sets the version of a state class, and what it sets."""
+    """Returns the class that sets the version of a state class, and what it sets."""
     settings = [(base, recall(base).setting) for base in info.mro]
     settings = [(base, setting) for base, setting in settings if setting.kind != "inherited"]
     annotated = next(each for each in settings if each[1].kind != "bare")
@@ -72,6 +76,7 @@ def setting_in_force(info: TypeInfo) -> tuple[TypeInfo, Setting]:
 
 
 def state_class(info: TypeInfo) -> StateClass:
+    """Reduces a class to what the shared verdicts need to know of it."""
     version = None
     if is_state_class(info):
         owner, setting = setting_in_force(info)

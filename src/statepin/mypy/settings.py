@@ -24,6 +24,7 @@ _MOST_STEPS = 20
 
 
 def read_setting(info: TypeInfo, builders: Builders) -> Setting:
+    """Works out how a class body sets `schema_version`, and to what."""
     symbol, statement = info.names.get(VERSION), version_assignment(info)
     if symbol is None:
         return Setting("inherited")

@@ -1,10 +1,10 @@
-"""Paths as a CI system wants them."""
+"""Rewrites paths as a CI system wants them."""
 
 import os
 
 
 def from_checkout(path: str, variable: str) -> str:
-    """A path from the top of the checkout that an environment variable names, for a job run below it."""
+    """Makes a path relative to the checkout that an environment variable names, if we are in it."""
     top = os.environ.get(variable)
     if not top or not os.path.join(os.getcwd(), "").startswith(os.path.join(os.path.realpath(top), "")):
         return path

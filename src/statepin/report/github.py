@@ -1,4 +1,4 @@
-"""Findings as GitHub Actions workflow commands, which become annotations."""
+"""Formats findings as GitHub Actions workflow commands, which become annotations."""
 
 from statepin.report.checkout import from_checkout
 from statepin.report.outcome import Failure, FindingEntry, Outcome, explanation, in_cell
@@ -6,6 +6,7 @@ from statepin.report.terminal import printable
 
 
 def render(outcome: Outcome) -> str:
+    """Returns one command for each finding, and for each file that couldn't be checked."""
     return "".join([*map(_finding, outcome["findings"]), *map(_problem, outcome["problems"])])
 
 

@@ -1,4 +1,4 @@
-"""Findings as a GitLab code quality report."""
+"""Formats findings as a GitLab code quality report."""
 
 from collections import Counter
 from hashlib import sha256
@@ -11,6 +11,7 @@ _SEVERITIES = {"error": "critical", "warning": "minor"}
 
 
 def render(outcome: Outcome) -> str:
+    """Returns the report, with an issue for each finding and each file that couldn't be checked."""
     seen: Counter[str] = Counter()
 
     def issue(name: str, severity: str, place: Place | Failure, message: str) -> dict[str, object]:

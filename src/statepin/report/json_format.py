@@ -1,4 +1,4 @@
-"""Findings as the JSON array that is statepin's public contract."""
+"""Formats findings as the JSON array that is statepin's public contract."""
 
 import json
 from collections.abc import Mapping
@@ -14,13 +14,15 @@ _KEYS = (
 
 
 def document(value: object) -> str:
-    """In ASCII, so that it is the same JSON whatever the encoding of the stream."""
+    """Returns indented JSON in ASCII, which is the same whatever the stream's encoding."""
     return json.dumps(value, indent=2) + "\n"
 
 
 def render(outcome: Outcome) -> str:
+    """Returns the findings as a JSON array."""
     return document([public_fields(entry) for entry in outcome["findings"]])
 
 
 def public_fields(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """Keeps those of a finding's keys that belong to the public format."""
     return {key: entry[key] for key in _KEYS}

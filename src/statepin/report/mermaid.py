@@ -1,4 +1,4 @@
-"""Graphs as one Mermaid flowchart: nodes, edges, and the fields that each node writes."""
+"""Draws graphs as a Mermaid flowchart of their nodes, edges and written fields."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,7 @@ _ACTIVE = re.compile(r"[^\w ,./:-]|:(?!\d)|(?<![^\W_])_|_(?![^\W_])")
 
 
 def render(graphs: Sequence[Data]) -> str:
+    """Returns one flowchart, with a box around each graph."""
     lines = ["flowchart TD"]
     for number, graph in enumerate(graphs, 1):
         title = f"{graph['state']}, at {where(cast(Place, graph))}"

@@ -1,4 +1,4 @@
-"""The result of a check as plain JSON data, so that a cached one is printed without loading the model."""
+"""Defines a check's result as plain data, so that a cached one is printed without loading the model."""
 
 from collections.abc import Callable, Iterable
 from typing import Literal, TypeAlias, TypedDict
@@ -8,6 +8,8 @@ Display: TypeAlias = Callable[[str], str]
 
 
 class Place(TypedDict):
+    """A position in a file or in a notebook's cell."""
+
     path: str
     """As it is printed: from the working directory, with forward slashes."""
     cell: int | None
@@ -16,11 +18,13 @@ class Place(TypedDict):
 
 
 class Note(Place):
+    """A message about a position."""
+
     message: str
 
 
 class FindingEntry(Note):
-    """A finding."""
+    """A finding, with all that is needed to print it."""
 
     rule: str
     severity: str
@@ -43,6 +47,8 @@ class Failure(TypedDict):
 
 
 class Outcome(TypedDict):
+    """All that a check has to say."""
+
     findings: list[FindingEntry]
     problems: list[Failure]
     graphs: int
@@ -52,7 +58,7 @@ class Outcome(TypedDict):
 
 
 def combine(outcomes: Iterable[Outcome]) -> Outcome:
-    """One outcome for several projects, sorted by path and position."""
+    """Merges the outcomes of several projects, sorted by path and position."""
     parts = list(outcomes)
     findings = {_order(entry): entry for part in parts for entry in part["findings"]}
     problems = {(each["path"], each["message"]): each for part in parts for each in part["problems"]}
@@ -66,20 +72,20 @@ def combine(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def where(place: Place | Failure, column: int | None = None) -> str:
-    """`app.py:3:5`, or `demo.ipynb:cell 2:3:5`."""
+    """Writes a position as `app.py:3:5`, or `demo.ipynb:cell 2:3:5`."""
     parts = [place["path"], place["cell"] and f"cell {place['cell']}", place["line"], column]
     return ":".join(str(part) for part in parts if part)
 
 
 def explanation(entry: FindingEntry) -> str:
-    """All that a finding says, for a format with one field of text."""
+    """Joins a finding's message, notes and help, for a format with one field of text."""
     lines = [f"{entry['message']}{in_cell(entry)}"]
     lines += [f"note: {note['message']}, at {where(note)}" for note in entry["related"]]
     return "\n".join([*lines, f"help: {entry['help']}"])
 
 
 def in_cell(place: Place | Failure) -> str:
-    """A notebook's place in words, for the formats that know only files and lines."""
+    """Puts a notebook position in words, for the formats that know only files and lines."""
     return f" (cell {place['cell']}, line {place['line']})" if place["cell"] else ""
 
 

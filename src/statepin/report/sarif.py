@@ -1,4 +1,4 @@
-"""Findings as a SARIF 2.1.0 log."""
+"""Formats findings as a SARIF 2.1.0 log."""
 
 import os
 from typing import Any
@@ -13,6 +13,7 @@ from statepin.rules.pages import read_page
 
 
 def render(outcome: Outcome) -> str:
+    """Returns a log of one run, with the page of each rule that reported something."""
     rules = sorted({entry["rule"] for entry in outcome["findings"]})
     invocation = {
         "executionSuccessful": not outcome["problems"],

@@ -1,4 +1,4 @@
-"""Graphs and unresolved sites as plain data: what `show` prints as JSON, and draws its other formats from."""
+"""Turns graphs into the plain data that `show` prints as JSON, and draws its other formats from."""
 
 from typing import Any, TypeAlias
 
@@ -12,12 +12,14 @@ Data: TypeAlias = dict[str, Any]
 
 
 def place(location: Location, display: Display) -> Place:
+    """Returns the start of a location, with its path as it is printed."""
     return Place(
         path=display(location.path), cell=location.cell or None, line=location.line, column=location.column
     )
 
 
 def describe_graph(graph: Graph, display: Display) -> Data:
+    """Returns a graph's schema, nodes and edges as plain data."""
     edges = dict.fromkeys((edge.source, edge.target, edge.kind.value) for edge in graph.edges)
     writes: dict[str, set[str]] = {}
     for node in graph.nodes:
@@ -44,6 +46,7 @@ def describe_graph(graph: Graph, display: Display) -> Data:
 
 
 def describe_unresolved(site: Unresolved, display: Display) -> Data:
+    """Returns the position of some code that couldn't be followed, and the reason."""
     return {**place(site.location, display), "reason": site.reason}
 
 

@@ -1,4 +1,4 @@
-"""Each graph's schema as a table for people."""
+"""Formats each graph's schema as a table for people."""
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -15,6 +15,7 @@ _GAP = "  "
 
 
 def render(graphs: Sequence[Data], unresolved: Sequence[Data], paint: Palette, columns: int) -> str:
+    """Returns the text of `statepin show`, fitted to a number of columns."""
     blocks = ["\n".join(_graph(graph, paint, columns)) for graph in graphs]
     if unresolved:
         sites = [f"  {site(each)}" for each in unresolved]
@@ -24,6 +25,7 @@ def render(graphs: Sequence[Data], unresolved: Sequence[Data], paint: Palette, c
 
 
 def site(unresolved: Data) -> str:
+    """Returns the line that says where some code couldn't be followed, and why."""
     return printable(f"{_where(unresolved)}: {unresolved['reason']}")
 
 

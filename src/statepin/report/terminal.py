@@ -1,4 +1,4 @@
-"""Colour, widths, and text that is safe to print."""
+"""Colours and measures text for a terminal, and makes it safe to print."""
 
 import os
 from typing import TextIO
@@ -7,14 +7,14 @@ _STYLES = {"bold": "1", "dim": "2", "red": "1;31", "green": "1;32", "yellow": "1
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelled out, so that it can't move the cursor or forge a line."""
+    """Spells out control characters, so that the text can't move the cursor or forge a line."""
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def width(text: str) -> int:
-    """How many columns of a terminal some printable text takes."""
+    """Counts the terminal columns that some printable text takes."""
     if text.isascii():
         return len(text)
     from unicodedata import category, east_asian_width
@@ -24,12 +24,14 @@ def width(text: str) -> int:
 
 
 class Palette:
+    """Wraps text in a named style when it is called, or leaves it plain if colour is off."""
+
     def __init__(self, coloured: bool = False) -> None:
         self._coloured = coloured
 
     @classmethod
     def of(cls, stream: TextIO) -> "Palette":
-        """Colour on a terminal or under FORCE_COLOR, and never under NO_COLOR."""
+        """Turns colour on for a terminal or under FORCE_COLOR, and never under NO_COLOR."""
         if os.environ.get("NO_COLOR"):
             return cls(False)
         forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")

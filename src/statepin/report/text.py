@@ -1,4 +1,4 @@
-"""Findings for people: in full, one to a line, or counted by rule."""
+"""Formats findings for people: in full, one to a line, or counted by rule."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,10 +13,12 @@ _CONTEXT = 120
 
 
 def full(outcome: Outcome, paint: Palette) -> str:
+    """Shows each finding with its line of source, its notes and its help."""
     return "".join("\n".join(_finding(entry, paint)) + "\n\n" for entry in outcome["findings"])
 
 
 def concise(outcome: Outcome, paint: Palette) -> str:
+    """Shows each finding on one line."""
     return "".join(
         f"{printable(where(entry, entry['column']))}: {_title(entry, paint)}: {printable(entry['message'])}\n"
         for entry in outcome["findings"]
@@ -24,22 +26,25 @@ def concise(outcome: Outcome, paint: Palette) -> str:
 
 
 def rule_counts(outcome: Outcome) -> list[tuple[str, int]]:
+    """Counts each rule's findings, the most frequent first."""
     counts = Counter(entry["rule"] for entry in outcome["findings"])
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
 
 def statistics(outcome: Outcome, paint: Palette) -> str:
+    """Shows the number of findings of each rule."""
     counts = rule_counts(outcome)
     digits = max((len(str(number)) for _, number in counts), default=0)
     return "".join(f"{paint('bold', str(number).rjust(digits))}  {rule}\n" for rule, number in counts)
 
 
 def problem(failure: Failure, paint: Palette) -> str:
+    """Returns the error line for a file that couldn't be checked."""
     return f"statepin: {paint('red', 'error')}: {printable(where(failure) + ': ' + failure['message'])}\n"
 
 
 def summary(outcome: Outcome, paint: Palette) -> str:
-    """Notes and hints, then the closing line."""
+    """Returns the notes and hints, and then the line that totals the findings."""
     lines = [f"note: {printable(note)}" for note in outcome["notes"]]
     if hidden := outcome["hidden_graphs"]:
         lines.append(f"note: {count(hidden, 'graph')} could not be followed; `statepin show` says why")

@@ -1,1 +1,1 @@
-"""The rules: a model goes in, and findings come out."""
+"""Holds the rules, each of which takes a model or a comparison and yields findings."""

@@ -1,4 +1,4 @@
-"""Every rule, found from the family packages: a module with a page beside it is a rule."""
+"""Finds and runs the rules. A module in a family's package is a rule if it has a page beside it."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -53,11 +53,12 @@ RULES: Mapping[str, Rule[Any, Any]] = _Rules()
 
 
 def page_path(name: str) -> str:
+    """Returns the path of a rule's Markdown page."""
     return os.path.join(_FOLDER, FAMILY_OF[name], f"{name.replace('-', '_')}.md")
 
 
 def check_model(model: Model, names: Collection[str]) -> list[Finding]:
-    """Run those of the named rules that look at one model."""
+    """Runs those of the named rules that look at one model."""
     chosen = [name for family in _MODEL_FAMILIES for name in FAMILIES[family] if name in names]
     return merge_repeats(finding for name in chosen for finding in RULES[name].check(model))
 
@@ -69,7 +70,7 @@ def check_changes(comparison: "Comparison", names: Collection[str] = FAMILIES["e
 
 
 def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
-    """Sort by place, and make one finding of those that several graphs draw from one cause."""
+    """Sorts findings by place, and merges those that several graphs draw from one cause."""
     merged: dict[tuple[Location, str, str], Finding] = {}
     for finding in findings:
         cause = (finding.location, finding.rule, finding.message)

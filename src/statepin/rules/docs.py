@@ -18,15 +18,17 @@ it names, and each corrected one must pass.
 
 
 def family_summary(family: str) -> str:
+    """Returns the one-line description of a family of rules."""
     return import_module(f"statepin.rules.{family}").__doc__ or ""
 
 
 def rule_summary(name: str) -> str:
+    """Returns the one-line description of a rule, saying if it is off by default."""
     return read_page(name).summary + ("" if RULES[name].on_by_default else " Off by default.")
 
 
 def manual() -> dict[str, str]:
-    """Each file's name and text."""
+    """Returns the name and text of each page, and of their index."""
     index = [_INTRODUCTION]
     for family, names in FAMILIES.items():
         index.append(f"## {family}\n\n{family_summary(family)}\n\n| rule | reports |\n|---|---|")
@@ -37,6 +39,7 @@ def manual() -> dict[str, str]:
 
 
 def write_manual(folder: Path) -> None:
+    """Writes the pages into a folder, and deletes those of rules that are gone."""
     files = manual()
     folder.mkdir(parents=True, exist_ok=True)
     for page in folder.glob("*.md"):

@@ -20,6 +20,8 @@ class PageError(ValueError):
 
 @dataclass(frozen=True)
 class MarkedFinding:
+    """A finding that a `# finding:` comment says an example must get."""
+
     rule: str
     line: int
     message: str
@@ -28,6 +30,8 @@ class MarkedFinding:
 
 @dataclass(frozen=True)
 class Program:
+    """One code block of an example."""
+
     source: str
     """Without the markers, and with every line where it was."""
     frameworks: tuple[str, ...]
@@ -39,6 +43,8 @@ class Program:
 
 @dataclass(frozen=True)
 class Example:
+    """A program that the rule reports, with its corrected form."""
+
     title: str
     bad: Program
     good: Program
@@ -48,6 +54,8 @@ class Example:
 
 @dataclass(frozen=True)
 class Page:
+    """A rule's documentation, parsed."""
+
     name: str
     summary: str
     examples: tuple[Example, ...]
@@ -56,6 +64,7 @@ class Page:
 
 
 def read_page(name: str) -> Page:
+    """Reads and parses the page of a rule."""
     page = parse_page(name, Path(page_path(name)).read_text(encoding="utf-8"))
     for example in page.examples:
         if (example.old is not None) != (FAMILY_OF[name] == "evolution"):
@@ -64,6 +73,7 @@ def read_page(name: str) -> Page:
 
 
 def parse_page(name: str, text: str) -> Page:
+    """Parses a page's Markdown. Raises PageError if it doesn't have the fixed form."""
     head, sections = _split(text, "## ")
     title, _, summary = (part.strip() for part in head.partition("\n"))
     if title != f"# {name}" or not summary or "\n" in summary:

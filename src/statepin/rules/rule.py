@@ -1,4 +1,4 @@
-"""What a rule is."""
+"""Defines what a rule's module must provide."""
 
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar

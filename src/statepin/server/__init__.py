@@ -1,1 +1,1 @@
-"""The language server."""
+"""Shows findings in an editor, through the Language Server Protocol."""

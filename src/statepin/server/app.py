@@ -19,6 +19,8 @@ _PAUSE_SECONDS = 0.15
 
 
 class StatepinServer(LanguageServer):
+    """A language server that checks the open files again whenever typing pauses."""
+
     def __init__(self, options: Mapping[str, Any]) -> None:
         cells = types.NotebookDocumentFilterWithCells([types.NotebookCellLanguage("python")])
         notebooks = types.NotebookDocumentSyncOptions([cells])
@@ -31,6 +33,7 @@ class StatepinServer(LanguageServer):
         self._worker: asyncio.Task[None] | None = None
 
     def open(self, documents: Iterable[types.TextDocumentItem]) -> None:
+        """Starts to follow some documents."""
         for each in documents:
             self._buffers[each.uri] = Buffer(each.uri, each.text, each.version, self.workspace.position_codec)
         self.refresh()
@@ -40,22 +43,25 @@ class StatepinServer(LanguageServer):
         document: types.VersionedTextDocumentIdentifier,
         changes: Iterable[types.TextDocumentContentChangeEvent],
     ) -> None:
+        """Applies the editor's edits to a document."""
         for change in changes if document.uri in self._buffers else ():
             self._buffers[document.uri] = self._buffers[document.uri].changed(change, document.version)
         self.refresh()
 
     def close(self, documents: Iterable[types.TextDocumentIdentifier]) -> None:
+        """Stops following some documents, whose text on disk counts again."""
         for each in documents:
             self._buffers.pop(each.uri, None)
         self.refresh()
 
     def refresh(self) -> None:
-        """Any file may be the parent of any other, so every change has all open files checked again."""
+        """Schedules a check of all open files, since a change to one may bear on any other."""
         self._stale = True
         if self._worker is None or self._worker.done():
             self._worker = asyncio.ensure_future(self._catch_up())
 
     async def current_review(self) -> Review:
+        """Waits for any check under way, and returns the latest result."""
         while self._worker and not self._worker.done():
             # A cancelled request must not take the check down with it.
             await asyncio.shield(self._worker)

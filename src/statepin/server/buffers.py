@@ -1,4 +1,4 @@
-"""The editor's unsaved text, and its way of counting positions."""
+"""Holds the editor's unsaved text, and converts positions to its way of counting."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _BOM = "\ufeff"
 
 @dataclass(frozen=True)
 class Buffer:
-    """pygls's own documents also break lines at form feeds, which no editor does."""
+    """The text of one document. pygls's own class breaks lines at form feeds, which no editor does."""
 
     uri: str
     text: str
@@ -25,9 +25,11 @@ class Buffer:
 
     @cached_property
     def lines(self) -> list[str]:
+        """The lines, with their ends."""
         return _LINE.findall(self.text)
 
     def changed(self, change: types.TextDocumentContentChangeEvent, version: int) -> "Buffer":
+        """Returns the buffer as it is after an edit."""
         text = change.text
         if isinstance(change, types.TextDocumentContentChangePartial):
             start, end = self._offset(change.range.start), self._offset(change.range.end)
@@ -35,13 +37,16 @@ class Buffer:
         return Buffer(self.uri, text, version, self.codec)
 
     def range_of(self, location: Location) -> types.Range:
+        """Converts a location to the protocol's range."""
         start = self._position(location.line, location.column)
         return types.Range(start, self._position(location.end_line, location.end_column))
 
     def whole_line(self, line: int) -> types.Range:
+        """Returns the range of a line, counted from 1."""
         return types.Range(self._position(line, 1), self._position(line, len(self.text) + 1))
 
     def with_line_ends(self, text: str) -> str:
+        """Gives some new text the same line ends as the buffer."""
         return text.replace("\n", self.lines[0][len(self.lines[0].rstrip("\r\n")) :] or "\n")
 
     def _position(self, line: int, column: int) -> types.Position:
@@ -67,9 +72,11 @@ class OpenFile:
     is_notebook: bool = False
 
     def buffer(self, cell: int) -> Buffer:
+        """Returns the buffer of a cell, or the only one of a plain file."""
         return self.buffers[max(0, min(cell, len(self.buffers)) - 1)]
 
     def as_bytes(self) -> bytes:
+        """Returns what the file would hold if it were saved now."""
         if self.is_notebook:
             cells = [{"cell_type": "code", "source": buffer.text} for buffer in self.buffers]
             return json.dumps({"cells": cells}).encode()

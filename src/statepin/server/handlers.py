@@ -14,7 +14,7 @@ _WATCHED = ("*.py", "*.ipynb", ".gitignore", LOCK_NAME, *MANIFEST_NAMES)
 
 
 def make_server(options: Mapping[str, Any]) -> StatepinServer:
-    """`options` are keywords for a `Workspace`."""
+    """Returns a server with all of its handlers. `options` are keywords for a `Workspace`."""
     server = StatepinServer(options)
     for method, handler in (
         (types.INITIALIZED, _watch_files),

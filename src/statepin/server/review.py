@@ -29,13 +29,15 @@ _SEVERITIES = {
 
 @dataclass(frozen=True)
 class ProjectReview:
+    """The result of checking the open files of one project."""
+
     result: Lint
     files: Mapping[str, OpenFile]
     """By root-relative path."""
     codec: PositionCodec
 
     def diagnostics(self) -> Iterator[tuple[str, types.Diagnostic]]:
-        """Each with its buffer's URI."""
+        """Yields each diagnostic for an open file, after its buffer's URI."""
         for finding in self.result.findings:
             if finding.location.path in self.files:
                 yield self._buffer(finding.location).uri, self._diagnostic(finding)
@@ -43,6 +45,7 @@ class ProjectReview:
             yield from self._problem(problem)
 
     def actions(self, uri: str, selected: types.Range) -> Iterator[types.CodeAction]:
+        """Yields the fixes and suppressions on offer for the selected lines of a buffer."""
         sources = self.result.sources
         here = [finding for finding in self.result.findings if self._buffer(finding.location).uri == uri]
         for finding in here:
@@ -111,6 +114,8 @@ class ProjectReview:
 
 @dataclass
 class Review:
+    """The result of checking all open files."""
+
     projects: list[ProjectReview] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """What kept a project, or a file that isn't open, from being checked."""
@@ -119,7 +124,7 @@ class Review:
 def review(
     files: Mapping[Path, OpenFile], folders: Sequence[Path], codec: PositionCodec, options: Mapping[str, Any]
 ) -> Review:
-    """`options` are keywords for a `Workspace`."""
+    """Checks the open files, project by project. `options` are keywords for a `Workspace`."""
     done = Review()
     overlays = {path: file.as_bytes() for path, file in files.items()}
     for root, paths in group_by_root(list(files), folders).items():

@@ -1,4 +1,4 @@
-"""What the user typed as STORE, and how to speak of it without giving a password away."""
+"""Parses the address of a store, and keeps its password out of messages."""
 
 import re
 from collections.abc import Iterable
@@ -14,12 +14,13 @@ _CREDENTIALS = re.compile(r":.*@|password\s*=", re.IGNORECASE | re.DOTALL)
 
 @dataclass(frozen=True)
 class PostgresAddress:
-    """A PostgreSQL database."""
+    """The connection string of a PostgreSQL database."""
 
     conninfo: str = field(repr=False)
 
 
 def parse_address(text: str) -> Path | PostgresAddress:
+    """Reads what the user typed as a SQLite path or a PostgreSQL address."""
     if url := _URL.fullmatch(text):
         scheme, rest = url[1].lower().partition("+")[0], url[2]
         if scheme in ("postgres", "postgresql"):
@@ -36,11 +37,12 @@ def parse_address(text: str) -> Path | PostgresAddress:
 
 
 def may_hold_password(text: str) -> bool:
+    """Tells whether some text looks as if it has credentials in it."""
     return _CREDENTIALS.search(text) is not None
 
 
 def without_passwords(message: str, arguments: Iterable[str]) -> str:
-    """A message that may quote command-line arguments, less those that may hold a password."""
+    """Masks each command-line argument in a message that may hold a password."""
     for argument in sorted(filter(may_hold_password, arguments), key=len, reverse=True):
         for quoted in (argument, repr(argument)[1:-1], argument.partition("=")[2]):
             if may_hold_password(quoted):

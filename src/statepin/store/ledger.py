@@ -1,4 +1,4 @@
-"""Adding up where a store's bytes go, in memory that doesn't grow with the store."""
+"""Adds up where a store's bytes go, in memory that doesn't grow with the store."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -12,14 +12,19 @@ _REMEMBERED_SCOPES = 16
 
 
 class ValueEncoding(Protocol):
-    def type_name(self, data: bytes) -> str: ...
+    """What the ledger must know of the way a store encodes values."""
+
+    def type_name(self, data: bytes) -> str:
+        """Names the type of an encoded value, such as `list[str]`."""
 
     def carried(self, old: bytes, new: bytes) -> int:
-        """NeedKind many bytes of the old value the new one starts with, if it is the old one grown longer."""
+        """Counts the bytes of an old value that a new one starts with, if it is the old one grown."""
 
 
 @dataclass
 class FieldUsage:
+    """The room that one field takes in a store."""
+
     name: str
     type: str = ""
     """Of its largest value."""
@@ -34,7 +39,7 @@ class FieldUsage:
 
 
 class Ledger:
-    """Is shown each thread's checkpoints in the order that they were saved."""
+    """Totals each field's bytes, as it is shown each thread's checkpoints in the order they were saved."""
 
     def __init__(self, encoding: ValueEncoding, advance: Callable[[], None]) -> None:
         self.fields: dict[str, FieldUsage] = {}
@@ -68,10 +73,12 @@ class Ledger:
             del self._scopes[next(iter(self._scopes))]
 
     def checkpoint(self) -> None:
+        """Counts one more checkpoint, and reports the progress."""
         self.checkpoints += 1
         self._advance()
 
     def holds(self, name: str) -> bool:
+        """Tells whether the current graph has been seen to have a value for a field."""
         return name in self._latest
 
     def values(self, values: Mapping[str, bytes], *, current: bool = True) -> None:
@@ -103,6 +110,7 @@ class Ledger:
             self._note_largest(usage, size, type_name)
 
     def skip(self, obstacle: Obstacle, size: int = 0, field: str | None = None) -> None:
+        """Counts a record that can't be read, under its field if that is known."""
         self.unreadable[self._thread, obstacle] += 1
         if field is None:
             self.unreadable_bytes += size

@@ -1,4 +1,4 @@
-"""LangGraph's msgpack: finding the parts of a value without decoding them, and decoding without importing."""
+"""Reads LangGraph's msgpack: it finds parts without decoding them, and decodes without importing."""
 
 import json
 from collections.abc import Iterable
@@ -43,7 +43,7 @@ _LONG_HEADERS = {0xDC: 3, 0xDD: 5, 0xDE: 3, 0xDF: 5, 0xD9: 2, 0xDA: 3, 0xDB: 5}
 
 
 def as_msgpack(serializer: object, data: object) -> bytes:
-    """What a row holds, whichever of its plain encodings LangGraph chose for it."""
+    """Returns what a row holds as msgpack, whichever plain encoding LangGraph chose for it."""
     if serializer == "null":
         return b"\xc0"
     if not isinstance(data, bytes) or not isinstance(serializer, str):
@@ -67,15 +67,18 @@ def _from_json(mapping: dict[str, Any]) -> object:
 
 
 def pack(value: object) -> bytes:
+    """Encodes a plain value as msgpack."""
     data: bytes = msgpack.packb(value, default=float, unicode_errors="replace")
     return data
 
 
 def kind_of(data: bytes) -> str:
+    """Names the type of an encoded value from its first byte."""
     return _KINDS.get(data[0], "") if data else ""
 
 
 def reader(data: bytes) -> Any:
+    """Returns an unpacker that stands at the start of some data."""
     size = len(data) or 1
     unpacker = msgpack.Unpacker(max_buffer_size=size, read_size=size, strict_map_key=False)
     unpacker.feed(data)
@@ -83,12 +86,14 @@ def reader(data: bytes) -> Any:
 
 
 def next_part(unpacker: Any, data: bytes) -> bytes:
+    """Returns the bytes of the unpacker's next value, without decoding it."""
     start = unpacker.tell()
     unpacker.skip()
     return data[start : unpacker.tell()]
 
 
 def next_entries(unpacker: Any, data: bytes) -> dict[str, bytes]:
+    """Returns the keys of the unpacker's next mapping, each with the bytes of its value."""
     unpack, tell, skip = unpacker.unpack, unpacker.tell, unpacker.skip
     entries = {}
     for _ in range(unpacker.read_map_header()):
@@ -99,12 +104,13 @@ def next_entries(unpacker: Any, data: bytes) -> dict[str, bytes]:
 
 
 def items(data: bytes) -> list[bytes]:
+    """Returns the bytes of each item of an encoded list."""
     unpacker = reader(data)
     return [next_part(unpacker, data) for _ in range(unpacker.read_array_header())]
 
 
 def payload(data: bytes) -> bytes:
-    """What was stored for an object, less the name of its class. Any other value is its own payload."""
+    """Returns what was stored for an object, less its class's name. Any other value is unchanged."""
     if kind_of(data) != "object":
         return data
     code, inner = msgpack.unpackb(data)
@@ -112,13 +118,13 @@ def payload(data: bytes) -> bytes:
 
 
 def fields_of(data: bytes) -> dict[str, bytes] | None:
-    """The fields of a whole state, be it a mapping or an object. None if it is neither."""
+    """Splits an encoded mapping or object into its fields. Returns None if it is neither."""
     data = payload(data)
     return next_entries(reader(data), data) if kind_of(data) == "dict" else None
 
 
 def check(data: bytes) -> bytes:
-    """The data, if it is one whole value."""
+    """Returns the data if it is exactly one value, and raises otherwise."""
     unpacker = reader(data)
     unpacker.skip()
     if unpacker.tell() != len(data):
@@ -127,6 +133,7 @@ def check(data: bytes) -> bytes:
 
 
 def decode(data: bytes, nesting: int = 0) -> Any:
+    """Decodes a value, with a `StoredObject` in place of each instance of a class."""
     if nesting > _MAX_NESTING:
         return OPAQUE
     hook = partial(_decode_object, nesting + 1)
@@ -156,6 +163,8 @@ def _decode_object(nesting: int, code: int, data: bytes) -> object:
 
 
 class PackedEncoding:
+    """The `ValueEncoding` of values in msgpack."""
+
     def type_name(self, data: bytes) -> str:
         try:
             if kind_of(data) == "list" and data[0] != 0x90:

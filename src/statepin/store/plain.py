@@ -1,4 +1,4 @@
-"""States that are stored as JSON."""
+"""Reads states that are stored as JSON."""
 
 import json
 from typing import Any
@@ -11,21 +11,25 @@ _TAGGED = {b'{"$statepin:bytes"': "bytes", b'{"$statepin:zoned"': "datetime"}
 
 
 def as_state(value: object) -> dict[str, Any]:
+    """Returns a decoded state, or raises UnreadableRecord if it isn't a mapping."""
     if not isinstance(value, dict):
         raise UnreadableRecord(Obstacle.CORRUPT)
     return value
 
 
 def fields_of(state: object) -> dict[str, bytes]:
+    """Encodes each field of a decoded state by itself, so that it can be measured."""
     return {name: json.dumps(value).encode() for name, value in as_state(state).items()}
 
 
 def fan_out_field(node: object) -> str:
-    """The name that a fan-out's results are counted under, until they reach their field."""
+    """Names the field that a fan-out's results are counted under, until they reach their own."""
     return f"{node} (fan-out results)"
 
 
 class JsonEncoding:
+    """The `ValueEncoding` of values in JSON."""
+
     def type_name(self, data: bytes) -> str:
         if tagged := _TAGGED.get(data[:18]):
             return tagged

@@ -1,4 +1,4 @@
-"""Opening a store, and telling its kind from its tables."""
+"""Opens a store, and tells its kind from its tables."""
 
 from collections.abc import Callable
 from pathlib import Path

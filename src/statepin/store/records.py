@@ -1,4 +1,4 @@
-"""A stored thread, in a form that is the same for every kind of store."""
+"""Defines a stored thread, in a form that is the same for every kind of store."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,6 +18,8 @@ class Obstacle(StrEnum):
 
 
 class UnreadableRecord(Exception):
+    """One record can't be read, though the rest of the store may be fine."""
+
     def __init__(self, obstacle: Obstacle) -> None:
         super().__init__(obstacle)
         self.obstacle = obstacle
@@ -53,6 +55,8 @@ OPAQUE = Opaque()
 
 
 class Status(StrEnum):
+    """Whether a thread's run has come to its end."""
+
     FINISHED = "finished"
     UNFINISHED = "unfinished"
     UNKNOWN = "unknown"
@@ -141,4 +145,5 @@ class Thread:
 
     @property
     def stopped_after(self) -> str | None:
+        """The last node that ran, with the subgraph nodes around it, if the store records that."""
         return "/".join(self.completed[-1]) if self.completed else None

@@ -1,4 +1,4 @@
-"""What a store holds: its threads, and where its bytes go."""
+"""Summarises a store: its threads, and where its bytes go."""
 
 import time
 from collections import Counter, defaultdict
@@ -29,6 +29,8 @@ class Stop:
 
 @dataclass
 class Summary:
+    """All that `statepin store report` says of a store."""
+
     name: str
     framework: str
     title: str
@@ -51,13 +53,16 @@ class Summary:
 
     @property
     def bookkeeping_bytes(self) -> int:
+        """The stored bytes that belong to no field."""
         return max(0, self.stored_bytes - self.unreadable_bytes - sum(usage.bytes for usage in self.fields))
 
     def share(self, size: int) -> float:
+        """Returns a size as a fraction of all the stored bytes."""
         return min(1.0, size / self.stored_bytes) if self.stored_bytes else 0.0
 
 
 def summarise(store: Store, progress: Progress = lambda done, total: None) -> Summary:
+    """Reads a whole store, and totals its fields and threads."""
     database = store.database
     summary = Summary(
         database.name, store.framework, store.title, database.engine, database.disk_bytes(list(store.tables))

@@ -19,7 +19,7 @@ class NameTaken(Exception):
 
 
 def import_edits(layout: Layout, module: str, name: str, needed_at: Location) -> list[Edit]:
-    """No edits if the name is imported already."""
+    """Returns the edits that import a name, or none if it is imported already. May raise NameTaken."""
     needed = layout.offset_of(needed_at)
     imports = [(span, node) for span, node in _imports(layout) if span[0] < needed]
     for _, node in imports:

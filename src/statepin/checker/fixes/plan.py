@@ -14,6 +14,8 @@ from statepin.source.syntax.layout import Layout
 
 
 class Plan(NamedTuple):
+    """The edits to make in one pass over the files."""
+
     edits: list[Edit]
     """None of them overlap."""
     findings: int
@@ -21,7 +23,7 @@ class Plan(NamedTuple):
 
 
 def edits_of(fix: Fix, sources: Sources) -> list[Edit]:
-    """A fix's edits with those that add its imports. Empty if it can't be made in these files."""
+    """Returns a fix's edits and those that add its imports, or none if it can't be made."""
     edits = list(fix.edits)
     for path in dict.fromkeys(edit.location.path for edit in fix.edits):
         layout = sources.layout(path)
@@ -38,7 +40,7 @@ def edits_of(fix: Fix, sources: Sources) -> list[Edit]:
 
 
 def can_fix(fix: Fix, result: Lint) -> bool:
-    """A file that the user didn't ask about is never changed, nor is one that doesn't parse."""
+    """Tells whether a fix can be made, and touches only files that were asked about and that parse."""
     broken = {problem.path for problem in result.model.problems}
     paths = {edit.location.path for edit in fix.edits}
     allowed = all(result.workspace.covers(path) for path in paths) and paths.isdisjoint(broken)
@@ -46,7 +48,7 @@ def can_fix(fix: Fix, result: Lint) -> bool:
 
 
 def plan_fixes(findings: Iterable[Finding], result: Lint, unsafe: bool) -> Plan:
-    """A fix that overlaps an earlier one is left for the next pass, which sees the text as it then is."""
+    """Plans the fixes that don't overlap. The others are left for the next pass."""
     chosen: list[Edit] = []
     fixed = 0
     for finding in findings:
@@ -59,7 +61,7 @@ def plan_fixes(findings: Iterable[Finding], result: Lint, unsafe: bool) -> Plan:
 
 
 def plan_ignores(findings: Iterable[Finding], sources: Sources) -> Plan:
-    """Each comment gets a line of its own above the finding, where it makes no line too long."""
+    """Plans a suppression comment on a line of its own above each finding."""
     rules: dict[tuple[Layout, int], list[str]] = defaultdict(list)
     for finding in findings:
         if finding.rule != UNUSED and (layout := sources.layout(finding.location.path)):

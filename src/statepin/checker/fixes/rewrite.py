@@ -21,6 +21,8 @@ _MOST_PASSES = 50
 
 @dataclass
 class Rewrite:
+    """The changes to a project's files, which are held in memory until they are saved."""
+
     result: Lint
     """What is left to report once the files are changed."""
     findings: int = 0
@@ -29,7 +31,7 @@ class Rewrite:
     after: dict[str, bytes] = field(default_factory=dict)
 
     def save(self) -> None:
-        """Every file is looked at before any is written, so that a refusal leaves them all as they were."""
+        """Writes the files, or none of them if one is read-only or has changed meanwhile."""
         workspace = self.result.workspace
         for path, data in self.before.items():
             if (workspace.root / path).read_bytes() != data:
@@ -45,7 +47,7 @@ class Rewrite:
                 raise StatepinError(f"{workspace.display(path)}: can't write: {error.strerror}") from error
 
     def diff(self) -> Iterator[bytes]:
-        """A patch in the files' own bytes, which `git apply` and `patch -p1` take."""
+        """Yields a patch in the files' own bytes, which `git apply` and `patch -p1` take."""
         for path in sorted(self.after):
             name = self.result.workspace.display(path)
             # A tab ends a name that has spaces in it.
@@ -57,6 +59,7 @@ class Rewrite:
 
 
 def rewrite(workspace: Workspace, request: Request, planner: Callable[[Lint], Plan]) -> Rewrite:
+    """Checks and edits in memory, again and again, until the planner has nothing left to change."""
     done = Rewrite(lint(workspace, request))
     for _ in range(_MOST_PASSES):
         plan = planner(done.result)

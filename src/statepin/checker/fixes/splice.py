@@ -20,7 +20,7 @@ _JSON_CHARACTER = re.compile(
 
 
 def splice(path: str, data: bytes, encoding: str, edits: Sequence[Edit]) -> bytes:
-    """The edits may not overlap. Raises UnicodeEncodeError if the file's encoding can't hold the new text."""
+    """Applies edits that don't overlap. Raises UnicodeEncodeError if the encoding can't hold them."""
     changes = _notebook_changes(data, edits) if path.endswith(".ipynb") else _changes(data, encoding, edits)
     pieces, position = [], 0
     for start, end, text in sorted(changes, key=lambda change: change[:2]):

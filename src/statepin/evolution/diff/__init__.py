@@ -1,1 +1,1 @@
-"""Pure functions that tell what differs between a stored graph and today's, and how each value is loaded."""
+"""Works out what differs between a stored graph and today's, and how each stored value is loaded."""

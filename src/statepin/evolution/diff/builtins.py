@@ -1,4 +1,4 @@
-"""What is known of the types from outside the project."""
+"""Describes the standard library's types, and which values each of them takes."""
 
 from collections.abc import Iterable
 
@@ -30,14 +30,14 @@ _NOT_CALLABLE_BARE = {"None", "date", "datetime", "UUID", "Collection", "Iterabl
 
 
 def declared_name(annotation: Type) -> str | None:
-    """The short name of a standard type, or None for any other."""
+    """Returns the bare name of a standard type, or None for any other."""
     module, _, name = annotation.name.rpartition(".")
     standard = not module or module.partition(".")[0] in _STANDARD
     return name if annotation.kind is TypeKind.NAMED and standard and name in _KNOWN else None
 
 
 def held_name(annotation: Type) -> str | None:
-    """The short name of the standard class that values of a type have."""
+    """Returns the bare name of the standard class that a type's values have in practice."""
     if annotation.kind is TypeKind.LITERAL:
         return class_of_literal(annotation.name)
     name = declared_name(annotation)
@@ -75,6 +75,7 @@ def members_are_values(bases: Iterable[str]) -> bool:
 
 
 def class_of_literal(text: str) -> str | None:
+    """Names the class of a literal from its `repr`, or returns None if it isn't a plain value."""
     if text.startswith(("'", '"')):
         return "str"
     if text.startswith(("b'", 'b"')):
@@ -85,7 +86,7 @@ def class_of_literal(text: str) -> str | None:
 
 
 def has_empty_value(annotation: Type) -> bool | None:
-    """Whether calling a type from outside the project gives a value. None if that can't be told."""
+    """Tells whether calling a library type gives a value. Returns None if that can't be told."""
     if annotation.kind in (TypeKind.UNION, TypeKind.LITERAL, TypeKind.ANY):
         return False
     name = declared_name(annotation)

@@ -28,15 +28,18 @@ class ClassPair:
     """Whether the serializer calls the class with the stored fields."""
 
     def label(self, name: str) -> str:
+        """Names one of the class's fields for a message."""
         return f"{self.schema.name}.{name}"
 
     def rewrites(self, name: str) -> bool:
-        """Whether the class's own code may mend an old value while it is loaded."""
+        """Tells whether the class's own code may mend a field's old value while it is loaded."""
         return self.loading.rewrites(self.schema, name)
 
 
 @dataclass(frozen=True)
 class Added:
+    """A field that old checkpoints may lack."""
+
     pair: ClassPair
     field: Field
     was_optional: bool = False
@@ -45,6 +48,8 @@ class Added:
 
 @dataclass(frozen=True)
 class Removed:
+    """A field that old checkpoints hold, and that the new class doesn't save."""
+
     pair: ClassPair
     stored: StoredField
     successor: Field | None = None
@@ -66,6 +71,8 @@ class Kept:
 
 @dataclass
 class Differences:
+    """How a graph's fields changed, in its state and in every nested class."""
+
     added: list[Added] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)
     kept: list[Kept] = field(default_factory=list)
@@ -74,6 +81,7 @@ class Differences:
 
 
 def differences(comparer: TypeComparer) -> Differences:
+    """Compares the fields of a stored graph with today's, at any depth."""
     old, new = comparer.old, comparer.new
     walk = _Walk(comparer)
 
@@ -88,7 +96,7 @@ def differences(comparer: TypeComparer) -> Differences:
 
 
 def lost_values(pair: ClassPair) -> list[str]:
-    """The values that an enum no longer has."""
+    """Lists the values that an enum no longer has."""
     values = enum_values(pair.schema)
     return [] if values is None else sorted({*pair.stored.values} - values)
 

@@ -1,4 +1,4 @@
-"""Whether the values of a stored type fit a new type. What can't be told is taken to fit."""
+"""Decides whether the values of a stored type fit a new type. What can't be told is taken to fit."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from statepin.model.types import ANY, ELLIPSIS, Type, TypeKind, union
 
 @dataclass(frozen=True)
 class Compatibility:
+    """How far a new type takes the values of a stored one."""
+
     lost: tuple[Type, ...] = ()
     """The members of the stored type whose values don't fit."""
     links: tuple[tuple[StoredClass, Schema], ...] = ()
@@ -25,6 +27,8 @@ class Compatibility:
 
 @dataclass(frozen=True)
 class TypeComparer:
+    """Compares the types of a stored graph with those of the graph that it has become."""
+
     old: StoredGraph
     new: Graph
     imports: Mapping[str, str | None]
@@ -32,15 +36,18 @@ class TypeComparer:
     looked for among the graph's own classes."""
 
     def imported(self, name: str) -> str | None:
+        """Returns the key of the class that a stored name imports today, if it imports one."""
         if name in self.imports:
             return self.imports[name]
         schemas = (*self.new.classes, self.new.state)
         return next((each.key for each in schemas if stored_name(each) == unnumbered(name)), None)
 
     def is_same(self, stored: StoredClass, schema: Schema) -> bool:
+        """Tells whether a stored class's name still leads to this class."""
         return unnumbered(stored.name) == stored_name(schema) or self.imported(stored.name) == schema.key
 
     def fit(self, old: Type, new: Type, loading: Loading) -> Compatibility:
+        """Works out which values of an old type a new one takes, given how they are loaded."""
         loose = any(map(_is_anything, new.members))
         values = {literal(member.name) for member in new.members if member.kind is TypeKind.LITERAL}
         others = [member for member in new.members if member.kind is not TypeKind.LITERAL]

@@ -27,6 +27,8 @@ class HiddenGraph:
 
 @dataclass(frozen=True)
 class Matching:
+    """The stored graphs, sorted into those that were found again, hidden or deleted."""
+
     pairs: tuple[tuple[StoredGraph, Graph], ...]
     hidden: tuple[HiddenGraph, ...]
     deleted: tuple[StoredGraph, ...]
@@ -46,6 +48,7 @@ class _Traits(NamedTuple):
 
 
 def match_graphs(snapshot: Snapshot, model: Model) -> Matching:
+    """Pairs stored graphs with today's, by their place first and then by their fields and nodes."""
     matcher = _Matcher(snapshot, model)
     matcher.pair_nameless()
     matcher.pair_in_place()

@@ -1,4 +1,4 @@
-"""NeedKind a stored value is loaded, which depends on the framework and on every class around the value."""
+"""Describes how a stored value is loaded, which depends on the framework and the classes around it."""
 
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,8 @@ INSTANCE_KINDS = (SchemaKind.PYDANTIC, SchemaKind.DATACLASS, SchemaKind.NAMED_TU
 
 @dataclass(frozen=True)
 class Loading:
+    """How the values in one part of a state are rebuilt on a resume."""
+
     encoding: Encoding
     validated: bool
     """Whether pydantic will see the value, and so convert or refuse it."""
@@ -40,7 +42,7 @@ class Loading:
         return self.validated and any({held, held_name(wanted)} <= family for family in (SEQUENCES, MAPPINGS))
 
     def names(self, kind: SchemaKind) -> bool:
-        """Whether a value of this kind of class is stored with the class's name."""
+        """Tells whether a value of this kind of class is stored with the class's name."""
         if self.encoding is Encoding.OBJECTS:
             return kind is not SchemaKind.TYPED_DICT
         if kind is SchemaKind.ENUM:
@@ -55,11 +57,11 @@ class Loading:
         return self.validated and not schema.validators.isdisjoint(("*", name))
 
     def by_position(self, kind: SchemaKind) -> bool:
-        """Whether a value of this kind of class is stored without the names of its fields."""
+        """Tells whether a value of this kind of class is stored without the names of its fields."""
         return kind is SchemaKind.NAMED_TUPLE and not (self.named and self.encoding is Encoding.TAGGED)
 
     def inside(self, stored: SchemaKind, schema: Schema, called: bool) -> "Loading":
-        """For the fields of a class. `called` says whether the serializer calls it by its stored name."""
+        """Returns how a class's fields load. `called` says whether the serializer calls the class."""
         if self.encoding is Encoding.OBJECTS:
             return self
         inner = replace(self, named=self.named and stored is not SchemaKind.PYDANTIC)
@@ -80,12 +82,12 @@ def enum_values(schema: Schema) -> set[str] | None:
 
 
 def schema_with(graph: Graph, name: str) -> Schema:
-    """The schema that declares one of a graph's fields, or its state if none does."""
+    """Returns the schema that declares one of a graph's fields, or its state if none does."""
     return next((schema for schema in (graph.state, *graph.schemas) if schema.field(name)), graph.state)
 
 
 def state_loading(graph: Graph, schema: Schema, pickled: bool = False) -> Loading:
-    """For the fields of one of a graph's schemas."""
+    """Returns how the fields of one of a graph's own schemas are loaded."""
     encoding = Encoding.OBJECTS if pickled else graph.framework.resume.encoding
     return Loading(
         encoding,

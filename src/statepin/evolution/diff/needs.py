@@ -1,4 +1,4 @@
-"""Where new code needs a field of the state, and whether an old thread can get there without it."""
+"""Finds where new code needs a field, and whether an old thread can get there without it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -13,6 +13,8 @@ from statepin.model.schema import Field, Schema, SchemaKind
 
 
 class NeedKind(StrEnum):
+    """What code does with a field that makes it fail if the field is absent."""
+
     LOADS = "loads"
     """The class that a step is given can't be built without it."""
     READS = "reads"
@@ -22,6 +24,8 @@ class NeedKind(StrEnum):
 
 @dataclass(frozen=True)
 class Need:
+    """One place that fails if a field is absent."""
+
     kind: NeedKind
     step: str
     """The node or router. Empty if it is the whole state that can't be loaded."""
@@ -32,7 +36,7 @@ class Need:
 
 
 def starts_filled(graph: Graph, field: Field) -> bool:
-    """Whether the framework may supply a value where a checkpoint has none, leaving defaults aside."""
+    """Tells whether the framework may supply a value that a checkpoint lacks, defaults aside."""
     if not graph.framework.resume.reducers_start_empty:
         return False
     if field.reducer is None:
@@ -45,6 +49,7 @@ def starts_filled(graph: Graph, field: Field) -> bool:
 
 
 def is_needed_to_build(schema: Schema, name: str) -> bool:
+    """Tells whether a class can't be built without a field."""
     field = schema.field(name)
     builds = schema.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS) and "*" not in schema.validators
     return builds and field is not None and field.required and field.in_constructor
@@ -57,7 +62,7 @@ def unmet_needs(
     pickled: bool = False,
     lacking: frozenset[str] = frozenset(),
 ) -> list[Need]:
-    """What goes wrong for a thread that lacks a field, and whose next node is one of `waiting_at`.
+    """Lists what fails for a thread that lacks a field, and whose next node is one of `waiting_at`.
 
     `lacking` are all the fields that it is without.
     """
@@ -71,7 +76,7 @@ def unmet_needs(
 
 
 def needs_of(graph: Graph, step: Step, name: str, lacking: frozenset[str] = frozenset()) -> list[Need]:
-    """What goes wrong in one step, or in its subgraph, for lack of a field that is stored apart."""
+    """Lists what fails in one step, or in its subgraph, for lack of a field that is stored apart."""
     # An agent's nodes are each given all of its schemas.
     schema = step.view or (schema_with(graph, name) if graph.prebuilt else graph.state)
     if is_needed_to_build(schema, name):
@@ -99,7 +104,7 @@ def _needs_along(graph: Graph, route: Route, name: str) -> list[Need]:
 
 
 def has_class_default(schema: Schema, field: Field) -> bool:
-    """Whether an instance that lacks the field finds its default on the class."""
+    """Tells whether an instance that lacks a field finds its default on the class."""
     plain = field.default is not None and "default_factory" not in field.default.text
     return schema.kind is SchemaKind.DATACLASS and plain
 

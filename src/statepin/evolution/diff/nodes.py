@@ -1,11 +1,11 @@
-"""Whether a graph still has what a stored thread holds for one of its nodes."""
+"""Checks whether a graph still has what a stored thread holds for one of its nodes."""
 
 from statepin.model.graph import EdgeKind, Graph
 from statepin.model.resume import LostNode
 
 
 def has_lost_join(graph: Graph, name: str, sources: str) -> bool:
-    """`sources` are the names with `+` between them. A join is stored under those, in their order."""
+    """Tells whether a node has lost a join, which is stored as its sources with `+` between them."""
     joins = graph.joins_into(name)
     if joins is None or not graph.all_nodes_known or graph.prebuilt:
         return False
@@ -15,7 +15,7 @@ def has_lost_join(graph: Graph, name: str, sources: str) -> bool:
 
 
 def refuses_inner_state(graph: Graph, name: str) -> bool:
-    """Whether a thread that stopped inside a node's subgraph fails, since the node is now a plain one."""
+    """Tells whether a thread that stopped inside a node's subgraph fails, as the node now has none."""
     nodes = graph.nodes_named(name)
     plain = bool(nodes) and not any(node.subgraphs or node.behaviour.writes_unknown for node in nodes)
     return plain and graph.framework.resume.lost_node is LostNode.FAILS

@@ -1,4 +1,4 @@
-"""Guesses which of the names that went became which of the names that came."""
+"""Guesses which removed names were renamed to which added ones."""
 
 import re
 from collections.abc import Callable, Collection
@@ -16,7 +16,7 @@ def guess_renames(
     *,
     by_name_only: bool = False,
 ) -> dict[str, str]:
-    """A rename has a like name, or is the only compatible pair that either name is in."""
+    """Maps old names to new ones that look alike, or that are their only compatible partner."""
     if len(gone) * len(came) > _MOST_PAIRS:
         return {}
     pairs = [(_likeness(old, new), old, new, compatible(old, new)) for old in gone for new in came]
@@ -38,6 +38,7 @@ def guess_renames(
 
 
 def look_alike(old: str, new: str) -> bool:
+    """Tells whether two names are similar enough to suggest a rename."""
     return _likeness(old, new) >= _ALIKE
 
 

@@ -1,4 +1,4 @@
-"""The nodes that a thread may run from where it stands, and which of them use a stored field."""
+"""Follows a thread from where it stopped, to find the steps that use a stored field."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ _MOST_SUPERSTEPS = 2_000
 
 @dataclass(frozen=True)
 class FieldUse:
+    """A step that a resumed thread may reach while a field still has its stored value."""
+
     step: Step | None
     """None for the caller, who gets the state at the end."""
     sure: bool
@@ -24,6 +26,8 @@ class FieldUse:
 
 
 class Route:
+    """The ways on from the nodes that a thread waits at."""
+
     def __init__(
         self,
         graph: Graph,
@@ -48,7 +52,7 @@ class Route:
     def all_uses(
         self, key: str, uses: Callable[[Step], bool], *, kept: bool = False, by_caller: bool = False
     ) -> Iterator[FieldUse]:
-        """The steps that use a field as it is stored, the nearest first and the doubtful last.
+        """Yields the steps that use a field as it is stored, the nearest first and the doubtful last.
 
         A write ends the search, unless the value is `kept`. A step may come more than once.
         """
@@ -65,6 +69,7 @@ class Route:
     def first_use(
         self, key: str, uses: Callable[[Step], bool], *, kept: bool = False, by_caller: bool = False
     ) -> FieldUse | None:
+        """Returns the first of `all_uses`, if there is one."""
         return next(self.all_uses(key, uses, kept=kept, by_caller=by_caller), None)
 
     def _agent_uses(self, uses: Callable[[Step], bool]) -> Iterator[FieldUse]:
@@ -131,7 +136,7 @@ class Route:
 
 
 def writes(node: Node, key: str) -> bool:
-    """Whether a node is seen to give a key a value of its own."""
+    """Tells whether a node is seen to give a key a value of its own."""
     return (
         any(write.key == key and not write.to_parent for write in node.behaviour.writes)
         or any(key in returned.replaced for returned in node.behaviour.state_returns)

@@ -1,4 +1,4 @@
-"""Whether a new version and its migrations bring old checkpoints up to date."""
+"""Decides whether a new version and its migrations bring old checkpoints up to date."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,20 +9,22 @@ from statepin.model.migrations import Chains
 
 
 def may_hide_migrations(graph: Graph) -> bool:
+    """Tells whether a graph may have migrations that couldn't be followed."""
     return not (graph.all_nodes_known and all(step.known for step in graph.migrations))
 
 
 def may_set(steps: Iterable[Migration], names: set[str]) -> bool:
-    """Whether some migration may give one of these keys a value."""
+    """Tells whether some migration may give one of these keys a value."""
     return any(step.mentions is None or names & step.mentions for step in steps)
 
 
 def can_migrate(graph: Graph) -> bool:
+    """Tells whether all of a graph's lasting checkpointers may be able to run migrations."""
     return all(each.migrates is not False for each in graph.lasting_checkpointers)
 
 
 def covering_migrations(old: StoredGraph, new: Graph) -> Sequence[Migration] | None:
-    """Those that old checkpoints will pass through, or None if they are loaded as they are, or not at all."""
+    """Lists the migrations that old checkpoints pass through, or returns None if none is run."""
     version = saved_version(new)
     if not new.framework.versioned or old.pickled or not can_migrate(new):
         return None

@@ -1,4 +1,4 @@
-"""Reduces a model to a snapshot."""
+"""Reduces a model to the snapshot that a lock stores."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -16,6 +16,7 @@ from statepin.model.types import ANY, Type, TypeKind, union
 
 
 def capture(model: Model) -> Snapshot:
+    """Returns the snapshot of every graph whose stored state a resume may load."""
     ids = graph_ids(model)
     graphs = [capture_graph(graph, ids) for graph in resumed_graphs(model)]
     hidden = [place_of(site) for site in model.unresolved if site.hides_graph]
@@ -23,7 +24,7 @@ def capture(model: Model) -> Snapshot:
 
 
 def resumed_graphs(model: Model) -> list[Graph]:
-    """Those whose stored state a resume may load."""
+    """Lists the graphs whose stored state a resume may load."""
     uses = grouped(
         (graph.key, inner) for graph in model.graphs for node in graph.nodes for inner in node.subgraphs
     )
@@ -36,26 +37,29 @@ def resumed_graphs(model: Model) -> list[Graph]:
 
 
 def place_of(graph: Graph | Unresolved) -> str:
+    """Returns `path:name`, by which a lock knows a graph."""
     return f"{graph.location.path}:{graph.name}"
 
 
 def graph_ids(model: Model) -> dict[str, str]:
-    """For each graph's key, its id in a snapshot."""
+    """Maps each graph's key to its id in a snapshot."""
     graphs = sorted(model.graphs, key=lambda graph: (not graph.saved, graph.state.name, graph.location))
     return _numbered((graph.key, place_of(graph)) for graph in graphs)
 
 
 def stored_name(schema: Schema) -> str:
+    """Returns `module:qualified.name`, by which a lock knows a class."""
     return f"{schema.module}:{schema.qualified_name or schema.name}"
 
 
 def class_names(graph: Graph) -> dict[str, str]:
-    """For the key of each class that a graph's fields name, its name in a snapshot."""
+    """Maps the key of each class that a graph's fields name to its name in a snapshot."""
     classes = sorted(graph.classes, key=lambda schema: sorted(field.name for field in schema.fields))
     return _numbered((schema.key, stored_name(schema)) for schema in classes)
 
 
 def capture_graph(graph: Graph, ids: Mapping[str, str] | None = None) -> StoredGraph:
+    """Returns one graph's snapshot. `ids` is from `graph_ids`."""
     ids = ids or {}
     names = class_names(graph)
     state = StoredClass(
@@ -88,13 +92,13 @@ def capture_graph(graph: Graph, ids: Mapping[str, str] | None = None) -> StoredG
 
 
 def saved_version(graph: Graph) -> str | None:
-    """The version that the graph's checkpoints carry."""
+    """Returns the version that a graph's checkpoints carry, or None if that can't be told."""
     declared = graph.state.version
     return "" if declared and declared.fault is VersionFault.FIELD else graph.version
 
 
 def is_pickled(graph: Graph) -> bool:
-    """Migrations are a sign that a checkpointer which couldn't be followed doesn't pickle."""
+    """Tells whether a graph is saved as pickles. An unresolved store with migrations isn't."""
     return any(
         each.serializer is Serializer.PICKLE and (each.resolved or not graph.migrations)
         for each in graph.checkpointers
@@ -102,7 +106,7 @@ def is_pickled(graph: Graph) -> bool:
 
 
 def sole_serializer(graph: Graph) -> Serializer | None:
-    """The one that every store is seen to use. A store of tagged values reads those of any serializer."""
+    """Returns the serializer that all of a graph's stores use, if they would refuse any other."""
     serializers = {each.serializer if each.resolved else None for each in graph.lasting_checkpointers}
     if graph.framework.resume.encoding is Encoding.PLAIN and serializers in (
         {Serializer.JSON},
@@ -113,6 +117,7 @@ def sole_serializer(graph: Graph) -> Serializer | None:
 
 
 def capture_type(annotation: Type, names: Mapping[str, str], depth: int = 0) -> Type:
+    """Returns a type as a snapshot keeps it. `names` is from `class_names`."""
     kind = annotation.kind
     if kind is TypeKind.UNION:
         return union([capture_type(member, names, depth) for member in annotation.args])

@@ -43,7 +43,7 @@ class _DamagedError(Exception):
 
 
 def loads(data: bytes, name: str) -> Snapshot:
-    """`name` is what an error calls the file."""
+    """Parses a lock, or raises StatepinError saying what is wrong with the file called `name`."""
     try:
         text = _decode(data)
         # A newer format need not be TOML that this release can parse.

@@ -1,4 +1,4 @@
-"""What is kept of one version of a project: all that shapes its checkpoints, and no place in its source.
+"""Defines what a lock keeps of a project: all that shapes its checkpoints, and no place in its source.
 
 In a snapshot's types, a project class's `key` is its stored name, `module:qualified.name`.
 """
@@ -12,6 +12,8 @@ from statepin.model.types import Type
 
 @dataclass(frozen=True)
 class StoredField:
+    """A field, as a lock records it."""
+
     name: str
     type: Type
     required: bool = True
@@ -22,6 +24,8 @@ class StoredField:
 
 @dataclass(frozen=True)
 class StoredClass:
+    """A state class, or a class nested in one, as a lock records it."""
+
     name: str
     """`module:qualified.name`, and then `#2` and so on where one graph has several of that name."""
     kind: SchemaKind
@@ -40,14 +44,18 @@ class StoredClass:
 
     @property
     def title(self) -> str:
+        """The class's bare name."""
         return short_name(self.name)
 
     def field(self, name: str) -> StoredField | None:
+        """Returns the field of this name, if the class had one."""
         return next((field for field in self.fields if field.name == name), None)
 
 
 @dataclass(frozen=True)
 class StoredNode:
+    """A node, as a lock records it."""
+
     name: str
     deferred: bool = False
     subgraphs: tuple[str, ...] = ()
@@ -58,6 +66,8 @@ class StoredNode:
 
 @dataclass(frozen=True)
 class StoredGraph:
+    """A saved graph, as a lock records it."""
+
     id: str
     """`path:name`, and then `#2` and so on where there are several."""
     framework: str
@@ -76,17 +86,21 @@ class StoredGraph:
 
     @property
     def place(self) -> str:
+        """Its `path:name`, without the number that tells it from others there."""
         return unnumbered(self.id)
 
     @property
     def path(self) -> str:
+        """The file that declared it."""
         return self.place.rpartition(":")[0]
 
     @property
     def name(self) -> str:
+        """The function, class or variable that it was declared in."""
         return self.place.rpartition(":")[2]
 
     def class_of(self, annotation: Type) -> StoredClass | None:
+        """Returns the record of the project class that a type names, if it names one."""
         return next((each for each in self.classes if each.name == annotation.key), None)
 
 
@@ -104,6 +118,8 @@ class Acceptance:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The contents of a lock."""
+
     graphs: tuple[StoredGraph, ...] = ()
     """Those that are saved, sorted by id."""
     unresolved: tuple[str, ...] = ()
@@ -112,15 +128,17 @@ class Snapshot:
 
 
 def unnumbered(name: str) -> str:
+    """Removes the `#2` that tells apart graphs or classes of one name."""
     stem, mark, number = name.rpartition("#")
     return stem if mark and number.isdigit() else name
 
 
 def import_name(stored_name: str) -> tuple[str, str]:
-    """A class's module and qualified name."""
+    """Splits a stored class name into its module and its qualified name."""
     module, _, qualified_name = unnumbered(stored_name).rpartition(":")
     return module, qualified_name
 
 
 def short_name(stored_name: str) -> str:
+    """Returns the bare name in a stored class name."""
     return import_name(stored_name)[1].rpartition(".")[2]

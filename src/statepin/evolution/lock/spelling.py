@@ -1,4 +1,4 @@
-"""The one spelling of each type in the lock, which no version of Python changes."""
+"""Writes and parses types in the lock's one spelling, which no version of Python changes."""
 
 import ast
 import re
@@ -19,13 +19,13 @@ _ESCAPED = re.compile(r"[\x00-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff'\\]")
 
 
 def literal(text: str) -> str:
-    """The one spelling of a value, given any `repr` of it."""
+    """Returns the one spelling of a value, given any `repr` of it."""
     value = _string_in(text)
     return text if value is None else _quoted(value)
 
 
 def spell(annotation: Type) -> str:
-    """A snapshot's type as text."""
+    """Writes a snapshot's type as text."""
     values = sorted(each.name for each in annotation.members if each.kind is TypeKind.LITERAL)
     others = [_spell_member(each) for each in annotation.members if each.kind is not TypeKind.LITERAL]
     others.sort(key=lambda text: (text == "None", text))
@@ -33,15 +33,17 @@ def spell(annotation: Type) -> str:
 
 
 def is_literal(text: str) -> bool:
+    """Tells whether a value's `repr` is a single token, which `parse` can read back."""
     return re.fullmatch(f"{_STRING}|{_WORD}", text) is not None
 
 
 def class_type(stored_name: str, args: tuple[Type, ...] = ()) -> Type:
+    """Returns the type that refers to a stored class."""
     return Type(TypeKind.CLASS, ".".join(filter(None, import_name(stored_name))), args, stored_name)
 
 
 def parse(text: str) -> Type:
-    """The inverse of `spell`. Raises ValueError."""
+    """Reads a type that `spell` wrote. Raises ValueError for any other text."""
     tokens = _TOKEN.findall(text)[::-1]
     annotation = _union(tokens, 0)
     if tokens:

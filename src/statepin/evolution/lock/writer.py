@@ -18,6 +18,7 @@ Value: TypeAlias = "str | bool | int | tuple[Value, ...] | dict[str, Value]"
 
 
 def dumps(snapshot: Snapshot) -> bytes:
+    """Returns the bytes of the lock file for a snapshot."""
     accepted = tuple(map(_acceptance, sorted(snapshot.accepted, key=astuple)))
     tables = [
         _HEADER + _lines({"format": FORMAT, **_present(accepted=accepted, unresolved=snapshot.unresolved)})

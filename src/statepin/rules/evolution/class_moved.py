@@ -1,4 +1,4 @@
-"""A stored class that its old name no longer imports."""
+"""Finds stored classes that their old names no longer import."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,7 @@ NAME = "class-moved"
 
 
 def check(comparison: Comparison) -> Iterator[Break]:
+    """Reports each moved, renamed or deleted class that old checkpoints hold by name."""
     for change in comparison.changes:
         serializers = {each.serializer for each in change.new.checkpointers}
         if change.old.pickled:

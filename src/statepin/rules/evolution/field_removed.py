@@ -1,4 +1,4 @@
-"""A field that was removed or renamed, where that fails, sticks a thread or loses the value."""
+"""Finds removed or renamed fields that make an old thread fail, stick or lose a value."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,7 @@ NAME = "field-removed"
 
 
 def check(comparison: Comparison) -> Iterator[Break]:
+    """Reports each such field that no migration covers."""
     for change in comparison.changes:
         if change.changes_layout:
             yield _layout(change)

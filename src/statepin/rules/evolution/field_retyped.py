@@ -1,4 +1,4 @@
-"""A type, an enum or a reducer that no longer fits what old checkpoints hold."""
+"""Finds types, enums and reducers that no longer fit what old checkpoints hold."""
 
 from collections.abc import Iterator
 
@@ -23,6 +23,7 @@ _CANNOT_REDUCE = {
 
 
 def check(comparison: Comparison) -> Iterator[Break]:
+    """Reports each such change that no migration covers, and any change of serializer."""
     for change in comparison.changes:
         yield from _serializer(change)
         if change.migrations is None:

@@ -1,4 +1,4 @@
-"""A version that old checkpoints have no way to reach, or a migration that no new version calls for."""
+"""Finds versions that old checkpoints can't reach, and migrations that no new version calls for."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,7 @@ NAME = "missing-migration"
 
 
 def check(comparison: Comparison) -> Iterator[Break]:
+    """Reports each graph whose version and migrations have not changed in step."""
     for change in comparison.changes:
         old, new = change.old.version, saved_version(change.new)
         if change.owns_version and old is not None and new is not None:

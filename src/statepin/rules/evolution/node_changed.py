@@ -1,4 +1,4 @@
-"""A node that stored threads refer to was renamed or removed, or changed in how it is started."""
+"""Finds nodes that stored threads refer to, and that are gone or are now started in another way."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ NAME = "node-changed"
 
 
 def check(comparison: Comparison) -> Iterator[Break]:
+    """Reports each node that was removed or renamed, or whose join, deferral or subgraph changed."""
     for change in comparison.changes:
         nodes = {node.name: node for node in change.new.nodes}
         for old in change.old.nodes:

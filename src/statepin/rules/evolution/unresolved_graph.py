@@ -1,4 +1,4 @@
-"""A saved graph that could be compared before, and now can't."""
+"""Finds saved graphs that could be compared before, and now can't."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ _ADVICE = "write it so that it can be followed without running it (`statepin sho
 
 
 def check(comparison: Comparison) -> Iterator[Break]:
+    """Reports each graph of the baseline that can no longer be followed, in whole or in part."""
     for hidden in comparison.hidden:
         old = hidden.old
         message = f"the graph of {old.state.title} can no longer be resolved ({hidden.reason}), {_FATE}"

@@ -1,4 +1,4 @@
-"""A new field that old checkpoints lack, and that the new code can't do without."""
+"""Finds new fields that old checkpoints lack, and that the new code can't do without."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,7 @@ NAME = "unsafe-field-added"
 
 
 def check(comparison: Comparison) -> Iterator[Break]:
+    """Reports each such field that no default, validator or migration supplies."""
     for change in comparison.changes:
         for added in change.differences.added:
             if not _is_supplied(change, added):

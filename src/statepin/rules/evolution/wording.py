@@ -1,4 +1,4 @@
-"""The sentences that several evolution rules share."""
+"""Builds the sentences that several evolution rules share."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from statepin.model.schema import SchemaKind
 
 
 def refusal(loading: Loading, value: str) -> tuple[Effect, str]:
-    """What an old thread will do with a value that doesn't fit its type."""
+    """Says what an old thread will do with a value that doesn't fit its type."""
     if loading.raises:
         return Effect.FAILS, f"an old thread that holds {value} will fail validation on resume"
     if loading.validated:
@@ -23,7 +23,7 @@ def refusal(loading: Loading, value: str) -> tuple[Effect, str]:
 
 
 def unbuildable(pair: ClassPair) -> tuple[Effect, str]:
-    """What an old thread will do with a nested value whose fields its class no longer takes."""
+    """Says what an old thread will do with a nested value whose fields its class no longer takes."""
     name = pair.schema.name
     if (
         pair.called
@@ -42,7 +42,7 @@ def unbuildable(pair: ClassPair) -> tuple[Effect, str]:
 
 
 def with_migration(change: Change, advice: str, skeleton: str) -> str:
-    """Some advice, and where the framework has migrations, the one that would do instead."""
+    """Adds to some advice the migration that would do instead, if the framework has migrations."""
     saver = change.outermost or change
     if not change.can_be_migrated or change.old.pickled or saver.old.version is None:
         if change.new.framework.versioned and not change.owns_version:
@@ -58,10 +58,12 @@ def with_migration(change: Change, advice: str, skeleton: str) -> str:
 
 
 def registration(source: str, target: str, skeleton: str) -> str:
+    """Writes the call that registers a migration with this body."""
     return f'.with_state_migration("{source}", "{target}", lambda old: {skeleton})'
 
 
 def next_version(version: str) -> str:
+    """Suggests the version after this one, by raising its last number."""
     number = re.search(r"[0-9]{1,9}(?=[^0-9]*$)", version)
     if number is None:
         return f"{version}2" if version else "1"
@@ -69,7 +71,7 @@ def next_version(version: str) -> str:
 
 
 def skeleton(dropped: Iterable[str] = (), values: Iterable[tuple[str, str]] = ()) -> str:
-    """The body of a migration, given the keys that it drops and each key that it sets, with the value."""
+    """Writes the body of a migration that drops some keys, and sets others to given values."""
     names = [f'"{name}"' for name in dropped]
     kept = "old"
     if names:
@@ -80,13 +82,13 @@ def skeleton(dropped: Iterable[str] = (), values: Iterable[tuple[str, str]] = ()
 
 
 def converting(pair: ClassPair, name: str) -> tuple[str, str]:
-    """The key of the state that a migration must convert for a field at any depth, with its new value."""
+    """Returns the state key that a migration must convert for a field, with its new value."""
     top = pair.path[0] if pair.path else name
     return top, f'convert(old["{top}"])'
 
 
 def stuck(graph: Graph) -> str:
-    """What a thread that holds a name which the graph has lost will do at a pause. Empty if nothing."""
+    """Says what a thread that holds a lost name will do at a pause, or nothing if it is unharmed."""
     if not graph.framework.resume.stale_names_stick or not graph.pauses_before:
         return ""
     names = sorted(f'"{name}"' for name in graph.pauses_before - {"*", "?"})

@@ -1,4 +1,4 @@
-"""A suppression comment that silences nothing."""
+"""Finds suppression comments that silence nothing."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +12,8 @@ NAME = "unused-suppression"
 
 
 class UnusedSuppression(NamedTuple):
+    """A name in a suppression comment, or a whole comment, that silenced no finding."""
+
     location: Location
     name: str
     """Empty if the comment names nothing."""
@@ -21,6 +23,7 @@ class UnusedSuppression(NamedTuple):
 
 
 def check(suppressions: Iterable[UnusedSuppression]) -> Iterator[Finding]:
+    """Reports each unused suppression, with a fix that removes it where that is safe."""
     for location, name, known, removal in suppressions:
         if not name:
             message = "this comment names no rule, so it ignores nothing"

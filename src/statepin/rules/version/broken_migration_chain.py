@@ -1,4 +1,4 @@
-"""Migrations that lead nowhere, are registered twice, or tie."""
+"""Finds migrations that lead nowhere, are registered twice, or tie."""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
@@ -15,6 +15,7 @@ NAME = "broken-migration-chain"
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each fault in a graph's migrations that stops it from being built or resumed."""
     for graph in model.graphs:
         yield from _not_strings(graph)
         yield from _duplicates(graph)

@@ -1,4 +1,4 @@
-"""A version that is a field, or isn't a string."""
+"""Finds a `schema_version` that is a field, or isn't a string."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ _STRING_OR_CONSTANT = re.compile(r"""[rRuU]?(".*"|'.*')|(?!(None|True|False)$)[^
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each faulty version once, for the class that brings it in."""
     reported: set[Location] = set()
     # Parents come first, so that an inherited fault is reported for the class that brought it in.
     for schema in sorted(model.state_classes, key=lambda schema: len(schema.ancestors)):

@@ -1,4 +1,4 @@
-"""A subclass's version that no checkpoint will carry."""
+"""Finds subclasses whose `schema_version` no checkpoint will carry."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from statepin.rules.version.verdicts import SHADOWED, Declarations, shadowed_anc
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each state class that changes its parent's version while no graph declares it."""
     graphs = [graph for graph in model.graphs if graph.framework.versioned]
     declarations = Declarations(
         outermost={state_class(graph.state) for graph in graphs if graph.outermost},

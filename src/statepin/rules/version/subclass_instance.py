@@ -1,4 +1,4 @@
-"""An invocation that passes an instance of a subclass of the declared class."""
+"""Finds calls that pass a graph an instance of a subclass of its declared class."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,7 @@ from statepin.rules.version.verdicts import (
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each such input, with what a save or a resume will lose of it."""
     calls = [(graph, invocation) for graph in model.graphs for invocation in graph.invocations]
     for graph, invocation in calls:
         for instance in invocation.instances:

@@ -1,4 +1,4 @@
-"""Migrations on a checkpointer that can't run them."""
+"""Finds migrations on a checkpointer that can't run them."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ NAME = "unmigratable-checkpointer"
 
 
 def check(model: Model) -> Iterator[Finding]:
+    """Reports each such checkpointer of a graph that registers migrations."""
     for graph in model.graphs:
         for checkpointer in graph.checkpointers:
             if graph.outermost and checkpointer.migrates is False:

@@ -1,4 +1,4 @@
-"""The decisions and wording that the linter and the mypy plugin share.
+"""Holds the decisions and wording that the linter and the mypy plugin share.
 
 It imports nothing of the model, whose import alone would cost more than the plugin may add to a mypy run.
 """
@@ -14,6 +14,8 @@ INVALID = "invalid-schema-version"
 
 
 class StateClass(NamedTuple):
+    """A state class, as far as its version is concerned."""
+
     key: str
     name: str
     version: str | None
@@ -39,6 +41,8 @@ class Additions(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """A finding's text and severity, without its place."""
+
     message: str
     help: str
     is_error: bool
@@ -47,7 +51,7 @@ class Verdict(NamedTuple):
 def shadowed_ancestor(
     subclass: StateClass, ancestors: Sequence[StateClass], declarations: Declarations
 ) -> StateClass | None:
-    """The ancestor whose version the subclass shadows, preferring one that a graph declares.
+    """Returns the ancestor whose version a subclass shadows, preferring one that a graph declares.
 
     The ancestors are in method resolution order.
     """
@@ -74,6 +78,7 @@ def shadowed_ancestor(
 
 
 def shadowing(subclass: StateClass, ancestor: StateClass, declarations: Declarations) -> Verdict:
+    """Words the finding for a subclass that shadows an ancestor's version."""
     has = f'{subclass.name} has schema_version "{subclass.version}"'
     saves = f'a graph that declares {ancestor.name} saves it as "{ancestor.version}"'
     if any(each.key == subclass.key for each in declarations.nested):
@@ -92,7 +97,7 @@ def shadowing(subclass: StateClass, ancestor: StateClass, declarations: Declarat
 def saved_subclass_instance(
     subclass: StateClass, declared: StateClass, additions: Additions, *, builder: str, resumable: bool
 ) -> Verdict:
-    """For a framework that runs the instance as it is, and saves it as the declared class."""
+    """Words the finding where a framework runs the instance, but saves it as the declared class."""
     help_ = f"pass {with_article(declared.name)}, or {_declare(builder, subclass, declared)}"
     if resumable:
         fate = f"a resume will drop {_them(additions.fields)}"
@@ -121,7 +126,7 @@ def saved_subclass_instance(
 def rebuilt_subclass_instance(
     subclass: StateClass, declared: StateClass, additions: Additions, *, builder: str
 ) -> Verdict | None:
-    """For a framework that reads the declared fields from the instance, and discards it."""
+    """Words the finding, if any, where a framework keeps only the instance's declared fields."""
     help_ = f"pass {with_article(declared.name)}, or {_declare(builder, subclass, declared)}"
     if additions.fields:
         adds = f"{subclass.name} adds {_fields(additions.fields)} to {declared.name}"
@@ -136,6 +141,7 @@ def rebuilt_subclass_instance(
 
 
 def version_is_a_field(name: str) -> Verdict:
+    """Words the finding for a version that is declared as a field."""
     return Verdict(
         f"{name} declares schema_version as a field, so it will never be saved as a checkpoint's version",
         "annotate it as ClassVar[str], or not at all",
@@ -144,6 +150,7 @@ def version_is_a_field(name: str) -> Verdict:
 
 
 def version_is_not_a_string(name: str) -> Verdict:
+    """Words the finding for a version that isn't a string."""
     return Verdict(
         f"the schema_version of {name} is not a string, so no run can be resumed from a database",
         'write it as a string, such as schema_version = "1"',

@@ -1,1 +1,1 @@
-"""Ways to look at one moment of a database without changing it."""
+"""Reads one moment of a database without changing it."""

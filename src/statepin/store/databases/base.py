@@ -1,4 +1,4 @@
-"""What readers may ask of a database."""
+"""Defines what the readers of formats may ask of a database."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol, TypeAlias
@@ -11,18 +11,20 @@ class DamagedRow(Exception):
 
 
 class Database(Protocol):
+    """A read-only view of one moment of a database."""
+
     engine: str
     name: str
     """NeedKind to speak of it. It holds no password."""
 
     def columns(self, table: str) -> frozenset[str]:
-        """Empty if there is no such table."""
+        """Returns the names of a table's columns, or none if there is no such table."""
 
     def fetch(self, query: str, parameters: Sequence[object] = ()) -> list[Row]:
-        """A few rows. Parameters are marked with `?`."""
+        """Returns the few rows of a query, whose parameters are marked with `?`."""
 
     def stream(self, query: str) -> Iterator[Row]:
-        """Any number of rows, in bounded memory. `fetch` may be used meanwhile."""
+        """Yields any number of rows, in bounded memory. `fetch` may be used meanwhile."""
 
     def disk_bytes(self, tables: Sequence[str]) -> int:
-        """The room that a store made of these tables takes."""
+        """Returns the room that a store made of these tables takes."""

@@ -1,4 +1,4 @@
-"""Reading a PostgreSQL database in one read-only transaction."""
+"""Reads a PostgreSQL database in one read-only transaction."""
 
 import itertools
 import os
@@ -21,6 +21,8 @@ _CONNECT_SECONDS = 10
 
 
 class PostgresDatabase:
+    """A `Database` on an open PostgreSQL connection."""
+
     engine = "PostgreSQL"
 
     def __init__(self, name: str, connection: psycopg.Connection[Row]) -> None:
@@ -46,6 +48,7 @@ class PostgresDatabase:
 
 
 def read_postgres(server: PostgresAddress, job: Callable[[Database], T]) -> T:
+    """Runs a job on one moment of the database. No error that it raises shows the password."""
     try:
         settings = conninfo_to_dict(server.conninfo)
     except (psycopg.Error, ValueError):

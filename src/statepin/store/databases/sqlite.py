@@ -1,4 +1,4 @@
-"""Reading a SQLite file, and leaving both it and its folder as they were.
+"""Reads a SQLite file, and leaves both it and its folder as they were.
 
 Plain `mode=ro` isn't enough for a database in WAL mode: it creates `-wal` and `-shm` files that it can't
 remove, and it writes to the `-shm` file. So the way to open one depends on what lies beside it.
@@ -26,6 +26,8 @@ _CLOCK_TICK = 0.02
 
 
 class SQLiteDatabase:
+    """A `Database` on a SQLite file, which holds one read transaction until it is closed."""
+
     engine = "SQLite"
 
     def __init__(self, name: str, path: Path, options: str) -> None:
@@ -42,6 +44,7 @@ class SQLiteDatabase:
             raise
 
     def close(self) -> None:
+        """Ends the transaction, and closes the file."""
         self._connection.close()
 
     def columns(self, table: str) -> frozenset[str]:

@@ -1,1 +1,1 @@
-"""One reader for each way that checkpoints are laid out in tables."""
+"""Holds one reader for each way that checkpoints are laid out in tables."""

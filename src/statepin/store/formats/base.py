@@ -1,4 +1,4 @@
-"""What every reader of a format offers."""
+"""Defines what every reader of a checkpoint format offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -14,14 +14,18 @@ UNREADABLE = (UnreadableRecord, DamagedRow, AttributeError, *MALFORMED)
 
 
 def obstacle_of(error: Exception) -> Obstacle:
+    """Returns why a record can't be read, given the error that reading it raised."""
     return error.obstacle if isinstance(error, UnreadableRecord) else Obstacle.CORRUPT
 
 
 def size_of(data: object) -> int:
+    """Returns the length of a column's value, or 0 if it is neither text nor bytes."""
     return len(data) if isinstance(data, (bytes, str)) else 0
 
 
 class Store(ABC):
+    """The checkpoints that one framework keeps in a database."""
+
     framework: ClassVar[str]
     """As it is imported."""
     title: ClassVar[str]
@@ -34,11 +38,12 @@ class Store(ABC):
 
     @classmethod
     def is_in(cls, database: Database) -> bool:
+        """Tells whether a database has this format's tables."""
         return all(columns <= database.columns(table) for table, columns in cls.tables.items())
 
     @abstractmethod
     def count(self) -> tuple[int, int]:
-        """NeedKind many threads, and how many checkpoints, it holds."""
+        """Counts the threads, and the checkpoints."""
 
     @abstractmethod
     def measure(self, ledger: Ledger) -> None:
@@ -46,4 +51,4 @@ class Store(ABC):
 
     @abstractmethod
     def threads(self, *, with_values: bool) -> Iterator[Thread]:
-        """Each thread's latest checkpoint."""
+        """Yields each thread's latest checkpoint, with its values only if they are asked for."""

@@ -1,4 +1,4 @@
-"""What the channels of a LangGraph checkpoint mean, whichever database they came from."""
+"""Interprets the channels of a LangGraph checkpoint, whichever database they came from."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,6 +37,8 @@ _FIRST_WITH_NAMED_TARGETS = 3
 
 @dataclass(frozen=True)
 class PendingWrite:
+    """A value that a task wrote in a step that hasn't ended."""
+
     task_path: str
     channel: str
     serializer: object
@@ -45,6 +47,8 @@ class PendingWrite:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """One checkpoint of one graph, with its values still encoded."""
+
     namespace: str
     id: str
     header: Mapping[str, Any]
@@ -55,11 +59,13 @@ class Checkpoint:
 
 
 def count(database: Database) -> tuple[int, int]:
+    """Counts the threads, and the checkpoints."""
     ((threads, checkpoints),) = database.fetch("SELECT count(DISTINCT thread_id), count(*) FROM checkpoints")
     return threads, checkpoints
 
 
 def enter(ledger: Ledger, thread: str, namespace: str) -> None:
+    """Turns the ledger to the graph or subgraph that a namespace stands for."""
     ledger.enter(thread, namespace, namespace.rpartition("|")[0])
 
 
@@ -103,16 +109,17 @@ def count_row(ledger: Ledger, channel: str, serializer: object, data: object, *,
 
 
 def may_be_live(namespace: str, checkpoint_id: str, outermost_id: str) -> bool:
-    """Whether a resume may load this checkpoint of a subgraph. Ids sort by time."""
+    """Tells whether a resume may load this checkpoint of a subgraph. Ids sort by time."""
     return checkpoint_id > outermost_id or ":" not in namespace
 
 
 def may_have_tasks(values: Mapping[str, bytes]) -> bool:
+    """Tells whether a checkpoint holds anything that could start a node."""
     return any(channel.startswith(_SIGNALS) or channel in (_INPUT, _SENDS) for channel in values)
 
 
 def thread_from(thread: str, checkpoints: Iterable[Checkpoint], *, with_values: bool) -> Thread:
-    """A thread, from the latest checkpoint in each of its namespaces."""
+    """Builds a thread from the latest checkpoint in each of its namespaces."""
     by_namespace = {checkpoint.namespace: checkpoint for checkpoint in checkpoints}
     outermost = by_namespace.pop("")
     outdated = outermost.header["v"] < _FIRST_WITH_NAMED_TARGETS

@@ -1,4 +1,4 @@
-"""The tables of LangGraph's `PostgresSaver`.
+"""Reads the tables of LangGraph's `PostgresSaver`.
 
 Strings and numbers stand in every checkpoint. Any other value has a row for each of its versions.
 """
@@ -77,6 +77,8 @@ ORDER BY latest.thread_id
 
 
 class LangGraphPostgres(Store):
+    """LangGraph's checkpoints in PostgreSQL."""
+
     framework = "langgraph"
     title = "LangGraph"
     tables = {

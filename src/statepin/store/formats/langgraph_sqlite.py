@@ -1,4 +1,4 @@
-"""The tables of LangGraph's `SqliteSaver`, where each checkpoint holds the whole state."""
+"""Reads the tables of LangGraph's `SqliteSaver`, where each checkpoint holds the whole state."""
 
 import json
 from collections.abc import Iterator
@@ -48,6 +48,8 @@ _WRITES_WITH_BYTES = _WRITES.format("") + "AND type IS NOT 'null'"
 
 
 class LangGraphSQLite(Store):
+    """LangGraph's checkpoints in SQLite."""
+
     framework = "langgraph"
     title = "LangGraph"
     tables = {

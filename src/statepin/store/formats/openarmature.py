@@ -1,4 +1,4 @@
-"""The table of OpenArmature's `SQLiteCheckpointer`, which holds the latest record of each invocation."""
+"""Reads the table of OpenArmature's `SQLiteCheckpointer`, which holds each invocation's latest record."""
 
 import json
 from collections.abc import Iterator
@@ -31,6 +31,8 @@ ORDER BY correlation_id, id
 
 
 class OpenArmatureSQLite(Store):
+    """OpenArmature's checkpoints in SQLite."""
+
     framework = "openarmature"
     title = "OpenArmature"
     tables = {"checkpoints": frozenset({"invocation_id", "correlation_id", *_COLUMNS})}

@@ -1,4 +1,4 @@
-"""A line on the terminal that tells how far a long read has come."""
+"""Draws a progress bar for a long read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ _CELLS = 30
 
 @contextmanager
 def progress_on(stream: TextIO, label: str) -> Iterator[Progress]:
-    """Draws only if the stream is a terminal, and leaves nothing behind."""
+    """Provides a callback that draws a bar if the stream is a terminal, and erases it afterwards."""
     if not stream.isatty():
         yield lambda done, total: None
         return

@@ -1,4 +1,4 @@
-"""`statepin store report`, as text and as JSON."""
+"""Formats the result of `statepin store report` as text and as JSON."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -21,6 +21,8 @@ _ASCII_BLOCKS = "#=-"
 
 
 def usage_json(summary: Summary) -> dict[str, Any]:
+    """Returns a store's summary as the public JSON object."""
+
     def threads(status: Status) -> list[dict[str, Any]]:
         return [
             {"thread": thread, "at": list(stop.at), "after": stop.after}
@@ -54,6 +56,7 @@ def usage_json(summary: Summary) -> dict[str, Any]:
 
 
 def usage_text(summary: Summary, paint: Palette, encoding: str) -> str:
+    """Returns a store's summary for people, with bars that the stream's encoding can show."""
     blocks = _BLOCKS if _BLOCKS.encode(encoding, "ignore").decode(encoding) == _BLOCKS else _ASCII_BLOCKS
     about = (
         f"{printable(summary.name)}: {summary.title} on {summary.engine}, "

@@ -1,4 +1,4 @@
-"""`statepin store verify`, as text and as JSON."""
+"""Formats the result of `statepin store verify` as text and as JSON."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +14,8 @@ _LABELS = {Impact.FAILS: "would fail", Impact.STICKS: "would stick", Impact.LOSE
 
 
 def verdicts_json(verification: Verification, display: Display) -> dict[str, Any]:
+    """Returns the verdicts as the public JSON object, with an entry for each thread and cause."""
+
     def entries(undecided: bool) -> list[dict[str, Any]]:
         return [
             {
@@ -46,6 +48,7 @@ def verdicts_json(verification: Verification, display: Display) -> dict[str, Any
 
 
 def verdicts_text(verification: Verification, display: Display, paint: Palette) -> str:
+    """Returns the verdicts for people, with the threads grouped by cause."""
     sections = [
         list(_group_lines(cause, finished, threads, display, paint))
         for undecided in (False, True)

@@ -1,1 +1,1 @@
-"""Holds stored threads against the graphs in today's source."""
+"""Checks whether stored threads would resume on the graphs in today's source."""

@@ -1,4 +1,4 @@
-"""What the class names in a store stand for in today's source."""
+"""Looks up the class names in a store in today's source."""
 
 from enum import Enum, auto
 from functools import cache
@@ -10,6 +10,8 @@ from statepin.model.schema import Schema
 
 
 class Lookup(Enum):
+    """Why a stored class name leads to none of the graph's classes."""
+
     ELSEWHERE = auto()
     """A class that the graph's types don't name, or one from outside the project."""
     GONE = auto()
@@ -18,6 +20,8 @@ class Lookup(Enum):
 
 
 class ClassFinder:
+    """Finds the class that a stored module and name would import, as seen from one graph."""
+
     def __init__(self, workspace: Workspace, graph: Graph) -> None:
         self._workspace = workspace
         self._tree = workspace.tree

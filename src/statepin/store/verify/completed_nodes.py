@@ -1,4 +1,4 @@
-"""A run that records only the nodes it has completed, and is resumed by skipping those."""
+"""Verifies a run that records only its completed nodes, and is resumed by skipping those."""
 
 from ast import literal_eval
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ Paths = Sequence[tuple[str, ...]]
 
 
 def has_ended(graph: Graph, completed: Paths, state: Mapping[str, object]) -> bool:
-    """Whether only the end can follow the last completed node. Where a router decides, it can't be told."""
+    """Tells whether only the end can follow the last completed node, with no router to decide."""
     if not completed:
         return False
     last, *inside = completed[-1]
@@ -25,6 +25,7 @@ def has_ended(graph: Graph, completed: Paths, state: Mapping[str, object]) -> bo
 
 
 def completed_causes(graph: Graph, completed: Paths, state: Mapping[str, object]) -> Iterator[Cause]:
+    """Yields a cause for each completed node that may run again under a new name."""
     for old, new in _renames(graph, completed, state).items():
         if new is None:
             message = f"it completed `{old}`, which is gone; if that was renamed, it will run again"

@@ -1,4 +1,4 @@
-"""Holds one thread against one graph."""
+"""Works out what resuming one thread on one graph would do."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -27,6 +27,8 @@ _REMEMBERED_STOPS = 256
 
 
 class GraphVerifier:
+    """Checks threads against one graph and its subgraphs."""
+
     def __init__(self, graph: Graph, workspace: Workspace, outermost: Graph | None = None) -> None:
         self.graph = graph
         self._workspace = workspace
@@ -40,11 +42,13 @@ class GraphVerifier:
         self._stop = lru_cache(_REMEMBERED_STOPS)(self._checks_at)
 
     def is_finished(self, thread: Thread) -> bool:
+        """Tells whether a thread has ended, by the graph's edges if the store doesn't say."""
         if thread.status is Status.UNKNOWN:
             return has_ended(self.graph, thread.completed, thread.frames[0].values)
         return thread.status is Status.FINISHED
 
     def causes(self, thread: Thread) -> list[Cause]:
+        """Lists all that would go wrong, or can't be decided, if a thread were resumed."""
         graph = self.graph
         causes = [self._wrong_serializer] if self._wrong_serializer else []
         for frame in thread.frames:
@@ -132,7 +136,7 @@ def _wrong_serializer(graph: Graph) -> Cause | None:
 
 
 def inside(frame: StoredFrame, cause: Cause) -> Cause:
-    """A cause, with the subgraph that it is in."""
+    """Adds to a cause's message the subgraph that it is in."""
     return (
         replace(cause, message=f"inside `{'/'.join(frame.path)}`, {cause.message}") if frame.path else cause
     )

@@ -1,4 +1,4 @@
-"""Which of a project's graphs saved a thread. A store doesn't say, so the names in it must."""
+"""Guesses which graph saved a thread, from the thread's node and field names."""
 
 from collections.abc import Callable, Sequence, Set
 
@@ -14,6 +14,7 @@ _LISTED_GRAPHS = 8
 
 
 def candidates(model: Model, framework: str, covers: Callable[[str], bool]) -> list[Graph]:
+    """Lists the graphs of one framework in the paths that were asked about."""
     return [
         graph
         for graph in model.graphs
@@ -22,12 +23,14 @@ def candidates(model: Model, framework: str, covers: Callable[[str], bool]) -> l
 
 
 def most_likely(graphs: Sequence[Graph]) -> list[Graph]:
-    """Those that may have threads of their own."""
+    """Keeps the graphs that may have threads of their own, or all if each is a subgraph."""
     own = [graph for graph in graphs if graph.outermost]
     return own or list(graphs)
 
 
 def pick(graphs: Sequence[Graph], wanted: str, display: Display) -> Graph:
+    """Returns the one graph that `--graph` names, or raises an error that lists the choices."""
+
     def names(graph: Graph) -> set[str]:
         paths = {graph.location.path, display(graph.location.path)}
         parts = {graph.name, graph.state.name, str(graph.location.line), _line(graph)}
@@ -45,6 +48,7 @@ def pick(graphs: Sequence[Graph], wanted: str, display: Display) -> Graph:
 
 
 def graph_labels(graphs: Sequence[Graph], display: Display) -> str:
+    """Names the first few graphs in a form that `--graph` accepts."""
     names = [
         f"{display(graph.location.path)}:{_line(graph)} ({graph.name or graph.state.name})"
         for graph in graphs
@@ -58,7 +62,7 @@ def _line(graph: Graph) -> str:
 
 
 def likeness(graph: Graph, thread: Thread) -> float:
-    """From 0 to 1: how many of a thread's nodes and fields a graph has."""
+    """Scores from 0 to 1 how many of a thread's nodes and fields a graph has."""
     frame = thread.frames[0]
     nodes = {task.node for task in frame.tasks} | {signal.node for signal in frame.signals}
     nodes = {name for name in nodes | {path[0] for path in thread.completed} if not name.startswith("__")}
@@ -72,7 +76,7 @@ def likeness(graph: Graph, thread: Thread) -> float:
 
 
 def is_unrelated(graph: Graph, thread: Thread) -> bool:
-    """Whether a thread holds fields, and a graph has none of them."""
+    """Tells whether a thread holds fields, and a graph has none of them."""
     frame = thread.frames[0]
     stored = {name for name in frame.written | frame.values.keys() if not name.startswith("__")}
     known = graph.all_keys_known and graph.typed
@@ -87,7 +91,7 @@ def _share(stored: Set[str], declared: Set[str], complete: bool) -> float:
 
 
 def contenders(graphs: Sequence[Graph], thread: Thread) -> list[Graph]:
-    """The graph that a thread is most like, then any that come near it."""
+    """Lists the graph that a thread is most like, and then any that come near it."""
     scored = sorted(((likeness(graph, thread), graph) for graph in graphs), key=lambda each: -each[0])
     near = [graph for score, graph in scored if score > scored[0][0] - _CLEAR_LEAD]
     # A graph with no sign of a checkpointer may be given one elsewhere, but is the less likely.

@@ -1,4 +1,4 @@
-"""A state whose fields are stored apart, and put together anew for each node that runs."""
+"""Verifies a state whose fields are stored apart, and put together anew for each node that runs."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
@@ -17,7 +17,7 @@ from statepin.store.verify.whole_state import lost_by_rename, renamed
 
 
 class PerFieldVerifier:
-    """The checks for all the threads that wait at the same nodes of one graph."""
+    """Checks the fields of all the threads that wait at the same nodes of one graph."""
 
     def __init__(self, graph: Graph, values: ValueChecker, route: Route) -> None:
         self._graph = graph
@@ -31,6 +31,7 @@ class PerFieldVerifier:
         self._misread = cache(self._misread_cause)
 
     def causes(self, frame: StoredFrame) -> Iterator[Cause]:
+        """Yields what goes wrong on a resume for each field that is missing or no longer fits."""
         graph = self._graph
         if not graph.typed:
             return
@@ -170,7 +171,7 @@ class PerFieldVerifier:
 
 
 def current_values(graph: Graph, frame: StoredFrame) -> dict[str, object]:
-    """The stored values, with an input that was never applied, and with what finished nodes wrote."""
+    """Returns the stored values, with any pending input and with what finished nodes wrote."""
     values = dict(frame.values)
     updates = list(frame.updates) if all(task.done for task in frame.tasks) else []
     for task in frame.tasks:

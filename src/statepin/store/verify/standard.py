@@ -1,4 +1,4 @@
-"""Values of the standard library, rebuilt from a fixed list and never by importing a stored name."""
+"""Rebuilds values of the standard library from a fixed list, never by importing a stored name."""
 
 import ipaddress
 from collections import deque
@@ -46,17 +46,19 @@ _BUILDERS: dict[tuple[str, str], Callable[..., object]] = {
 
 
 def standard_builder(instance: StoredObject) -> Callable[..., object] | None:
+    """Returns what rebuilds a stored object, if its class is on the list."""
     return _BUILDERS.get((instance.module.partition(".")[0], instance.name))
 
 
 def call(builder: Callable[..., object], form: Form, payload: Any) -> object:
+    """Calls a class or a function with stored data, in the form that it was stored for."""
     if form in (Form.KEYWORDS, Form.MODEL):
         return builder(**payload)
     return builder(*payload) if form is Form.ARGUMENTS else builder(payload)
 
 
 def rebuilt(value: object) -> object:
-    """A standard value as LangGraph would hand it on: as its plain data, if its class refuses that."""
+    """Rebuilds a standard value as LangGraph would, which leaves plain data if the class refuses it."""
     if not isinstance(value, StoredObject) or (builder := standard_builder(value)) is None:
         return value
     payload = value.payload
@@ -71,7 +73,7 @@ def rebuilt(value: object) -> object:
 
 
 def is_scalar(value: object, name: str, *, validated: bool) -> bool:
-    """Whether a value is of a standard type, or pydantic would convert it to that."""
+    """Tells whether a value is of a standard type, or pydantic would convert it to that."""
     if isinstance(value, _SCALARS[name]) or admits(name, type(value).__name__):
         return True
     if not validated:

@@ -1,4 +1,4 @@
-"""Holds one stored value against a type, at any depth, the way that the framework would load it."""
+"""Checks a stored value against a type, at any depth, in the way that the framework would load it."""
 
 import json
 from collections import deque
@@ -49,6 +49,8 @@ class ValuePlace:
 
 @dataclass(frozen=True)
 class Mismatch:
+    """A part of a stored value that doesn't fit its type."""
+
     rule: str
     path: str
     problem: str
@@ -64,12 +66,15 @@ class Mismatch:
 
 
 class ValueChecker:
+    """Checks stored values against the types of one graph."""
+
     def __init__(self, graph: Graph, classes: ClassFinder, *, by_alias: bool) -> None:
         self._graph = graph
         self._classes = classes
         self._by_alias = by_alias
 
     def check(self, value: object, expected: Type, place: ValuePlace) -> list[Mismatch]:
+        """Lists the parts of a value that don't fit a type."""
         value = standard.rebuilt(value)
         if value is OPAQUE:
             return []
@@ -84,7 +89,7 @@ class ValueChecker:
         return min(attempts, key=len) if attempts else [self._mismatch(value, expected, place)]
 
     def fields(self, values: Mapping[Any, object], schema: Schema, place: ValuePlace) -> list[Mismatch]:
-        """Missing, unknown and ill-typed fields of a class."""
+        """Lists the missing, unknown and ill-typed fields in the data of a class."""
         mismatches = []
         known: set[str] = set()
         for field in schema.fields:

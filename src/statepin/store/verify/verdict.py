@@ -1,4 +1,4 @@
-"""What a resume would do to a thread, and to all the threads of a store."""
+"""Defines what a resume would do to a thread, and totals that for a store."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -24,6 +24,8 @@ MISSING_MIGRATION = missing_migration.NAME
 
 
 class Impact(StrEnum):
+    """What a cause does to a thread that is resumed."""
+
     FAILS = "fails"
     STICKS = "sticks"
     LOSES = "loses"
@@ -33,6 +35,8 @@ class Impact(StrEnum):
 
 @dataclass(frozen=True)
 class Cause:
+    """One reason why resuming a thread would go wrong, or can't be shown to work."""
+
     rule: str
     effect: Impact
     message: str
@@ -46,6 +50,8 @@ class Cause:
 
 @dataclass
 class Verification:
+    """All that `statepin store verify` says of a store."""
+
     store: str
     checked: int = 0
     finished: int = 0
@@ -68,6 +74,7 @@ class Verification:
     """Whether the real migrations and validation were run."""
 
     def add(self, thread: str, finished: bool, causes: list[Cause]) -> None:
+        """Counts a checked thread, under its breaks or else under what is undecided."""
         breaks = [cause for cause in causes if cause.effect is not Impact.UNDECIDED]
         self.checked += 1
         self.finished += finished

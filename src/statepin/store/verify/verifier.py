@@ -1,4 +1,4 @@
-"""Holds every thread of a store against the graph that it belongs to."""
+"""Checks every thread of a store against the graph that it belongs to."""
 
 from collections.abc import Callable
 
@@ -23,6 +23,7 @@ def verify(
     unfinished_only: bool = False,
     progress: Progress = lambda done, total: None,
 ) -> Verification:
+    """Works out what resuming each thread would do, from the source and from any imported app."""
     verification = Verification(store.database.name, imported=app is not None)
     verifier = _StoreVerifier(store, workspace, graph, app, verification)
     total = store.count()[0]

@@ -1,4 +1,4 @@
-"""Whether migrations lead from a stored version to today's."""
+"""Checks whether migrations lead from a stored version to today's."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,14 @@ from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Impact
 
 @dataclass(frozen=True)
 class UnrunChain:
+    """The migrations that a state would pass through, whose result the source can't tell."""
+
     steps: tuple[Migration, ...]
     doubt: Cause
 
 
 def chain_from(graph: Graph, stored: str | None) -> UnrunChain | Cause | None:
-    """The migrations that a state will pass through, or what stops it. None if it is loaded as it is."""
+    """Returns the migrations that a state will pass through, what stops it, or None if it needs none."""
     current = saved_version(graph)
     if stored is None or stored == current or not graph.framework.versioned:
         return None
@@ -52,5 +54,6 @@ def chain_from(graph: Graph, stored: str | None) -> UnrunChain | Cause | None:
 
 
 def version_gap(stored: str, current: str, state: str) -> str:
+    """Says how a stored version differs from a state class's."""
     saved = f'as version "{stored}"' if stored else "with no version"
     return f"saved {saved}, but {state} " + (f'is now "{current}"' if current else "now has none")

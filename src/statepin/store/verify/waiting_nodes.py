@@ -1,4 +1,4 @@
-"""A thread that records the nodes it waits at."""
+"""Verifies a thread that records the nodes it waits at."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,12 +15,13 @@ _WHOLE_STATE = "__root__"
 
 
 def is_lost(graph: Graph, name: str) -> bool:
-    """Names that start with two underscores are the framework's own."""
+    """Tells whether a graph is sure to have no node of this name. Dunder names are the framework's."""
     known = graph.all_nodes_known and not graph.prebuilt
     return known and not name.startswith("__") and not graph.nodes_named(name)
 
 
 def waiting_causes(graph: Graph, frame: StoredFrame, route: Route) -> Iterator[Cause]:
+    """Yields a cause for each stored node, join or field name that would derail a resume."""
     for name in dict.fromkeys(task.node for task in frame.tasks if not task.done):
         if is_lost(graph, name):
             yield lost_node(graph, name)
@@ -54,6 +55,7 @@ def waiting_causes(graph: Graph, frame: StoredFrame, route: Route) -> Iterator[C
 
 
 def lost_node(graph: Graph, name: str) -> Cause:
+    """Says what happens to a thread that stopped at a node which is gone."""
     effect, outcome = Impact.FAILS, "the resume is refused"
     if graph.framework.resume.lost_node is LostNode.ENDS:
         effect, outcome = Impact.LOSES, "it will end as if that node had run"

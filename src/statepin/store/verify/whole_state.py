@@ -1,4 +1,4 @@
-"""A state that is stored in one piece, and validated before any node runs."""
+"""Verifies a state that is stored in one piece, and validated before any node runs."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -17,6 +17,7 @@ from statepin.store.verify.versions import UnrunChain
 def whole_state_causes(
     graph: Graph, values: ValueChecker, stored: Mapping[str, object], chain: UnrunChain | None
 ) -> Iterator[Cause]:
+    """Yields what would fail or be lost when a stored state is migrated and validated."""
     state = graph.state
     mismatches = values.fields(stored, state, ValuePlace("", state_loading(graph, state)))
     if chain is not None:
@@ -55,10 +56,12 @@ def renamed(
 
 
 def lost_by_rename(old: str, new: str) -> str:
+    """Says that a field's value is lost because the field seems to be renamed."""
     return f"`{old}` looks renamed to `{new}`, which will be read without the stored value"
 
 
 def top_field(path: str) -> str:
+    """Returns the state field at the start of a path such as `items[].size`."""
     return re.split(r"[.\[]", path, maxsplit=1)[0]
 
 

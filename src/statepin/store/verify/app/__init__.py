@@ -1,1 +1,1 @@
-"""`--app`: the user's graph, imported, for a dry run of its real migrations and validation."""
+"""Imports the graph that `--app` names, for a dry run of its real migrations and validation."""

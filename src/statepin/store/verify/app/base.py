@@ -1,4 +1,4 @@
-"""What a dry run needs from an imported graph of any framework."""
+"""Defines what a dry run needs from an imported graph of any framework."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,6 +26,8 @@ _RULES = {
 
 
 class App(ABC):
+    """A compiled graph, imported from the user's code."""
+
     def __init__(self, framework: Framework, name: str, compiled: Any) -> None:
         self.name = name
         self.framework = framework
@@ -37,10 +39,10 @@ class App(ABC):
 
     @abstractmethod
     def outline(self) -> Graph:
-        """The graph's names and edges, with nothing of its types or of what its nodes do."""
+        """Returns the graph's names and edges, with nothing of its types or of what its nodes do."""
 
     def may_be(self, graph: Graph) -> bool:
-        """Whether a graph in the source may be this one."""
+        """Tells whether a graph in the source may be this one."""
         outline = self.outline()
         ours, theirs = (
             {node.name for node in each.nodes if not node.name.startswith("__")} for each in (outline, graph)
@@ -60,7 +62,7 @@ def outlined(
     nodes: Mapping[str, Graph | None],
     edges: Iterable[tuple[str, str, EdgeKind]],
 ) -> Graph:
-    """`nodes` gives each node's subgraph, if it has one. With no `keys`, the state's fields are unknown."""
+    """Builds a graph from names alone. `nodes` gives each node's subgraph, and `keys` is None if unknown."""
     fields = tuple(Field(key, ANY, None, state, required=False) for key in keys or ())
     unseen = Behaviour(writes_unknown=True)
     return Graph(
@@ -80,7 +82,7 @@ def outlined(
 
 
 def refusals(error: Exception, key: str, effect: Impact, outcome: str) -> Iterator[Cause]:
-    """Why a class refused its data. An error's own text may quote stored values, so it is left out."""
+    """Yields why a class refused its data, without the error's text, which may quote stored values."""
     if not isinstance(error, ValidationError):
         yield Cause(FIELD_RETYPED, effect, f"{type(error).__name__} was raised, so {outcome}", key=key)
         return

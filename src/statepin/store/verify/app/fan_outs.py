@@ -1,4 +1,4 @@
-"""A dry run of the fan-outs that a thread stopped in. No migration is given their results."""
+"""Dry-runs the fan-outs that a thread stopped in, whose results no migration is given."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from statepin_runtime.graph import State
 
 
 def fan_out_causes(graph: Any, state: Any, fan_out: FanOut, depth: int) -> Iterator[Cause]:
-    """`state` is that of `graph`, the innermost whose state is loaded, which is `depth` nodes down."""
+    """Yields why a fan-out can't go on. `graph` and its `state` are `depth` nodes down its path."""
     *around, name = fan_out.path[depth:]
     if (around or [name])[0] not in graph.nodes:
         return  # That the node is gone is a cause already.

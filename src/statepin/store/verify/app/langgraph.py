@@ -1,4 +1,4 @@
-"""A dry run on LangGraph: the real classes rebuild the stored objects, then the state of each next node."""
+"""Dry-runs a resume on LangGraph: it rebuilds the stored objects, and then each next node's state."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from statepin.store.verify.verdict import FIELD_ADDED, FIELD_RETYPED, Cause, Imp
 
 
 class LangGraphApp(App):
+    """A compiled LangGraph graph."""
+
     def dry_run(self, thread: Thread) -> list[Cause]:
         causes: list[Cause] = []
         for frame in thread.frames:

@@ -1,4 +1,4 @@
-"""Importing the graph that `--app` names."""
+"""Imports the graph that `--app` names."""
 
 import inspect
 import sys
@@ -29,7 +29,7 @@ _APPS: dict[str, Callable[[str, Any], App]] = {
 
 
 def load_app(name: str, roots: Sequence[Path]) -> App:
-    """`name` is `module:attr` or `file.py:attr`: a graph, its builder, or a function that returns either."""
+    """Imports `module:attr` or `file.py:attr`: a graph, its builder, or a function that returns either."""
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
         raise StatepinError(f'--app takes module:attr, not "{name}"')

@@ -1,4 +1,4 @@
-"""A dry run on OpenArmature or statepin_runtime: the real migrations, then the real validation."""
+"""Dry-runs a resume on OpenArmature or statepin_runtime: the real migrations, then the real validation."""
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
@@ -22,6 +22,8 @@ class _Refused(Exception):
 
 
 class MigratingApp(App):
+    """A compiled graph of a framework that has versions and migrations."""
+
     def dry_run(self, thread: Thread) -> list[Cause]:
         for frame in thread.frames:
             graph = self._graph_at(frame.path)

@@ -1,4 +1,4 @@
-"""Rebuilding stored objects from the classes that the app has imported already. Nothing more is imported."""
+"""Rebuilds stored objects from the classes that the app has imported already, and imports no more."""
 
 import sys
 from dataclasses import is_dataclass
@@ -23,6 +23,7 @@ class Rebuilder:
         self.causes: list[Cause] = []
 
     def rebuild(self, value: Any) -> Any:
+        """Returns a value with each stored object in it made again, or left as data if it can't be."""
         if isinstance(value, list):
             return [self.rebuild(item) for item in value]
         if isinstance(value, dict):
