@@ -1,7 +1,27 @@
-# Finding Pythons and running a throwaway PostgreSQL, for .ci/run.
+# Announcing steps, finding Pythons and running a throwaway PostgreSQL, for .ci/run.
 
 step() {
   printf '\n== %s (at %ss)\n' "$1" "$SECONDS"
+}
+
+skipped_steps=()
+
+# Announces a step that needs ../shared, and returns 1 if it has to be skipped.
+step_with_shared() {
+  step "$1"
+  if [ ! -d ../shared ]; then
+    echo "Skipped, because ../shared is missing."
+    skipped_steps+=("$1")
+    return 1
+  fi
+}
+
+summary() {
+  step "Passed"
+  if [ "${#skipped_steps[@]}" -gt 0 ]; then
+    echo "These steps were skipped, because ../shared is missing:"
+    printf '  %s\n' "${skipped_steps[@]}"
+  fi
 }
 
 # Prints the first of the given versions that is on PATH or in pyenv.
