@@ -5,9 +5,13 @@ TESTS ?= tests
 
 .PHONY: demo test lint docs setup
 
+# One check for each example, since a single check would sort the findings by path.
 demo: $(VENV)/.product
-	@$(BIN)/statepin check examples; status=$$?; \
-	if [ $$status -ne 1 ]; then echo "statepin should have found the faults in examples/faults" >&2; exit 1; fi
+	@for example in examples/faults/rush_order examples/faults/contract_review; do \
+	  printf '\n$$ statepin check %s\n' $$example; \
+	  $(BIN)/statepin check $$example; \
+	  if [ $$? -ne 1 ]; then echo "statepin should have found the faults in $$example" >&2; exit 1; fi; \
+	done
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet $(TESTS)

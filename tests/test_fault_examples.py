@@ -1,8 +1,10 @@
 """The examples in examples/faults misbehave as they say, and get exactly the findings that they show."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.support import REPOSITORY, needs_openarmature
 
@@ -41,3 +43,22 @@ def test_the_rush_order_shadows_its_version():
 @needs_openarmature
 def test_the_rush_order_is_saved_under_the_old_version():
     assert python("rush_order", "main.py").stdout == "RushOrder is v2, and was saved as v1\n"
+
+
+def test_the_demo_shows_the_declared_class_findings_first():
+    # The environment that runs the tests stands in for the one that make would set up.
+    command = [
+        "make",
+        "demo",
+        f"BIN={Path(sys.executable).parent}",
+        "--old-file=.venv/.product",
+        "VENV=.venv",
+    ]
+    output = subprocess.check_output(command, cwd=REPOSITORY, text=True)
+    assert re.findall(r"^(?:error|warning)\[(.*?)\]", output, re.M) == [
+        "shadowed-schema-version",
+        "subclass-instance",
+        "heavy-field",
+        "replayed-append",
+        "unsafe-field-added",
+    ]
