@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 
 from statepin.evolution.change import Break
 from statepin.evolution.lock.snapshot import Acceptance
 from statepin.model.finding import Finding, Severity
-from statepin.model.location import Location
+from statepin.model.traversal import grouped
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,9 @@ def causes(
     `ids` has the id of each new graph, by its key, and `flags` what else `command` needs to find them.
     """
     allowed = {(each.graph, each.change) for each in accepted}
-    groups: dict[tuple[Location, tuple[str, ...]], list[Break]] = {}
-    for each in found:
-        if not _changes(each, ids) <= allowed:
-            groups.setdefault((each.location, each.changes), []).append(each)
+    groups = grouped(
+        ((each.location, each.changes), each) for each in found if not _changes(each, ids) <= allowed
+    )
     return [_cause(groups[key], ids, command, flags) for key in sorted(groups)]
 
 
@@ -68,5 +67,5 @@ def _cause(group: list[Break], ids: Mapping[str, str], command: str, flags: str)
     name = sha256(text.encode(errors="replace")).hexdigest()[:8]
     advice = f"{worst.help}. If the break is meant, run `{command} --accept {name} --reason TEXT{flags}`"
     related = tuple(dict.fromkeys(note for each in group for note in each.related))
-    finding = Finding(worst.rule, worst.severity, worst.location, worst.message, worst.help, related)
-    return BreakGroup(name, replace(finding, help=advice), changes)
+    finding = Finding(worst.rule, worst.severity, worst.location, worst.message, advice, related)
+    return BreakGroup(name, finding, changes)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import cached_property
 
 from statepin.evolution.diff.differences import ClassPair, Differences, differences
@@ -17,25 +16,10 @@ from statepin.model.location import Location
 from statepin.model.schema import SchemaKind
 
 
-class Effect(StrEnum):
-    """What a break does to an old thread."""
-
-    FAILS = "fails"
-    STICKS = "sticks"
-    LOSES = "loses"
-    """It goes on without a value that it had."""
-    MISREADS = "misreads"
-    """A node is given a value that its type rules out."""
-    STRAYS = "strays"
-    """It skips a node, or repeats one."""
-    UNKNOWN = "unknown"
-
-
 @dataclass(frozen=True)
 class Break(Finding):
     """A finding about a change that harms stored threads."""
 
-    effect: Effect = Effect.UNKNOWN
     graph: str = ""
     """The key of the new graph, or the id of the old one if there is no new."""
     changes: tuple[str, ...] = ()
@@ -111,7 +95,6 @@ class Change:
         self,
         rule: str,
         subjects: str | Iterable[str],
-        effect: Effect,
         location: Location,
         message: str,
         advice: str,
@@ -123,9 +106,7 @@ class Change:
         severity = Severity.ERROR if sure else Severity.WARNING
         notes = tuple(note for note in dict.fromkeys(related) if note.location != location)
         changes = [f"{rule} {subject}" for subject in ([subjects] if isinstance(subjects, str) else subjects)]
-        return Break(
-            rule, severity, location, message, advice, notes, None, effect, self.new.key, tuple(changes)
-        )
+        return Break(rule, severity, location, message, advice, notes, None, self.new.key, tuple(changes))
 
 
 @dataclass(frozen=True)

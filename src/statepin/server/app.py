@@ -1,7 +1,6 @@
 """Follows the editor's buffers, and answers with diagnostics and code actions."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from statepin import __version__
+from statepin.model.traversal import grouped
 from statepin.server.buffers import Buffer, OpenFile
 from statepin.server.review import Review, review
 
@@ -96,13 +96,12 @@ class StatepinServer(LanguageServer):
         return files
 
     def _publish(self, result: Review) -> None:
-        found: dict[str, list[types.Diagnostic]] = defaultdict(list)
-        for project in result.projects:
-            for uri, diagnostic in project.diagnostics():
-                found[uri].append(diagnostic)
+        found = grouped(each for project in result.projects for each in project.diagnostics())
         for uri in sorted({*self._published, *self._buffers}):
             version = self._buffers[uri].version if uri in self._buffers else None
-            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found[uri], version))
+            self.text_document_publish_diagnostics(
+                types.PublishDiagnosticsParams(uri, found.get(uri, []), version)
+            )
         for error in result.errors:
             if error not in self._review.errors:
                 self.window_show_message(

@@ -1,6 +1,6 @@
 """Routes the protocol's messages to the server."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from lsprotocol import types
@@ -16,17 +16,20 @@ _WATCHED = ("*.py", "*.ipynb", ".gitignore", LOCK_NAME, *MANIFEST_NAMES)
 def make_server(options: Mapping[str, Any]) -> StatepinServer:
     """Returns a server with all of its handlers. `options` are keywords for a `Workspace`."""
     server = StatepinServer(options)
-    for method, handler in (
-        (types.INITIALIZED, _watch_files),
-        (types.TEXT_DOCUMENT_DID_OPEN, _opened),
-        (types.TEXT_DOCUMENT_DID_CHANGE, _changed),
-        (types.TEXT_DOCUMENT_DID_CLOSE, _closed),
-        (types.TEXT_DOCUMENT_DID_SAVE, _disk_changed),
-        (types.WORKSPACE_DID_CHANGE_WATCHED_FILES, _disk_changed),
-        (types.NOTEBOOK_DOCUMENT_DID_OPEN, _notebook_opened),
-        (types.NOTEBOOK_DOCUMENT_DID_CHANGE, _notebook_changed),
-        (types.NOTEBOOK_DOCUMENT_DID_CLOSE, _notebook_closed),
-    ):
+    server.feature(types.INITIALIZED)(_watch_files)
+    server.feature(types.NOTEBOOK_DOCUMENT_DID_CHANGE)(_notebook_changed)
+    handlers: dict[str, Callable[[Any], None]] = {
+        types.TEXT_DOCUMENT_DID_OPEN: lambda params: server.open([params.text_document]),
+        types.TEXT_DOCUMENT_DID_CHANGE: lambda params: server.change(
+            params.text_document, params.content_changes
+        ),
+        types.TEXT_DOCUMENT_DID_CLOSE: lambda params: server.close([params.text_document]),
+        types.TEXT_DOCUMENT_DID_SAVE: lambda _: server.refresh(),
+        types.WORKSPACE_DID_CHANGE_WATCHED_FILES: lambda _: server.refresh(),
+        types.NOTEBOOK_DOCUMENT_DID_OPEN: lambda params: server.open(params.cell_text_documents),
+        types.NOTEBOOK_DOCUMENT_DID_CLOSE: lambda params: server.close(params.cell_text_documents),
+    }
+    for method, handler in handlers.items():
         server.feature(method)(handler)
     kinds = types.CodeActionOptions([types.CodeActionKind.QuickFix, FIX_ALL])
     server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(_code_actions)
@@ -35,35 +38,12 @@ def make_server(options: Mapping[str, Any]) -> StatepinServer:
 
 def _watch_files(server: StatepinServer, _: types.InitializedParams) -> None:
     workspace = server.client_capabilities.workspace
-    if (
-        workspace
-        and workspace.did_change_watched_files
-        and workspace.did_change_watched_files.dynamic_registration
-    ):
+    watching = workspace.did_change_watched_files if workspace else None
+    if watching and watching.dynamic_registration:
         watchers = [types.FileSystemWatcher(f"**/{name}") for name in _WATCHED]
         options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
         registration = types.Registration("statepin-files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         server.client_register_capability(types.RegistrationParams([registration]))
-
-
-def _opened(server: StatepinServer, params: types.DidOpenTextDocumentParams) -> None:
-    server.open([params.text_document])
-
-
-def _changed(server: StatepinServer, params: types.DidChangeTextDocumentParams) -> None:
-    server.change(params.text_document, params.content_changes)
-
-
-def _closed(server: StatepinServer, params: types.DidCloseTextDocumentParams) -> None:
-    server.close([params.text_document])
-
-
-def _disk_changed(server: StatepinServer, _: object) -> None:
-    server.refresh()
-
-
-def _notebook_opened(server: StatepinServer, params: types.DidOpenNotebookDocumentParams) -> None:
-    server.open(params.cell_text_documents)
 
 
 def _notebook_changed(server: StatepinServer, params: types.DidChangeNotebookDocumentParams) -> None:
@@ -73,10 +53,6 @@ def _notebook_changed(server: StatepinServer, params: types.DidChangeNotebookDoc
             server.open(cells.structure.did_open or ())
         for text in cells.text_content or ():
             server.change(text.document, text.changes)
-
-
-def _notebook_closed(server: StatepinServer, params: types.DidCloseNotebookDocumentParams) -> None:
-    server.close(params.cell_text_documents)
 
 
 async def _code_actions(server: StatepinServer, params: types.CodeActionParams) -> list[types.CodeAction]:

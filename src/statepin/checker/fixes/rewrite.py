@@ -1,7 +1,6 @@
 """Applies plans in memory until none is left, and only then touches the files."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import diff_bytes, unified_diff
@@ -13,7 +12,7 @@ from statepin.checker.lint import Lint, lint
 from statepin.checker.request import Request
 from statepin.checker.workspace import Workspace
 from statepin.errors import StatepinError
-from statepin.model.finding import Edit
+from statepin.model.traversal import grouped
 from statepin.source.files.atomic import write_atomically
 
 _MOST_PASSES = 50
@@ -65,9 +64,7 @@ def rewrite(workspace: Workspace, request: Request, planner: Callable[[Lint], Pl
         plan = planner(done.result)
         if not plan.edits:
             return done
-        by_path: dict[str, list[Edit]] = defaultdict(list)
-        for edit in plan.edits:
-            by_path[edit.location.path].append(edit)
+        by_path = grouped((edit.location.path, edit) for edit in plan.edits)
         for path, edits in by_path.items():
             source, data = done.result.sources.text(path), done.result.sources.bytes_of[path]
             done.before.setdefault(path, data)

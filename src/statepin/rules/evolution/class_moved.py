@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.change import Break, Change, Comparison, Effect
+from statepin.evolution.change import Break, Change, Comparison
 from statepin.evolution.lock.snapshot import StoredClass, import_name
 from statepin.model.finding import Related
 from statepin.model.resume import Encoding
@@ -31,7 +31,7 @@ def _unpickled(change: Change) -> Iterator[Break]:
         pair = pairs.get(stored.name)
         schema = change.new.state if stored is change.old.state else pair.schema if pair else None
         if stored.kind is not SchemaKind.TYPED_DICT:
-            yield from _moved(change, stored, schema, Effect.FAILS, fate, change.holder(pair) if pair else [])
+            yield from _moved(change, stored, schema, fate, change.holder(pair) if pair else [])
 
 
 def _not_rebuilt(change: Change) -> Iterator[Break]:
@@ -42,16 +42,11 @@ def _not_rebuilt(change: Change) -> Iterator[Break]:
         if around.names(kind) and pair.schema.kind is not SchemaKind.TYPED_DICT:
             data = "its bare value" if kind is SchemaKind.ENUM else "a dict"
             fate = f"an old thread will get each one back as {data}"
-            yield from _moved(change, pair.stored, pair.schema, Effect.MISREADS, fate, change.holder(pair))
+            yield from _moved(change, pair.stored, pair.schema, fate, change.holder(pair))
 
 
 def _moved(
-    change: Change,
-    stored: StoredClass,
-    schema: Schema | None,
-    effect: Effect,
-    fate: str,
-    related: list[Related],
+    change: Change, stored: StoredClass, schema: Schema | None, fate: str, related: list[Related]
 ) -> Iterator[Break]:
     for name in (stored.name, *stored.former_names):
         module, qualified_name = import_name(name)
@@ -67,7 +62,7 @@ def _moved(
             cause = f"{schema.name} was stored as {old}, which can no longer be imported"
             advice = f"leave an alias in {module}: `{_alias(name, schema)}`"
         location = (schema and schema.location) or change.new.state.location or change.new.location
-        yield change.broken(NAME, old, effect, location, f"{cause}, so {fate}", advice, related)
+        yield change.broken(NAME, old, location, f"{cause}, so {fate}", advice, related)
 
 
 def _alias(name: str, schema: Schema) -> str:

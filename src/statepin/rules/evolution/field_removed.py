@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.evolution.change import Break, Change, Comparison, subject
 from statepin.evolution.diff.differences import ClassPair, Removed
 from statepin.evolution.diff.needs import Need, NeedKind, unmet_needs
 from statepin.evolution.diff.renames import look_alike
@@ -31,7 +31,7 @@ def _layout(change: Change) -> Break:
     how = "field by field, not as one value" if change.new.typed else "as one value, not field by field"
     message = f"the state is now {state.name}, which is stored {how}, so an old thread will lose all of it"
     advice = f"keep a graph of {change.old.state.title} for old threads until they have drained"
-    return change.broken(NAME, f"all, for {state.kind}", Effect.LOSES, change.new.location, message, advice)
+    return change.broken(NAME, f"all, for {state.kind}", change.new.location, message, advice)
 
 
 def _check(change: Change, removed: Removed) -> Iterator[Break]:
@@ -44,7 +44,7 @@ def _check(change: Change, removed: Removed) -> Iterator[Break]:
         message = f"{pair.label(name)} is no longer saved, so an old thread will lose its value on resume"
         advice = "keep it as it was until old threads have drained"
         place = change.place(pair, name)
-        yield change.broken(NAME, subject(pair, name), Effect.LOSES, place, message, advice, sure=False)
+        yield change.broken(NAME, subject(pair, name), place, message, advice, sure=False)
         return
     needs: list[Need] = []
     if successor and not pair.path:
@@ -56,38 +56,34 @@ def _check(change: Change, removed: Removed) -> Iterator[Break]:
     verdict = _verdict(change.new, removed, needs)
     if verdict is None:
         return
-    effect, fate, sure = verdict
+    fate, sure = verdict
     cause = f"{pair.label(name)} was removed"
     if successor:
         cause += f", which looks like a rename to {successor.name}"
     location = change.place(pair, successor.name if successor else "")
     advice = with_migration(change, _advice(removed, apart), _migration(removed))
     yield change.broken(
-        NAME, subject(pair, name), effect, location, f"{cause}, so {fate}", advice, related, sure=sure
+        NAME, subject(pair, name), location, f"{cause}, so {fate}", advice, related, sure=sure
     )
 
 
-def _verdict(graph: Graph, removed: Removed, needs: list[Need]) -> tuple[Effect, str, bool] | None:
+def _verdict(graph: Graph, removed: Removed, needs: list[Need]) -> tuple[str, bool] | None:
     """What an old thread will do, and whether that is sure."""
     pair, successor = removed.pair, removed.successor
     if not pair.path and (pause := stuck(graph)) and not any(need.kind is NeedKind.LOADS for need in needs):
         loses = "lose its value, and " if successor else ""
-        return (
-            Effect.STICKS,
-            f"an old thread that holds it will {loses}{pause}",
-            "?" not in graph.pauses_before,
-        )
+        return f"an old thread that holds it will {loses}{pause}", "?" not in graph.pauses_before
     if not pair.path and pair.loading.validated and pair.loading.forbids_extra:
-        return Effect.FAILS, "an old thread will fail validation on resume", True
+        return "an old thread will fail validation on resume", True
     if pair.path and (_is_refused(pair) or (successor and successor.required and _is_built(pair))):
-        return *unbuildable(pair), True
+        return unbuildable(pair), True
     if successor is None or not removed.stored.saved:
         return None
     if needs:
-        return Effect.FAILS, f"an old thread will lose its value and fail for lack of {successor.name}", True
+        return f"an old thread will lose its value and fail for lack of {successor.name}", True
     if not pair.path and _is_likely_unrelated(graph, removed.stored.name, successor):
         return None
-    return Effect.LOSES, "an old thread will lose its value", False
+    return "an old thread will lose its value", False
 
 
 def _is_likely_unrelated(graph: Graph, name: str, new: Field) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.evolution.change import Break, Change, Comparison, subject
 from statepin.evolution.diff.builtins import MAPPINGS, SCALARS, SEQUENCES, held_name
 from statepin.evolution.diff.differences import ClassPair, Kept, lost_values
+from statepin.evolution.diff.loading import Loading
 from statepin.evolution.lock.capture import capture_type, class_names, saved_version, sole_serializer
 from statepin.evolution.lock.spelling import spell
 from statepin.model.resume import Encoding
@@ -43,7 +44,6 @@ def _serializer(change: Change) -> Iterator[Break]:
         yield change.broken(
             NAME,
             f"all, as {new}",
-            Effect.FAILS,
             store.location or change.new.location,
             f"{store.name} now reads {new} where it wrote {old}, so an old thread will fail to resume",
             f"keep a {old} store for old threads until they have drained",
@@ -67,17 +67,20 @@ def _retyped(change: Change, kept: Kept) -> Iterator[Break]:
         advice = f"keep {_values(kept.lost)} in the type until old threads have drained"
         if not narrowed:
             advice = f"give the new type a new name, and keep {name} until old threads have drained"
-    effect, fate = refusal(pair.loading, _values(kept.lost) if narrowed else "the old type")
+    fate = refusal(pair.loading, _values(kept.lost) if narrowed else "the old type")
     yield change.broken(
         NAME,
         f"{subject(pair, name)}: {new}",
-        effect,
         change.place(pair, name),
         f"{cause}, so {fate}",
         with_migration(change, advice, skeleton(values=[converting(pair, name)])),
         change.holder(pair),
-        sure=effect is Effect.FAILS or not narrowed,
+        sure=_fails(pair.loading) or not narrowed,
     )
+
+
+def _fails(loading: Loading) -> bool:
+    return loading.raises or loading.encoding is Encoding.OBJECTS
 
 
 def _values(members: tuple[Type, ...]) -> str:
@@ -105,7 +108,6 @@ def _reducer(change: Change, kept: Kept) -> Iterator[Break]:
         yield change.broken(
             NAME,
             f"{name}: {reducer.kind} reducer",
-            Effect.FAILS,
             reducer.location,
             f"{pair.label(name)} now has the reducer {reducer.name}, "
             f"so an old thread that holds {value} will fail at the field's next update",
@@ -127,19 +129,18 @@ def _enum(change: Change, pair: ClassPair) -> Iterator[Break]:
     if not values or pair.around is None:
         return
     listed, it = " or ".join(values), "it" if len(values) == 1 else "one"
-    effect, fate = refusal(pair.around, it)
+    fate = refusal(pair.around, it)
     if pair.around.encoding is Encoding.OBJECTS:
         fate = f"an old thread that holds {it} will raise ValueError on resume"
     advice = "keep the member until old threads have drained, or map its value in _missing_"
     yield change.broken(
         NAME,
         [f"{pair.schema.name}: no {value}" for value in values],
-        effect,
         change.place(pair),
         f"{pair.schema.name} no longer has the value {listed}, so {fate}",
         with_migration(change, advice, skeleton(values=[converting(pair, "")])),
         change.holder(pair),
-        sure=effect is Effect.FAILS,
+        sure=_fails(pair.around),
     )
 
 
@@ -152,7 +153,6 @@ def _reordered(change: Change, pair: ClassPair) -> Iterator[Break]:
         yield change.broken(
             NAME,
             f"{pair.schema.name}: order {', '.join(places)}",
-            Effect.MISREADS,
             change.place(pair, moved[0]),
             f"{pair.label(moved[0])} has moved, and a named tuple is stored by position, "
             "so an old thread will read its values under the wrong names",

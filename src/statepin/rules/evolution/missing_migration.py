@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.change import Break, Change, Comparison, Effect
+from statepin.evolution.change import Break, Change, Comparison
 from statepin.evolution.diff.differences import lost_values
 from statepin.evolution.diff.versions import can_migrate, may_hide_migrations
 from statepin.evolution.lock.capture import saved_version
@@ -47,7 +47,6 @@ def _stranded(change: Change, old: str, new: str) -> Iterator[Break]:
     yield change.broken(
         NAME,
         [f'from "{version}"' for version in stranded],
-        Effect.FAILS,
         _place(change),
         f"{state} has {_version(new)} and {why}, so an old thread will fail to resume",
         advice,
@@ -63,7 +62,6 @@ def _idle(change: Change, version: str) -> Iterator[Break]:
             yield change.broken(
                 NAME,
                 f'to "{step.target}"',
-                Effect.MISREADS,
                 _place(change),
                 f'the migration to "{step.target}" is new but {state} still has {_version(version)}, '
                 "so an old thread will be loaded without it",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.change import Break, Change, Comparison, Effect
+from statepin.evolution.change import Break, Change, Comparison
 from statepin.evolution.diff.nodes import has_lost_join, refuses_inner_state
 from statepin.evolution.diff.renames import guess_renames
 from statepin.evolution.lock.snapshot import StoredNode
@@ -42,7 +42,7 @@ def _kept(change: Change, old: StoredNode, node: Node) -> Iterator[Break]:
         fate = "an old thread that stopped inside it will fail to resume"
         message = f'the node "{name}" is no longer a subgraph, so {fate}'
         advice = "keep the subgraph until old threads have drained"
-        yield change.broken(NAME, f"{name}: no subgraph", Effect.FAILS, node.location, message, advice)
+        yield change.broken(NAME, f"{name}: no subgraph", node.location, message, advice)
     for sources in old.joins:
         # A source that is gone has a finding of its own.
         if all(map(graph.nodes_named, sources)) and has_lost_join(graph, name, "+".join(sources)):
@@ -58,7 +58,6 @@ def _join(change: Change, node: Node, sources: tuple[str, ...]) -> Break:
     return change.broken(
         NAME,
         f"{node.name}: join {'+'.join(sources)}",
-        Effect.STRAYS,
         edges[0].location if edges else node.location,
         f'the node "{node.name}" no longer waits for exactly [{listed}], so {fate}',
         "a join is stored under its list of nodes, in order: keep that list until old threads have drained",
@@ -75,34 +74,30 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
     lost, pause = graph.framework.resume.lost_node, stuck(graph)
     if lost is LostNode.RUNS_AGAIN and (successor or others_came):
         new_name = f'as "{successor.name}"' if successor else "if it has a new name"
-        effect, fate = Effect.STRAYS, f"an old thread that has finished it will run it again {new_name}"
+        fate = f"an old thread that has finished it will run it again {new_name}"
         advice = f'keep the name "{name}" until old threads have drained'
     elif lost is LostNode.FAILS:
-        effect, fate = Effect.FAILS, "an old thread that stopped before it will fail to resume"
+        fate = "an old thread that stopped before it will fail to resume"
     elif lost is LostNode.ENDS:
-        effect, fate = Effect.STRAYS, "an old thread that waits there will end without running it"
+        fate = "an old thread that waits there will end without running it"
         if pause:
             fate += f", and one that has passed it will {pause}"
     else:
         return
     location = successor.location if successor else graph.location
-    sure = bool(graph.pauses_before or graph.pauses_after) or effect is Effect.FAILS
-    yield change.broken(NAME, name, effect, location, f"{cause}, so {fate}", advice, sure=sure)
+    sure = bool(graph.pauses_before or graph.pauses_after) or lost is LostNode.FAILS
+    yield change.broken(NAME, name, location, f"{cause}, so {fate}", advice, sure=sure)
 
 
 def _deferral(change: Change, node: Node, was_deferred: bool) -> Break:
+    message = "is now deferred, so an old thread that waits there will fail to resume"
     if was_deferred:
-        effect = Effect.STRAYS
         message = (
             "is no longer deferred, so an old thread that holds it back will skip it, or fail at its join"
         )
-    else:
-        effect = Effect.FAILS
-        message = "is now deferred, so an old thread that waits there will fail to resume"
     return change.broken(
         NAME,
         f"{node.name}: defer={not was_deferred}",
-        effect,
         node.location,
         f'the node "{node.name}" {message}',
         f'add it under a new name, and keep "{node.name}" as it was until old threads have drained',

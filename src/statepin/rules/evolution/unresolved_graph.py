@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.change import Break, Change, Comparison, Effect
+from statepin.evolution.change import Break, Change, Comparison
 from statepin.model.finding import Severity
 from statepin.model.schema import SchemaKind
 from statepin.rules.rule import Rule
@@ -41,7 +41,7 @@ def _out_of_sight(change: Change) -> Iterator[Break]:
         parts = [f"the {part}" for part in unseen]
         lost = abridged(parts, _MOST_NAMED) if len(parts) > _MOST_NAMED else listed(parts)
         message = f"{lost} can no longer be found in the part of the graph that can be resolved, {_FATE}"
-        yield change.broken(NAME, unseen, Effect.UNKNOWN, new.location, message, _ADVICE, sure=False)
+        yield change.broken(NAME, unseen, new.location, message, _ADVICE, sure=False)
 
 
 RULE = Rule(NAME, check)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.change import Break, Change, Comparison, Effect, subject
+from statepin.evolution.change import Break, Change, Comparison, subject
 from statepin.evolution.diff.differences import Added
 from statepin.evolution.diff.needs import Need, NeedKind, has_class_default, unmet_needs
 from statepin.evolution.diff.versions import may_set
@@ -72,7 +72,6 @@ def _in_state(change: Change, added: Added) -> Iterator[Break]:
     yield change.broken(
         NAME,
         subject(pair, field.name),
-        Effect.FAILS,
         location,
         message,
         _or_migrate(change, added, advice),
@@ -105,7 +104,7 @@ def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
         reads = None if added.was_optional else _item_reads(change.new, pair.path[0], field.name)
         if reads == [] or (reads is None and (added.was_optional or not field.required)):
             return
-        effect, fate = Effect.FAILS, "reading it from an old thread's value will raise KeyError"
+        fate = "reading it from an old thread's value will raise KeyError"
         if reads:
             related = [Related(location, f"{pair.label(field.name)} is new"), *related]
             related += [Related(read.location, "it is read with no guard") for read in reads]
@@ -116,19 +115,17 @@ def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
             pair.schema.kind is SchemaKind.NAMED_TUPLE and not field.required
         ):
             return
-        effect, fate = Effect.FAILS, "reading it from an old thread's value will raise AttributeError"
+        fate = "reading it from an old thread's value will raise AttributeError"
         advice, sure = _PICKLE_ADVICE, field.required
     elif not field.required or not field.in_constructor:
         return
     else:
-        effect, fate = unbuildable(pair)
+        fate = unbuildable(pair)
         if pair.called and pair.schema.kind is SchemaKind.PYDANTIC:
-            effect, fate = Effect.FAILS, f"{fate}, and reading {field.name} will raise AttributeError"
+            fate = f"{fate}, and reading {field.name} will raise AttributeError"
     message = f"{_cause(change, added)}, so {fate}"
     advice = _or_migrate(change, added, advice)
-    yield change.broken(
-        NAME, subject(pair, field.name), effect, location, message, advice, related, sure=sure
-    )
+    yield change.broken(NAME, subject(pair, field.name), location, message, advice, related, sure=sure)
 
 
 def _item_reads(graph: Graph, holder: str, key: str) -> list[Read] | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from statepin.evolution.change import Change, Effect
+from statepin.evolution.change import Change
 from statepin.evolution.diff.differences import ClassPair
 from statepin.evolution.diff.loading import Loading
 from statepin.model.graph import Graph
@@ -11,34 +11,27 @@ from statepin.model.resume import Encoding
 from statepin.model.schema import SchemaKind
 
 
-def refusal(loading: Loading, value: str) -> tuple[Effect, str]:
+def refusal(loading: Loading, value: str) -> str:
     """Says what an old thread will do with a value that doesn't fit its type."""
     if loading.raises:
-        return Effect.FAILS, f"an old thread that holds {value} will fail validation on resume"
+        return f"an old thread that holds {value} will fail validation on resume"
     if loading.validated:
-        return Effect.MISREADS, f"an old thread that holds {value} will get its model back unvalidated"
+        return f"an old thread that holds {value} will get its model back unvalidated"
     if loading.encoding is Encoding.OBJECTS:
-        return Effect.FAILS, f"an old thread that holds {value} will hand it to a node, or fail validation"
-    return Effect.MISREADS, f"an old thread that holds {value} will hand it to the nodes unconverted"
+        return f"an old thread that holds {value} will hand it to a node, or fail validation"
+    return f"an old thread that holds {value} will hand it to the nodes unconverted"
 
 
-def unbuildable(pair: ClassPair) -> tuple[Effect, str]:
+def unbuildable(pair: ClassPair) -> str:
     """Says what an old thread will do with a nested value whose fields its class no longer takes."""
-    name = pair.schema.name
-    if (
-        pair.called
-        and pair.schema.kind is not SchemaKind.PYDANTIC
-        and pair.around
-        and not pair.around.validated
-    ):
-        return Effect.MISREADS, f"an old thread will get each {name} back as a dict"
-    if pair.loading.raises or (
-        pair.schema.kind is not SchemaKind.PYDANTIC and pair.around and pair.around.raises
-    ):
-        return Effect.FAILS, f"an old thread that holds one {name} or more will fail validation on resume"
-    if pair.called and pair.schema.kind is SchemaKind.PYDANTIC:
-        return Effect.MISREADS, f"an old thread will get each {name} back unvalidated"
-    return Effect.MISREADS, f"an old thread will get each {name} back as a dict, in an unvalidated model"
+    name, around, is_model = pair.schema.name, pair.around, pair.schema.kind is SchemaKind.PYDANTIC
+    if pair.called and not is_model and around and not around.validated:
+        return f"an old thread will get each {name} back as a dict"
+    if pair.loading.raises or (not is_model and around and around.raises):
+        return f"an old thread that holds one {name} or more will fail validation on resume"
+    if pair.called and is_model:
+        return f"an old thread will get each {name} back unvalidated"
+    return f"an old thread will get each {name} back as a dict, in an unvalidated model"
 
 
 def with_migration(change: Change, advice: str, skeleton: str) -> str:

@@ -6,17 +6,6 @@ from statepin.model.resume import Encoding, LostNode, Resume
 from statepin.model.saving import Holder, Loss, LossKind, Saving, Serializer, Shape
 from statepin.model.updating import Updating
 
-UPDATING = Updating(
-    rejects_unknown_keys=False,
-    rejects_parallel_writes=True,
-    reducers_start_from_default=False,
-    reducers_may_run_twice=True,
-    frozen=False,
-    keeps_changes_in_place=False,
-    rebuilds_by_alias=True,
-    append_reducer="operator.add",
-)
-
 # The default serializer records a class by module and bare name, and dumps a pydantic model to plain values.
 # A pydantic state, or a model around the value, mends some of the damage when it validates what was loaded.
 _BARE, _STATE, _MODEL = (Holder.BARE,), (Holder.STATE,), (Holder.MODEL,)
@@ -52,18 +41,6 @@ _MSGPACK = (
 
 SAVING = Saving(((Serializer.MSGPACK, _MSGPACK),))
 
-RESUME = Resume(
-    encoding=Encoding.TAGGED,
-    lost_node=LostNode.ENDS,
-    stores_fields_apart=True,
-    reducers_start_empty=True,
-    stale_names_stick=True,
-    entry_hooks=(".before_agent",),
-    value_classes=frozenset(
-        {"AIMessage", "AnyMessage", "BaseMessage", "Document", "HumanMessage", "SystemMessage", "ToolMessage"}
-    ),
-)
-
 FRAMEWORK = Framework(
     name="langgraph",
     title="LangGraph",
@@ -72,7 +49,34 @@ FRAMEWORK = Framework(
     resumes_with_extra_fields=True,
     chat=LANGCHAIN,
     default_serializer=Serializer.MSGPACK,
-    resume=RESUME,
+    resume=Resume(
+        encoding=Encoding.TAGGED,
+        lost_node=LostNode.ENDS,
+        stores_fields_apart=True,
+        reducers_start_empty=True,
+        stale_names_stick=True,
+        entry_hooks=(".before_agent",),
+        value_classes=frozenset(
+            {
+                "AIMessage",
+                "AnyMessage",
+                "BaseMessage",
+                "Document",
+                "HumanMessage",
+                "SystemMessage",
+                "ToolMessage",
+            }
+        ),
+    ),
     saving=SAVING,
-    updating=UPDATING,
+    updating=Updating(
+        rejects_unknown_keys=False,
+        rejects_parallel_writes=True,
+        reducers_start_from_default=False,
+        reducers_may_run_twice=True,
+        frozen=False,
+        keeps_changes_in_place=False,
+        rebuilds_by_alias=True,
+        append_reducer="operator.add",
+    ),
 )

@@ -6,17 +6,6 @@ from statepin.model.resume import Encoding, LostNode, Resume
 from statepin.model.saving import Loss, LossKind, Saving, Serializer, Shape
 from statepin.model.updating import Updating
 
-UPDATING = Updating(
-    rejects_unknown_keys=True,
-    rejects_parallel_writes=False,
-    reducers_start_from_default=True,
-    reducers_may_run_twice=False,
-    frozen=True,
-    keeps_changes_in_place=True,
-    rebuilds_by_alias=True,
-    append_reducer="append",
-)
-
 # The state is always a pydantic model, so what holds a value never matters.
 # The engine dumps and validates the state after each node, whatever the store.
 _BY_THE_ENGINE = (
@@ -52,8 +41,6 @@ _PICKLE = (
 
 SAVING = Saving(((Serializer.JSON, _JSON), (Serializer.PICKLE, _PICKLE)))
 
-RESUME = Resume(encoding=Encoding.PLAIN, lost_node=LostNode.RUNS_AGAIN, migrates_subgraphs=True)
-
 FRAMEWORK = Framework(
     name="openarmature",
     title="OpenArmature",
@@ -62,7 +49,16 @@ FRAMEWORK = Framework(
     resumes_with_extra_fields=False,
     chat=LANGCHAIN,
     default_serializer=Serializer.PICKLE,
-    resume=RESUME,
+    resume=Resume(encoding=Encoding.PLAIN, lost_node=LostNode.RUNS_AGAIN, migrates_subgraphs=True),
     saving=SAVING,
-    updating=UPDATING,
+    updating=Updating(
+        rejects_unknown_keys=True,
+        rejects_parallel_writes=False,
+        reducers_start_from_default=True,
+        reducers_may_run_twice=False,
+        frozen=True,
+        keeps_changes_in_place=True,
+        rebuilds_by_alias=True,
+        append_reducer="append",
+    ),
 )

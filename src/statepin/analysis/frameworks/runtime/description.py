@@ -6,8 +6,6 @@ from statepin.model.framework import Framework
 from statepin.model.resume import Encoding, LostNode, Resume
 from statepin.model.saving import Loss, LossKind, Saving, Serializer, Shape
 
-UPDATING = openarmature.UPDATING._replace(rebuilds_by_alias=False)
-
 # A value that wouldn't come back equal is refused, so nothing is lost unnoticed.
 _REFUSED = (
     Shape.OBJECT,
@@ -28,8 +26,6 @@ _REFUSED = (
 
 SAVING = Saving(((Serializer.JSON, tuple(Loss(shape, LossKind.REFUSED) for shape in _REFUSED)),))
 
-RESUME = Resume(encoding=Encoding.PLAIN, lost_node=LostNode.FAILS)
-
 FRAMEWORK = Framework(
     name="statepin_runtime",
     title="statepin_runtime",
@@ -38,7 +34,7 @@ FRAMEWORK = Framework(
     resumes_with_extra_fields=True,
     chat=LANGCHAIN,
     default_serializer=Serializer.JSON,
-    resume=RESUME,
+    resume=Resume(encoding=Encoding.PLAIN, lost_node=LostNode.FAILS),
     saving=SAVING,
-    updating=UPDATING,
+    updating=openarmature.FRAMEWORK.updating._replace(rebuilds_by_alias=False),
 )
