@@ -11,7 +11,7 @@ from langgraph.graph import START, StateGraph
 
 from statepin.model.graph import Edge, EdgeKind, Graph
 from statepin.model.parallel import supersteps
-from statepin.model.traversal import grouped
+from statepin.model.traversal import grouped, reach
 
 
 class Empty(TypedDict):
@@ -38,6 +38,9 @@ def test_static_edges(seed):
     names = [f"n{number}" for number in range(9)]
     edges = [(START, name) for name in dice.sample(names, 3)]
     edges += [(name, target) for name in names for target in dice.sample(names, dice.choice([0, 1, 1, 1, 2]))]
+    # A fork counts even if no edge is seen to lead to it, but a real run shows only those that it reaches.
+    reached = reach([START], lambda name: [target for source, target in edges if source == name])
+    edges = [(source, target) for source, target in edges if source in reached]
     graph = Graph(
         "", None, None, "", None, (), edges=tuple(Edge(*ends, EdgeKind.STATIC, None) for ends in edges)
     )
