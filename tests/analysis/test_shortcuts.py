@@ -79,8 +79,8 @@ def test_a_new_file_leaves_the_surveys_that_never_looked_for_it(monkeypatch, tmp
 def parsed(monkeypatch):
     """The texts that this process gives to libcst."""
     texts = []
-    check = parsing.check_nesting
-    monkeypatch.setattr(parsing, "check_nesting", lambda text: texts.append(text) or check(text))
+    check = parsing.check_limits
+    monkeypatch.setattr(parsing, "check_limits", lambda text: texts.append(text) or check(text))
     return texts
 
 

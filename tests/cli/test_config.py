@@ -73,22 +73,23 @@ def test_a_misnamed_table_is_not_passed_over(project, table):
         codecs.BOM_UTF8 + IGNORE.encode(),
         IGNORE.replace("\n", "\r\n").encode(),
         IGNORE.replace("\n", "\r").encode(),
-        IGNORE.encode("utf-16"),
     ],
-    ids=["bom", "crlf", "cr", "utf-16"],
+    ids=["bom", "crlf", "cr"],
 )
 def test_a_config_as_other_systems_save_it(project, data):
     project.write({"pyproject.toml": data, "app.py": FIELD_VERSION})
     assert project.findings() == []
 
 
-def test_a_config_in_another_encoding_names_the_line(project):
-    project.write({"pyproject.toml": (IGNORE + "# café\n").encode("latin-1")})
-    assert "line 3 is not UTF-8" in project.error("check")
+@pytest.mark.parametrize(("encoding", "line"), [("latin-1", 3), ("utf-16", 1)])
+def test_a_config_in_another_encoding_names_the_line(project, encoding, line):
+    project.write({"pyproject.toml": (IGNORE + "# café\n").encode(encoding)})
+    assert f"line {line} is not UTF-8, which TOML must be" in project.error("check")
 
 
-def test_a_broken_pyproject_with_nothing_of_ours_is_no_error(project):
-    project.write({"pyproject.toml": "[project\n", "app.py": FIELD_VERSION})
+@pytest.mark.parametrize("data", ["[project\n", "# café\n".encode("latin-1")])
+def test_a_broken_pyproject_with_nothing_of_ours_is_no_error(project, data):
+    project.write({"pyproject.toml": data, "app.py": FIELD_VERSION})
     assert project.places() == [(INVALID, "app.py", 5)]
 
 

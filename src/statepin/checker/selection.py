@@ -6,7 +6,7 @@ from statepin.checker.request import Request
 from statepin.checker.settings import Settings
 from statepin.errors import StatepinError, suggestion
 from statepin.rules.catalogue import FAMILIES, FAMILY_OF, RULES
-from statepin.source.files.ignores import compile_patterns
+from statepin.source.files.ignores import compile_pattern
 
 _ALL = ("all", "ALL")
 SELECTORS = (*FAMILY_OF, *FAMILIES, *_ALL)
@@ -35,7 +35,7 @@ class Selection:
         self.names = _refine(_refine(defaults, settings, defaults), request, defaults) & able
         self._prefix = settings.prefix
         self._per_file = [
-            (compile_patterns([pattern.removeprefix("!")]), not pattern.startswith("!"), selectors)
+            (compile_pattern(pattern.removeprefix("!")), not pattern.startswith("!"), selectors)
             for pattern, selectors in settings.per_file_ignores
         ]
 

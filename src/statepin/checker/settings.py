@@ -1,8 +1,8 @@
-"""Reads `[tool.statepin]`."""
+"""Finds, reads and validates a project's settings, the `[tool.statepin]` table."""
 
-import codecs
 import os
 import re
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ KEYS = (*LIST_KEYS, "per-file-ignores", "assume-checkpointed")
 
 # Not a dataclass, since importing that module costs as much as a fifth of a cached run.
 class Settings(NamedTuple):
+    """A project's settings, with the defaults for those that it doesn't give."""
+
     select: tuple[str, ...] | None = None
     """None stands for the rules that are on by default."""
     extend_select: tuple[str, ...] = ()
@@ -51,35 +53,34 @@ def read_settings(file: Path, root: Path) -> Settings:
 
 
 def statepin_table(file: Path) -> dict[str, Any] | None:
+    """The `[tool.statepin]` table of a TOML file, or None if there is no such file or table."""
     if not os.path.isfile(file):
         return None
-    text = _read(file)
-    # A fault in a file that holds nothing of ours is some other tool's to report.
-    return _table(_parse(text, file), file) if "statepin" in text.lower() else None
+    data = _read(file)
+    # A fault in a file that holds nothing of ours is some other tool's to report. Null bytes hide no name.
+    if b"statepin" not in data.replace(b"\0", b"").lower():
+        return None
+    return _table(_parse(data, file), file)
 
 
-def _read(file: Path) -> str:
+def _read(file: Path) -> bytes:
     try:
-        data = file.read_bytes()
+        return file.read_bytes()
     except OSError as error:
         raise StatepinError(f"{file}: can't read the config: {error.strerror}") from error
-    # Windows PowerShell writes UTF-16. Bytes that don't decode are kept for `_parse` to point at.
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        text = data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parse(text: str, file: Path) -> dict[str, Any]:
+def _parse(data: bytes, file: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        text.encode()
+        text = TextIOWrapper(BytesIO(data), "utf-8-sig").read()
         return tomllib.loads(text)
-    except UnicodeEncodeError as error:
-        line = text.count("\n", 0, error.start) + 1
-        raise StatepinError(f"{file}: line {line} is not UTF-8, which TOML must be") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise StatepinError(
+            f"{file}: line {line} is not UTF-8, which TOML must be: save it as UTF-8"
+        ) from error
     except tomllib.TOMLDecodeError as error:
         raise StatepinError(f"{file}: invalid TOML: {error}{_quoted_line(text, str(error))}") from error
     except RecursionError as error:
@@ -146,7 +147,7 @@ def _strings(value: object, key: str, file: Path) -> tuple[str, ...]:
 
 
 def as_pattern(pattern: str) -> str:
-    """People write paths as their shell does, and in .gitignore syntax those would match nothing."""
+    """Turns a path as people write it in a shell, such as `./old`, into a .gitignore pattern."""
     pattern = pattern.replace("\\", "/")
     return pattern[1:] if pattern.startswith("./") else pattern
 

@@ -72,14 +72,13 @@ def test_it_is_written_back_byte_for_byte():
     "data",
     [
         TEXT.encode("utf-8-sig"),
-        TEXT.encode("utf-16"),
         TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n", "\r"),
         TEXT.replace("\n\n", "\n\f\n"),
         TEXT.replace(" = ", "\t=\t").replace("\n", "  \n").rstrip(),
         TEXT.replace("[str, Any] | tuple", "[ str,Any ]|tuple"),
     ],
-    ids=["BOM", "UTF-16", "CRLF", "CR", "form feeds", "tabs", "spacing"],
+    ids=["BOM", "CRLF", "CR", "form feeds", "tabs", "spacing"],
 )
 def test_an_editors_habits_change_nothing(data):
     assert loads(data) == loads(SAMPLE)
@@ -99,6 +98,7 @@ def test_an_editors_habits_change_nothing(data):
         ),
         (TEXT.replace('x = "int"', 'x = "int"\nx = "str"'), "line 54"),
         (TEXT.encode("latin-1"), "line 21 is not UTF-8"),
+        (TEXT.encode("utf-16"), "line 1 is not UTF-8, which TOML must be"),
         (TEXT.replace("deferred", "defered"), 'unknown key "defered"; did you mean "deferred"'),
         (TEXT.replace('"additive"', '"adding"'), '"adding", which is none of'),
         (TEXT.replace('x = "int"', 'x = "list[int"'), "fields.x has a type that can't be read"),

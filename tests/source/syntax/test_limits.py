@@ -1,24 +1,25 @@
-import subprocess
 import sys
 import threading
+import tokenize
 
 import pytest
 
-from statepin.source.syntax.limits import MAX_CHAIN_LENGTH, MAX_FILE_BYTES, MAX_MARKS, with_deep_stack
-from tests.cli.project import CALLER, GRAPH, SUBCLASS, notebook, write
-from tests.source.support import check, place, places, refusal
+from statepin.errors import StatepinError
+from statepin.source.syntax.limits import MAX_CHAIN_LENGTH, MAX_FILE_BYTES, MAX_TOKENS, with_deep_stack
+from tests.cli.project import CALLER, GRAPH, SUBCLASS, notebook
+from tests.source.support import check, places, refusal
 
 CHAINS = {
     "attributes": lambda n: "x = a" + ".b" * n,
     "calls": lambda n: "x = a" + "()" * n,
     "sum": lambda n: "x = a" + " + b - c" * (n // 2),
-    "powers": lambda n: "x = a" + " ** b" * (n // 2),
+    "powers": lambda n: "x = a" + " ** b" * n,
     "or": lambda n: "x = 1" + "or 1" * n,
     "signs": lambda n: "x = " + "-" * n + "a",
     "not": lambda n: "x = " + "not " * n + "a",
     "lambdas": lambda n: "x = " + "lambda a, b: " * n + "a",
     "conditionals": lambda n: "x = " + "1 if a else " * n + "a",
-    "dotted import": lambda n: "import a" + ".b" * n,
+    "dotted import": lambda n: "if a: import a" + ".b" * n,
     "in an f-string": lambda n: 'x = f"{"#" + a' + ".b" * n + '}"',
     "in a format": lambda n: "x = f'{a:#{a" + ".b" * n + "}}'",
     "with keywords in strings": lambda n: (
@@ -74,8 +75,8 @@ def test_chains(name):
 @pytest.mark.parametrize("name", BRACKETS)
 def test_brackets(name):
     assert_checked(BRACKETS[name](200))
-    too_deep = BRACKETS[name](201)
-    expected = (0, 18 + too_deep.count("\n"), "it has more than 200 nested brackets")
+    too_deep = BRACKETS[name](MAX_CHAIN_LENGTH + 1)
+    expected = (0, 18 + too_deep.count("\n"), "it has more than 5,000 chained operations")
     assert refusal(before_the_fault(too_deep)) == expected
 
 
@@ -104,27 +105,35 @@ def test_a_bracket_left_open_in_a_long_file_is_a_syntax_error():
     )
 
 
-@pytest.mark.parametrize("rest", ["", CALLER], ids=["no graph", "a graph"])
-def test_a_function_that_nothing_needs_is_held_to_the_limits(rest):
-    text = f"def unused():\n    {CHAINS['attributes'](MAX_CHAIN_LENGTH + 1)}\n{rest}"
-    assert refusal(text) == (0, 2, "it has more than 5,000 chained operations")
+@pytest.mark.parametrize("name", ["attributes", "signs", "in an f-string"])
+def test_a_chain_that_would_overflow_any_stack_is_refused(name):
+    text = f"{CALLER}def unused():\n    {CHAINS[name](400_000)}\n"
+    assert refusal(text) == (0, 20, "it has more than 5,000 chained operations")
 
 
-def test_sizes():
+def test_ordinary_code_is_not_tokenized(monkeypatch):
+    monkeypatch.delattr(tokenize, "generate_tokens")
+    functions = "".join(f"def step_{n}(a):\n    return a.b(a[0] + {n}, 'c')\n" for n in range(2_000))
+    assert_checked(functions)
+    assert places(notebook(CALLER), "app.ipynb") == [(SUBCLASS, 1, 18, 14, 25)]
+
+
+def test_sizes(monkeypatch):
     assert refusal(CALLER + "#" * MAX_FILE_BYTES)[2] == "it is larger than the limit of 5 MB"
-    assert refusal(CALLER + "a\n" * MAX_MARKS)[2].startswith("it has more than 500,000 lines")
     large = notebook(CALLER, "#" * MAX_FILE_BYTES)
     assert refusal(large, "app.ipynb")[2] == "its code is larger than the limit of 5 MB"
+    wide = CALLER + "a\n" * MAX_TOKENS
+    monkeypatch.setattr("statepin.source.syntax.limits.MAX_TOKENS", 10_000)
+    assert refusal(wide)[2] == "it has more than 10,000 tokens"
 
 
 def test_a_notebook_names_the_cell_that_is_too_long():
-    assert refusal(notebook(CALLER, "\n" + CHAINS["signs"](6_000)), "app.ipynb")[:2] == (2, 2)
+    assert refusal(notebook(CALLER, "\n" + CHAINS["signs"](7_000)), "app.ipynb")[:2] == (2, 2)
 
 
-@pytest.mark.parametrize("depth", [200, 100_000])
-def test_deep_json(depth):
-    deep = notebook(CALLER).replace('"metadata": {}', '"metadata": ' + "[" * depth + "]" * depth)
-    assert refusal(deep, "app.ipynb")[2] == "its JSON is nested more than 200 deep"
+def test_deep_json():
+    deep = notebook(CALLER).replace('"metadata": {}', '"metadata": ' + "[" * 100_000 + "]" * 100_000)
+    assert refusal(deep, "app.ipynb")[2] == "its JSON is nested too deeply"
 
 
 @pytest.mark.parametrize(
@@ -137,37 +146,21 @@ def test_text_that_could_take_quadratic_time(code):
     assert len(findings) + len(problems) == 1
 
 
-def test_smaller_limits_hold_when_no_thread_can_be_started(monkeypatch):
+def test_a_thread_that_cannot_be_started_is_a_clear_error(monkeypatch):
     def refuse(thread):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    fits, too_long = (before_the_fault(CHAINS["lambdas"](n)) for n in (499, 501))
-    findings, (problem,) = check({"fits.py": fits, "long.py": too_long})
-    assert [place(each) for each in findings] == [(SUBCLASS, 0, 19, 14, 25)]
-    assert (problem.path, problem.line) == ("long.py", 18)
-    assert problem.message.endswith("500 chained operations, the limit when memory or threads are short")
+    with pytest.raises(StatepinError, match="can't start the parser's thread"):
+        check({"app.py": CALLER})
 
 
 def test_the_deep_stack_nests_and_leaves_the_process_as_it_was():
+    def descend(depth):
+        return descend(depth - 1) if depth else "bottom"
+
     before = sys.getrecursionlimit(), threading.stack_size()
-    assert with_deep_stack(lambda: with_deep_stack(sys.getrecursionlimit)) > before[0]
+    assert with_deep_stack(lambda: with_deep_stack(lambda: descend(30_000))) == "bottom"
     with pytest.raises(ZeroDivisionError):
         with_deep_stack(lambda: 1 / 0)
     assert (sys.getrecursionlimit(), threading.stack_size()) == before
-
-
-def run_check(folder, limit):
-    command = f'ulimit -v {limit}; exec "$0" -m statepin check --output-format concise'
-    return subprocess.run(["sh", "-c", command, sys.executable], cwd=folder, capture_output=True, text=True)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
-def test_with_little_memory_large_files_are_refused_and_the_refusal_is_not_kept(tmp_path):
-    files = {"pyproject.toml": "", "app.py": CALLER, "wide.py": GRAPH + "x = [" + "1, " * 30_000 + "]"}
-    write(tmp_path, {**files, "long.py": GRAPH + CHAINS["calls"](4_000)})
-    run = run_check(tmp_path, 170_000)
-    assert (run.returncode, run.stdout.partition(": ")[0]) == (2, "app.py:18:14"), run
-    assert "long.py:18: it has more than 500 chained" in run.stderr
-    assert "wide.py: there isn't enough memory" in run.stderr
-    assert run_check(tmp_path, "unlimited").returncode == 1

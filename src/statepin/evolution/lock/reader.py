@@ -1,6 +1,5 @@
 """Reads a lock, and refuses any that can't be trusted to mean what it says."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Iterator
@@ -45,7 +44,7 @@ class _DamagedError(Exception):
 def loads(data: bytes, name: str) -> Snapshot:
     """Parses a lock, or raises StatepinError saying what is wrong with the file called `name`."""
     try:
-        text = _decode(data)
+        text = _decode(data, name)
         # A newer format need not be TOML that this release can parse.
         if (found := _FORMAT.search(text)) and int(found[1]) > FORMAT:
             raise StatepinError(
@@ -63,15 +62,16 @@ def loads(data: bytes, name: str) -> Snapshot:
         raise StatepinError(f"{name} is damaged: {error}; {_RESTORE}") from error
 
 
-def _decode(data: bytes) -> str:
+def _decode(data: bytes, name: str) -> str:
     if len(data) > LARGEST:
         raise _DamagedError(f"it is larger than {LARGEST // 1024**2} MB")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise _DamagedError(f"line {line} is not {'UTF-16' if wide else 'UTF-8'}") from error
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise StatepinError(
+            f"{name}: line {line} is not UTF-8, which TOML must be: save it as UTF-8"
+        ) from error
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "")
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 
 from statepin.evolution.lock.snapshot import import_name
 from statepin.model.types import ANY, Type, TypeKind, union
@@ -12,6 +11,7 @@ DEEPEST = 40
 """Type arguments below this depth are kept as unknown."""
 
 _STRING = r"""b?(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
+_KNOWN_ESCAPE = re.compile(r"""\\[\\'"abfnrtvxuUN]""")
 _WORD = r"""[^ \t\n\r\[\],|'"?]+"""
 _TOKEN = re.compile(rf"{_STRING}|{_WORD}|[^ \t]")
 # Python's own repr escapes whatever its Unicode tables don't know, and those grow with each version.
@@ -63,11 +63,13 @@ def _string_in(text: str) -> str | None:
         return None
     if "\\" not in text:
         return text[1:-1]
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return str(ast.literal_eval(text))
-        except (SyntaxError, ValueError):
-            return None
+    # Python would warn of an unknown escape. No lock is written with one.
+    if "\\" in _KNOWN_ESCAPE.sub("", text):
+        return None
+    try:
+        return str(ast.literal_eval(text))
+    except (SyntaxError, ValueError):
+        return None
 
 
 def _spell_member(member: Type) -> str:

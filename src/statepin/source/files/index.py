@@ -131,9 +131,8 @@ def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: l
     digest = digest_of(data)
     if earlier and earlier[_DIGEST] == digest:
         return earlier[_DIGEST:]
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        # Python can't run UTF-16, but a graph in such a file must not pass unnoticed.
-        data = data.replace(b"\0", b"")
+    # Python can't run UTF-16, but a graph in such a file must be seen, so that the file is reported.
+    data = data.replace(b"\0", b"")
     held = " ".join(keyword for keyword in keywords if keyword.encode() in data)
     marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
     if path.endswith(".ipynb"):

@@ -1,8 +1,10 @@
-"""A cell of IPython as Python, with the same lines, in which all code keeps its columns."""
+"""Turns a cell of IPython into Python with the same lines, in which all code keeps its columns."""
 
 import re
+from contextlib import suppress
 
-from statepin.source.syntax.marks import CLOSERS, OPENERS, UNCLOSED_STRING, marks
+from statepin.source.syntax.python_parser import parse_with_python
+from statepin.source.syntax.tokens import Kind, tokens
 
 _PYTHON_CELL_MAGICS = {"time", "timeit", "capture", "prun", "debug"}
 _AUTOMAGICS = """
@@ -24,7 +26,11 @@ _INDENT = re.compile(r"[ \t\f]*")
 
 
 def as_python(cell: str) -> tuple[str, str]:
-    """A line to go before the cell, which keeps it apart from the last one, and the cell's own code."""
+    """Returns a line to go before the cell, which keeps it apart from the last one, and the cell's code."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        # Most cells are plain Python, which is far quicker to parse than to tokenize.
+        parse_with_python(cell)
+        return "pass", cell
     cell = _without_cell_magics(cell)
     if _FIRST_PROMPT.match(cell):
         cell = _PROMPT.sub(lambda prompt: _no_indent(prompt[0]), cell)
@@ -67,20 +73,22 @@ def _statement(cell: str, start: int) -> tuple[str, int]:
     elif _ESCAPE.match(cell, at) or _AUTOMAGIC.match(cell, at):
         return kept + "pass", _end_of_command(cell, at)
     depth = 0
-    for mark, position in marks(cell, at):
-        if mark == UNCLOSED_STRING:
+    for token in tokens(cell, at):
+        if token.kind is Kind.UNCLOSED_STRING:
             # One quote is the same fault, but can't run on into the next cell.
-            return kept + cell[at:position] + '"', len(cell)
-        if mark == "\n" and depth <= 0:
-            return kept + cell[at:position], position
-        if mark == "?" and depth <= 0 and cell[position + 1 : position + 2] in ("", "\n", " "):
-            return kept + "pass", _end_of_command(cell, position)
-        if mark == "=" and depth <= 0 and (escape := _ASSIGNED_ESCAPE.match(cell, position)):
+            return kept + cell[at : token.start] + '"', len(cell)
+        depth += token.nesting
+        if depth > 0:
+            continue
+        if token.kind is Kind.NEWLINE:
+            return kept + cell[at : token.start], token.start
+        if token.text == "?" and cell[token.end : token.end + 1] in ("", "\n", " "):
+            return kept + "pass", _end_of_command(cell, token.start)
+        if token.text == "=" and (escape := _ASSIGNED_ESCAPE.match(cell, token.start)):
             kept, at = kept + cell[at : escape.end()], escape.end()
             if not (timed := _TIMED.match(cell, at)):
                 return kept + "get_ipython()", _end_of_command(cell, at)
             at, kept = timed.end(), kept + " " * len(timed[0])
-        depth += (mark in OPENERS) - (mark in CLOSERS)
     return kept + cell[at:], len(cell)
 
 

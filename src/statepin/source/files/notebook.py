@@ -1,4 +1,4 @@
-"""A Jupyter notebook as one Python text, in which every line of code keeps its columns."""
+"""Reads a Jupyter notebook as one Python text, in which every line of code keeps its columns."""
 
 import json
 import re
@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from statepin.source.errors import SourceError
-from statepin.source.syntax.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH, MAX_MARKS
-
-_TOO_DEEP = f"its JSON is nested more than {MAX_JSON_DEPTH} deep"
+from statepin.source.files.ipython import as_python
+from statepin.source.syntax.limits import MAX_FILE_BYTES
 
 
 class Cell(NamedTuple):
+    """A code cell, with its lines as the user wrote them."""
+
     number: int
     """Counted from 1 over all cells, prose too."""
     first_line: int
@@ -20,14 +21,11 @@ class Cell(NamedTuple):
 
 
 def read_notebook(document: str) -> tuple[str, tuple[Cell, ...]]:
-    from statepin.source.files.ipython import as_python
-
+    """Returns the Python text of a notebook's JSON and its code cells, or raises SourceError."""
     # Editors make a new notebook as an empty file.
     sources = list(_code_cells(_load(document))) if document.strip() else []
     if sum(len(source) for _, source in sources) > MAX_FILE_BYTES:
         raise SourceError(f"its code is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
-    if sum(source.count("\n") + 2 for _, source in sources) > MAX_MARKS:
-        raise SourceError(f"it has more than {MAX_MARKS:,} lines")
     cells: list[Cell] = []
     joined: list[str] = []
     for number, source in sources:
@@ -37,7 +35,7 @@ def read_notebook(document: str) -> tuple[str, tuple[Cell, ...]]:
     return "\n".join([*joined, ""]), tuple(cells)
 
 
-def plain_text(text: str) -> str:
+def _plain_text(text: str) -> str:
     """With newlines for line ends, and without the lone surrogates that an escape can make."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
@@ -45,21 +43,11 @@ def plain_text(text: str) -> str:
 
 def _load(document: str) -> Any:
     try:
-        notebook = json.loads(document, parse_int=float)
+        return json.loads(document, parse_int=float)
     except json.JSONDecodeError as error:
         raise SourceError(f"it is not a valid notebook: {error.msg}", error.lineno) from None
     except RecursionError:
-        raise SourceError(_TOO_DEEP) from None
-    except MemoryError:
-        raise SourceError("there isn't enough memory to read it") from None
-    # Each version of Python gives up at another depth.
-    level = [notebook]
-    for _ in range(MAX_JSON_DEPTH + 1):
-        nested = [each for each in level if isinstance(each, (dict, list))]
-        if not nested:
-            return notebook
-        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
-    raise SourceError(_TOO_DEEP)
+        raise SourceError("its JSON is nested too deeply") from None
 
 
 def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
@@ -75,7 +63,7 @@ def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
         if not all(isinstance(part, str) for part in parts):
             raise SourceError('it is not a valid notebook: the cell\'s "source" is not text', cell=number)
         if _is_python(cell, ("vscode", "languageId")):
-            yield number, plain_text("".join(parts))
+            yield number, _plain_text("".join(parts))
 
 
 def _is_python(owner: dict[str, Any], *places: tuple[str, str]) -> bool:

@@ -1,22 +1,20 @@
-"""A file's bytes as Python text, and offsets in that text as places in the file."""
+"""Decodes a file's bytes into Python text, and turns offsets in that text into places in the file."""
 
-import codecs
-import re
 from bisect import bisect_right
 from functools import cached_property
+from io import BytesIO
 from itertools import accumulate
+from tokenize import detect_encoding
 
 from statepin.model.location import Location
 from statepin.source.errors import SourceError
-from statepin.source.files.notebook import Cell, plain_text, read_notebook
-from statepin.source.syntax.limits import check_length, check_size
-
-_COOKIE = re.compile(rb"(?:[ \t\f]*(?:#[^\n]*)?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
-_PLAIN_ASCII = "coding.xn--a"
-"""Text that the codecs for host names, which take quadratic time, don't leave as it is. Nor does UTF-16."""
+from statepin.source.files.notebook import Cell, read_notebook
+from statepin.source.syntax.limits import MAX_FILE_BYTES, MAX_TOKENS, check_limits
 
 
 class SourceText:
+    """The Python text of a file or a notebook."""
+
     def __init__(self, path: str, text: str, encoding: str, cells: tuple[Cell, ...] = ()) -> None:
         self.path = path
         self.text = text
@@ -26,6 +24,7 @@ class SourceText:
 
     @cached_property
     def line_starts(self) -> list[int]:
+        """The offset at which each line starts, and one more past the end of the text."""
         return [0, *accumulate([len(line) + 1 for line in self.text.split("\n")])]
 
     def line(self, cell: int, line: int) -> str:
@@ -38,6 +37,7 @@ class SourceText:
         return self.text[self.line_starts[line - 1] : self.line_starts[line] - 1]
 
     def cell_and_line(self, line_of_text: int) -> tuple[int, int]:
+        """The cell, or 0 outside a notebook, and the line in it that a line of the text came from."""
         if not self.cells:
             return 0, line_of_text
         index = bisect_right(self.cells, line_of_text, key=lambda cell: cell.first_line)
@@ -54,6 +54,7 @@ class SourceText:
         return SourceText(self.path, "\n".join(lines), self.encoding, self.cells)
 
     def location(self, start: int, end: int) -> Location:
+        """The place in the file of the text between two offsets."""
         starts = self.line_starts
         first, last = bisect_right(starts, start), bisect_right(starts, end)
         cell, line = self.cell_and_line(first)
@@ -62,43 +63,28 @@ class SourceText:
 
 
 def decode(path: str, data: bytes) -> SourceText:
-    check_size(path, data)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise SourceError("it is UTF-16, which Python doesn't read: save it as UTF-8", 1)
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    """Reads a `.py` file or a notebook as Python or Jupyter would, or raises SourceError."""
     is_notebook = path.endswith(".ipynb")
-    encoding = "utf-8"
-    if data.startswith(codecs.BOM_UTF8):
-        encoding = "utf-8-sig"
-    elif not is_notebook and (cookie := _COOKIE.match(data)):
-        encoding = _declared_encoding(cookie)
+    if not is_notebook and len(data) > MAX_FILE_BYTES:
+        raise SourceError(f"it is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
+        encoding = "utf-8-sig" if is_notebook else detect_encoding(BytesIO(data).readline)[0]
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise SourceError(f"it is not valid {encoding.removesuffix('-sig')}: {error.reason}", line) from None
+        raise SourceError(f"it is not valid {error.encoding}: save it as UTF-8", line) from None
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        raise SourceError(f"Python can't decode it ({error}): save it as UTF-8", 1) from None
     cells: tuple[Cell, ...] = ()
     if is_notebook:
         text, cells = read_notebook(text)
-    source = SourceText(path, text if encoding == "utf-8" else plain_text(text), encoding, cells)
-    try:
-        check_length(source.text)
-    except SourceError as error:
-        error.cell, error.line = source.cell_and_line(error.line)
-        raise
+    source = SourceText(path, text, encoding, cells)
+    # Python's own parser, which sees the whole text first, would take gigabytes for millions of tokens.
+    if len(text) > MAX_TOKENS:
+        try:
+            check_limits(text)
+        except SourceError as error:
+            error.cell, error.line = source.cell_and_line(error.line)
+            raise
     return source
-
-
-def _declared_encoding(cookie: re.Match[bytes]) -> str:
-    # Python drops whatever follows these names, such as the `-unix` that Emacs adds.
-    name = re.sub(r"(?i)^(utf[-_]8|(?:iso[-_])?latin[-_]1|iso[-_]8859[-_]1)[-_].*", r"\1", cookie[1].decode())
-    name = re.sub(r"(?i)^iso[-_]latin", "latin", name)
-    line = cookie[0].count(b"\n") + 1
-    try:
-        if _PLAIN_ASCII.encode().decode(name) == _PLAIN_ASCII:
-            return name
-    except LookupError:
-        raise SourceError(f"it declares the unknown encoding {name}", line) from None
-    except UnicodeError:
-        pass
-    raise SourceError(f"it declares the encoding {name}, in which Python can't be written", line)

@@ -3,7 +3,7 @@
 libcst's own position provider makes parsing about seven times slower, and recurses along chains.
 """
 
-from statepin.source.syntax.marks import CLOSERS, OPENERS, marks
+from statepin.source.syntax.tokens import tokens
 
 
 class Cursor:
@@ -48,10 +48,10 @@ class Cursor:
     def pass_pattern(self) -> None:
         """Move to the guard or the colon that ends the pattern of a `case`."""
         depth = 0
-        for mark, at in marks(self.text, self.at):
-            depth += (mark in OPENERS) - (mark in CLOSERS)
-            if not depth and (mark == ":" or (mark == "if" and not self.text[at - 1].isidentifier())):
-                self.at = at
+        for token in tokens(self.text, self.at):
+            depth += token.nesting
+            if not depth and token.text in (":", "if"):
+                self.at = token.start
                 return
 
     def close(self, bracket: str) -> int:

@@ -1,76 +1,63 @@
-"""libcst's parser, with its failures as SourceErrors, and a way round the valid Python that it rejects."""
+"""Calls libcst's parser, with its failures as SourceErrors, and gets round valid Python that it rejects."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import libcst as cst
 
 from statepin.source.errors import SourceError
-from statepin.source.syntax.limits import check_nesting
-from statepin.source.syntax.marks import CLOSERS, OPENERS, STRING, marks
+from statepin.source.syntax.limits import check_limits
+from statepin.source.syntax.tokens import Kind, tokens
 
 _LONE_BACKSLASHES = re.compile(r"(?:[ \t\f]*+\\\n)++[ \t\f]*+")
 _TARGET_IN_PARENTHESES = re.compile(r"([ \t\f]*+)\([( \t]*+(?=\w)([\w. \t]++)\)[) \t]*+(?=:(?!=))")
-_TEMPLATE_PREFIX = re.compile(r"([rR]?)[tT]")
+_TEMPLATE_PREFIX = re.compile(r"""([rR]?)[tT](?=[rR]?['"])""")
 _LIBCST_LIMITS = {
     "shorter concatenated string": "it has more than 3,000 adjacent strings",
     "shallower comprehension": "it has more than 3,000 `for` clauses in one comprehension",
 }
 
+_FAILURES = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError, UnicodeError)
+
 Change = tuple[int, int, str]
 
 
 def try_module(text: str) -> cst.Module | None:
-    """The quick way, which may not validate the nodes. If it fails, `parse_module` gives the cause."""
+    """Parses a module, or returns None if it can't be parsed."""
     try:
         return parse_module(text)
     except SourceError:
         return None
 
 
-def _check(text: str) -> None:
+def parse_module(text: str) -> cst.Module:
+    """Parses a module, or raises SourceError.
+
+    The tree may be of a respelled text, which has the same lines, names and strings in the same order.
+    """
     if "\0" in text:
         raise SourceError("it holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
-    check_nesting(text)
-
-
-def parse_module(text: str) -> cst.Module:
-    """The tree may be of a respelled text, which has the same lines, names and strings in the same order."""
-    _check(text)
+    check_limits(text)
+    with suppress(*_FAILURES):
+        return cst.parse_module(text)
     try:
-        module = cst.parse_module(text)
-    except _failures() as error:
-        if (respelled := _respelled(text)) == text:
-            raise _explained(error) from None
-        try:
-            module = cst.parse_module(respelled)
-        except _failures() as error:
-            raise _explained(error) from None
-    return module
+        return cst.parse_module(_respelled(text))
+    except _FAILURES as error:
+        raise _explained(error) from None
 
 
 def parse_expression(text: str) -> cst.BaseExpression | None:
+    """Parses one expression, or returns None if the text isn't one."""
     try:
-        check_nesting(text)
-    except SourceError:
-        return None
-    try:
+        check_limits(text)
         return cst.parse_expression(text)
-    except _failures():
+    except (SourceError, *_FAILURES):
         return None
-
-
-def _failures() -> tuple[type[Exception], ...]:
-    return (
-        cst.ParserSyntaxError,
-        cst.CSTValidationError,
-        cst.CSTLogicError,
-        SyntaxError,
-        UnicodeError,
-    )
 
 
 def syntax_message(detail: str) -> str:
+    """Words a parser's complaint as statepin reports it."""
     # The lines that Python cites are not those of a notebook's cell.
     detail = re.sub(r" \(detected at line \d+\)| on line \d+", "", detail)
     detail = " ".join(detail.removeprefix("invalid syntax").lstrip(". ").split())
@@ -99,16 +86,17 @@ def _respelled(text: str) -> str:
 def _changes(text: str) -> Iterator[Change]:
     yield from _statement_changes(text, 0)
     depth = 0
-    for mark, at in marks(text):
-        depth += (mark in OPENERS) - (mark in CLOSERS)
-        if mark == STRING and (prefix := _TEMPLATE_PREFIX.match(text, at)):
+    for token in tokens(text):
+        depth += token.nesting
+        if token.kind is Kind.STRING and (prefix := _TEMPLATE_PREFIX.match(token.text)):
             # libcst can't join adjacent t-strings.
-            yield at, prefix.end(), prefix[1] + "f"
-        elif mark in ("\n", ";") and not depth:
-            yield from _statement_changes(text, at + 1)
+            yield token.start, token.start + prefix.end(), prefix[1] + "f"
+        elif token.text in ("\n", ";") and not depth:
+            yield from _statement_changes(text, token.end)
 
 
 def _statement_changes(text: str, at: int) -> Iterator[Change]:
+    """libcst rejects a backslash alone before a statement, and the brackets in `(x): int`."""
     if lone := _LONE_BACKSLASHES.match(text, at):
         indents = lone[0].split("\\\n")
         yield at, lone.end(), "\n" * (len(indents) - 1) + next(filter(None, indents), "")
