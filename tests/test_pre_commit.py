@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from statepin.cli import main
-from tests.cli.project import CHILD, PARENT, SHADOWED, git, write
+from tests.project import CHILD, PARENT, SHADOWED, git, write
 from tests.support import REPOSITORY
 
 

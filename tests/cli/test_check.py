@@ -8,7 +8,7 @@ import pytest
 
 from statepin import __version__
 from statepin.checker.workspace import Workspace
-from tests.cli.project import (
+from tests.project import (
     CALLER,
     CHILD,
     FIELD_VERSION,

@@ -1,6 +1,6 @@
 import json
 
-from tests.cli.project import GRAPH
+from tests.project import GRAPH
 
 REVIEW = """\
 import operator

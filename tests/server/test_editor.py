@@ -7,7 +7,7 @@ import pytest
 import pytest_lsp
 from lsprotocol import types
 
-from tests.cli.project import (
+from tests.project import (
     CALLER,
     CHILD,
     FIELD_VERSION,

@@ -1,4 +1,3 @@
-import sys
 import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -6,8 +5,7 @@ from typing import Any
 
 import pytest
 
-from tests.store.deploys import Deploy
-from tests.support import POSTGRES_DSN, needs_openarmature, needs_postgres
+from tests.support import POSTGRES_DSN, needs_postgres
 
 
 @pytest.fixture
@@ -42,19 +40,3 @@ def langgraph_store(request, tmp_path):
         saver = stack.enter_context(Saver.from_conn_string(address))
         saver.setup()
         yield LangGraphStore(address, saver)
-
-
-@pytest.fixture
-def deploy(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    deploy = Deploy(tmp_path, "langgraph")
-    yield deploy
-    deploy.forget()
-
-
-@pytest.fixture(params=[pytest.param("openarmature", marks=needs_openarmature), "statepin_runtime"])
-def versioned_deploy(request, deploy):
-    deploy.framework = request.param
-    return deploy

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from statepin.source.files.text import decode
-from tests.cli.project import CALLER, GRAPH, SUBCLASS, notebook
+from tests.project import CALLER, GRAPH, SUBCLASS, notebook
 from tests.source.support import check, place, places, refusal
 
 CALL = "graph.invoke(RushOrder())"

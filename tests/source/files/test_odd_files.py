@@ -7,7 +7,7 @@ import pytest
 from statepin.analysis.project import build_model
 from statepin.source.files.atomic import write_atomically
 from statepin.source.files.tree import MemoryTree
-from tests.cli.project import CALLER, GRAPH, SUBCLASS
+from tests.project import CALLER, GRAPH, SUBCLASS
 from tests.source.support import check, place, places, refusal
 
 CLEAN = [(SUBCLASS, 0, 18, 14, 25)]

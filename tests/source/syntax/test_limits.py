@@ -6,7 +6,7 @@ import pytest
 
 from statepin.errors import StatepinError
 from statepin.source.syntax.limits import MAX_CHAIN_LENGTH, MAX_FILE_BYTES, MAX_TOKENS, with_deep_stack
-from tests.cli.project import CALLER, GRAPH, SUBCLASS, notebook
+from tests.project import CALLER, GRAPH, SUBCLASS, notebook
 from tests.source.support import check, places, refusal
 
 CHAINS = {

@@ -10,7 +10,7 @@ from statepin.cli import editing
 from statepin.model.finding import Edit
 from statepin.model.location import Location
 from statepin.source.files.text import decode
-from tests.cli.project import FIELD_VERSION, FIXED_VERSION, INVALID, git, notebook
+from tests.project import FIELD_VERSION, FIXED_VERSION, INVALID, git, notebook
 
 FIX = ("--fix", "--unsafe-fixes")
 RUNTIME, _, CLASS = FIELD_VERSION.partition("\n")

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import statepin
-from tests.cli.project import CALLER, FIELD_VERSION, GRAPH, INVALID
+from tests.project import CALLER, FIELD_VERSION, GRAPH, INVALID
 
 
 def test_findings_are_those_of_the_json_format_and_nothing_is_printed(project, capsysbinary):

@@ -6,7 +6,7 @@ from statepin.checker.request import Request
 from statepin.checker.selection import Selection
 from statepin.checker.settings import Settings
 from statepin.rules.catalogue import FAMILIES, RULES
-from tests.cli.project import CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED
+from tests.project import CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED
 from tests.rules.support import DEFAULT_RULES
 
 IGNORE = f'[tool.statepin]\nignore = ["{INVALID}"]\n'

@@ -3,7 +3,7 @@
 import pytest
 from langgraph.types import Command
 
-from tests.store.deploys import changed
+from tests.store.verify.deploys import changed
 from tests.support import needs_postgres
 
 REVIEW = """

@@ -7,9 +7,9 @@ import msgpack
 import pytest
 from langgraph.types import Command
 
-from tests.cli.project import notebook
-from tests.store.deploys import IMPORTS, PRELUDE, changed
+from tests.project import notebook
 from tests.store.support import contents
+from tests.store.verify.deploys import IMPORTS, PRELUDE, changed
 
 TICKET = """
 class Ticket(BaseModel):

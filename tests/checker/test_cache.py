@@ -13,7 +13,7 @@ from statepin.checker import lint
 from statepin.checker import run as runs
 from statepin.source.files.tree import MOST_SYNTAX_CHECKS
 from tests.analysis import projects
-from tests.cli.project import CALLER, CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED, SUBCLASS
+from tests.project import CALLER, CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED, SUBCLASS
 
 CHECK = ("check", "--output-format", "json")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.store.deploys import changed
+from tests.store.verify.deploys import changed
 
 PROGRAM = """
 {classes}

@@ -7,7 +7,7 @@ import pytest
 
 from statepin.checker.workspace import Workspace
 from statepin.errors import StatepinError
-from tests.cli.project import PARENT, git, write
+from tests.project import PARENT, git, write
 
 
 def sources(*paths, **options):

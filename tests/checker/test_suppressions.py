@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cli.project import (
+from tests.project import (
     CALLER,
     CHILD,
     FIELD_VERSION,
