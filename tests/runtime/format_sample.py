@@ -1,12 +1,12 @@
-"""The graph behind data/format-1.db, which every release must be able to open and resume."""
+"""The graphs behind the databases in data/, which every release must be able to open and resume."""
 
 from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import BaseModel
 
-from statepin_runtime import DeclaredSameName, append
-from tests.runtime.graphs import Log, chain, fan_out, state_class
+from statepin_runtime import DeclaredSameName, SignalDescriptor, append, suspend
+from tests.runtime.graphs import Crash, Log, chain, compiled, crash, fan_out, state_class
 
 
 class Finding(BaseModel):
@@ -30,3 +30,28 @@ def review(step=find):
     clauses = chain(Clauses, spread=fan_out(chain(Clause, read={}, find=step))).compile()
     crossing = DeclaredSameName(in_fields=["text"], out_fields=["results"])
     return chain(Review, load={"log": ["load"]}, clauses=(clauses, crossing), sign={"log": ["sign"]})
+
+
+class Amendment(BaseModel):
+    party: str | None = None
+    term: str | None = None
+
+
+Signing = state_class("s1", amendment=(Amendment | None, None), approved=(bool, False), log=(Log, []))
+
+
+def signing():
+    return chain(
+        Signing,
+        amend={"amendment": Amendment(term="one year")},
+        ask=lambda state: suspend(SignalDescriptor("signature", {"from": "legal"})),
+        sign={"log": ["sign"]},
+    )
+
+
+async def write_sample(store):
+    """Fill a store as the newest sample was filled. Format 1 has no suspended run."""
+    graph = compiled(review(Crash(find, at=(2, 4))), store)
+    await crash(graph, Review(), resume_invocation=await crash(graph, Review(), invocation_id="first"))
+    await graph.invoke(Review())
+    await compiled(signing(), store).invoke_for_outcome(Signing(), invocation_id="waiting")

@@ -12,7 +12,7 @@ from statepin_runtime.checkpoint import (
     CheckpointSaveFailed,
     CheckpointStateMigrationMissing,
 )
-from statepin_runtime.graph import StateValidationError, UndeclaredFieldsWarning
+from statepin_runtime.graph import RunRepeatedWarning, StateValidationError, UndeclaredFieldsWarning
 from tests.runtime.graphs import (
     Crash,
     Log,
@@ -99,7 +99,8 @@ async def test_a_subclass_run_resumes_and_migrates_from_each_site(store, site):
 
     same = await compiled(every_site(Order), store).invoke(Order(), resume_invocation=run)
     newer = compiled(every_site(OrderV2).with_state_migration("v1", "v2", rename_note), store)
-    final = await newer.invoke(None, resume_invocation=run)
+    with pytest.warns(RunRepeatedWarning):
+        final = await newer.invoke(None, resume_invocation=run)
 
     assert same == Order(results=["first", "x", "y"], note="sub")
     assert final == OrderV2(items=["x", "y"], results=["first", "x", "y"], remark="sub")

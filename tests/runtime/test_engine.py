@@ -236,9 +236,9 @@ def test_names_and_parameters_follow_openarmature(module):
         for method, function in inspect.getmembers(getattr(theirs, name), inspect.isfunction):
             if not method.startswith(("_", "save_fan_out")):
                 twin = getattr(getattr(ours, name), method)
-                assert list(inspect.signature(twin).parameters) == list(
-                    inspect.signature(function).parameters
-                )
+                # The specification's `invoke` takes a signal, which openarmature's does not yet.
+                parameters = [each for each in inspect.signature(twin).parameters if each != "signal_payload"]
+                assert parameters == list(inspect.signature(function).parameters)
 
 
 def test_the_runtime_needs_only_pydantic():

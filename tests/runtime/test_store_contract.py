@@ -16,9 +16,11 @@ from statepin_runtime.checkpoint import (
     FanOutInstanceProgress,
     FanOutProgress,
     NodePosition,
+    SignalDescriptor,
     SubgraphFrame,
+    Suspension,
 )
-from statepin_runtime.graph import RunReplacedWarning
+from statepin_runtime.graph import RunRepeatedWarning, RunReplacedWarning
 from tests.runtime.graphs import (
     Crash,
     Gate,
@@ -55,9 +57,10 @@ FULL = CheckpointRecord(
             ),
             (EnclosingFanOutInstance(("sub",), "spread", 2),),
             (4,),
+            ("", "#1", "", "ab12"),
         ),
     ),
-    cursor=Cursor("sub", (SubgraphFrame("spread", {"n": 1}, "inner-1"),)),
+    cursor=Cursor("sub", (SubgraphFrame("spread", {"n": 1}, "inner-1", "#1"),)),
 )
 
 
@@ -73,7 +76,9 @@ async def statuses(store, **conditions):
 async def test_load_returns_what_was_saved_last(store):
     smaller = CheckpointRecord("run", "order-2", {"items": []}, FULL.completed_positions[1:], (), 5.0)
     assert await store.load("run") is None
-    for record in (FULL, smaller, FULL):
+    signal = SignalDescriptor("approval", {"amount": [1.5], "seal": b"\xff"})
+    waiting = replace(FULL, suspension=Suspension(signal, ("sub", "ask"), False, (0, 2)))
+    for record in (FULL, smaller, waiting, FULL):
         await store.save("run", record)
         assert await store.load("run") == record
 
@@ -157,8 +162,10 @@ async def test_a_resume_supersedes_its_parent_and_may_be_repeated(store):
     assert await statuses(store) == {first: "superseded", second: "unfinished"}
     assert (await store.load(second)).resumed_from == first
 
-    for run in (second, first):
-        assert (await graph.invoke(Logged(), resume_invocation=run)).log == ["a", "b"]
+    assert (await graph.invoke(Logged(), resume_invocation=second)).log == ["a", "b"]
+    with pytest.warns(RunRepeatedWarning, match=first) as warned:
+        assert (await graph.invoke(Logged(), resume_invocation=first)).log == ["a", "b"]
+    assert warned[0].filename == __file__
     finished = await store.list(CheckpointFilter(status="finished"))
     assert [run.resumed_from for run in finished] == [second, first]
 

@@ -113,10 +113,10 @@ async def test_a_newer_format_is_refused_and_left_untouched(place, store):
         return place.target.read_bytes() if isinstance(place.target, Path) else place.count("lines")
 
     await save_runs(store, "run")
-    place.sql("UPDATE statepin_format SET version = 2")
+    place.sql("UPDATE statepin_format SET version = 3")
     before = contents()
     for attempt in (lambda: store.load("run"), lambda: save_runs(store, "new"), store.prune):
-        with pytest.raises(errors.CheckpointStoreTooNew, match="format 2"):
+        with pytest.raises(errors.CheckpointStoreTooNew, match="format 3"):
             await attempt()
     assert contents() == before
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from statepin_runtime import DeclaredSameName
 from statepin_runtime.checkpoint import CheckpointSaveFailed
 from statepin_runtime.checkpoint.backends import tables
-from statepin_runtime.checkpoint.backends.layout import Change, SectionChange
+from statepin_runtime.checkpoint.backends.layout import Change
 from statepin_runtime.checkpoint.backends.parts import Ledger
+from statepin_runtime.checkpoint.changes import SectionChange
 from tests.runtime.graphs import Crash, Gate, Log, Logged, chain, compiled, crash, fan_out, state_class
 from tests.runtime.places import on_durable_stores
 

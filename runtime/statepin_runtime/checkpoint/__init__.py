@@ -7,6 +7,7 @@ from .errors import (
     CheckpointNotFound,
     CheckpointRecordCorrupt,
     CheckpointRecordInvalid,
+    CheckpointResumeRefused,
     CheckpointRunClaimed,
     CheckpointSaveFailed,
     CheckpointStateMigrationChainAmbiguous,
@@ -20,6 +21,9 @@ from .errors import (
     CheckpointStoreTooNew,
     CheckpointStoreUnavailable,
     CheckpointValueRefused,
+    SuspensionPersistenceFailed,
+    SuspensionRecordInvalid,
+    SuspensionResumePayloadInvalid,
 )
 from .migration import MigrationRegistry, StateMigration
 from .protocol import (
@@ -34,7 +38,9 @@ from .protocol import (
     FanOutProgress,
     NodePosition,
     RunStatus,
+    SignalDescriptor,
     SubgraphFrame,
+    Suspension,
 )
 
 __all__ = [
@@ -45,6 +51,7 @@ __all__ = [
     "CheckpointRecord",
     "CheckpointRecordCorrupt",
     "CheckpointRecordInvalid",
+    "CheckpointResumeRefused",
     "CheckpointRunClaimed",
     "CheckpointSaveFailed",
     "CheckpointStateMigrationChainAmbiguous",
@@ -72,6 +79,11 @@ __all__ = [
     "RunStatus",
     "SQLiteCheckpointer",
     "SerializationMode",
+    "SignalDescriptor",
     "StateMigration",
     "SubgraphFrame",
+    "Suspension",
+    "SuspensionPersistenceFailed",
+    "SuspensionRecordInvalid",
+    "SuspensionResumePayloadInvalid",
 ]

@@ -1,4 +1,4 @@
-"""Values to JSON and back, with a proof at each save that they come back equal.
+"""Values to JSON and back, with a proof at each save that they come back the same.
 
 A stored value carries no class names: its field's type brings it back.
 """
@@ -14,8 +14,21 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from .errors import CheckpointValueRefused
-from .trees import TAG_PREFIX, dumps, is_json, to_tree, untag, zone_name
-from .values import ModelT, members, same
+from .fields import holder_of
+from .sameness import difference
+from .set_fields import restore_set_fields, tag_set_fields
+from .trees import (
+    SET_FIELDS_TAG,
+    TAG_PREFIX,
+    dumps,
+    is_json,
+    to_plain,
+    to_tree,
+    untag,
+    with_set_fields_tag,
+    zone_name,
+)
+from .values import ModelT, members, unvalidated
 from .values import fields_of as fields_of
 
 T = TypeVar("T")
@@ -29,8 +42,17 @@ _TIME_OF_DAY = re.compile(rb"T\d\d:\d\d:\d\d")
 
 def decode(cls: type[ModelT], values: Mapping[str, Any]) -> ModelT:
     """Build a model from stored values, among which a migration may have put any object."""
-    plain = untag(dict(values))
-    if (zoned := untag(plain, datetimes=True)) != plain:
+    tree = untag(values if isinstance(values, dict) else dict(values))
+    model = _validate(cls, tree)
+    restore_set_fields(model, tree)
+    return model
+
+
+def _validate(cls: type[ModelT], tree: dict[str, Any]) -> ModelT:
+    if is_json(tree):
+        return cls.model_validate_json(dumps(tree), by_name=True)
+    plain, zoned = to_plain(tree, datetimes=False), to_plain(tree, datetimes=True)
+    if zoned != plain:
         # A migration may have moved a datetime to a field that wants its text.
         with suppress(ValidationError):
             return cls.model_validate(zoned, strict=False, by_name=True)
@@ -42,39 +64,18 @@ def decode(cls: type[ModelT], values: Mapping[str, Any]) -> ModelT:
 def encode(state: BaseModel | Mapping[str, Any]) -> dict[str, bytes]:
     """Each field's JSON text. Raises CheckpointValueRefused rather than lose anything."""
     if not isinstance(state, BaseModel):
-        return {name: encode_untyped(name, value) for name, value in state.items()}
-    with suppress(Exception):
-        texts = _json_form(state)
-        if not _losses(state, texts):
-            return _with_zones(state, texts)
-    return _with_zones(state, _encode_field_by_field(state))
+        return {name: encode_untyped(name, value) for name, value in with_set_fields_tag(state).items()}
+    texts = _with_zones(state, _proven_texts(state))
+    if state.model_fields_set != texts.keys():
+        texts[SET_FIELDS_TAG] = dumps(sorted(state.model_fields_set))
+    return texts
 
 
-def encode_changes(before: Any, state: Any) -> dict[str, bytes] | None:
-    """The texts that may differ from those of `before`, or None if only `encode` can tell.
-
-    A scalar field that still holds the same object is left out unread, however long its text.
-    """
-    cls: type[BaseModel] = type(state)
-    scalar_types = _scalar_fields(cls) if issubclass(cls, BaseModel) else {}
-    if not scalar_types or type(before) is not cls:
-        return None
-    values, earlier = state.__dict__, before.__dict__
-    scalars = {name: values[name] for name in scalar_types if is_own_json_form(cls, name, values[name])}
-    try:
-        texts = {}
-        if len(scalars) < len(cls.__pydantic_fields__):
-            others = cls.__pydantic_fields__.keys() - scalars.keys()
-            texts = _json_form(state, others)
-            # A field that is now left out of the dump must be removed from the store.
-            if texts.keys() != others or _zoned_fields(state, texts):
-                return None
-            stand_ins = {name: dumps(scalar_types[name]()) for name in scalars}
-            if _losses(state, texts | stand_ins).keys() - scalars.keys():
-                return None
-        return texts | {name: dumps(value) for name, value in scalars.items() if value is not earlier[name]}
-    except Exception:
-        return None
+def encode_field(cls: type[BaseModel], name: str, value: Any) -> bytes:
+    """The JSON text of a value, proven against one field of `cls` without the others."""
+    if _is_own_json_form(cls, name, value):
+        return dumps(value)
+    return encode(unvalidated(holder_of(cls, name), {name: value}))[name]
 
 
 @lru_cache(maxsize=1024)
@@ -96,7 +97,7 @@ def _scalar_fields(cls: type[BaseModel]) -> dict[str, Any]:
     }
 
 
-def is_own_json_form(cls: type[BaseModel], name: str, value: Any) -> bool:
+def _is_own_json_form(cls: type[BaseModel], name: str, value: Any) -> bool:
     kind = _scalar_fields(cls).get(name)
     # A JSON parser refuses an integer of thousands of digits.
     return type(value) is kind and not (isinstance(value, int) and value.bit_length() > 1000)
@@ -104,25 +105,38 @@ def is_own_json_form(cls: type[BaseModel], name: str, value: Any) -> bool:
 
 def encode_untyped(name: str, value: Any) -> bytes:
     text = _refusing(name, lambda: dumps(to_tree(value)))
-    if not same(value, back := _refusing(name, lambda: untag(from_json(text)))):
-        raise CheckpointValueRefused(name, _describe_change(value, back))
+    if found := difference(value, _refusing(name, lambda: untag(from_json(text)))):
+        raise CheckpointValueRefused(name, found)
     return text
 
 
-def _dump(model: BaseModel, mode: str, names: set[str] | None) -> dict[str, Any]:
+def _dump(model: BaseModel, names: set[str] | None, **options: Any) -> dict[str, Any]:
     dumped: dict[str, Any] = model.__pydantic_serializer__.to_python(
-        model, mode=mode, include=names, by_alias=False, round_trip=True, warnings=False
+        model, include=names, by_alias=False, round_trip=True, warnings=False, **options
     )
     return dumped
 
 
+def _texts(model: BaseModel, trees: dict[str, Any]) -> dict[str, bytes]:
+    values = fields_of(model)
+    for name, tree in trees.items():
+        tag_set_fields(values.get(name), tree)
+    return {name: dumps(tree) for name, tree in trees.items()}
+
+
 def _json_form(model: BaseModel, names: set[str] | None = None) -> dict[str, bytes]:
-    return {name: dumps(tree) for name, tree in _dump(model, "json", names).items()}
+    return _texts(model, _dump(model, names, mode="json"))
 
 
 def _tagged_form(model: BaseModel, names: set[str]) -> dict[str, bytes]:
     """Pydantic's JSON can't hold zones or arbitrary bytes, and may turn NaN into null. This form can."""
-    return {name: dumps(to_tree(value)) for name, value in _dump(model, "python", names).items()}
+    return _texts(model, to_tree(_dump(model, names, mode="python")))
+
+
+def _form_without_unset_fields(model: BaseModel, names: set[str]) -> dict[str, bytes]:
+    """For models that a tag can't reach: those in a set, or under the user's own serializer."""
+    every_field_set = unvalidated(type(model), fields_of(model))
+    return _texts(model, _dump(every_field_set, names, mode="json", exclude_unset=True))
 
 
 def _zoned_fields(model: BaseModel, texts: Mapping[str, bytes]) -> set[str]:
@@ -145,21 +159,25 @@ def _with_zones(model: BaseModel, texts: dict[str, bytes]) -> dict[str, bytes]:
     return texts
 
 
-def _encode_field_by_field(model: BaseModel) -> dict[str, bytes]:
+def _proven_texts(model: BaseModel) -> dict[str, bytes]:
+    """Each field in the first form from which it comes back."""
+    with suppress(Exception):
+        if not _losses(model, usual := _json_form(model)):
+            return usual
     texts: dict[str, bytes] = {}
     for name in fields_of(model):
         try:
             texts |= _json_form(model, {name})
         except Exception:
             texts |= _refusing(name, partial(_tagged_form, model, {name}))
-    retried: set[str] = set()
+    untried: dict[str, list[Callable[[BaseModel, set[str]], dict[str, bytes]]]] = {}
     while losses := _losses(model, texts):
         name, reason = next(iter(losses.items()))
-        if name in retried:
+        forms = untried.setdefault(name, [_tagged_form, _form_without_unset_fields])
+        if not forms:
             raise CheckpointValueRefused(name, reason)
-        retried.add(name)
         with suppress(Exception):
-            texts |= _tagged_form(model, {name})
+            texts |= forms.pop(0)(model, {name})
     return texts
 
 
@@ -184,22 +202,8 @@ def _losses(model: BaseModel, texts: Mapping[str, bytes]) -> dict[str, str]:
     else:
         returned = fields_of(back)
         losses = {
-            name: _describe_change(value, returned.get(name))
+            name: found
             for name, value in fields_of(model).items()
-            if not same(value, returned.get(name))
+            if (found := difference(value, returned.get(name), model, name))
         }
     return {name: loss for name, loss in losses.items() if name not in vars(model).get(UNPROVEN_FIELDS, ())}
-
-
-def _describe_change(value: Any, back: Any) -> str:
-    """Name the innermost types that differ. Values stay out of it: they may be secrets."""
-    ours, theirs = members(value), members(back)
-    if type(value) is type(back) and ours and theirs and ours.keys() == theirs.keys():
-        key = next(key for key in ours if not same(ours[key], theirs[key]))
-        return _describe_change(ours[key], theirs[key])
-    kind = type(value).__name__
-    if type(value) is type(back):
-        return f"a value of type {kind} comes back changed: it is secret, excluded, or altered by a validator"
-    return (
-        f"a value of type {kind} comes back as {type(back).__name__}; declare it on the graph's state class"
-    )

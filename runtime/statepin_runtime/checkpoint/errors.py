@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .protocol import RunStatus
+
 
 class CategorisedError(Exception):
     category: str
@@ -24,6 +26,44 @@ class CheckpointNotFound(CheckpointError):
 
     def __init__(self, invocation_id: str, reason: str = "the store has no such run") -> None:
         super().__init__(f"can't resume {invocation_id!r}: {reason}")
+        self.invocation_id = invocation_id
+
+
+class CheckpointResumeRefused(CheckpointError):
+    """The run is not waiting for this resume. `status` says what it is, and is None if it is not stored."""
+
+    category = "checkpoint_resume_refused"
+
+    def __init__(self, invocation_id: str, status: RunStatus | None, reason: str) -> None:
+        super().__init__(f"can't resume {invocation_id!r}: {reason}")
+        self.invocation_id = invocation_id
+        self.status = status
+
+
+class SuspensionRecordInvalid(CheckpointResumeRefused):
+    """A signal was given to a run that is not suspended, or that waits for another."""
+
+    category = "suspension_record_invalid"
+
+
+class SuspensionResumePayloadInvalid(CheckpointError):
+    """The payload does not fit the state. The run stays suspended."""
+
+    category = "suspension_resume_payload_invalid"
+
+    def __init__(self, invocation_id: str, reason: str, fields: list[str]) -> None:
+        super().__init__(f"can't resume {invocation_id!r}: {reason}")
+        self.invocation_id = invocation_id
+        self.fields = fields
+
+
+class SuspensionPersistenceFailed(CheckpointError):
+    """The run could not be stored as suspended, so it failed. The store's own error is the `__cause__`."""
+
+    category = "suspension_persistence_failed"
+
+    def __init__(self, invocation_id: str, reason: str) -> None:
+        super().__init__(f"can't suspend run {invocation_id!r}: {reason}")
         self.invocation_id = invocation_id
 
 
@@ -90,7 +130,7 @@ class CheckpointValueRefused(CheckpointError):
     category = "checkpoint_value_refused"
 
     def __init__(self, field_name: str, reason: str) -> None:
-        super().__init__(f"field {field_name!r} would not come back equal from JSON: {reason}")
+        super().__init__(f"field {field_name!r} would not come back the same from JSON: {reason}")
         self.field_name = field_name
 
 

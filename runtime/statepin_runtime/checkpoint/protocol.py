@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-RunStatus = Literal["unfinished", "finished", "superseded", "damaged"]
+from pydantic import BaseModel
+
+RunStatus = Literal["unfinished", "suspended", "finished", "superseded", "damaged"]
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class FanOutProgress:
 
     An unfinished instance restarts, so a loop in it meets this fan-out before the pass that was saved.
     """
+    calls: tuple[str, ...] = ()
+    """Which call of `next` it ran in, at each level from the outermost. Empty if all are first calls."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class SubgraphFrame:
     next_node: str | None
     state: Any
     schema_version: str = ""
+    call: str = ""
+    """Which call of `next` it ran in, if middleware made several. The first has an empty name."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,37 @@ class Cursor:
 
     next_node: str | None
     frames: tuple[SubgraphFrame, ...] = ()
+
+
+@dataclass(frozen=True)
+class SignalDescriptor:
+    """What a suspended run waits for. `metadata` is the application's own: JSON values, or a model."""
+
+    signal_id: str
+    metadata: Any = None
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.signal_id, str) and self.signal_id):
+            raise ValueError(f"signal_id must be a string that is not empty, got {self.signal_id!r}")
+
+    def plain_metadata(self) -> Any:
+        """The metadata as a durable store returns it: a model becomes the JSON that validates as it."""
+        if isinstance(self.metadata, BaseModel):
+            return self.metadata.model_dump(mode="json", by_alias=True, round_trip=True)
+        return self.metadata
+
+
+@dataclass(frozen=True)
+class Suspension:
+    """Why a run waits. Its cursor is at the node that suspended, or the fan-out or branches around it."""
+
+    descriptor: SignalDescriptor
+    namespace: tuple[str, ...]
+    """The names from the outermost graph's node down to the one that called `suspend`."""
+    node_completed: bool = True
+    """Whether a resume follows the edge of the cursor's node, rather than run that node again."""
+    attempts: tuple[int, ...] = ()
+    """The attempt that each of the cursor's nodes was in, outermost first."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +119,14 @@ class CheckpointRecord:
     fan_out_progress: tuple[FanOutProgress, ...] = ()
     cursor: Cursor | None = None
     resumed_from: str | None = None
+    suspension: Suspension | None = None
+
+    @property
+    def status(self) -> RunStatus:
+        """As far as the record can tell. Only its store knows whether it has been superseded."""
+        if self.suspension is not None:
+            return "suspended"
+        return "finished" if self.finished else "unfinished"
 
     @property
     def finished(self) -> bool:
@@ -99,6 +144,7 @@ class CheckpointSummary:
     size_bytes: int = 0
     next_node: str | None = None
     resumed_from: str | None = None
+    signal_id: str | None = None
 
 
 @dataclass(frozen=True)

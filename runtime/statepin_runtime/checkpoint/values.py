@@ -52,7 +52,7 @@ def members(value: Any) -> Mapping[Any, Any] | None:
     return value if isinstance(value, Mapping) else None
 
 
-def same(left: Any, right: Any) -> bool:
+def equal(left: Any, right: Any) -> bool:
     """Equality under which NaN equals NaN, at any depth."""
     # Arrays refuse to give one truth value, and a signalling NaN refuses to be compared.
     with suppress(Exception):
@@ -67,9 +67,9 @@ def same(left: Any, right: Any) -> bool:
         return False
     ours, theirs = members(left), members(right)
     if ours is not None and theirs is not None:
-        return ours.keys() == theirs.keys() and all(same(ours[key], theirs[key]) for key in ours)
+        return ours.keys() == theirs.keys() and all(equal(ours[key], theirs[key]) for key in ours)
     if hasattr(left, "tolist"):
-        return same(left.tolist(), right.tolist())
+        return equal(left.tolist(), right.tolist())
     return hasattr(left, "is_nan") and bool(left.is_nan() and right.is_nan())
 
 
@@ -92,7 +92,7 @@ def detach(value: Any, copies: Copies) -> Any:
         return value
     clone = copy.copy(value)
     copies[id(value)] = value, clone
-    if isinstance(clone, list):
+    if isinstance(clone, list) and not _UNCHANGING.issuperset(map(type, clone)):
         list.__setitem__(clone, slice(None), [detach(item, copies) for item in clone])
     elif is_record or isinstance(clone, dict):
         members = vars(clone) if is_record else clone

@@ -1,5 +1,6 @@
 """Building and running graphs."""
 
+from ..checkpoint.protocol import SignalDescriptor
 from .builder import GraphBuilder
 from .cause_chain import CaughtException, CauseLink, classify_cause_chain
 from .compiled import CompiledGraph
@@ -12,6 +13,7 @@ from .context import (
 from .diagnostics import (
     CompileWarning,
     ProjectionReducerRoundTrip,
+    RunRepeatedWarning,
     RunReplacedWarning,
     UndeclaredFieldsWarning,
 )
@@ -41,6 +43,7 @@ from .errors import (
     RoutingError,
     RuntimeGraphError,
     StateValidationError,
+    SuspensionInUnsupportedContext,
     UnreachableNode,
 )
 from .events import (
@@ -66,6 +69,7 @@ from .middleware import (
 )
 from .nodes import FunctionNode, Node
 from .observer import DrainSummary, Observer, RemoveHandle, SubscribedObserver
+from .outcomes import Completed, RunSuspended, Suspended
 from .parallel_branches import BranchSpec, ParallelBranchesNode
 from .projection import DeclaredSameName, ExplicitMapping, FieldNameMatching, ProjectionStrategy
 from .reducers import (
@@ -81,6 +85,7 @@ from .reducers import (
 )
 from .state import State
 from .subgraph import SubgraphNode
+from .suspension import suspend
 
 __all__ = [
     "END",
@@ -90,6 +95,7 @@ __all__ = [
     "CompileError",
     "CompileWarning",
     "CompiledGraph",
+    "Completed",
     "ConditionalEdge",
     "ConflictingProjectionForms",
     "ConflictingReducers",
@@ -139,13 +145,18 @@ __all__ = [
     "RetryConfig",
     "RetryMiddleware",
     "RoutingError",
+    "RunRepeatedWarning",
     "RunReplacedWarning",
+    "RunSuspended",
     "RuntimeGraphError",
+    "SignalDescriptor",
     "State",
     "StateValidationError",
     "StaticEdge",
     "SubgraphNode",
     "SubscribedObserver",
+    "Suspended",
+    "SuspensionInUnsupportedContext",
     "TimingMiddleware",
     "TimingRecord",
     "UndeclaredFieldsWarning",
@@ -166,4 +177,5 @@ __all__ = [
     "merge",
     "merge_all",
     "merge_by_key",
+    "suspend",
 ]

@@ -6,13 +6,13 @@ from typing import Any, Generic, Literal, Self
 
 from ..checkpoint.migration import MigrationRegistry, StateMigration
 from ..checkpoint.protocol import Checkpointer
+from .chain import Middleware
 from .compiled import CompiledGraph
 from .diagnostics import ProjectionReducerRoundTrip
 from .edges import ConditionalEdge, EndSentinel, StaticEdge
 from .errors import DanglingEdge, MultipleOutgoingEdges, NoDeclaredEntry, UnreachableNode
 from .fan_out import ConcurrencyResolver, CountResolver, FanOutConfig, FanOutNode
 from .merging import reducers_of
-from .middleware._core import Middleware
 from .nodes import FunctionNode, Node
 from .parallel_branches import BranchSpec, ParallelBranchesNode
 from .projection import ChildT, FieldNameMatching, ProjectionStrategy

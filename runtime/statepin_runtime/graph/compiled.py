@@ -1,21 +1,19 @@
 """A graph that is ready to run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, Generic, cast
+from typing import Any, cast
 
-from ..checkpoint.migration import MigrationRegistry
+from pydantic import BaseModel
+
+from ..checkpoint.errors import SuspensionRecordInvalid
 from ..checkpoint.protocol import Checkpointer
+from ..checkpoint.values import fields_of
 from .context import Run
-from .edges import ConditionalEdge, StaticEdge
-from .invocation import Invocation, new_id
-from .middleware._core import Middleware
-from .nodes import Node
+from .invocation import Invocation, load_suspended, new_id, suspended_at
+from .nodes import Graph
 from .observer import (
     ALL_PHASES,
-    Delivery,
     DrainSummary,
     Observer,
     RemoveHandle,
@@ -23,39 +21,13 @@ from .observer import (
     drain_emitted,
     drain_invocations,
 )
-from .reducers import Reducer
+from .outcomes import Completed, RunSuspended, Suspended
+from .resume import Resumption
 from .state import StateT
 
 
-class CompiledGraph(Generic[StateT]):
+class CompiledGraph(Graph[StateT]):
     """Made by `GraphBuilder.compile()`. Any number of invocations may run at once."""
-
-    def __init__(
-        self,
-        state_cls: type[StateT],
-        entry: str,
-        nodes: Mapping[str, Node[StateT]],
-        edges: Mapping[str, StaticEdge | ConditionalEdge[StateT]],
-        reducers: Mapping[str, Reducer],
-        middleware: Iterable[Middleware],
-        migration_registry: MigrationRegistry,
-    ) -> None:
-        self.state_cls = state_cls
-        self.entry = entry
-        self.nodes = MappingProxyType(dict(nodes))
-        self.edges = MappingProxyType(dict(edges))
-        self.reducers = MappingProxyType(dict(reducers))
-        self.middleware = tuple(middleware)
-        self.migration_registry = migration_registry
-        self._checkpointer: Checkpointer | None = None
-        self._observers: list[SubscribedObserver] = []
-        self._deliveries: set[Delivery] = set()
-        self._nested: set[CompiledGraph[Any]] = {
-            graph
-            for node in nodes.values()
-            for inner in node.subgraphs()
-            for graph in (inner, *inner._nested)
-        }
 
     @property
     def checkpointer(self) -> Checkpointer | None:
@@ -80,28 +52,70 @@ class CompiledGraph(Generic[StateT]):
         invocation_id: str | None = None,
         resume_invocation: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        signal_payload: Mapping[str, Any] | BaseModel | None = None,
     ) -> StateT:
-        """Run to END and return the final state.
+        """Run to END and return the final state. If a node suspends the run, raise RunSuspended.
 
-        With `resume_invocation`, go on from that run's record under a new id. The record then supplies
-        the state and the correlation id, and those arguments and `invocation_id` are ignored.
+        With `resume_invocation`, go on from that run's record, as `resume` does, but also if the run is
+        finished or was resumed before. `initial_state` and the other ids are then ignored.
         """
-        for option, value in (("invocation_id", invocation_id), ("correlation_id", correlation_id)):
-            if value is not None and not (isinstance(value, str) and value):
-                raise ValueError(f"{option} must be a string that is not empty, got {value!r}")
-        run = Run(
-            invocation_id if invocation_id and resume_invocation is None else new_id(),
-            correlation_id or new_id(),
-            MappingProxyType(dict(metadata or {})),
-            {graph: tuple(graph._observers) for graph in (self, *self._nested)},
-            tuple(o if isinstance(o, SubscribedObserver) else SubscribedObserver(o) for o in observers or ()),
-        )
-        invocation = Invocation(self, run, self._deliveries)
+        invocation = self._invocation(observers, metadata, invocation_id, correlation_id)
         if resume_invocation is None:
-            return cast(
-                StateT, await invocation.start(initial_state, id_is_callers=invocation_id is not None)
-            )
-        return cast(StateT, await invocation.resume(resume_invocation))
+            if signal_payload is not None:
+                raise ValueError(
+                    "signal_payload needs resume_invocation, the id of the run that waits for it"
+                )
+            outcome = await invocation.start(initial_state, id_is_callers=invocation_id is not None)
+        elif signal_payload is None:
+            outcome = await invocation.recover(resume_invocation, only_once=False)
+        else:
+            outcome = await invocation.signal(resume_invocation, _fields_in(signal_payload), None)
+        if isinstance(outcome, Suspended):
+            raise RunSuspended(outcome)
+        return cast(StateT, outcome.state)
+
+    async def invoke_for_outcome(
+        self,
+        initial_state: StateT,
+        observers: Iterable[Observer | SubscribedObserver] | None = None,
+        *,
+        correlation_id: str | None = None,
+        invocation_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Completed[StateT] | Suspended[StateT]:
+        """Like `invoke`, for a graph that may suspend: the result says whether it did, or reached END."""
+        invocation = self._invocation(observers, metadata, invocation_id, correlation_id)
+        return await invocation.start(initial_state, id_is_callers=invocation_id is not None)
+
+    async def resume(
+        self,
+        invocation_id: str,
+        signal_payload: Mapping[str, Any] | BaseModel | None = None,
+        *,
+        signal_id: str | None = None,
+        observers: Iterable[Observer | SubscribedObserver] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Completed[StateT] | Suspended[StateT]:
+        """Go on with a stored run, once. A second try raises CheckpointResumeRefused.
+
+        With `signal_payload`, the run must be suspended, and waiting for `signal_id` if that is given.
+        The payload's fields replace the state's. Without it, the run must have failed or been killed.
+        """
+        _check_id("invocation_id", invocation_id)
+        invocation = self._invocation(observers, metadata)
+        if signal_payload is not None:
+            return await invocation.signal(invocation_id, _fields_in(signal_payload), signal_id)
+        if signal_id is not None:
+            raise ValueError("signal_id needs a signal_payload; pass {} if the signal changes no field")
+        return await invocation.recover(invocation_id, only_once=True)
+
+    async def load_suspended(self, invocation_id: str) -> Suspended[StateT]:
+        """What a suspended run waits for, and its state, migrated to today's classes. Nothing is written."""
+        if self._checkpointer is None:
+            raise SuspensionRecordInvalid(invocation_id, None, "the graph has no checkpointer")
+        record, suspension = await load_suspended(self._checkpointer, invocation_id)
+        root = Resumption(self, invocation_id, record).root
+        return suspended_at(root, invocation_id, record.correlation_id, suspension)
 
     async def drain(self, timeout: float | None = None) -> DrainSummary:
         """Wait until the invocations begun so far have ended and their events are delivered.
@@ -114,3 +128,33 @@ class CompiledGraph(Generic[StateT]):
     async def drain_events_for(self, invocation_id: str, *, timeout: float | None = 5.0) -> DrainSummary:
         """Wait for the events that one invocation has emitted so far. A node may call this."""
         return await drain_emitted([d for d in self._deliveries if d.invocation_id == invocation_id], timeout)
+
+    def _invocation(
+        self,
+        observers: Iterable[Observer | SubscribedObserver] | None,
+        metadata: Mapping[str, Any] | None,
+        invocation_id: str | None = None,
+        correlation_id: str | None = None,
+    ) -> Invocation:
+        run = Run(
+            new_id() if invocation_id is None else _check_id("invocation_id", invocation_id),
+            new_id() if correlation_id is None else _check_id("correlation_id", correlation_id),
+            MappingProxyType(dict(metadata or {})),
+            {graph: tuple(graph._observers) for graph in (self, *self._nested)},
+            tuple(o if isinstance(o, SubscribedObserver) else SubscribedObserver(o) for o in observers or ()),
+        )
+        return Invocation(self, self._checkpointer, run, self._deliveries)
+
+
+def _check_id(option: str, value: object) -> str:
+    if not (isinstance(value, str) and value):
+        raise ValueError(f"{option} must be a string that is not empty, got {value!r}")
+    return value
+
+
+def _fields_in(payload: object) -> Mapping[str, Any]:
+    if isinstance(payload, BaseModel):
+        return fields_of(payload)
+    if not isinstance(payload, Mapping):
+        raise TypeError(f"signal_payload must map field names to values, got {type(payload).__name__}")
+    return payload

@@ -4,40 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ..checkpoint.protocol import EnclosingFanOutInstance
-
-if TYPE_CHECKING:
-    from .compiled import CompiledGraph
-    from .dispatch import Dispatch
-    from .events import ObserverEvent
-    from .journal import Journal
-    from .observer import Delivery, SubscribedObserver
-    from .progress import InstanceTracker
-    from .state import State
-
-
-class RunAborted(BaseException):
-    """Carries a checkpoint error out of the graph. Like a cancellation, middleware can't swallow it."""
-
-    def __init__(self, error: Exception) -> None:
-        super().__init__(error)
-        self.error = error
-
-
-@dataclass(eq=False)
-class Frame:
-    """One graph's progress. `child` is the subgraph that `next_node` is running, if any."""
-
-    graph: CompiledGraph[Any]
-    state: State
-    next_node: str | None
-    child: Frame | None = None
-    steps: int = 0
-    restored: bool = False
-    """Whether the frame came from a record, and has yet to be entered."""
+from .events import ObserverEvent
+from .frames import Frame
+from .journal import Journal
+from .observer import Delivery, SubscribedObserver
+from .progress import InstanceTracker, Place
+from .state import State
 
 
 @dataclass(eq=False)
@@ -45,7 +21,7 @@ class Run:
     invocation_id: str
     correlation_id: str
     metadata: Mapping[str, Any]
-    attached_observers: Mapping[CompiledGraph[Any], tuple[SubscribedObserver, ...]]
+    attached_observers: Mapping[object, tuple[SubscribedObserver, ...]]
     """Each nested graph's observers, as they were when the invocation began."""
     own_observers: tuple[SubscribedObserver, ...]
     delivery: Delivery | None = None
@@ -71,6 +47,8 @@ class Scope:
     instance: InstanceTracker | None = None
     """The innermost fan-out instance, if its progress is being recorded."""
     visit: tuple[int, ...] = ()
+    calls: tuple[str, ...] = ()
+    obstacle_to_suspending: str | None = None
 
     @property
     def concurrent(self) -> bool:
@@ -82,12 +60,13 @@ class Scope:
         return self.run.journal if self.branch_name is None else None
 
     @property
-    def lineage(self) -> tuple[EnclosingFanOutInstance, ...]:
-        return tuple(
+    def place(self) -> Place:
+        lineage = tuple(
             EnclosingFanOutInstance(self.namespace[:depth], self.namespace[depth], index)
             for depth, index in enumerate(self.fan_out_index_chain)
             if index is not None
         )
+        return Place(self.namespace, lineage, self.calls)
 
     def visit_at(self, frame: Frame) -> tuple[int, ...]:
         return () if self.fan_out_index is None else (*self.visit, frame.steps)
@@ -96,8 +75,9 @@ class Scope:
         self,
         frame: Frame,
         node_name: str,
-        graph: CompiledGraph[Any],
+        graph: object,
         *,
+        call: str = "",
         fan_out_index: int | None = None,
         branch_name: str | None = None,
         identity: str | None = None,
@@ -115,7 +95,13 @@ class Scope:
             branch_name or self.branch_name,
             instance or self.instance,
             self.visit_at(frame),
+            (*self.calls, call),
+            self.obstacle_to_suspending,
         )
+
+    def in_instance_call(self, call: str) -> Scope:
+        """The scope of a fan-out instance, within one call of its own middleware."""
+        return replace(self, calls=(*self.calls, call))
 
     def emit(self, event: ObserverEvent) -> None:
         if self.run.delivery is not None:
@@ -124,7 +110,6 @@ class Scope:
 
 current_scope: ContextVar[Scope | None] = ContextVar("statepin_scope", default=None)
 current_attempt: ContextVar[int] = ContextVar("statepin_attempt", default=0)
-current_dispatch: ContextVar[Dispatch | None] = ContextVar("statepin_dispatch", default=None)
 
 
 def current_invocation_id() -> str | None:

@@ -4,9 +4,10 @@ from functools import lru_cache
 from typing import Any, Literal, get_args, get_origin
 
 from ..checkpoint.codec import UNPROVEN_FIELDS
+from ..checkpoint.fields import hooks_on
 from ..checkpoint.values import fields_of, unvalidated
 from .diagnostics import UndeclaredFieldsWarning
-from .field_types import alternatives, hooks_on
+from .field_types import alternatives
 from .state import State, StateT
 
 

@@ -50,9 +50,21 @@ class UndeclaredFieldsWarning(UserWarning):
 class RunReplacedWarning(UserWarning):
     """A new run was given the id of a stored run that could still have been resumed."""
 
+    def __init__(self, invocation_id: str, status: str = "unfinished") -> None:
+        payload = " and a signal_payload" if status == "suspended" else ""
+        super().__init__(
+            f"this run will replace the record of the {status} run {invocation_id!r}; "
+            f"to go on with that one, pass resume_invocation={invocation_id!r}{payload}"
+        )
+        self.invocation_id = invocation_id
+
+
+class RunRepeatedWarning(UserWarning):
+    """`invoke` was asked to resume a run that has been resumed before."""
+
     def __init__(self, invocation_id: str) -> None:
         super().__init__(
-            f"this run will replace the record of the unfinished run {invocation_id!r}; "
-            f"to go on with that one, pass resume_invocation={invocation_id!r}"
+            f"run {invocation_id!r} was resumed already, so this repeats what its successor did; "
+            "graph.resume() refuses such a run"
         )
         self.invocation_id = invocation_id

@@ -5,8 +5,16 @@ from typing import Any
 from ..checkpoint.errors import CategorisedError
 
 
+class RunAborted(BaseException):
+    """Carries a checkpoint error out of the graph. Like a cancellation, middleware can't swallow it."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(error)
+        self.error = error
+
+
 class GraphError(CategorisedError):
-    """The base of every error in this module."""
+    """The base of the errors in building and running a graph."""
 
 
 class CompileError(GraphError):
@@ -222,3 +230,12 @@ class StateValidationError(RuntimeGraphError):
         super().__init__(message)
         self.fields = fields
         self.__cause__ = cause
+
+
+class SuspensionInUnsupportedContext(RuntimeGraphError):
+    """`suspend` was called where a run can't wait. No fallback or error policy hides it."""
+
+    category = "suspension_in_unsupported_context"
+
+    def __init__(self, where: str) -> None:
+        super().__init__(f"suspend() can't be called {where}")

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..checkpoint.protocol import SignalDescriptor
 from .cause_chain import CaughtException
 from .errors import RuntimeGraphError
 from .state import State
 
-Phase = Literal["started", "completed", "checkpoint_saved", "checkpoint_migrated"]
+Phase = Literal["started", "completed", "suspended", "checkpoint_saved", "checkpoint_migrated"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,10 @@ class MigrationSummary:
 
 @dataclass(frozen=True)
 class NodeEvent:
-    """Each attempt at a node gives a `started` and a `completed`, which has `post_state` or `error`."""
+    """Each attempt at a node gives a `started`, and then a `completed` or a `suspended`.
+
+    A `completed` has `post_state` or `error`. A `suspended` has `descriptor`.
+    """
 
     node_name: str
     namespace: tuple[str, ...]
@@ -59,6 +63,7 @@ class NodeEvent:
     caller_invocation_metadata: Mapping[str, Any] = field(default_factory=dict)
     invocation_id: str = ""
     correlation_id: str = ""
+    descriptor: SignalDescriptor | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ class InvocationStartedEvent:
 @dataclass(frozen=True)
 class InvocationCompletedEvent:
     final_state: Any
-    status: Literal["completed", "failed"]
+    status: Literal["completed", "suspended", "failed"]
     final_node: str
     invocation_id: str
     correlation_id: str | None

@@ -1,16 +1,14 @@
 """A node that runs one subgraph many times, side by side, and collects the results in order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Generic, Literal, get_origin
+from typing import Any, Generic, Literal, get_origin
 
 from .cause_chain import category_of
 from .concurrency import is_being_cancelled, run_each
-from .context import Frame, Scope, current_scope
-from .dispatch import Dispatch, InnerDispatch, Update
+from .context import Scope, current_scope
+from .dispatch import Dispatch, InnerDispatch, Suspending, Update
 from .engine import run_frame
 from .errors import (
     FanOutCountModeAmbiguous,
@@ -21,19 +19,18 @@ from .errors import (
     FanOutInvalidCount,
     MappingReferencesUndeclaredField,
     NodeException,
+    SuspensionInUnsupportedContext,
 )
 from .events import FanOutEventConfig
 from .fan_out_results import Outcome, ResultCodec
 from .field_types import alternatives
+from .frames import Frame
 from .merging import check_contribution
 from .middleware import FailureIsolationMiddleware, Middleware, RetryMiddleware, TimingMiddleware
-from .nodes import Node
+from .nodes import Graph, Node
 from .progress import InstanceTracker
 from .projection import ChildT, FieldMapping, ParentT, require_fields
 from .state import State, validated
-
-if TYPE_CHECKING:
-    from .compiled import CompiledGraph
 
 CountResolver = Callable[[Any], int]
 ConcurrencyResolver = Callable[[Any], int | None]
@@ -43,7 +40,7 @@ _BUNDLED_MIDDLEWARE = (RetryMiddleware, TimingMiddleware, FailureIsolationMiddle
 
 @dataclass(frozen=True)
 class FanOutConfig:
-    subgraph: CompiledGraph[Any]
+    subgraph: Graph[Any]
     collect_field: str
     target_field: str
     items_field: str | None = None
@@ -75,7 +72,7 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
     def _outputs(self) -> dict[str, str]:
         return {self.config.target_field: self.config.collect_field, **self.config.extra_outputs}
 
-    def subgraphs(self) -> Iterable[CompiledGraph[Any]]:
+    def subgraphs(self) -> Iterable[Graph[Any]]:
         return (self.config.subgraph,)
 
     def _count_in(self, state: State) -> int:
@@ -87,7 +84,7 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
             raise FanOutInvalidCount(self.name, count, state)
         return count
 
-    def misfits(self, parent: CompiledGraph[Any], outcome: Outcome) -> Iterator[tuple[str, Exception]]:
+    def misfits(self, parent: Graph[Any], outcome: Outcome) -> Iterator[tuple[str, Exception]]:
         """Each of the parent's fields that can no longer take a saved result, with the reason."""
         # The user's own middleware may rewrite the update on its way.
         layers = parent.middleware + self.middleware
@@ -106,14 +103,16 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
         if limit is not None and not (isinstance(limit, int) and limit > 0):
             raise FanOutInvalidConcurrency(self.name, limit, state)
         resolved = FanOutEventConfig(count, limit, config.error_policy, self.name)
-        body = partial(self._run_instances, dispatch.scope, frame, resolved)
-        return await dispatch.attempt(body, state, fan_out_config=resolved)
+        with dispatch.calls.begin(state) as call:
+            body = partial(self._run_instances, dispatch.scope, frame, call, resolved)
+            return await dispatch.attempt(body, state, fan_out_config=resolved)
 
     async def _run_instances(
-        self, scope: Scope, frame: Frame, resolved: FanOutEventConfig, state: State
+        self, scope: Scope, frame: Frame, call: str, resolved: FanOutEventConfig, state: State
     ) -> Update:
         config, count, journal = self.config, resolved.item_count, scope.journal
-        progress = journal.fan_outs.enter(scope, self.name, scope.visit_at(frame), count) if journal else None
+        visit = scope.visit_at(frame)
+        progress = journal.fan_outs.enter(scope.place, self.name, call, visit, count) if journal else None
         if count == 0 and config.on_empty == "raise":
             raise FanOutEmpty(self.name, state)
         outcomes = dict(progress.restored_outcomes) if progress else {}
@@ -124,13 +123,23 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
                 frame,
                 self.name,
                 config.subgraph,
+                call=call,
                 fan_out_index=index,
                 identity=config.subgraph_identity,
                 instance=tracker,
             )
+            if config.error_policy == "collect":
+                inner.obstacle_to_suspending = (
+                    f'inside fan-out {self.name!r}, whose error_policy is "collect"'
+                )
             current_scope.set(inner)
             try:
-                outcomes[index] = await self._run_instance(inner, state, index)
+                outcomes[index] = await self._run_instance(InnerDispatch(inner), state, index)
+            except Suspending as suspending:
+                suspending.leave_concurrent_node(self._fan_in(outcomes, count), fan_out_index=index)
+                raise
+            except SuspensionInUnsupportedContext:
+                raise
             except Exception as error:
                 # A node may turn its cancellation into an error, which is no result to record.
                 if config.error_policy == "fail_fast" or is_being_cancelled():
@@ -138,19 +147,21 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
                 category = category_of(error) or NodeException.category
                 outcomes[index] = Outcome({}, error={"fan_out_index": str(index), "category": category})
             if journal and tracker:
-                await journal.instance_completed(inner, tracker, outcomes[index], self.results)
+                journal.instance_completed(tracker, outcomes[index], self.results)
+                await InnerDispatch(inner).save(journal, frame.state)
 
         await run_each(run_instance, [i for i in range(count) if i not in outcomes], resolved.concurrency)
-        return self._fan_in([outcomes[index] for index in range(count)])
+        return self._fan_in(outcomes, count)
 
-    async def _run_instance(self, scope: Scope, state: State, index: int) -> Outcome:
-        config, graph = self.config, self.config.subgraph
+    async def _run_instance(self, dispatch: Dispatch, state: State, index: int) -> Outcome:
+        config, graph, scope = self.config, self.config.subgraph, dispatch.scope
         produced: dict[str, Any] = {}
 
         async def run_subgraph(first_state: State) -> Update:
             if scope.instance and scope.journal:
                 scope.journal.instance_started(scope.instance)
-            final = await run_frame(Frame(graph, first_state, graph.entry), scope)
+            with dispatch.calls.begin(first_state) as call:
+                final = await run_frame(graph, graph.first_frame(first_state), scope.in_instance_call(call))
             produced.update({name: getattr(final, name) for name in self.results.fields})
             return dict(produced)
 
@@ -158,15 +169,15 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
         if config.items_field is not None and config.item_field is not None:
             values[config.item_field] = getattr(state, config.items_field)[index]
         first_state = validated(graph.state_cls, values, f"instance {index} of fan-out {self.name!r}")
-        update = await InnerDispatch(scope).through(config.instance_middleware, run_subgraph, first_state)
+        update = await dispatch.through(config.instance_middleware, run_subgraph, first_state)
         result = {name: update.get(name) for name in self.results.fields}
         replaced = tuple(
             name for name in result if name not in produced or result[name] is not produced[name]
         )
         return Outcome(result, replaced_fields=replaced)
 
-    def _fan_in(self, outcomes: Sequence[Outcome]) -> Update:
-        config = self.config
+    def _fan_in(self, by_index: Mapping[int, Outcome], count: int) -> Update:
+        config, outcomes = self.config, [by_index[index] for index in sorted(by_index)]
         successes = [outcome.values for outcome in outcomes if outcome.error is None]
         update: dict[str, Any] = {
             outer: [values[inner] for values in successes] for outer, inner in self._outputs.items()
@@ -174,7 +185,7 @@ class FanOutNode(Node[ParentT], Generic[ParentT, ChildT]):
         if config.errors_field is not None:
             update[config.errors_field] = [outcome.error for outcome in outcomes if outcome.error is not None]
         if config.count_field is not None:
-            update[config.count_field] = len(outcomes)
+            update[config.count_field] = count
         return update
 
     def check(self, parent: type[State]) -> Iterable[str]:

@@ -17,6 +17,7 @@ from pydantic import (
     WrapValidator,
 )
 
+from ..checkpoint.fields import hooks_on
 from .state import State
 
 
@@ -32,11 +33,6 @@ def alternatives(annotation: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
             yield from alternatives(member)
     else:
         yield annotation, ()
-
-
-def hooks_on(name: str, hooks: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a class's field validators or serializers, those that apply to one field."""
-    return {key: hook for key, hook in hooks.items() if {name, "*"} & {*hook.info.fields}}
 
 
 def with_typed_items(cls: type[State], name: str, update: Any) -> Any:

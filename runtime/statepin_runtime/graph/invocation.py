@@ -1,131 +1,256 @@
-"""One call of `invoke`: claim the run, start or resume it, and leave a record however it ends."""
-
-from __future__ import annotations
+"""One call that starts or resumes a run: claim the run, and leave a record however it ends."""
 
 import asyncio
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ..checkpoint.backends.base import Store
-from ..checkpoint.errors import CheckpointNotFound
-from ..checkpoint.protocol import Checkpointer
+from ..checkpoint.errors import (
+    CheckpointNotFound,
+    CheckpointResumeRefused,
+    CheckpointRunClaimed,
+    SuspensionPersistenceFailed,
+    SuspensionRecordInvalid,
+)
+from ..checkpoint.protocol import Checkpointer, CheckpointFilter, CheckpointRecord, RunStatus, Suspension
 from ..checkpoint.values import fields_of
-from .context import Frame, Run, RunAborted, Scope, current_attempt, current_scope
+from .context import Run, Scope, current_attempt, current_scope
 from .declared import subclass_warning
-from .diagnostics import RunReplacedWarning
-from .dispatch import Dispatch
+from .diagnostics import RunRepeatedWarning, RunReplacedWarning
+from .dispatch import Dispatch, Suspending
 from .engine import run_frame
-from .errors import RuntimeGraphError, StateValidationError
-from .events import InvocationCompletedEvent, InvocationStartedEvent
+from .errors import RunAborted, RuntimeGraphError, StateValidationError
+from .events import InvocationCompletedEvent, InvocationStartedEvent, MigrationSummary
+from .frames import Frame
 from .journal import Journal, stores_json
+from .nodes import Graph
 from .observer import Delivery
+from .outcomes import Completed, Suspended
 from .resume import Resumption
 from .state import State, validated
+from .suspension import running_node
 
-if TYPE_CHECKING:
-    from .compiled import CompiledGraph
+Outcome = Completed[Any] | Suspended[Any]
+
+_PAUSES_FOR_A_SUSPENDED_RUNS_CLAIM = (0.01, 0.03, 0.1, 0.3, 1.0)
 
 
 def new_id() -> str:
     return str(uuid.uuid4())
 
 
+async def load_suspended(
+    checkpointer: Checkpointer, invocation_id: str, signal_id: str | None = None
+) -> tuple[CheckpointRecord, Suspension]:
+    """The record of a run that waits: for the given signal, or for any."""
+    record = await checkpointer.load(invocation_id)
+    if record is None:
+        raise SuspensionRecordInvalid(invocation_id, None, "the store has no such run")
+    if record.suspension is None:
+        status = await _status_of(checkpointer, record)
+        raise SuspensionRecordInvalid(invocation_id, status, f"it is {status}, and waits for no signal")
+    if signal_id not in (None, awaited := record.suspension.descriptor.signal_id):
+        raise SuspensionRecordInvalid(
+            invocation_id, "suspended", f"it waits for {awaited!r}, not {signal_id!r}"
+        )
+    return record, record.suspension
+
+
+def suspended_at(
+    root: Frame, invocation_id: str, correlation_id: str, suspension: Suspension
+) -> Suspended[Any]:
+    namespace, inner_states = suspension.namespace, tuple(f.state for f in root.with_descendants()[1:])
+    return Suspended(
+        invocation_id,
+        correlation_id,
+        root.state,
+        suspension.descriptor,
+        namespace[0],
+        namespace,
+        inner_states,
+    )
+
+
+async def _status_of(checkpointer: Checkpointer, record: CheckpointRecord) -> RunStatus:
+    """A record does not know that it has been resumed, but its store does."""
+    if isinstance(checkpointer, Store):
+        return await checkpointer._status_of(record.invocation_id) or record.status
+    for run in await checkpointer.list(CheckpointFilter(record.correlation_id)):
+        if record.invocation_id == run.resumed_from:
+            return "superseded"
+        if record.invocation_id == run.invocation_id and run.status == "superseded":
+            return "superseded"
+    return record.status
+
+
 class Invocation:
-    def __init__(self, graph: CompiledGraph[Any], run: Run, deliveries: set[Delivery]) -> None:
+    def __init__(
+        self, graph: Graph[Any], checkpointer: Checkpointer | None, run: Run, deliveries: set[Delivery]
+    ) -> None:
         self._graph = graph
+        self._checkpointer = checkpointer
         self._run = run
         self._deliveries = deliveries
-        self._checkpointer = graph.checkpointer
         self._scope = Scope(run, run.attached_observers[graph])
+        self._claim = AsyncExitStack()
 
-    async def start(self, state: State, *, id_is_callers: bool) -> State:
-        declared = self._graph.state_cls
+    async def start(self, state: State, *, id_is_callers: bool) -> Outcome:
+        """Run from the entry."""
+        declared, run = self._graph.state_cls, self._run
         if not isinstance(state, declared):
             message = f"the graph declares {declared.__name__}, but was given a {type(state).__name__}"
             raise StateValidationError(message, [])
         validated(type(state), fields_of(state), "the initial state")
-        root = Frame(self._graph, state, self._graph.entry)
-        async with AsyncExitStack() as claim:
+        root = self._graph.first_frame(state)
+        async with self._claim:
             if self._checkpointer is not None:
-                await self._claim(claim, self._checkpointer, None)
+                await self._take_claim(None)
                 if warning := subclass_warning(declared, state):
                     warnings.warn(warning, stacklevel=3)
-                if id_is_callers and await self._is_stored_unfinished():
-                    warnings.warn(RunReplacedWarning(self._run.invocation_id), stacklevel=3)
-                self._run.journal = Journal(self._checkpointer, self._run, root)
-            with self._observed(root):
-                return await self._run_and_release(root, claim)
+                status = await self._bundled_status_of(run.invocation_id) if id_is_callers else None
+                if status in ("unfinished", "suspended"):
+                    warnings.warn(RunReplacedWarning(run.invocation_id, status), stacklevel=3)
+                run.journal = Journal(self._checkpointer, run.invocation_id, run.correlation_id, root)
+            return await self._run_from(root)
 
-    async def resume(self, parent_id: str) -> State:
-        checkpointer, run = self._checkpointer, self._run
+    async def recover(self, parent_id: str, *, only_once: bool) -> Outcome:
+        """Go on from a run that failed or was killed, under a new id."""
+        checkpointer = self._checkpointer
         if checkpointer is None:
             raise CheckpointNotFound(parent_id, "the graph has no checkpointer")
-        async with AsyncExitStack() as claim:
-            await self._claim(claim, checkpointer, parent_id)
+        self._run.invocation_id = new_id()
+        async with self._claim:
+            await self._take_claim(parent_id)
             record = await checkpointer.load(parent_id)
             if record is None:
                 raise CheckpointNotFound(parent_id)
+            if record.suspension is not None:
+                reason = f"it waits for {record.suspension.descriptor.signal_id!r}; pass a signal_payload"
+                raise CheckpointResumeRefused(parent_id, "suspended", reason)
+            if only_once:
+                if (status := await _status_of(checkpointer, record)) != "unfinished":
+                    reason = "it is finished" if status == "finished" else "it was resumed already"
+                    raise CheckpointResumeRefused(parent_id, status, reason)
+            elif await self._bundled_status_of(parent_id) == "superseded":
+                warnings.warn(RunRepeatedWarning(parent_id), stacklevel=3)
             resumption = Resumption(self._graph, parent_id, record)
-            run.correlation_id = record.correlation_id
-            run.next_step = 1 + max((position.step for position in record.completed_positions), default=-1)
-            run.journal = Journal(checkpointer, run, resumption.root, parent_id, record.completed_positions)
-            resumption.restore_fan_outs(run.journal.fan_outs, as_json=stores_json(checkpointer))
-            with self._observed(resumption.root):
-                migrate = Dispatch(
-                    self._scope, "statepin.checkpoint.migrate", is_step=False, runs_graphs=False
-                )
-                for summary in resumption.migrations:
-                    self._scope.emit(migrate.event("checkpoint_migrated", summary))
-                return await self._run_and_release(resumption.root, claim)
+            journal = self._continue_journal(checkpointer, record, resumption.root, parent_id)
+            resumption.restore_fan_outs(journal.fan_outs, as_json=stores_json(checkpointer))
+            return await self._run_from(resumption.root, resumption.migrations)
 
-    async def _is_stored_unfinished(self) -> bool:
+    async def signal(self, invocation_id: str, payload: Mapping[str, Any], signal_id: str | None) -> Outcome:
+        """Go on from a suspended run, under its own id."""
+        checkpointer = self._checkpointer
+        if checkpointer is None:
+            raise SuspensionRecordInvalid(invocation_id, None, "the graph has no checkpointer")
+        self._run.invocation_id = invocation_id
+        async with self._claim:
+            # The holder is about to let go, having just suspended, or to save a signal of its own.
+            for pause in (*_PAUSES_FOR_A_SUSPENDED_RUNS_CLAIM, None):
+                try:
+                    await self._take_claim(None)
+                    break
+                except CheckpointRunClaimed:
+                    await load_suspended(checkpointer, invocation_id, signal_id)
+                    if pause is None:
+                        raise
+                    await asyncio.sleep(pause)
+            record, suspension = await load_suspended(checkpointer, invocation_id, signal_id)
+            resumption = Resumption(self._graph, invocation_id, record)
+            resumption.take_signal(suspension, payload)
+            # Saved before any node runs, the answer outlives a crash, and can't be given twice.
+            await self._continue_journal(
+                checkpointer, record, resumption.root, record.resumed_from
+            ).signalled()
+            return await self._run_from(resumption.root, resumption.migrations)
+
+    async def _bundled_status_of(self, invocation_id: str) -> RunStatus | None:
         store = self._checkpointer
-        run = await store._summary_of(self._run.invocation_id) if isinstance(store, Store) else None
-        return run is not None and run.status == "unfinished"
+        return await store._status_of(invocation_id) if isinstance(store, Store) else None
 
-    async def _claim(self, stack: AsyncExitStack, checkpointer: Checkpointer, parent_id: str | None) -> None:
-        if claim_run := getattr(checkpointer, "claim_run", None):
-            await stack.enter_async_context(claim_run(self._run.invocation_id, parent_id))
+    async def _take_claim(self, parent_id: str | None) -> None:
+        if claim_run := getattr(self._checkpointer, "claim_run", None):
+            await self._claim.enter_async_context(claim_run(self._run.invocation_id, parent_id))
 
-    async def _run_and_release(self, root: Frame, claim: AsyncExitStack) -> State:
-        """The claim ends before observers hear that the run has, so they may resume or delete it."""
-        async with claim:
+    def _continue_journal(
+        self, checkpointer: Checkpointer, record: CheckpointRecord, root: Frame, resumed_from: str | None
+    ) -> Journal:
+        run, positions = self._run, record.completed_positions
+        run.correlation_id = record.correlation_id
+        run.next_step = 1 + max((position.step for position in positions), default=-1)
+        run.journal = Journal(
+            checkpointer, run.invocation_id, run.correlation_id, root, resumed_from, positions
+        )
+        return run.journal
+
+    async def _run_from(self, root: Frame, migrations: Iterable[MigrationSummary] = ()) -> Outcome:
+        run, scope = self._run, self._scope
+        ids = run.invocation_id, run.correlation_id
+        status: Literal["completed", "suspended", "failed"] = "failed"
+        with self._context():
+            scope.emit(InvocationStartedEvent(root.state, *ids, root.next_node or self._graph.entry))
+            for summary in migrations:
+                migrate = Dispatch(scope, "statepin.checkpoint.migrate", is_step=False, runs_graphs=False)
+                scope.emit(migrate.event("checkpoint_migrated", summary))
             try:
-                return await run_frame(root, self._scope)
-            except RunAborted as aborted:
-                failure = aborted.error
-            except (Exception, asyncio.CancelledError) as error:
-                if isinstance(error, RuntimeGraphError):
-                    error.invocation_id = self._run.invocation_id
-                await self._save_after(error)
-                raise
-            raise failure
+                # The claim ends before observers hear that the run has, so they may resume or delete it.
+                async with self._claim:
+                    outcome = await self._run_and_record(root)
+                status = outcome.outcome
+                return outcome
+            finally:
+                scope.emit(InvocationCompletedEvent(root.state, status, run.last_node, *ids))
 
-    async def _save_after(self, error: BaseException) -> None:
+    async def _run_and_record(self, root: Frame) -> Outcome:
+        run = self._run
         try:
-            if self._run.journal is not None:
-                await self._run.journal.run_stopped(cancelled=isinstance(error, asyncio.CancelledError))
+            return Completed(
+                run.invocation_id, run.correlation_id, await run_frame(self._graph, root, self._scope)
+            )
+        except Suspending as signal:
+            suspending, failure = signal, None
         except RunAborted as aborted:
-            error.add_note(f"The last save failed as well: {aborted.error}")
+            failure = aborted.error
+        except (Exception, asyncio.CancelledError) as error:
+            if isinstance(error, RuntimeGraphError):
+                error.invocation_id = run.invocation_id
+            if run.journal is not None:
+                await run.journal.run_stopped(error)
+            raise
+        if failure is not None:
+            raise failure
+        return await self._suspend(root, suspending)
+
+    async def _suspend(self, root: Frame, suspending: Suspending) -> Suspended[Any]:
+        run, suspension = self._run, suspending.to_record()
+        try:
+            if run.journal is None:
+                raise SuspensionPersistenceFailed(run.invocation_id, "the graph has no checkpointer")
+            await run.journal.run_suspended(suspension, suspending.position)
+        except SuspensionPersistenceFailed as error:
+            for dispatch in suspending.dispatches:
+                dispatch.report_outcome(None, dispatch.as_graph_error(error, root.state))
+            raise
+        for dispatch in suspending.dispatches:
+            dispatch.report_outcome(None, descriptor=suspension.descriptor)
+        return suspended_at(root, run.invocation_id, run.correlation_id, suspension)
 
     @contextmanager
-    def _observed(self, root: Frame) -> Iterator[None]:
-        run, scope = self._run, self._scope
-        scope_token, attempt_token = current_scope.set(scope), current_attempt.set(0)
+    def _context(self) -> Iterator[None]:
+        """A node may invoke another graph, which must not take that node's place for its own."""
+        run = self._run
+        tokens: Any = current_scope.set(self._scope), current_attempt.set(0), running_node.set(None)
         if run.own_observers or any(run.attached_observers.values()):
             run.delivery = Delivery(run.invocation_id, self._deliveries)
-        ids = run.invocation_id, run.correlation_id
-        scope.emit(InvocationStartedEvent(root.state, *ids, root.next_node or self._graph.entry))
-        status: Literal["completed", "failed"] = "failed"
         try:
             yield
-            status = "completed"
         finally:
-            scope.emit(InvocationCompletedEvent(root.state, status, run.last_node, *ids))
+            if run.journal is not None:
+                run.journal.close()
             if run.delivery is not None:
                 run.delivery.close()
-            current_scope.reset(scope_token)
-            current_attempt.reset(attempt_token)
+            for token in tokens:
+                token.var.reset(token)

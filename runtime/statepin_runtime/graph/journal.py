@@ -3,11 +3,11 @@
 import asyncio
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..checkpoint.backends.base import Store
 from ..checkpoint.backends.durable import DurableStore
-from ..checkpoint.errors import CheckpointSaveFailed, CheckpointValueRefused
+from ..checkpoint.errors import CheckpointSaveFailed, CheckpointValueRefused, SuspensionPersistenceFailed
 from ..checkpoint.history import History, Snapshot
 from ..checkpoint.protocol import (
     Checkpointer,
@@ -16,12 +16,13 @@ from ..checkpoint.protocol import (
     FanOutProgress,
     NodePosition,
     SubgraphFrame,
+    Suspension,
 )
 from ..checkpoint.values import detach
-from .context import Frame, Run, RunAborted, Scope
 from .declared import as_declared
-from .dispatch import Dispatch, InnerDispatch
+from .errors import RunAborted
 from .fan_out_results import Outcome, ResultCodec
+from .frames import Frame
 from .progress import ActiveFanOuts, InstanceTracker
 from .state import State
 
@@ -36,18 +37,22 @@ class Journal:
     def __init__(
         self,
         checkpointer: Checkpointer,
-        run: Run,
+        invocation_id: str,
+        correlation_id: str,
         root: Frame,
         resumed_from: str | None = None,
         positions: Iterable[NodePosition] = (),
     ) -> None:
         self.fan_outs = ActiveFanOuts(resumed_from)
         self._checkpointer = checkpointer
-        self._run = run
+        self._is_bundled = isinstance(checkpointer, Store)
+        self._invocation_id = invocation_id
+        self._correlation_id = correlation_id
         self._root = root
-        self._schema_version: str = root.graph.state_cls.schema_version
+        self._schema_version: str = root.state_cls.schema_version
         self._resumed_from = resumed_from
         self._positions = History(positions)
+        self._suspension: Suspension | None = None
         batching = getattr(checkpointer, "fan_out_internal_save_batching", None)
         self._flush_every: int = batching.flush_every if batching else 0
         self._buffered = 0
@@ -59,59 +64,70 @@ class Journal:
         self._failure: BaseException | None = None
         # These states are first saved after a node has seen them, and it may change them and then fail.
         self._declared: dict[Frame, tuple[State, State]] = {
-            frame: (frame.state, detach(as_declared(frame.graph.state_cls, frame.state), {}))
-            for frame in self._frames()
+            frame: (frame.state, detach(as_declared(frame.state_cls, frame.state), {}))
+            for frame in root.with_descendants()
         }
 
-    async def node_completed(self, dispatch: Dispatch, frame: Frame) -> None:
-        scope, instance = dispatch.scope, dispatch.scope.instance
+    def node_completed(self, position: NodePosition | None, instance: InstanceTracker | None) -> None:
         self._changes += 1
-        if dispatch.runs_graphs:
-            self.fan_outs.forget_under(scope, dispatch.name)
-        if dispatch.step is not None:
-            position = NodePosition(
-                scope.namespace, dispatch.name, dispatch.step, dispatch.attempt_index, scope.fan_out_index
-            )
+        if position is not None:
             (instance.add_position if instance else self._positions.append)(position)
-        # An instance's last node shares its save with the instance's result.
-        ends_instance = instance and frame.next_node is None and scope.fan_out_index_chain[-1] is not None
-        if not ends_instance:
-            await self._save_point(dispatch, frame.state)
 
     def instance_started(self, instance: InstanceTracker) -> None:
         self._changes += 1
         self.fan_outs.forget(instance.path, awaiting_too=False)
         instance.set()
 
-    async def instance_completed(
-        self, scope: Scope, instance: InstanceTracker, outcome: Outcome, codec: ResultCodec
-    ) -> None:
+    def instance_completed(self, instance: InstanceTracker, outcome: Outcome, codec: ResultCodec) -> None:
         try:
             instance.set(codec.to_progress(outcome, as_json=stores_json(self._checkpointer)))
         except CheckpointValueRefused as error:
-            raise RunAborted(CheckpointSaveFailed(self._run.invocation_id, error)) from None
+            raise RunAborted(CheckpointSaveFailed(self._invocation_id, error)) from None
         self._changes += 1
         self.fan_outs.forget(instance.path, awaiting_too=True)
-        await self._save_point(InnerDispatch(scope), scope.parent_states[-1])
 
-    async def run_stopped(self, *, cancelled: bool) -> None:
-        """Leave a record to resume from. With batching, a failure loses buffered saves, as a crash does."""
-        batched = self._buffered and self._saved_changes and not cancelled
-        if self._failure is None and not batched:
-            await self._save()
-
-    async def _save_point(self, dispatch: Dispatch, state: State) -> None:
-        scope = dispatch.scope
+    async def save_point(self, *, in_instance: bool) -> bool:
+        """Save, unless batching holds this save back. Returns whether it saved."""
         self._buffered += 1
-        if scope.instance and self._buffered < self._flush_every:
-            return
+        if in_instance and self._buffered < self._flush_every:
+            return False
         self._buffered = 0
-        if scope.instance and isinstance(self._checkpointer, DurableStore):
+        if in_instance and isinstance(self._checkpointer, DurableStore):
             # Siblings that are about to save as well can then share this commit.
             await asyncio.sleep(0)
         await self._save()
-        if self._run.delivery is not None:
-            scope.emit(dispatch.event("checkpoint_saved", state))
+        return True
+
+    async def run_stopped(self, error: BaseException) -> None:
+        """Leave a record to resume from. With batching, a failure loses buffered saves, as a crash does."""
+        batched = self._buffered and self._saved_changes and not isinstance(error, asyncio.CancelledError)
+        if self._failure is None and not batched and (failure := await self._try_to_save()):
+            error.add_note(f"The last save failed as well: {failure}")
+
+    async def run_suspended(self, suspension: Suspension, position: NodePosition | None) -> None:
+        # A fan-out that suspends is either over, or starts again.
+        self.fan_outs.entries.clear()
+        self._suspension = suspension
+        self.node_completed(position, None)
+        if failure := await self._try_to_save():
+            raise SuspensionPersistenceFailed(
+                self._invocation_id, str(failure.__cause__)
+            ) from failure.__cause__
+
+    async def signalled(self) -> None:
+        if failure := await self._try_to_save():
+            raise failure
+
+    def close(self) -> None:
+        """A task that middleware left running must not write over the run's last record."""
+        self._failure = asyncio.CancelledError()
+
+    async def _try_to_save(self) -> Exception | None:
+        try:
+            await self._save()
+        except RunAborted as aborted:
+            return aborted.error
+        return None
 
     async def _save(self) -> None:
         """Saves go one at a time, so none overtakes a newer one. Those that waited share the next."""
@@ -125,12 +141,12 @@ class Journal:
         changes = self._changes
         self._idle.clear()
         try:
-            await self._checkpointer.save(self._run.invocation_id, self._record())
+            await self._checkpointer.save(self._invocation_id, self._record())
             self._saved_changes = changes
         except asyncio.CancelledError:
             raise
         except Exception as error:
-            self._failure = RunAborted(CheckpointSaveFailed(self._run.invocation_id, error))
+            self._failure = RunAborted(CheckpointSaveFailed(self._invocation_id, error))
             raise self._failure from None
         except BaseException as error:
             self._failure = error
@@ -138,44 +154,37 @@ class Journal:
         finally:
             self._idle.set()
 
-    def _frames(self) -> list[Frame]:
-        frames = [self._root]
-        while frames[-1].child is not None:
-            frames.append(frames[-1].child)
-        return frames
-
     def _record(self) -> CheckpointRecord:
-        frames = self._frames()
-        self._declared = {frame: self._declared_state(frame) for frame in frames}
-        states = [declared for _, declared in self._declared.values()]
-        inner_frames = tuple(
-            SubgraphFrame(frame.next_node, state, frame.graph.state_cls.schema_version)
-            for frame, state in zip(frames[1:], states[1:], strict=True)
-        )
-        parents = states if self.fan_outs.entries else states[:-1]
+        declared, self._declared = self._declared, {}
+        states, inner_frames = [], []
+        for frame in self._root.with_descendants():
+            live, state = declared.get(frame, (None, None))
+            # The same object until the frame steps, which tells a store that nothing changed.
+            if live is not frame.state or state is None:
+                state = as_declared(frame.state_cls, frame.state)
+            self._declared[frame] = frame.state, state
+            states.append(state)
+            if frame is not self._root:
+                version = frame.state_cls.schema_version
+                inner_frames.append(SubgraphFrame(frame.next_node, state, version, frame.call))
+        fan_outs = [
+            FanOutProgress(**{**vars(entry.header), "instances": self._frozen(entry.instances)})
+            for entry in self.fan_outs.entries.values()
+        ]
         self._saved_at = max(time.time(), self._saved_at + 1e-6)
         return CheckpointRecord(
-            invocation_id=self._run.invocation_id,
-            correlation_id=self._run.correlation_id,
+            invocation_id=self._invocation_id,
+            correlation_id=self._correlation_id,
             state=states[0],
             completed_positions=self._frozen(self._positions),
-            parent_states=tuple(parents),
+            parent_states=tuple(states if fan_outs else states[:-1]),
             last_saved_at=self._saved_at,
             schema_version=self._schema_version,
-            fan_out_progress=tuple(
-                FanOutProgress(**{**vars(entry.header), "instances": self._frozen(entry.instances)})
-                for entry in self.fan_outs.entries.values()
-            ),
-            cursor=Cursor(self._root.next_node, inner_frames),
+            fan_out_progress=tuple(fan_outs),
+            cursor=Cursor(self._root.next_node, tuple(inner_frames)),
             resumed_from=self._resumed_from,
+            suspension=self._suspension,
         )
 
-    def _declared_state(self, frame: Frame) -> tuple[State, Any]:
-        """The same object until the frame steps, which tells a store that nothing changed."""
-        known = self._declared.get(frame)
-        if known is not None and known[0] is frame.state:
-            return known
-        return frame.state, as_declared(frame.graph.state_cls, frame.state)
-
     def _frozen(self, history: History[T]) -> Sequence[T]:
-        return Snapshot(history) if isinstance(self._checkpointer, Store) else tuple(history.items)
+        return Snapshot(history) if self._is_bundled else tuple(history.items)

@@ -1,20 +1,58 @@
-"""What every kind of node provides, and the plain kind."""
+"""The parts of a compiled graph: what every kind of node provides, and the plain kind."""
 
 from __future__ import annotations
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from functools import partial
+from types import MappingProxyType
+from typing import Any, ClassVar, Generic
 
-from .context import Frame
+from ..checkpoint.migration import MigrationRegistry
+from ..checkpoint.protocol import Checkpointer
+from .chain import Middleware
 from .dispatch import Dispatch, Update
-from .middleware._core import Middleware
+from .edges import ConditionalEdge, StaticEdge
+from .frames import Frame
+from .observer import Delivery, SubscribedObserver
+from .reducers import Reducer
 from .state import State, StateT
+from .suspension import call_node
 
-if TYPE_CHECKING:
-    from .compiled import CompiledGraph
+
+class Graph(Generic[StateT]):
+    """All of a compiled graph that the engine needs, to run it alone or inside another."""
+
+    def __init__(
+        self,
+        state_cls: type[StateT],
+        entry: str,
+        nodes: Mapping[str, Node[StateT]],
+        edges: Mapping[str, StaticEdge | ConditionalEdge[StateT]],
+        reducers: Mapping[str, Reducer],
+        middleware: Iterable[Middleware],
+        migration_registry: MigrationRegistry,
+    ) -> None:
+        self.state_cls = state_cls
+        self.entry = entry
+        self.nodes = MappingProxyType(dict(nodes))
+        self.edges = MappingProxyType(dict(edges))
+        self.reducers = MappingProxyType(dict(reducers))
+        self.middleware = tuple(middleware)
+        self.migration_registry = migration_registry
+        self._observers: list[SubscribedObserver] = []
+        self._nested: set[Graph[Any]] = {
+            graph
+            for node in nodes.values()
+            for inner in node.subgraphs()
+            for graph in (inner, *inner._nested)
+        }
+        self._checkpointer: Checkpointer | None = None
+        self._deliveries: set[Delivery] = set()
+
+    def first_frame(self, state: State, call: str = "") -> Frame:
+        return Frame(self.state_cls, state, self.entry, call)
 
 
 class Node(ABC, Generic[StateT]):
@@ -28,7 +66,7 @@ class Node(ABC, Generic[StateT]):
     def execute(self, dispatch: Dispatch, frame: Frame, state: StateT) -> Awaitable[Update]:
         """Make one attempt. `state` is the frame's, unless middleware passed on another."""
 
-    def subgraphs(self) -> Iterable[CompiledGraph[Any]]:
+    def subgraphs(self) -> Iterable[Graph[Any]]:
         return ()
 
     def check(self, parent: type[State]) -> Iterable[str]:
@@ -44,12 +82,4 @@ class FunctionNode(Node[StateT]):
     runs_graphs: ClassVar[bool] = False
 
     def execute(self, dispatch: Dispatch, frame: Frame, state: StateT) -> Awaitable[Update]:
-        return dispatch.attempt(self._call, state)
-
-    def _call(self, state: StateT) -> Awaitable[Update]:
-        result = self.fn(state)
-        if not inspect.isawaitable(result):
-            raise TypeError(
-                f"a node must be an async function, but this one returned {type(result).__name__}"
-            )
-        return result
+        return dispatch.attempt(partial(call_node, dispatch, self.fn), state)

@@ -10,7 +10,7 @@ from typing import Protocol, get_args
 from .diagnostics import warn_of_failed_callback
 from .events import NodeEvent, ObserverEvent, Phase
 
-ALL_PHASES = frozenset({"started", "completed"})
+ALL_PHASES = frozenset({"started", "completed", "suspended"})
 
 
 class Observer(Protocol):

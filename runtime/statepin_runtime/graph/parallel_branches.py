@@ -1,33 +1,31 @@
 """A node that runs different subgraphs or functions side by side, and merges them in declared order."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Literal
+from typing import Any, Generic, Literal
 
 from ..checkpoint.values import fields_of
 from .cause_chain import category_of
+from .chain import Middleware
 from .concurrency import run_each
-from .context import Frame, Scope, current_scope
-from .dispatch import Dispatch, InnerDispatch, Update
+from .context import Scope, current_scope
+from .dispatch import Dispatch, InnerDispatch, Suspending, Update
 from .engine import run_frame
 from .errors import (
     NodeException,
     ParallelBranchesBranchFailed,
     ParallelBranchesInvalidBranchSpec,
     ParallelBranchesNoBranches,
+    SuspensionInUnsupportedContext,
 )
 from .events import ParallelBranchesEventConfig
+from .frames import Frame
 from .merging import Contributions
-from .middleware._core import Middleware
-from .nodes import Node
+from .nodes import Graph, Node
 from .projection import ChildT, FieldMapping, ParentT, require_fields
 from .state import State
-
-if TYPE_CHECKING:
-    from .compiled import CompiledGraph
+from .suspension import call_node
 
 BranchCallable = Callable[[Any], Awaitable[Mapping[str, Any]]]
 
@@ -36,7 +34,7 @@ BranchCallable = Callable[[Any], Awaitable[Mapping[str, Any]]]
 class BranchSpec(Generic[ChildT]):
     """Either a `subgraph` with its `inputs` and `outputs`, or a `call` on the parent's state."""
 
-    subgraph: CompiledGraph[ChildT] | None = None
+    subgraph: Graph[ChildT] | None = None
     call: BranchCallable | None = None
     when: Callable[[Any], bool] | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
@@ -52,7 +50,7 @@ class ParallelBranchesNode(Node[ParentT]):
     errors_field: str | None = None
     middleware: tuple[Middleware, ...] = ()
 
-    def subgraphs(self) -> Iterable[CompiledGraph[Any]]:
+    def subgraphs(self) -> Iterable[Graph[Any]]:
         return [spec.subgraph for spec in self.branches.values() if spec.subgraph is not None]
 
     async def execute(self, dispatch: Dispatch, frame: Frame, state: ParentT) -> Update:
@@ -64,6 +62,12 @@ class ParallelBranchesNode(Node[ParentT]):
     async def _run_branches(self, scope: Scope, frame: Frame, chosen: list[str], state: State) -> Update:
         updates: dict[str, Update] = {}
         errors: dict[str, dict[str, str]] = {}
+        if self.error_policy == "collect":
+            obstacle = f'inside parallel branches {self.name!r}, whose error_policy is "collect"'
+            scope = replace(scope, obstacle_to_suspending=obstacle)
+
+        def finished() -> list[Update]:
+            return [updates[name] for name in chosen if name in updates]
 
         async def run_branch(name: str) -> None:
             spec = self.branches[name]
@@ -74,6 +78,11 @@ class ParallelBranchesNode(Node[ParentT]):
                 elif spec.call is not None:
                     inner = replace(scope, branch_name=name)
                     updates[name] = await _run_call(spec, spec.call, inner, name, state)
+            except Suspending as suspending:
+                suspending.leave_concurrent_node(_combine(finished()), branch_name=name)
+                raise
+            except SuspensionInUnsupportedContext:
+                raise
             except Exception as error:
                 if self.error_policy == "fail_fast":
                     raise ParallelBranchesBranchFailed(self.name, error, state, branch_name=name) from error
@@ -85,7 +94,7 @@ class ParallelBranchesNode(Node[ParentT]):
                 }
 
         await run_each(run_branch, chosen, None)
-        ordered = [updates[name] for name in chosen if name in updates]
+        ordered = finished()
         if errors and self.errors_field is not None:
             ordered.append({self.errors_field: [errors[name] for name in chosen if name in errors]})
         return _combine(ordered)
@@ -111,11 +120,9 @@ class ParallelBranchesNode(Node[ParentT]):
         return round_tripped
 
 
-async def _run_subgraph(
-    spec: BranchSpec[Any], graph: CompiledGraph[Any], scope: Scope, state: State
-) -> Update:
+async def _run_subgraph(spec: BranchSpec[Any], graph: Graph[Any], scope: Scope, state: State) -> Update:
     async def run(first_state: State) -> Update:
-        return fields_of(await run_frame(Frame(graph, first_state, graph.entry), scope))
+        return fields_of(await run_frame(graph, graph.first_frame(first_state), scope))
 
     current_scope.set(scope)
     first_state = FieldMapping[Any, Any](spec.inputs, spec.outputs).project_in(state, graph.state_cls)
@@ -128,7 +135,11 @@ async def _run_call(
 ) -> Update:
     dispatch = Dispatch(scope, name, is_step=True, runs_graphs=False)
     try:
-        update = await dispatch.through(spec.middleware, partial(dispatch.attempt, call), state)
+        body = partial(dispatch.attempt, partial(call_node, dispatch, call))
+        update = await dispatch.through(spec.middleware, body, state)
+    except Suspending as suspending:
+        suspending.dispatches.append(dispatch)
+        raise
     except Exception as error:
         dispatch.report_outcome(None, dispatch.as_graph_error(error, state))
         raise

@@ -1,7 +1,7 @@
 """The fan-outs of a run that are under way, and how far each instance has come."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..checkpoint.errors import CheckpointRecordInvalid
 from ..checkpoint.history import History
@@ -11,21 +11,35 @@ from ..checkpoint.protocol import (
     FanOutProgress,
     NodePosition,
 )
-from .context import RunAborted, Scope
+from .errors import RunAborted
 from .fan_out_results import Outcome
 
 Path = tuple[str | int, ...]
-"""Node names from the outermost graph down, each enclosing fan-out followed by its instance's index."""
+"""Node names from the outermost graph down, each followed by its call.
+
+After a fan-out come its instance's index, and the call of that instance's own middleware.
+"""
 
 _NOT_STARTED = FanOutInstanceProgress("not_started")
 _IN_FLIGHT = FanOutInstanceProgress("in_flight")
 
 
-def _path(namespace: Sequence[str], lineage: Sequence[EnclosingFanOutInstance], name: str) -> Path:
-    path: list[str | int] = [*namespace, name]
-    for enclosing in reversed(lineage):
-        path.insert(len(enclosing.namespace) + 1, enclosing.fan_out_index)
-    return tuple(path)
+class Place(NamedTuple):
+    """Where a graph is running, in the terms of a record. Calls that are left out are first calls."""
+
+    namespace: tuple[str, ...]
+    lineage: tuple[EnclosingFanOutInstance, ...]
+    calls: tuple[str, ...]
+
+    def path_to(self, name: str) -> Path:
+        indexes = {len(enclosing.namespace): enclosing.fan_out_index for enclosing in self.lineage}
+        calls = iter(self.calls)
+        path: list[str | int] = []
+        for depth, outer in enumerate(self.namespace):
+            path += outer, next(calls, "")
+            if depth in indexes:
+                path += indexes[depth], next(calls, "")
+        return (*path, name)
 
 
 def count_drift(saved: FanOutProgress, count: int) -> str:
@@ -68,13 +82,13 @@ class ActiveFanOuts:
         self.entries: dict[tuple[Path, tuple[int, ...]], ActiveFanOut] = {}
 
     def restore(self, saved: FanOutProgress, outcomes: dict[int, Outcome]) -> None:
-        path = _path(saved.namespace, saved.enclosing_fan_out_lineage, saved.fan_out_node_name)
+        place = Place(saved.namespace, saved.enclosing_fan_out_lineage, saved.calls)
+        path = (*place.path_to(saved.fan_out_node_name), saved.calls[-1] if saved.calls else "")
         self.entries[path, saved.visit] = ActiveFanOut(saved, History(saved.instances), path, outcomes, True)
 
-    def enter(self, scope: Scope, name: str, visit: tuple[int, ...], count: int) -> ActiveFanOut:
+    def enter(self, place: Place, name: str, call: str, visit: tuple[int, ...], count: int) -> ActiveFanOut:
         """Take up the saved progress of this very fan-out, once. A retry starts afresh."""
-        lineage = scope.lineage
-        path = _path(scope.namespace, lineage, name)
+        path = (*place.path_to(name), call)
         key = (path, visit) if (path, visit) in self.entries else (path, ())
         entry = self.entries.get(key)
         if entry is not None and entry.awaiting_entry:
@@ -87,17 +101,14 @@ class ActiveFanOuts:
         else:
             if entry is not None:
                 self.forget(path, awaiting_too=False)
-            header = FanOutProgress(name, scope.namespace, count, (), lineage, visit)
+            calls = (*place.calls, call) if call or any(place.calls) else ()
+            header = FanOutProgress(name, place.namespace, count, (), place.lineage, visit, calls)
             entry = ActiveFanOut(header, History([_NOT_STARTED] * count), path)
         self.entries[path, visit] = entry
         return entry
 
-    def forget_under(self, scope: Scope, name: str) -> None:
-        """Drop what a node was doing. In a restarted instance, a later pass may still want what was saved."""
-        if self.entries:
-            self.forget(_path(scope.namespace, scope.lineage, name), awaiting_too=scope.instance is None)
-
     def forget(self, path: Path, *, awaiting_too: bool) -> None:
+        """Drop the fan-outs under a path. A later pass of a restarted instance may want those awaiting it."""
         for key, entry in list(self.entries.items()):
             if entry.path[: len(path)] == path and (awaiting_too or not entry.awaiting_entry):
                 del self.entries[key]

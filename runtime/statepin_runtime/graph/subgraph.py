@@ -1,28 +1,24 @@
 """A compiled graph as one node of another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic
 
-from .context import Frame
-from .dispatch import Dispatch, Update
+from .chain import Middleware
+from .context import Scope
+from .dispatch import Dispatch, Suspending, Update
 from .engine import run_frame
 from .errors import ConflictingProjectionForms
-from .middleware._core import Middleware
-from .nodes import Node
+from .frames import Frame
+from .nodes import Graph, Node
 from .projection import ChildT, FieldNameMatching, ParentT, ProjectionStrategy
 from .state import State
-
-if TYPE_CHECKING:
-    from .compiled import CompiledGraph
 
 
 @dataclass(frozen=True)
 class SubgraphNode(Node[ParentT], Generic[ParentT, ChildT]):
     name: str
-    compiled: CompiledGraph[ChildT]
+    compiled: Graph[ChildT]
     projection: ProjectionStrategy[ParentT, ChildT] = field(default_factory=FieldNameMatching)
     middleware: tuple[Middleware, ...] = ()
     subgraph_identity: str | None = None
@@ -30,19 +26,35 @@ class SubgraphNode(Node[ParentT], Generic[ParentT, ChildT]):
 
     async def execute(self, dispatch: Dispatch, frame: Frame, state: ParentT) -> Update:
         graph, scope = self.compiled, dispatch.scope
-        child = frame.child
-        if child is not None and child.restored:
-            child.restored = False
-        else:
-            if child is not None and scope.journal is not None:
-                scope.journal.fan_outs.forget_under(scope, self.name)
-            first_state = self.projection.project_in(state, graph.state_cls)
-            child = frame.child = Frame(graph, first_state, graph.entry)
-        inner_scope = scope.descend(frame, self.name, graph, identity=self.subgraph_identity)
-        final: Any = await run_frame(child, inner_scope)
+        with dispatch.calls.begin(state) as call:
+            child = self._frame_for(call, frame, scope, state)
+            inner = scope.descend(frame, self.name, graph, call=call, identity=self.subgraph_identity)
+            if call and not scope.concurrent:
+                # A resume would repeat the earlier calls, and ask their questions again without end.
+                inner.obstacle_to_suspending = (
+                    f"in a later call that middleware makes to subgraph {self.name!r}"
+                )
+            try:
+                frame.child = child
+                final: Any = await run_frame(graph, child, inner)
+            except Suspending:
+                # Another call may have begun meanwhile.
+                frame.child = child
+                raise
         return self.projection.project_out(final, state, graph.state_cls)
 
-    def subgraphs(self) -> Iterable[CompiledGraph[Any]]:
+    def _frame_for(self, call: str, parent: Frame, scope: Scope, state: ParentT) -> Frame:
+        """The frame that this call had reached before a resume, or else a new one."""
+        restored = parent.restored_child
+        if restored is not None and restored.call == call:
+            parent.restored_child = None
+            return restored
+        if parent.child is not None and scope.journal is not None:
+            path = (*scope.place.path_to(self.name), call)
+            scope.journal.fan_outs.forget(path, awaiting_too=not scope.instance)
+        return self.compiled.first_frame(self.projection.project_in(state, self.compiled.state_cls), call)
+
+    def subgraphs(self) -> Iterable[Graph[Any]]:
         return (self.compiled,)
 
     def check(self, parent: type[State]) -> Iterable[str]:

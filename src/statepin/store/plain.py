@@ -6,8 +6,6 @@ from typing import Any
 from statepin.store.records import Obstacle, UnreadableRecord
 
 _KINDS = {b"{": "dict", b"[": "list", b'"': "str", b"t": "bool", b"f": "bool", b"n": "None"}
-# statepin_runtime wraps the two kinds of value that JSON would change.
-_TAGGED = {b'{"$statepin:bytes"': "bytes", b'{"$statepin:zoned"': "datetime"}
 
 
 def as_state(value: object) -> dict[str, Any]:
@@ -31,8 +29,6 @@ class JsonEncoding:
     """The `ValueEncoding` of values in JSON."""
 
     def type_name(self, data: bytes) -> str:
-        if tagged := _TAGGED.get(data[:18]):
-            return tagged
         kind = _KINDS.get(data[:1]) or ("int" if data.lstrip(b"-").isdigit() else "float")
         if kind == "list" and (item := _KINDS.get(data[1:2])):
             return f"list[{item}]"

@@ -59,6 +59,8 @@ class Status(StrEnum):
 
     FINISHED = "finished"
     UNFINISHED = "unfinished"
+    SUSPENDED = "suspended"
+    """It paused on purpose, and waits for a signal."""
     UNKNOWN = "unknown"
     """The store doesn't record the end of a run. Only the graph can tell."""
     SUPERSEDED = "superseded"

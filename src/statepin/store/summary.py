@@ -64,9 +64,7 @@ class Summary:
 def summarise(store: Store, progress: Progress = lambda done, total: None) -> Summary:
     """Reads a whole store, and totals its fields and threads."""
     database = store.database
-    summary = Summary(
-        database.name, store.framework, store.title, database.engine, database.disk_bytes(list(store.tables))
-    )
+    summary = Summary(database.name, store.framework, store.title, database.engine, store.disk_bytes())
     total, done = sum(store.count()), count(1)
     ledger = Ledger(store.encoding, lambda: progress(next(done), total))
     store.measure(ledger)
@@ -92,6 +90,6 @@ def _add_thread(summary: Summary, thread: Thread, now: float) -> None:
         summary.unreadable.setdefault((thread.id, thread.obstacle), 1)
         return
     summary.statuses[thread.status] += 1
-    if thread.status in (Status.UNFINISHED, Status.UNKNOWN):
+    if thread.status in (Status.UNFINISHED, Status.SUSPENDED, Status.UNKNOWN):
         at = thread.waiting_at
         summary.stops[Stop(thread.status, at, None if at else thread.stopped_after)].append(thread.id)

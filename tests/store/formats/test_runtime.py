@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import sqlite3
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -6,9 +7,20 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from statepin_runtime.checkpoint import PostgresCheckpointer, SQLiteCheckpointer
-from statepin_runtime.graph import END, ExplicitMapping, GraphBuilder, RuntimeGraphError, State
+from statepin_runtime.graph import (
+    END,
+    ExplicitMapping,
+    GraphBuilder,
+    RunSuspended,
+    RuntimeGraphError,
+    SignalDescriptor,
+    State,
+    suspend,
+)
 from tests.store.support import DOCUMENT, contents, field, report, store
-from tests.support import needs_postgres
+from tests.support import REPOSITORY, needs_postgres
+
+SAMPLES = REPOSITORY / "tests" / "runtime" / "data"
 
 
 class Review(State):
@@ -26,11 +38,13 @@ class Runs:
         self.address = address
         self._on_postgres = address.startswith("postgres")
 
-    async def run(self, name, *, failing="", resume=None):
+    async def run(self, name, *, failing="", asking="", resume=None):
         def node(name, update):
             async def run(state):
                 if name == failing:
                     raise RuntimeError("down")
+                if name == asking:
+                    await suspend(SignalDescriptor("approval", {"note": DOCUMENT}))
                 return update
 
             return run
@@ -45,7 +59,7 @@ class Runs:
         ).add_node("sign", node("sign", {}))
         builder.set_entry("load").add_edge("load", "inner").add_edge("inner", "sign").add_edge("sign", END)
         async with (PostgresCheckpointer if self._on_postgres else SQLiteCheckpointer)(self.address) as saver:
-            with contextlib.suppress(RuntimeGraphError):
+            with contextlib.suppress(RuntimeGraphError, RunSuspended):
                 graph = builder.with_checkpointer(saver).compile()
                 await graph.invoke(Review(), invocation_id=name, resume_invocation=resume)
 
@@ -88,6 +102,34 @@ async def test_runs_versions_and_where_they_stopped(runs, tmp_path):
     assert contents(tmp_path) == before
 
 
+async def test_suspended_runs_are_listed_apart_from_those_that_failed(runs):
+    await runs.run("failed", failing="sign")
+    await runs.run("first", asking="load")
+    await runs.run("asked", asking="read")
+
+    found = report(runs.address)
+
+    assert [each["thread"] for each in found["unfinished"]] == ["failed"]
+    assert {each["thread"]: each["at"] for each in found["suspended"]} == {
+        "first": ["load"],
+        "asked": ["inner/read"],
+    }
+    assert {each["name"] for each in found["fields"]} == {"contract_text", "title"}
+    assert "suspended: 2 threads\n  1 at inner/read: asked\n" in store("report", runs.address).out
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("format-*.db")), ids=lambda path: path.stem)
+def test_each_format_is_read_and_left_as_it_is(sample, tmp_path):
+    path = shutil.copy(sample, tmp_path)
+    before = contents(tmp_path)
+
+    found = report(path)
+
+    assert (found["finished"], found["superseded"], found["unreadable"]) == (1, 1, [])
+    assert [each["at"] for each in found["unfinished"]] == [["clauses/spread"]]
+    assert contents(tmp_path) == before
+
+
 async def test_a_resume_supersedes_its_parent_and_shares_its_large_values(runs):
     await runs.run("first", failing="sign")
     await runs.run(None, resume="first")
@@ -122,13 +164,13 @@ async def test_a_run_that_fails_its_checksums_is_named(runs, damage):
 
 async def test_a_newer_format_is_refused(runs):
     await runs.run("done")
-    runs.execute("UPDATE statepin_format SET version = 2")
+    runs.execute("UPDATE statepin_format SET version = 3")
     runs.execute("DROP TABLE statepin_parts")
 
     result = store("report", runs.address)
 
     assert result.status == 2
-    assert "has format 2" in result.err
+    assert "has format 3" in result.err
 
 
 @needs_postgres

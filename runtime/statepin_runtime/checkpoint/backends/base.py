@@ -8,7 +8,13 @@ from datetime import timedelta
 from typing import Self
 
 from ..errors import CheckpointRunClaimed
-from ..protocol import CheckpointFilter, CheckpointRecord, CheckpointSummary, FanOutInternalSaveBatching
+from ..protocol import (
+    CheckpointFilter,
+    CheckpointRecord,
+    CheckpointSummary,
+    FanOutInternalSaveBatching,
+    RunStatus,
+)
 
 
 class Store(ABC):
@@ -38,7 +44,7 @@ class Store(ABC):
         """Be the only runner of a line: a first run and all that were resumed from it."""
 
     @abstractmethod
-    async def _summary_of(self, invocation_id: str) -> CheckpointSummary | None: ...
+    async def _status_of(self, invocation_id: str) -> RunStatus | None: ...
 
     @abstractmethod
     async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
@@ -49,10 +55,10 @@ class Store(ABC):
         """Let go of threads and connections. The store opens them again if it is used."""
 
     async def prune(self, *, finished: bool | None = None, older_than: timedelta | None = None) -> int:
-        """Remove runs, and return how many. A line that is running is left alone.
+        """Remove runs, and return how many. Suspended runs, and lines that are running, are left alone.
 
-        With no argument, the finished and superseded runs go. With `older_than`, the runs of any status
-        that were last saved longer ago go. `finished` narrows that to runs that are over, or are not.
+        With no argument, the finished and superseded runs go. With `older_than`, the runs of any other
+        status that were last saved longer ago go. `finished` narrows that to runs that are over, or are not.
         """
         if older_than is not None and not (isinstance(older_than, timedelta) and older_than >= timedelta()):
             raise ValueError(f"older_than must be a timedelta that is not negative, got {older_than!r}")
@@ -63,7 +69,8 @@ class Store(ABC):
         cutoff = float("inf") if older_than is None else time.time() - older_than.total_seconds()
         removed = 0
         for run in await self.list():
-            if run.last_saved_at <= cutoff and finished in (None, run.status != "unfinished"):
+            wanted = run.status != "suspended" and finished in (None, run.status != "unfinished")
+            if wanted and run.last_saved_at <= cutoff:
                 with suppress(CheckpointRunClaimed):
                     removed += await self._delete_unchanged(run)
         return removed

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Protocol
 
 from ..errors import CheckpointStoreCorrupt, CheckpointStoreTooNew
 
-FORMAT = 1
+FORMAT = 2
+TABLES = ("statepin_format", "statepin_lines", "statepin_runs", "statepin_parts", "statepin_values")
 
 Row = Sequence[Any]
 
@@ -43,6 +44,15 @@ CREATE TABLE statepin_parts (
 CREATE INDEX statepin_parts_by_value ON statepin_parts (digest) WHERE data IS NULL;
 CREATE TABLE statepin_values (digest {bytes} PRIMARY KEY, data {bytes} NOT NULL)
 """
+
+
+class Queries(Protocol):
+    """All that it takes to read a database."""
+
+    @property
+    def name(self) -> str: ...
+
+    def execute(self, sql: str, parameters: Row = (), /) -> Sequence[Row]: ...
 
 
 class Database(ABC):
@@ -98,12 +108,19 @@ class Database(ABC):
             self.execute(statement)
         self.execute("INSERT INTO statepin_format VALUES (?)", (FORMAT,))
 
-    def check_format(self) -> None:
-        match self.execute("SELECT version FROM statepin_format"):
-            case [(int(version),)] if version > FORMAT:
-                raise CheckpointStoreTooNew(
-                    f"{self.name} has format {version}, but only format {FORMAT} is known; upgrade statepin"
-                )
-            case [(version,)] if version == FORMAT:
-                return
-        raise CheckpointStoreCorrupt(f"{self.name} is corrupt: its format version is unreadable")
+    def upgrade_format(self) -> None:
+        """Format 2 only adds to what a record may hold, but an older release would misread that."""
+        if stored_format(self) < FORMAT:
+            self.execute("UPDATE statepin_format SET version = ?", (FORMAT,))
+
+
+def stored_format(database: Queries) -> int:
+    """The format of a database that this release can read. Raises for any other."""
+    match database.execute("SELECT version FROM statepin_format"):
+        case [(int(version),)] if version > FORMAT:
+            raise CheckpointStoreTooNew(
+                f"{database.name} has format {version}, newer than {FORMAT}: upgrade statepin"
+            )
+        case [(int(version),)] if version > 0:
+            return version
+    raise CheckpointStoreCorrupt(f"{database.name} is corrupt: its format version can't be read")

@@ -8,16 +8,22 @@ import weakref
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TypeVar
 
 from ..errors import CheckpointError, CheckpointRunClaimed, CheckpointStoreError, CheckpointStoreFull
-from ..protocol import CheckpointFilter, CheckpointRecord, CheckpointSummary, FanOutInternalSaveBatching
+from ..protocol import (
+    CheckpointFilter,
+    CheckpointRecord,
+    CheckpointSummary,
+    FanOutInternalSaveBatching,
+    RunStatus,
+)
 from . import tables
 from .base import Store
 from .database import Database
-from .layout import assemble, change_between
+from .layout import RecordEncoder, assemble
 from .worker import Worker
 from .writer import Writer
 
@@ -26,13 +32,15 @@ T = TypeVar("T")
 
 @dataclass
 class _Claim:
+    worker: Worker
     writer: Writer
-    last_record: CheckpointRecord | None = None
+    encoder: RecordEncoder = field(default_factory=RecordEncoder)
 
 
 class DurableStore(Store):
     supports_state_migration = True
     _pauses_before_refusing_a_claim: tuple[float, ...] = ()
+    _seconds_for_a_quick_commit = 0.0
 
     def __init__(self, fan_out_internal_save_batching: FanOutInternalSaveBatching | None) -> None:
         super().__init__(fan_out_internal_save_batching)
@@ -68,7 +76,8 @@ class DurableStore(Store):
 
     @asynccontextmanager
     async def claim_run(self, invocation_id: str, resumed_from: str | None = None) -> AsyncIterator[None]:
-        worker, claim = self._worker, _Claim(Writer(invocation_id, resumed_from))
+        worker = self._worker
+        claim = _Claim(worker, Writer(invocation_id, resumed_from))
         self._claimants.add(claim.writer)
         try:
             for pause in (*self._pauses_before_refusing_a_claim, None):
@@ -94,13 +103,16 @@ class DurableStore(Store):
         claim = self._claims.get(invocation_id)
         if claim is None:
             writer = Writer(invocation_id, record.resumed_from)
-            return await self._briefly_as(writer, writer.saving(change_between(None, record)))
-        change = change_between(claim.last_record, record)
-        claim.last_record = record
+            return await self._briefly_as(writer, writer.saving(RecordEncoder().changes_to(record)))
         try:
-            await self._worker.commit(claim.writer.saving(change), claim.writer.forget_what_is_stored)
+            change = claim.encoder.changes_to(record)
+            # With other runs about, their saves are worth more: they can share this commit.
+            patience = self._seconds_for_a_quick_commit if len(self._claims) == 1 else 0
+            await claim.worker.commit(
+                claim.writer.saving(change), claim.writer.forget_what_is_stored, patience
+            )
         except Exception:
-            claim.last_record = None
+            claim.encoder = RecordEncoder()
             raise
 
     async def load(self, invocation_id: str) -> CheckpointRecord | None:
@@ -131,9 +143,9 @@ class DurableStore(Store):
         await self._worker.run(lambda database: database.shrink())
         return removed
 
-    async def _summary_of(self, invocation_id: str) -> CheckpointSummary | None:
+    async def _status_of(self, invocation_id: str) -> RunStatus | None:
         runs = await self._read(lambda database: tables.list_runs(database, invocation_id=invocation_id))
-        return runs[0] if runs else None
+        return runs[0].status if runs else None
 
     async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
         def delete(database: Database) -> bool:

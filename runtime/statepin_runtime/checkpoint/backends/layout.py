@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from ..codec import encode, encode_changes
+from ..changes import SectionChange, StateEncoder
+from ..codec import encode_untyped
 from ..errors import CheckpointValueRefused
 from ..history import Snapshot, writes_between
 from ..protocol import (
@@ -16,15 +17,11 @@ from ..protocol import (
     FanOutInstanceProgress,
     FanOutProgress,
     NodePosition,
+    SignalDescriptor,
     SubgraphFrame,
+    Suspension,
 )
 from ..trees import dumps, to_tree, untag
-
-
-class SectionChange(NamedTuple):
-    texts: Mapping[str, bytes]
-    whole: bool
-    """Whether `texts` is all that the section holds now, or only what was written since the last save."""
 
 
 class Change(NamedTuple):
@@ -39,37 +36,45 @@ class Change(NamedTuple):
         return all(section.whole for section in self.sections.values())
 
 
-def change_between(previous: CheckpointRecord | None, record: CheckpointRecord) -> Change:
-    """Encode what may differ from `previous`. This reads live objects, so no node may run meanwhile."""
-    # Only the engine promises that a state object, once saved, is replaced rather than changed.
-    if not isinstance(record.completed_positions, Snapshot):
-        previous = None
-    states, parent_sections = _state_sections(record)
-    known_states = _state_sections(previous)[0] if previous else {}
-    sections = {name: _state_change(known_states.get(name), state) for name, state in states.items()}
-    positions, whole = _writes(previous.completed_positions if previous else None, record.completed_positions)
-    sections["positions"] = SectionChange({_item_name(i): dumps(_position(p)) for i, p in positions}, whole)
+class RecordEncoder:
+    """Encodes the successive records of one run. After it has raised, it must not be used again."""
 
-    known_instances = (
-        {_fan_out_section(f): f.instances for f in previous.fan_out_progress} if previous else {}
-    )
-    fan_outs = []
-    for fan_out in record.fan_out_progress:
-        section = _fan_out_section(fan_out)
-        instances, whole = _writes(known_instances.get(section), fan_out.instances)
-        texts = {
-            _item_name(index): _instance_text(fan_out, instance)
-            for index, instance in dict(instances).items()
-            if instance.state != "not_started"
-        }
-        sections[section] = SectionChange(texts, whole)
-        fan_outs.append({"section": section, "length": len(fan_out.instances), **_fan_out_header(fan_out)})
-    return Change({**_header(record), "parent_states": parent_sections, "fan_outs": fan_outs}, sections)
+    def __init__(self) -> None:
+        self._states: dict[str, StateEncoder] = {}
+        self._sequences: dict[str, Sequence[Any]] = {}
 
+    def changes_to(self, record: CheckpointRecord) -> Change:
+        """Encode what may differ from the last record. Its objects are live, so no node may run meanwhile."""
+        # Only the engine promises that a state object, once saved, is replaced rather than changed.
+        known = self._states if isinstance(record.completed_positions, Snapshot) else {}
+        states, parent_sections = _state_sections(record)
+        self._states = {name: known.get(name) or StateEncoder() for name in states}
+        sections = {name: self._states[name].changes_to(state) for name, state in states.items()}
 
-def _state_change(before: Any, state: Any) -> SectionChange:
-    texts = {} if before is state else encode_changes(before, state)
-    return SectionChange(encode(state), whole=True) if texts is None else SectionChange(texts, whole=False)
+        earlier, self._sequences = self._sequences, {"positions": record.completed_positions}
+        positions, whole = _writes(earlier.get("positions"), record.completed_positions)
+        sections["positions"] = SectionChange(
+            {_item_name(i): dumps(_position(p)) for i, p in positions}, whole
+        )
+
+        fan_outs = []
+        for fan_out in record.fan_out_progress:
+            header = _fan_out_header(fan_out)
+            section = "fan_out:" + hashlib.sha256(dumps(header)).hexdigest()[:16]
+            self._sequences[section] = fan_out.instances
+            instances, whole = _writes(earlier.get(section), fan_out.instances)
+            texts = {
+                _item_name(index): _instance_text(fan_out, instance)
+                for index, instance in dict(instances).items()
+                if instance.state != "not_started"
+            }
+            sections[section] = SectionChange(texts, whole)
+            fan_outs.append({"section": section, "length": len(fan_out.instances), **header})
+
+        if record.suspension is not None:
+            metadata = encode_untyped("metadata", record.suspension.descriptor.plain_metadata())
+            sections["suspension"] = SectionChange({"metadata": metadata}, whole=True)
+        return Change({**_header(record), "parent_states": parent_sections, "fan_outs": fan_outs}, sections)
 
 
 def _state_sections(record: CheckpointRecord) -> tuple[dict[str, Any], list[str]]:
@@ -95,12 +100,11 @@ def _item_name(index: int) -> str:
 
 
 def _header(record: CheckpointRecord) -> dict[str, Any]:
-    cursor = record.cursor
-    frames = (
-        [{"next_node": f.next_node, "schema_version": f.schema_version} for f in cursor.frames]
-        if cursor
-        else []
-    )
+    cursor, suspension = record.cursor, record.suspension
+    frames = [
+        {"next_node": frame.next_node, "schema_version": frame.schema_version, "call": frame.call}
+        for frame in (cursor.frames if cursor else ())
+    ]
     return {
         "invocation_id": record.invocation_id,
         "correlation_id": record.correlation_id,
@@ -109,6 +113,16 @@ def _header(record: CheckpointRecord) -> dict[str, Any]:
         "saved_at": float(record.last_saved_at),
         "completed_node_count": len(record.completed_positions),
         "cursor": cursor and {"next_node": cursor.next_node, "frames": frames},
+        "suspension": suspension and _suspension_header(suspension),
+    }
+
+
+def _suspension_header(suspension: Suspension) -> dict[str, Any]:
+    return {
+        "signal_id": suspension.descriptor.signal_id,
+        "namespace": suspension.namespace,
+        "node_completed": suspension.node_completed,
+        "attempts": suspension.attempts,
     }
 
 
@@ -129,12 +143,9 @@ def _fan_out_header(fan_out: FanOutProgress) -> dict[str, Any]:
         "node_name": fan_out.fan_out_node_name,
         "lineage": [[outer.namespace, outer.fan_out_node_name, outer.fan_out_index] for outer in lineage],
         "visit": fan_out.visit,
+        "calls": fan_out.calls,
         "instance_count": fan_out.instance_count,
     }
-
-
-def _fan_out_section(fan_out: FanOutProgress) -> str:
-    return "fan_out:" + hashlib.sha256(dumps(_fan_out_header(fan_out))).hexdigest()[:16]
 
 
 def _instance_text(fan_out: FanOutProgress, instance: FanOutInstanceProgress) -> bytes:
@@ -152,19 +163,24 @@ def _instance_text(fan_out: FanOutProgress, instance: FanOutInstanceProgress) ->
         raise CheckpointValueRefused(f"a result of {fan_out.fan_out_node_name}", str(error)) from error
 
 
-def assemble(header: Mapping[str, Any], sections: Mapping[str, Mapping[str, bytes]]) -> CheckpointRecord:
+def assemble(
+    header: Mapping[str, Any], sections: Mapping[str, Mapping[str, bytes | bytearray]]
+) -> CheckpointRecord:
+    """The record that was stored. Format 1 lacks the keys that are read with `get`."""
     states: dict[str, Any] = {}
 
     def state_in(section: str) -> Any:
         if section not in states:
-            states[section] = {
-                name: untag(from_json(text)) for name, text in sections.get(section, {}).items()
-            }
+            states[section] = untag(
+                {name: from_json(text) for name, text in sections.get(section, {}).items()}
+            )
         return states[section]
 
     cursor = header["cursor"]
     frames = tuple(
-        SubgraphFrame(frame["next_node"], state_in(f"frame:{depth}"), frame["schema_version"])
+        SubgraphFrame(
+            frame["next_node"], state_in(f"frame:{depth}"), frame["schema_version"], frame.get("call", "")
+        )
         for depth, frame in enumerate(cursor["frames"] if cursor else ())
     )
     positions = sorted(sections.get("positions", {}).items())
@@ -179,6 +195,16 @@ def assemble(header: Mapping[str, Any], sections: Mapping[str, Mapping[str, byte
         fan_out_progress=tuple(_read_fan_out(f, sections.get(f["section"], {})) for f in header["fan_outs"]),
         cursor=Cursor(cursor["next_node"], frames) if cursor else None,
         resumed_from=header["resumed_from"],
+        suspension=_read_suspension(header.get("suspension"), state_in("suspension").get("metadata")),
+    )
+
+
+def _read_suspension(header: Mapping[str, Any] | None, metadata: Any) -> Suspension | None:
+    if header is None:
+        return None
+    descriptor = SignalDescriptor(header["signal_id"], metadata)
+    return Suspension(
+        descriptor, tuple(header["namespace"]), header["node_completed"], tuple(header["attempts"])
     )
 
 
@@ -186,7 +212,7 @@ def _read_position(fields: list[Any]) -> NodePosition:
     return NodePosition(tuple(fields[0]), *fields[1:])
 
 
-def _read_fan_out(header: Mapping[str, Any], texts: Mapping[str, bytes]) -> FanOutProgress:
+def _read_fan_out(header: Mapping[str, Any], texts: Mapping[str, bytes | bytearray]) -> FanOutProgress:
     instances = [FanOutInstanceProgress("not_started")] * header["length"]
     for name, text in texts.items():
         status, *positions = from_json(text)
@@ -201,4 +227,5 @@ def _read_fan_out(header: Mapping[str, Any], texts: Mapping[str, bytes]) -> FanO
         tuple(instances),
         lineage,
         tuple(header["visit"]),
+        tuple(header.get("calls", ())),
     )

@@ -15,6 +15,7 @@ from ..protocol import (
     CheckpointRecord,
     CheckpointSummary,
     FanOutInternalSaveBatching,
+    RunStatus,
 )
 from ..values import Copies, detach
 from .base import Store
@@ -26,6 +27,10 @@ class _Run:
     record: CheckpointRecord
     state_copies: Copies
     superseded: bool = False
+
+    @property
+    def status(self) -> RunStatus:
+        return "superseded" if self.superseded else self.record.status
 
 
 class InMemoryCheckpointer(Store):
@@ -52,7 +57,9 @@ class InMemoryCheckpointer(Store):
             if self._claims.get(line_id, invocation_id) != invocation_id:
                 raise CheckpointRunClaimed(invocation_id)
             self._runs[invocation_id] = _Run(line_id, detached, kept)
-            if parent := self._runs.get(record.resumed_from or ""):
+            parent = self._runs.get(record.resumed_from or "")
+            # Later on, the parent's id may have been given to a new run.
+            if parent and not (previous and previous.record.resumed_from == record.resumed_from):
                 parent.superseded = True
 
     async def load(self, invocation_id: str) -> CheckpointRecord | None:
@@ -100,9 +107,9 @@ class InMemoryCheckpointer(Store):
     async def close(self) -> None:
         """There is nothing to let go of: the records stay."""
 
-    async def _summary_of(self, invocation_id: str) -> CheckpointSummary | None:
+    async def _status_of(self, invocation_id: str) -> RunStatus | None:
         run = self._runs.get(invocation_id)
-        return _summarise(invocation_id, run) if run else None
+        return run.status if run else None
 
     async def _delete_unchanged(self, run: CheckpointSummary) -> bool:
         with self._guard:
@@ -136,8 +143,9 @@ def _summarise(invocation_id: str, run: _Run) -> CheckpointSummary:
         record.last_saved_at,
         len(record.completed_positions),
         record.schema_version,
-        "superseded" if run.superseded else "finished" if record.finished else "unfinished",
+        run.status,
         size,
         record.cursor.next_node if record.cursor else None,
         record.resumed_from,
+        record.suspension.descriptor.signal_id if record.suspension else None,
     )

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from .layout import Change
 
 # Larger parts are stored apart, once for a whole line of runs: a resume or a subgraph only refers to them.
-_LARGEST_INLINE_PART = 512
+LARGEST_INLINE_PART = 512
 _LARGEST_PART = 64 * 1024
 
 
@@ -18,17 +18,23 @@ def checksum(*pieces: bytes) -> bytes:
     return hashlib.sha256(b"\0".join(pieces)).digest()[:16]
 
 
-class Part(NamedTuple):
+def _place_checksum(section: str, name: str, seq: int, digest: bytes) -> int:
+    return int.from_bytes(checksum(f"{section}\0{name}\0{seq}".encode(), digest))
+
+
+@dataclass(slots=True)
+class Part:
     size: int
     digest: bytes
 
 
-class Text(NamedTuple):
-    data: bytes
-    parts: Sequence[Part]
+@dataclass(slots=True)
+class Text:
+    data: bytes | bytearray
+    parts: list[Part]
 
 
-_NO_TEXT = Text(b"", ())
+_NO_TEXT = Text(b"", [])
 
 
 @dataclass
@@ -61,14 +67,15 @@ class Ledger:
             pieces: list[bytes] = []
             parts: list[Part] = []
             for *_, seq, size, digest, data in group:
-                if not isinstance(data, bytes) or self._part(data) != (size, digest):
+                if not isinstance(data, bytes) or self._part(data) != Part(size, digest):
                     raise ValueError(f"the stored bytes of {name!r} in {section!r} fail their checksum")
                 # A damaged index may give a row more than once, and a pair would cancel out of the XOR.
                 if seq != len(parts):
                     raise ValueError(f"a part of {name!r} in {section!r} is missing or repeated")
                 pieces.append(data)
                 parts.append(Part(size, digest))
-                self._count(section, name, seq, parts[-1], 1)
+                self._sum ^= _place_checksum(section, name, seq, digest)
+                self.size += size
             self.sections.setdefault(section, {})[name] = Text(b"".join(pieces), parts)
 
     def apply(self, change: Change, donor: "Ledger | None" = None) -> Writes:
@@ -79,19 +86,34 @@ class Ledger:
                 self._replace(section, name, old, _NO_TEXT, writes)
         for section, update in change.sections.items():
             texts = self.sections.setdefault(section, {})
-            for name in texts.keys() - update.texts.keys() if update.whole else ():
-                self._replace(section, name, texts.pop(name), _NO_TEXT, writes)
+            if update.whole:
+                for name in texts.keys() - update.texts.keys():
+                    self._replace(section, name, texts.pop(name), _NO_TEXT, writes)
             for name, data in update.texts.items():
                 old = texts.get(name, _NO_TEXT)
                 if data != old.data:
                     model = donor.sections.get(section, {}).get(name, old) if donor else old
                     texts[name] = self._cut(data, model, writes)
                     self._replace(section, name, old, texts[name], writes)
+            for name, items in update.appended.items():
+                texts[name] = self._append(section, name, texts[name], b"," + items[1:], writes)
         return writes
+
+    def _append(self, section: str, name: str, old: Text, ending: bytes, writes: Writes) -> Text:
+        """Put `ending` in place of a list's closing bracket, in a time that does not grow with the list."""
+        data = old.data if isinstance(old.data, bytearray) else bytearray(old.data)
+        parts = old.parts
+        last = parts.pop()
+        old_end = Text(bytes(data[-last.size :]), [last])
+        new_end = self._cut(bytes(old_end.data[:-1]) + ending, _NO_TEXT, writes)
+        self._replace(section, name, old_end, new_end, writes, first_seq=len(parts))
+        data[-last.size :] = new_end.data
+        parts += new_end.parts
+        return Text(data, parts)
 
     def _cut(self, data: bytes, model: Text, writes: Writes) -> Text:
         """Keep the leading and trailing parts of `model` that still match, and cut what lies between."""
-        if len(data) <= _LARGEST_INLINE_PART:
+        if len(data) <= LARGEST_INLINE_PART:
             return Text(data, [self._part(data)])
         old, start, end, old_end = memoryview(model.data), 0, len(data), len(model.data)
         head: list[Part] = []
@@ -113,32 +135,32 @@ class Ledger:
         for offset in range(start, end, _LARGEST_PART):
             piece = data[offset : min(offset + _LARGEST_PART, end)]
             head.append(self._part(piece))
-            if len(piece) > _LARGEST_INLINE_PART:
+            if len(piece) > LARGEST_INLINE_PART:
                 writes.values[head[-1].digest] = piece
         return Text(data, [*head, *reversed(tail)])
 
-    def _replace(self, section: str, name: str, old: Text, new: Text, writes: Writes) -> None:
-        offset = 0
-        for seq, (before, after) in enumerate(zip_longest(old.parts, new.parts)):
-            if before != after and before is not None:
-                self._count(section, name, seq, before, -1)
-                if before.size > _LARGEST_INLINE_PART:
-                    writes.released_values.add(before.digest)
-            if after is None:
-                writes.removed_parts.append((section, name, seq))
+    def _replace(
+        self, section: str, name: str, old: Text, new: Text, writes: Writes, first_seq: int = 0
+    ) -> None:
+        self.size += len(new.data) - len(old.data)
+        end = 0
+        for seq, (before, after) in enumerate(zip_longest(old.parts, new.parts), first_seq):
+            end += after.size if after else 0
+            if before and after and before.digest == after.digest:
                 continue
-            if before != after:
-                self._count(section, name, seq, after, 1)
+            if before:
+                self._sum ^= _place_checksum(section, name, seq, before.digest)
+                if before.size > LARGEST_INLINE_PART:
+                    writes.released_values.add(before.digest)
+            if after:
+                self._sum ^= _place_checksum(section, name, seq, after.digest)
                 inline = (
-                    new.data[offset : offset + after.size] if after.size <= _LARGEST_INLINE_PART else None
+                    bytes(new.data[end - after.size : end]) if after.size <= LARGEST_INLINE_PART else None
                 )
                 writes.parts.append((section, name, seq, after.size, after.digest, inline))
-            offset += after.size
+            else:
+                writes.removed_parts.append((section, name, seq))
 
     def _part(self, data: bytes) -> Part:
         # With the line in the digest, lines share no values, so each value has one writer at a time.
         return Part(len(data), checksum(self._line, data))
-
-    def _count(self, section: str, name: str, seq: int, part: Part, sign: int) -> None:
-        self._sum ^= int.from_bytes(checksum(section.encode(), name.encode(), b"%d" % seq, part.digest))
-        self.size += sign * part.size

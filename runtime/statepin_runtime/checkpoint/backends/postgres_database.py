@@ -20,7 +20,7 @@ from ..errors import (
     CheckpointStoreReadOnly,
     CheckpointStoreUnavailable,
 )
-from .database import Database, Row
+from .database import Database, Row, stored_format
 from .parts import checksum
 
 # Both ends give up on a silent peer after about half a minute, which frees a dead machine's claims.
@@ -178,7 +178,7 @@ class Postgres(Database):
                 if not self._is_set_up():
                     self.create_tables(bytes_type="BYTEA")
                 self.execute("COMMIT")
-            self.check_format()
+            stored_format(self)
         except BaseException:
             self._connection.close()
             raise

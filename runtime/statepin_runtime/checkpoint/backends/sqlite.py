@@ -21,7 +21,7 @@ from ..errors import (
 )
 from ..protocol import FanOutInternalSaveBatching
 from . import file_locks
-from .database import Database, Row
+from .database import Database, Row, stored_format
 from .durable import DurableStore
 from .parts import checksum
 
@@ -65,6 +65,9 @@ class SQLiteCheckpointer(DurableStore):
         self.path = Path(os.path.realpath(path))
         self._synchronous = synchronous
         self._lock_timeout = lock_timeout
+        if synchronous == "normal":
+            # Such a commit does not wait for the disk.
+            self._seconds_for_a_quick_commit = 0.001
 
     def _new_database(self) -> Database:
         return _SQLite(self.path, self._synchronous, self._lock_timeout)
@@ -94,7 +97,8 @@ class _SQLite(Database):
                 yield
                 self.execute("COMMIT")
             finally:
-                self._connection.rollback()
+                if self._connection.in_transaction:
+                    self._connection.rollback()
                 if not self._ready:
                     self._connection.close()
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
@@ -191,7 +195,7 @@ class _SQLite(Database):
     def _is_set_up(self) -> bool:
         tables = [name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         if "statepin_format" in tables:
-            self.check_format()
+            stored_format(self)
         elif tables:
             raise CheckpointStoreForeign(
                 f"{self.name} is not a statepin checkpoint database: it has the tables {tables[:5]}"

@@ -1,6 +1,7 @@
 """Reading and writing runs, in SQL that SQLite and PostgreSQL share. Callers open the transaction."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 from pydantic_core import from_json
@@ -8,12 +9,13 @@ from pydantic_core import from_json
 from ..errors import CheckpointRecordCorrupt, CheckpointStoreCorrupt
 from ..protocol import CheckpointSummary
 from ..trees import dumps
-from .database import Database, Row
+from .database import Database, Queries, Row, stored_format
 from .parts import Ledger, Writes, checksum
 
 _FIXED = ("line_id", "correlation_id", "resumed_from")
-_CHANGING = ("status", "next_node", "schema_version", "saved_at", "completed_node_count", "size")
-_COLUMNS = (*_FIXED, *_CHANGING, "header", "checksum")
+_CHANGING = ("schema_version", "saved_at", "completed_node_count", "size")
+_COLUMNS = (*_FIXED, "status", "next_node", *_CHANGING, "header", "checksum")
+_copies_of_fixed, _copies_of_changing = itemgetter(*_FIXED), itemgetter(*_CHANGING)
 _SELECT_RUNS = f"SELECT invocation_id, {', '.join(_COLUMNS)} FROM statepin_runs"
 _INSERT_RUN = (
     f"INSERT INTO statepin_runs ({', '.join(_COLUMNS)}, invocation_id) VALUES (?{', ?' * len(_COLUMNS)})"
@@ -32,7 +34,7 @@ def line_of(database: Database, *invocation_ids: str | None) -> str | None:
 
 
 def set_token(database: Database, line_id: str, token: int) -> None:
-    database.check_format()
+    stored_format(database)
     database.execute(
         "INSERT INTO statepin_lines VALUES (?, ?) ON CONFLICT (line_id) DO UPDATE SET token = excluded.token",
         (line_id, token),
@@ -62,12 +64,16 @@ def empty_lines(database: Database) -> list[str]:
     return [line_id for (line_id,) in rows if isinstance(line_id, str)]
 
 
-def _columns(header: Mapping[str, Any]) -> dict[str, Any]:
-    """The copies of header values that make a run cheap to list."""
-    cursor = header["cursor"]
-    next_node = cursor and cursor["next_node"]
-    derived = {"status": "finished" if cursor and next_node is None else "unfinished", "next_node": next_node}
-    return {name: derived[name] if name in derived else header[name] for name in (*_FIXED, *_CHANGING)}
+def _status(header: Mapping[str, Any]) -> str:
+    if header.get("suspension"):
+        return "suspended"
+    return "finished" if header["cursor"] and header["cursor"]["next_node"] is None else "unfinished"
+
+
+def _columns(header: Mapping[str, Any], status: str) -> tuple[Any, ...]:
+    """The copies of header values that make a run cheap to list, in the order of `_COLUMNS`."""
+    next_node = header["cursor"] and header["cursor"]["next_node"]
+    return (*_copies_of_fixed(header), status, next_node, *_copies_of_changing(header))
 
 
 def _verified_header(row: Row) -> dict[str, Any] | None:
@@ -75,11 +81,14 @@ def _verified_header(row: Row) -> dict[str, Any] | None:
     if not isinstance(text, bytes) or checksum(str(invocation_id).encode(), text) != expected:
         return None
     header: dict[str, Any] = from_json(text)
-    stored, wanted = dict(zip(_COLUMNS, columns, strict=False)), _columns(header)
-    return header if stored in (wanted, wanted | {"status": "superseded"}) else None
+    return (
+        header
+        if tuple(columns) in (_columns(header, _status(header)), _columns(header, "superseded"))
+        else None
+    )
 
 
-def read_run(database: Database, invocation_id: str) -> tuple[dict[str, Any], Ledger] | None:
+def read_run(database: Queries, invocation_id: str) -> tuple[dict[str, Any], Ledger] | None:
     runs = database.execute(f"{_SELECT_RUNS} WHERE invocation_id = ?", (invocation_id,))
     parts = database.execute(
         "SELECT p.section, p.name, p.seq, p.size, p.digest, COALESCE(p.data, v.data) FROM statepin_parts p "
@@ -107,33 +116,38 @@ def write_run(
     database: Database, invocation_id: str, header: Mapping[str, Any], writes: Writes, *, first: bool
 ) -> None:
     text = dumps(header)
-    row = [*_columns(header).values(), text, checksum(invocation_id.encode(), text), invocation_id]
+    row = (*_columns(header, _status(header)), text, checksum(invocation_id.encode(), text), invocation_id)
     if first:
+        database.upgrade_format()
         database.execute("DELETE FROM statepin_runs WHERE invocation_id = ?", (invocation_id,))
         database.execute(_INSERT_RUN, row)
-        if header["resumed_from"] is not None:
-            database.execute(
-                "UPDATE statepin_runs SET status = 'superseded' WHERE invocation_id = ?",
-                (header["resumed_from"],),
-            )
     else:
         database.execute(_UPDATE_RUN, row[len(_FIXED) :])
-    database.execute_many(
-        "DELETE FROM statepin_parts WHERE invocation_id = ? AND section = ? AND name = ? AND seq = ?",
-        [(invocation_id, *key) for key in writes.removed_parts],
-    )
+    if writes.removed_parts:
+        database.execute_many(
+            "DELETE FROM statepin_parts WHERE invocation_id = ? AND section = ? AND name = ? AND seq = ?",
+            [(invocation_id, *key) for key in writes.removed_parts],
+        )
     database.execute_many(
         "INSERT INTO statepin_parts VALUES (?, ?, ?, ?, ?, ?, ?) "
         "ON CONFLICT (invocation_id, section, name, seq) "
         "DO UPDATE SET size = excluded.size, digest = excluded.digest, data = excluded.data",
         [(invocation_id, *part) for part in writes.parts],
     )
-    _free_values(database, writes.released_values)
-    # A value that is there already is left alone, unless it has been damaged since.
-    database.execute_many(
-        "INSERT INTO statepin_values VALUES (?, ?) ON CONFLICT (digest) "
-        "DO UPDATE SET data = excluded.data WHERE statepin_values.data <> excluded.data",
-        list(writes.values.items()),
+    if writes.released_values:
+        _free_values(database, writes.released_values)
+    if writes.values:
+        # A value that is there already is left alone, unless it has been damaged since.
+        database.execute_many(
+            "INSERT INTO statepin_values VALUES (?, ?) ON CONFLICT (digest) "
+            "DO UPDATE SET data = excluded.data WHERE statepin_values.data <> excluded.data",
+            list(writes.values.items()),
+        )
+
+
+def supersede(database: Database, invocation_id: str) -> None:
+    database.execute(
+        "UPDATE statepin_runs SET status = 'superseded' WHERE invocation_id = ?", (invocation_id,)
     )
 
 
@@ -166,9 +180,11 @@ def list_runs(database: Database, **equal_to: str | None) -> list[CheckpointSumm
 
 def _summary(row: Row) -> CheckpointSummary:
     invocation_id, _, correlation_id, parent, status, next_node, version, saved_at, count, size, *_ = row
-    if _verified_header(row) is None:
+    header = _verified_header(row)
+    if header is None:
         # No column can be trusted, and a time of NaN keeps the run from being pruned for its age.
         return CheckpointSummary(str(invocation_id), str(correlation_id), float("nan"), 0, status="damaged")
+    signal_id = header["suspension"]["signal_id"] if header.get("suspension") else None
     return CheckpointSummary(
-        invocation_id, correlation_id, saved_at, count, version, status, size, next_node, parent
+        invocation_id, correlation_id, saved_at, count, version, status, size, next_node, parent, signal_id
     )

@@ -1,13 +1,14 @@
-"""The thread that owns a store's connection, so that the event loop never waits on it."""
+"""The thread that owns a store's connection, so that a slow disk or server never stalls the event loop."""
 
 import asyncio
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import groupby
 from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from ..errors import CheckpointStoreUnavailable
 from .database import Database
@@ -17,11 +18,26 @@ T = TypeVar("T")
 _SECONDS_TO_FINISH_AT_EXIT = 5
 
 
-class _Job(NamedTuple):
+@dataclass(slots=True)
+class _Job:
     work: Callable[[Database], Any]
-    future: asyncio.Future[Any]
-    shares_commit: bool
-    on_failure: Callable[[], None] | None
+    shares_commit: bool = False
+    on_failure: Callable[[], None] | None = None
+    result: Any = None
+    error: Exception | None = None
+    running: "threading.Lock" = field(default_factory=threading.Lock)
+    """Held until the job has ended."""
+    ended: asyncio.Future[None] | None = None
+
+    def end(self, result: Any, error: Exception | None) -> None:
+        if error is not None and self.on_failure is not None:
+            self.on_failure()
+        self.result, self.error = result, error
+        self.running.release()
+        if self.ended is not None:
+            # The caller's loop may have been closed meanwhile.
+            with suppress(RuntimeError):
+                self.ended.get_loop().call_soon_threadsafe(_resolve, self.ended)
 
 
 class Worker:
@@ -34,26 +50,39 @@ class Worker:
         self._thread = threading.Thread(target=self._serve, name="statepin-store", daemon=True)
         self._thread.start()
 
-    def run(self, work: Callable[[Database], T]) -> asyncio.Future[T]:
-        return self._submit(work, False, None)
+    async def run(self, work: Callable[[Database], T]) -> T:
+        result: T = await self._submit(_Job(work), 0)
+        return result
 
     def commit(
-        self, work: Callable[[Database], None], on_failure: Callable[[], None] | None = None
-    ) -> asyncio.Future[None]:
-        """Run `work` in a write transaction, which it shares with all such jobs that are waiting."""
-        return self._submit(work, True, on_failure)
+        self,
+        work: Callable[[Database], None],
+        on_failure: Callable[[], None] | None = None,
+        patience: float = 0,
+    ) -> Awaitable[None]:
+        """Run `work` in a write transaction, which it shares with all such jobs that are waiting.
+
+        The caller keeps the event loop for up to `patience` seconds. To be woken through the loop
+        costs as much CPU as a quick commit does.
+        """
+        return self._submit(_Job(work, True, on_failure), patience)
 
     def stop(self) -> None:
         self._jobs.put(None)
         if threading.current_thread() is not self._thread:
             self._thread.join(_SECONDS_TO_FINISH_AT_EXIT)
 
-    def _submit(
-        self, work: Callable[[Database], T], shares_commit: bool, on_failure: Callable[[], None] | None
-    ) -> asyncio.Future[T]:
-        future = asyncio.get_running_loop().create_future()
-        self._jobs.put(_Job(work, future, shares_commit, on_failure))
-        return future
+    async def _submit(self, job: _Job, patience: float) -> Any:
+        job.running.acquire()
+        self._jobs.put(job)
+        if not job.running.acquire(timeout=patience):
+            job.ended = asyncio.get_running_loop().create_future()
+            # If it has ended meanwhile, it did not see the future.
+            if job.running.locked():
+                await job.ended
+        if job.error is not None:
+            raise job.error
+        return job.result
 
     def _serve(self) -> None:
         while self._serve_waiting_jobs():
@@ -70,9 +99,9 @@ class Worker:
                 continue
             for job in jobs:
                 try:
-                    _report(job, job.work(self._database), None)
+                    job.end(job.work(self._database), None)
                 except Exception as error:
-                    _report(job, None, error)
+                    job.end(None, error)
         return all(waiting)
 
     def _commit(self, jobs: list[_Job]) -> None:
@@ -89,21 +118,9 @@ class Worker:
                 self._commit([job])
             return
         for job in jobs:
-            _report(job, None, failure)
+            job.end(None, failure)
 
 
-def _report(job: _Job, result: Any, error: Exception | None) -> None:
-    if error is not None and job.on_failure is not None:
-        job.on_failure()
-    # The caller's loop may have been closed meanwhile.
-    with suppress(RuntimeError):
-        job.future.get_loop().call_soon_threadsafe(_resolve, job.future, result, error)
-
-
-def _resolve(future: asyncio.Future[Any], result: Any, error: Exception | None) -> None:
-    if future.done():
-        return
-    if error is None:
-        future.set_result(result)
-    else:
-        future.set_exception(error)
+def _resolve(future: asyncio.Future[None]) -> None:
+    if not future.done():
+        future.set_result(None)

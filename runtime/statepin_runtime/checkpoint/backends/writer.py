@@ -17,6 +17,7 @@ class _Plan(NamedTuple):
     writes: Writes
     first: bool
     replaces_damaged_run: bool
+    superseded_parent: str | None
 
 
 class Writer:
@@ -68,11 +69,13 @@ class Writer:
             if plan.replaces_damaged_run:
                 tables.delete_run(database, self.invocation_id)
             tables.write_run(database, self.invocation_id, plan.header, plan.writes, first=plan.first)
+            if plan.superseded_parent is not None:
+                tables.supersede(database, plan.superseded_parent)
 
         return save
 
     def _plan(self, database: Database, change: Change) -> _Plan:
-        donor, damaged = None, False
+        donor, damaged, parent_id = None, False, None
         if self._ledger is None:
             try:
                 stored = tables.read_run(database, self.invocation_id)
@@ -80,9 +83,13 @@ class Writer:
                 stored, damaged = None, True
             donor = None if stored or damaged else self._parent(database)
             self._ledger = stored[1] if stored else Ledger(self.line_id)
+            # Only once: by the time a suspended run goes on, its parent's id may belong to a new run.
+            if not stored or stored[0]["resumed_from"] != change.header["resumed_from"]:
+                parent_id = change.header["resumed_from"]
         writes = self._ledger.apply(change, donor)
         totals = {"size": self._ledger.size, "parts_checksum": self._ledger.parts_checksum}
-        return _Plan({**change.header, "line_id": self.line_id, **totals}, writes, change.whole, damaged)
+        header = {**change.header, "line_id": self.line_id, **totals}
+        return _Plan(header, writes, change.whole, damaged, parent_id)
 
     def _parent(self, database: Database) -> Ledger | None:
         with suppress(CheckpointRecordCorrupt):

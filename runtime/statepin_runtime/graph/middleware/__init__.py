@@ -1,6 +1,6 @@
 """Code that wraps a node, a fan-out instance or a branch."""
 
-from ._core import ChainCall, Middleware, NextCall, compose_chain
+from ..chain import ChainCall, Middleware, NextCall, compose_chain
 from .failure_isolation import DegradedUpdate, FailureIsolationMiddleware
 from .retry import (
     TRANSIENT_CATEGORIES,

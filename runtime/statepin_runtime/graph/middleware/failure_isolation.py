@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any
 
 from ..cause_chain import classify_cause_chain
-from ..context import current_dispatch
+from ..chain import NextCall
 from ..diagnostics import warn_of_failed_callback
+from ..dispatch import current_dispatch
+from ..errors import SuspensionInUnsupportedContext
 from ..events import FailureIsolatedEvent
-from ._core import NextCall
 
 DegradedUpdate = Mapping[str, Any] | Callable[[Any], Mapping[str, Any]]
 
@@ -39,6 +40,9 @@ class FailureIsolationMiddleware:
     async def __call__(self, state: Any, next_: NextCall) -> Mapping[str, Any]:
         try:
             return await next_(state)
+        except SuspensionInUnsupportedContext:
+            # A fallback would let the run pass a gate at which nobody was asked.
+            raise
         except Exception as error:
             caught = classify_cause_chain(error)
             if self.catch is not None and caught.category not in self.catch:

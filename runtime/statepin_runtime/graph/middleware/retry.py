@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..cause_chain import category_of
-from ..context import current_attempt, current_dispatch
+from ..chain import NextCall
+from ..context import current_attempt
+from ..dispatch import current_dispatch
 from ..errors import ParallelBranchesBranchFailed
-from ._core import NextCall
 
 Classifier = Callable[[Exception, Any], bool]
 BackoffStrategy = Callable[[int], float]
@@ -58,7 +59,8 @@ class RetryMiddleware:
         self.config = config or RetryConfig()
 
     async def __call__(self, state: Any, next_: NextCall) -> Mapping[str, Any]:
-        config, attempt = self.config, 0
+        config, dispatch = self.config, current_dispatch.get()
+        attempt = dispatch.first_attempt if dispatch else 0
         is_transient = config.classifier or default_classifier
         while True:
             token = current_attempt.set(attempt)
@@ -67,8 +69,9 @@ class RetryMiddleware:
             except Exception as error:
                 if attempt + 1 >= config.max_attempts or not is_transient(error, state):
                     raise
-                # Observers should not have to wait out the backoff to hear of the failure.
-                if dispatch := current_dispatch.get():
+                if dispatch:
+                    dispatch.first_attempt = 0
+                    # Observers should not have to wait out the backoff to hear of the failure.
                     dispatch.report_ended_attempts()
                 if config.on_retry is not None:
                     await config.on_retry(error, attempt)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ..cause_chain import category_of
-from ..context import current_dispatch
-from ._core import NextCall
+from ..chain import NextCall
+from ..dispatch import current_dispatch
 
 
 @dataclass(frozen=True)

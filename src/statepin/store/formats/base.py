@@ -41,6 +41,10 @@ class Store(ABC):
         """Tells whether a database has this format's tables."""
         return all(columns <= database.columns(table) for table, columns in cls.tables.items())
 
+    def disk_bytes(self) -> int:
+        """Returns the room that the store takes on disk."""
+        return self.database.disk_bytes(list(self.tables))
+
     @abstractmethod
     def count(self) -> tuple[int, int]:
         """Counts the threads, and the checkpoints."""

@@ -1,8 +1,7 @@
 """The tables of statepin_runtime, which are the same on SQLite and PostgreSQL."""
 
 from collections.abc import Iterator
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 from statepin.errors import StatepinError
 from statepin.store import plain
@@ -12,91 +11,62 @@ from statepin.store.ledger import Ledger
 from statepin.store.records import FanOut, Obstacle, Status, StoredFrame, Task, Thread, UnreadableRecord
 
 if TYPE_CHECKING:
-    from statepin_runtime.checkpoint.backends.parts import Text
-    from statepin_runtime.checkpoint.protocol import CheckpointRecord
-
-_FORMAT = 1
-_LARGEST_INLINE_PART = 512
-_TABLES = ("statepin_lines", "statepin_runs", "statepin_parts", "statepin_values")
-
-# Parts that have lost their run are listed too, so that they are named as corrupt.
-_RUNS = """
-SELECT invocation_id, line_id, status, size, length(header), saved_at FROM statepin_runs
-UNION ALL
-SELECT invocation_id, invocation_id, '', sum(size), 0, 0 FROM statepin_parts
-WHERE invocation_id NOT IN (SELECT invocation_id FROM statepin_runs) GROUP BY invocation_id
-ORDER BY line_id, saved_at
-"""
+    from statepin_runtime.checkpoint import CheckpointRecord
+    from statepin_runtime.checkpoint.reading import StoredText
 
 
 class RuntimeStore(Store):
     framework = "statepin_runtime"
     title = "statepin_runtime"
     # A later format may have other tables, and must still be known for what it is.
-    tables = {"statepin_format": frozenset({"version"}), **{name: frozenset() for name in _TABLES}}
+    tables = {"statepin_format": frozenset({"version"})}
     encoding = plain.JsonEncoding()
 
     def __init__(self, database: Database) -> None:
+        # The runtime imports pydantic, which other stores can do without.
+        from statepin_runtime.checkpoint import CheckpointStoreError, reading
+
         super().__init__(database)
-        match database.fetch("SELECT version FROM statepin_format"):
-            case [(int(version),)] if version > _FORMAT:
-                raise StatepinError(
-                    f"{database.name} has format {version}, newer than {_FORMAT}: upgrade statepin"
-                )
-            case rows if rows != [(_FORMAT,)]:
-                raise StatepinError(f"{database.name} is corrupt: its format version can't be read")
+        self._all_tables = reading.TABLES
+        try:
+            self._reader = reading.StoreReader(database)
+        except CheckpointStoreError as error:
+            raise StatepinError(str(error)) from error
+
+    def disk_bytes(self) -> int:
+        return self.database.disk_bytes(self._all_tables)
 
     def count(self) -> tuple[int, int]:
-        ((runs,),) = self.database.fetch("SELECT count(*) FROM statepin_runs")
+        runs = self._reader.count()
         return runs, runs
 
     def measure(self, ledger: Ledger) -> None:
         tally = _LineTally("")
-        for run, line, _, size, header_size, _ in self.database.stream(_RUNS):
-            ledger.enter(str(run))
+        for run in self._reader.runs():
+            ledger.enter(str(run.invocation_id))
             ledger.checkpoint()
-            ledger.total_bytes += header_size or 0
-            tally = tally if tally.line == line else _LineTally(line)
+            ledger.total_bytes += run.header_size
+            tally = tally if tally.line == run.line_id else _LineTally(run.line_id)
             try:
-                header, sections = self._read(run)
-                fan_outs = {each["section"]: each["node_name"] for each in header["fan_outs"]}
+                texts = self._reader.texts(run.invocation_id)
+                if texts is None:
+                    raise UnreadableRecord(Obstacle.CORRUPT)
             except UNREADABLE as error:
-                size = size if isinstance(size, int) and size > 0 else 0
-                ledger.total_bytes += size
-                ledger.skip(obstacle_of(error), size)
+                ledger.total_bytes += run.size
+                ledger.skip(obstacle_of(error), run.size)
                 continue
-            for section, texts in sections.items():
-                for name, text in texts.items():
-                    field = plain.fan_out_field(fan_outs[section]) if section in fan_outs else name
-                    tally.count(ledger, None if section == "positions" else field, text)
+            for text in texts:
+                tally.count(ledger, text)
 
     def threads(self, *, with_values: bool) -> Iterator[Thread]:
-        from statepin_runtime.checkpoint.backends.layout import assemble
-
-        for run, _, status, *_ in self.database.stream(_RUNS):
+        for run in self._reader.runs():
             try:
-                header, sections = self._read(run)
-                wanted = {
-                    section: {name: text.data for name, text in texts.items()}
-                    for section, texts in sections.items()
-                    if with_values or (section == "positions" and not header["cursor"])
-                }
-                yield _thread(assemble(header, wanted), superseded=status == "superseded")
+                record = self._reader.record(run.invocation_id, with_values=with_values)
+                if record is None:
+                    raise UnreadableRecord(Obstacle.CORRUPT)
+                yield _thread(record, superseded=run.superseded)
             except UNREADABLE as error:
-                yield Thread(str(run), obstacle=obstacle_of(error))
-
-    def _read(self, run: str) -> tuple[dict[str, Any], dict[str, dict[str, "Text"]]]:
-        """A run whose checksums hold. The runtime imports pydantic, which other stores can do without."""
-        from statepin_runtime.checkpoint.backends.tables import read_run
-        from statepin_runtime.checkpoint.errors import CheckpointRecordCorrupt
-
-        try:
-            found = read_run(cast(Any, SimpleNamespace(execute=self.database.fetch)), run)
-        except CheckpointRecordCorrupt:
-            found = None
-        if found is None:
-            raise UnreadableRecord(Obstacle.CORRUPT)
-        return found[0], found[1].sections
+                yield Thread(str(run.invocation_id), obstacle=obstacle_of(error))
 
 
 class _LineTally:
@@ -107,16 +77,16 @@ class _LineTally:
         self._parts: set[bytes] = set()
         self._values: set[tuple[str, int]] = set()
 
-    def count(self, ledger: Ledger, field: str | None, text: "Text") -> None:
+    def count(self, ledger: Ledger, text: "StoredText") -> None:
         shared = 0
-        for part in text.parts:
-            if part.size > _LARGEST_INLINE_PART:
-                shared += part.size if part.digest in self._parts else 0
-                self._parts.add(part.digest)
+        for digest, size in text.shared_parts:
+            shared += size if digest in self._parts else 0
+            self._parts.add(digest)
         ledger.total_bytes += len(text.data) - shared
+        field = text.field if text.fan_out is None else plain.fan_out_field(text.fan_out)
         if field is not None:
-            value = (field, hash(tuple(text.parts)))
-            kind = RuntimeStore.encoding.type_name(text.data)
+            value = (field, hash(text.data))
+            kind = text.tagged_type or RuntimeStore.encoding.type_name(text.data)
             ledger.sized(field, len(text.data), kind, repeated=value in self._values, shared=shared)
             self._values.add(value)
 
@@ -129,7 +99,7 @@ def _thread(record: "CheckpointRecord", *, superseded: bool) -> Thread:
         outermost = record.parent_states[0] if record.parent_states else record.state
         frames = [StoredFrame((), outermost, version=record.schema_version)]
     else:
-        status = Status.FINISHED if record.finished else Status.UNFINISHED
+        status = Status(record.status)
         levels = [(record.cursor.next_node, record.state, record.schema_version)]
         levels += [(inner.next_node, inner.state, inner.schema_version) for inner in record.cursor.frames]
         path = tuple(node or "" for node, _, _ in levels)

@@ -50,6 +50,7 @@ def usage_json(summary: Summary) -> dict[str, Any]:
         "finished": summary.statuses[Status.FINISHED],
         "superseded": summary.statuses[Status.SUPERSEDED],
         "unfinished": threads(Status.UNFINISHED),
+        "suspended": threads(Status.SUSPENDED),
         "maybe_finished": threads(Status.UNKNOWN),
         "unreadable": unreadable_json(summary.unreadable),
     }
@@ -151,13 +152,16 @@ def _thread_lines(summary: Summary) -> Iterator[str]:
     for status in (Status.FINISHED, Status.SUPERSEDED):
         if summary.statuses[status]:
             yield f"{status}: {count(summary.statuses[status], 'thread')}"
+    if suspended := summary.statuses[Status.SUSPENDED]:
+        yield f"suspended: {count(suspended, 'thread')}"
+        yield from _stop_lines(summary, Status.SUSPENDED)
     if unfinished := summary.statuses[Status.UNFINISHED]:
         yield f"unfinished: {count(unfinished, 'thread')}"
         yield from _stop_lines(summary, Status.UNFINISHED)
     if unknown := summary.statuses[Status.UNKNOWN]:
         yield f"finished or not, which these records don't say: {count(unknown, 'thread')}"
         yield from _stop_lines(summary, Status.UNKNOWN)
-    elif summary.statuses and not unfinished:
+    elif summary.statuses and not unfinished and not suspended:
         yield "unfinished: none" + (" of those that can be read" if summary.unreadable else "")
 
 
