@@ -27,7 +27,7 @@ class Related:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """The same fields as in `statepin check --output-format json`."""
+    """A fault that a rule found. It has the same fields as in `statepin check --output-format json`."""
 
     rule: str
     severity: Literal["error", "warning"]
@@ -54,10 +54,12 @@ class Problem:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """What one call of `check` found."""
+
     findings: tuple[Finding, ...]
     problems: tuple[Problem, ...]
     graphs: int
-    """How many were checked."""
+    """How many graphs were checked."""
 
     @property
     def ok(self) -> bool:
@@ -75,7 +77,11 @@ def check(
     config: _Path | None = None,
     cache: bool = True,
 ) -> Result:
-    """Does what `statepin check` does, and prints nothing. Raises `StatepinError` if it can't start."""
+    """Checks files and folders as `statepin check` does, and returns the result instead of printing it.
+
+    The keywords mean what the flags of the same names do. Raises `StatepinError` if the check can't start;
+    a file that can't be checked is listed in `Result.problems`. It may be called from any thread.
+    """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     request = Request(
         None if select is None else _names(select), _names(extend_select), _names(ignore), against

@@ -1,4 +1,4 @@
-"""A project's files as they are on disk, with unsaved text laid over them."""
+"""Lists and reads a project's files on disk, with an editor's unsaved text laid over them."""
 
 import errno
 import json
@@ -48,6 +48,7 @@ class DiskTree:
 
     @cached_property
     def paths(self) -> Sequence[str]:
+        """The wanted files, sorted, relative to the root, with forward slashes."""
         stored = json.loads(self._cache.get(_LISTINGS) or "{}")
         remembered = {folder: Listing(*listing) for folder, listing in stored.items()}
         found = {*self.walker.files(remembered), *self._files}
@@ -56,10 +57,11 @@ class DiskTree:
         return sorted(found | {path for path in self.overlays.keys() - found if not self.excludes(path)})
 
     def excludes(self, path: str) -> bool:
-        """Whether a file of this path would be left out, so that another version's tree can do the same."""
+        """Whether a file of this path would be left out. It need not exist, so a revision's files can ask."""
         return path not in self._files and self.walker.skips(path)
 
     def read(self, path: str) -> bytes:
+        """Returns a file's bytes, or raises OSError."""
         self.opened.add(path)
         if path in self.overlays:
             return self.overlays[path]
@@ -70,6 +72,7 @@ class DiskTree:
             return stream.read()
 
     def stamp(self, path: str) -> str | None:
+        """A cheap token that changes whenever a file's bytes do, or None if only the bytes can tell."""
         if path not in self._stamps:
             try:
                 self._stamps[path] = None if path in self.overlays else stamp_of(os.stat(self._prefix + path))

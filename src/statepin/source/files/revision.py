@@ -1,4 +1,4 @@
-"""A project's files as they were at a git revision, read from git's objects alone."""
+"""Reads a project's files as they were at a git revision, from git's objects alone."""
 
 import errno
 import os
@@ -47,7 +47,10 @@ def _commit(root: Path, revision: str) -> str:
 
 
 def _missing(root: Path, revision: str, shallow: bool) -> str:
-    problem = f'git has no revision "{revision}"' + " in this shallow clone" * shallow
+    """Says that a revision is missing, and how to get it."""
+    problem = f'git has no revision "{revision}"'
+    if shallow:
+        problem += " in this shallow clone"
     remotes = os.fsdecode(_git(root, "remote")).split()
     name = re.split(r"[~^@]", revision)[0] or "HEAD"
     if not remotes and not _commit(root, "HEAD"):
@@ -77,7 +80,8 @@ def _missing(root: Path, revision: str, shallow: bool) -> str:
             wanted = [remote, "tag", name] if re.match(r"v?\d+\.", name) else [remote, f"{name}:{name}"]
     if not wanted and not shallow:
         return f"{problem}: the history doesn't go back that far"
-    return f"{problem}: run `{shlex.join(['git', 'fetch', *['--unshallow'] * shallow, *wanted])}`"
+    flags = ["--unshallow"] if shallow else []
+    return f"{problem}: run `{shlex.join(['git', 'fetch', *flags, *wanted])}`"
 
 
 def _environment() -> dict[str, str]:
@@ -137,6 +141,7 @@ class RevisionTree:
         return path in self._blobs
 
     def read(self, path: str) -> bytes:
+        """Returns a file's bytes, following symbolic links within the commit, or raises OSError."""
         for _ in range(_MOST_LINKS):
             if path not in self._blobs:
                 raise OSError(errno.ENOENT, "no such file in the project at that revision")
@@ -147,6 +152,7 @@ class RevisionTree:
         raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
 
     def stamp(self, path: str) -> str | None:
+        """The hash that git has for a file's bytes, or None for a link or a missing file."""
         blob = self._blobs.get(path)
         return None if blob is None or path in self._links else blob.decode()
 

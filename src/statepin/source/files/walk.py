@@ -17,18 +17,21 @@ _SECOND = 1_000_000_000
 
 
 class Listing(NamedTuple):
-    """One folder. The names of subfolders end in a slash."""
+    """What was found in one folder. The names of subfolders end in a slash."""
 
     stamp: str | None
     entries: list[str]
+    """The subfolders, and the files of the kinds that statepin reads."""
     marks: list[str]
+    """The names that say something of the folder itself, such as `.gitignore` or `pyvenv.cfg`."""
     checksum: int
-    """Of the patterns that left `kept`."""
+    """The checksum of the ignore patterns that were in force."""
     kept: list[str]
+    """The entries that those patterns don't leave out."""
 
 
 def stamp_of(status: os.stat_result) -> str | None:
-    """None if the last change is so recent that another could fall in the same tick of the file's clock."""
+    """A token that changes with a file, or None if it changed within this tick of the file's clock."""
     # On Windows, ctime is when the file was made.
     changed = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
     # Whole seconds are the sign of a file system that keeps nothing finer.
@@ -39,6 +42,7 @@ def stamp_of(status: os.stat_result) -> str | None:
 
 
 def is_tool_folder(name: str) -> bool:
+    """Whether a folder of this name belongs to a tool, as `.git` and `node_modules` do."""
     return name.startswith(".") or name in _TOOL_FOLDERS
 
 
@@ -53,6 +57,8 @@ def way_down(folder: Path, root: Path) -> str:
 
 
 class Walker:
+    """Walks a project's folders, past those that are ignored or hold a virtual environment."""
+
     def __init__(self, root: Path, exclude: Sequence[Patterns], starts: Sequence[str]) -> None:
         """The `starts` are folders to enter even if they would be skipped."""
         self._starts = starts
@@ -64,6 +70,7 @@ class Walker:
         """Each folder that couldn't be listed, with the reason."""
 
     def files(self, remembered: Mapping[str, Listing]) -> Iterator[str]:
+        """Yields each file's root-relative path. `remembered` holds the `listings` of an earlier walk."""
         pending = [*self._starts]
         while pending:
             if (folder := pending.pop()) in self.listings:

@@ -1,4 +1,4 @@
-"""Where a file's comments, statements and brackets are, for suppressions and fixes."""
+"""Finds where a file's comments, statements and brackets are, for suppressions and fixes."""
 
 from bisect import bisect_right
 from typing import TypeAlias

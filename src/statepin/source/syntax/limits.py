@@ -1,4 +1,4 @@
-"""Bounds on the code that is parsed, and a stack that is deep enough for all code within them.
+"""Bounds the code that is parsed, and provides a stack that is deep enough for all code within them.
 
 libcst's parser is native code, so a full stack would kill the process instead of raising an error.
 """

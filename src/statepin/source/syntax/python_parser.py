@@ -1,4 +1,4 @@
-"""Python's own parser, kept quiet about the code that it reads and safe to call from any thread."""
+"""Calls Python's own parser without its warnings, in a way that is safe from any thread."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""The standard `tokenize`, made to go on after an error and to read f-strings alike on every Python."""
+"""Wraps the standard `tokenize`, to go on after an error and to read f-strings alike on every Python."""
 
 import re
 import tokenize
@@ -45,7 +45,7 @@ class Token(NamedTuple):
     @property
     def nesting(self) -> int:
         """What it adds to the number of open brackets."""
-        return (self.kind is Kind.OPENING) - (self.kind is Kind.CLOSING)
+        return 1 if self.kind is Kind.OPENING else -1 if self.kind is Kind.CLOSING else 0
 
 
 def tokens(text: str, at: int = 0) -> Iterator[Token]:
