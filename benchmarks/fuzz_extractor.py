@@ -23,7 +23,6 @@ from typing import Any
 import statepin
 from statepin.analysis.project import build_model
 from statepin.rules.catalogue import RULES, check_model
-from statepin.source.files.cache import Cache
 from statepin.source.files.tree import MemoryTree
 from statepin.source.syntax import ir
 from statepin.source.syntax.limits import with_deep_stack
@@ -74,7 +73,7 @@ def faults(text: str, path: str = "app.py") -> list[str]:
     """What is wrong with the facts of a file. Raises whatever the model or the rules raise."""
     tree = MemoryTree({path: text})
     check_model(build_model(tree), list(RULES))
-    return with_deep_stack(lambda: list(_faults(SourceFile(path, tree, Cache(None)))))
+    return with_deep_stack(lambda: list(_faults(SourceFile(path, tree))))
 
 
 def _faults(file: SourceFile) -> Iterator[str]:

@@ -1,18 +1,20 @@
-"""The cache, the choice of files and the extra processes may save time, but never change a result."""
+"""The caches, the choice of files and the searches of text may save time, but never change a result."""
 
 from random import Random
 
 import pytest
 
-from statepin.analysis import worklist as selection
-from statepin.analysis.file_analysis import FileAnalyser
+from statepin.analysis.file_analysis import Analyser
+from statepin.analysis.frameworks import node_cache
 from statepin.analysis.project import build_model
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.summary import Role
+from statepin.analysis.worklist import Worklist
 from statepin.rules.catalogue import RULES, check_model
 from statepin.source.files.tree import MemoryTree
 from statepin.source.files.words import words_in
 from statepin.source.syntax import parsing
+from statepin.source.syntax.source_file import SourceFile
 from tests.analysis.projects import edit, edit_around, random_project
 
 
@@ -35,11 +37,15 @@ def test_a_cached_run_equals_an_uncached_one_after_any_edits(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_skipping_files_changes_no_finding(seed, monkeypatch):
-    def every_word(analysis, path):
-        words = words_in(analysis.files.get(path).text)
-        return dict.fromkeys(words, Role.TAKES)
+def test_skipping_files_and_reusing_nodes_changes_no_finding(seed, monkeypatch):
+    def every_file(worklist, named):
+        return [path for path in worklist._tree.paths if path.endswith(".py")]
 
+    def every_word(analyser, path, imported):
+        words = words_in(analyser.codebase.files.get(path).text)
+        return summary(analyser, path, dict.fromkeys(words, Role.GIVES_INPUT))
+
+    summary = Analyser.summary
     random = Random(seed)
     rules = set()
     for _ in range(15):
@@ -47,7 +53,10 @@ def test_skipping_files_changes_no_finding(seed, monkeypatch):
         edit(files, random)
         chosen = findings(build_model(MemoryTree(files)))
         with monkeypatch.context() as patch:
-            patch.setattr(selection.Analysis, "_seeds", every_word)
+            patch.setattr(Worklist, "_starting_files", every_file)
+            patch.setattr(Analyser, "summary", every_word)
+            patch.setattr(SourceFile, "_may_use", lambda *_: True)
+            patch.setattr(node_cache, "_matching", lambda *_: None)
             assert chosen == findings(build_model(MemoryTree(files))), files
         rules.update(rule for rule, _, _ in chosen)
     assert "subclass-instance" in rules
@@ -65,14 +74,14 @@ def test_a_cached_run_sees_a_module_start_to_fill_a_list_that_it_imports(tmp_pat
     assert not build_model(MemoryTree(files), cache_dir=tmp_path).graphs[0].all_nodes_known
 
 
-def test_a_new_file_leaves_the_surveys_that_never_looked_for_it(monkeypatch, tmp_path):
-    files, surveyed, survey = sound_project(), [], FileAnalyser.survey
+def test_a_new_file_leaves_the_summaries_that_never_looked_for_it(monkeypatch, tmp_path):
+    files, analysed, summary = sound_project(), [], Analyser.summary
     model = build_model(MemoryTree(files), cache_dir=tmp_path)
-    monkeypatch.setattr(FileAnalyser, "survey", lambda self: surveyed.append(self) or survey(self))
+    monkeypatch.setattr(Analyser, "summary", lambda *given: analysed.append(given) or summary(*given))
     assert build_model(MemoryTree(files | {"note.py": ""}), cache_dir=tmp_path).graphs == model.graphs
-    assert not surveyed
+    assert not analysed
     build_model(MemoryTree(files | {"pkg/base.py": ""}), cache_dir=tmp_path)
-    assert surveyed
+    assert analysed
 
 
 @pytest.fixture

@@ -8,10 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from statepin.analysis import worklist as selection
 from statepin.checker import lint
-from statepin.checker import run as runs
-from statepin.source.files.tree import MOST_SYNTAX_CHECKS
 from tests.analysis import projects
 from tests.project import CALLER, CHILD, FIELD_VERSION, GRAPH, INVALID, PARENT, SHADOWED, SUBCLASS
 
@@ -61,17 +58,21 @@ def test_in_a_large_project_unrelated_files_and_imports_come_and_go_and_run_no_r
     assert project.places() == []
 
 
-def test_a_project_that_becomes_small_has_all_its_syntax_checked(project):
-    project.write({"broken.py": "def ("} | {f"m{number}.py": "" for number in range(MOST_SYNTAX_CHECKS)})
-    assert project.run("check").status == 0
-    os.remove("m0.py")
+@pytest.mark.parametrize("others", [0, 250])
+def test_syntax_errors_are_reported_in_what_is_named_or_read_whatever_the_size(project, others):
+    project.write(
+        {"app.py": CALLER, "broken.py": "def ("} | {f"m{number}.py": "" for number in range(others)}
+    )
+    assert project.run("check").status == 1
+    assert project.run("check", "broken.py").status == 2
+    project.write({"app.py": CALLER + "# padding\n" * 2_000 + "def unused():\n    x = = 1\n"})
     assert project.run("check").status == 2
+    project.write({"app.py": "from broken import S\nfrom langgraph.graph import StateGraph\nStateGraph(S)\n"})
+    assert "broken.py:1" in project.run("check").err
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_cached_run_of_a_large_project_equals_an_uncached_one(project, monkeypatch, lints, seed):
-    for module in (runs, selection):
-        monkeypatch.setattr(module, "MOST_SYNTAX_CHECKS", 0)
+def test_a_cached_run_equals_an_uncached_one_as_modules_change(project, lints, seed):
     chance, repeats = random.Random(seed), 0
     files = projects.random_project(chance) | {"other.py": "class Mixin: ...\n"}
     project.write({"pyproject.toml": "[tool.statepin]\nassume-checkpointed = true"})

@@ -2,10 +2,10 @@
 
 import textwrap
 
-from statepin.analysis.project import build_model, find_class
-from statepin.checker.baseline.unseen import with_unseen_builders
+from statepin.analysis.lookup import SourceLookup
+from statepin.analysis.project import build_model
 from statepin.evolution.accepting import causes
-from statepin.evolution.comparison import compare, lookups, with_imports
+from statepin.evolution.comparison import compare, lookups, with_imports, with_unseen_builders
 from statepin.evolution.history import advance
 from statepin.evolution.lock.capture import capture, graph_ids
 from statepin.evolution.lock.reader import loads
@@ -92,8 +92,11 @@ def _tree(files):
 def _compared(snapshot, files):
     tree = _tree(files)
     new = build_model(tree)
-    comparison = with_unseen_builders(compare(snapshot, new), tree, new)
-    imports = {(path, name): find_class(tree, path, *import_name(name)) for path, name in lookups(comparison)}
+    source = SourceLookup(tree, (), set())
+    comparison = with_unseen_builders(compare(snapshot, new), new, source.find_added_node)
+    imports = {
+        (path, name): source.find_class(path, *import_name(name)) for path, name in lookups(comparison)
+    }
     return with_imports(comparison, imports), new
 
 

@@ -1,15 +1,17 @@
-"""Runs the parts of one file that hold a name in play, and reads the graphs that they build or use.
+"""Analyses one file: runs the parts that use a tracked name, and reads the graphs that they build or use.
 
-Each file gets a resolver of its own, so its survey depends only on the files that it opens.
+Each file gets a resolver of its own, so its summary depends only on the files that it opens.
 """
 
 from collections.abc import Mapping
 
-from statepin.analysis.frameworks import CLASS_ATTRIBUTES, ENTRY_NAMES, GRAPH_METHODS
+from statepin.analysis.frameworks import CLASS_ATTRIBUTES, ENTRY_NAMES, GRAPH_METHODS, KEYWORDS
+from statepin.analysis.frameworks.builders import Builder, Compiled
+from statepin.analysis.frameworks.node_cache import SharedResults
 from statepin.analysis.frameworks.registry import Registry
 from statepin.analysis.resolve import attributes, functions, modules, objects
-from statepin.analysis.resolve.imports import ImportRoots, is_test
-from statepin.analysis.resolve.resolver import Memory, Resolver
+from statepin.analysis.resolve.imports import ImportRoots
+from statepin.analysis.resolve.resolver import Codebase, Resolver
 from statepin.analysis.resolve.values import (
     Attribute,
     Class,
@@ -25,73 +27,98 @@ from statepin.analysis.resolve.values import (
 from statepin.analysis.summary import FileSummary, GraphVariant, Role
 from statepin.analysis.variants import VariantReader
 from statepin.model.project import Unresolved
-from statepin.source.files.tree import SOURCE_SUFFIXES
-from statepin.source.syntax.source_file import SourceFiles, Span
+from statepin.source.files.tree import SOURCE_SUFFIXES, SourceTree
+from statepin.source.syntax.source_file import SourceFiles
 
 
-def new_resolver(
-    files: SourceFiles, roots: ImportRoots, path: str, shared: Memory
-) -> tuple[Resolver, Registry]:
-    resolver = Resolver(files, roots, path, shared)
-    resolver.frameworks = registry = Registry(resolver)
-    return resolver, registry
+class Analyser:
+    """Analyses the files of one run, which share their IR and the results of their nodes."""
+
+    def __init__(self, tree: SourceTree, roots: ImportRoots, fillers: dict[str, list[str]]) -> None:
+        self.codebase = Codebase(SourceFiles(tree), roots, fillers)
+        self._node_results: SharedResults = {}
+
+    def new_resolver(self, path: str) -> tuple[Resolver, Registry]:
+        """Returns a resolver for a main file, with the frameworks that it asks."""
+        resolver = Resolver(self.codebase, path)
+        resolver.frameworks = registry = Registry(resolver, self._node_results)
+        return resolver, registry
+
+    def summary(self, path: str, imported: Mapping[str, Role]) -> FileSummary:
+        """Analyses a file, given the tracked names that it may have imported."""
+        return _FileAnalysis(*self.new_resolver(path)).run(imported)
 
 
-class FileAnalyser:
-    def __init__(
-        self, files: SourceFiles, roots: ImportRoots, path: str, names: Mapping[str, Role], shared: Memory
-    ) -> None:
-        self._resolver, self._registry = new_resolver(files, roots, path, shared)
-        self._file = self._resolver.file(path)
-        self._names = self._resolver.tracked_names
+class _FileAnalysis:
+    def __init__(self, resolver: Resolver, registry: Registry) -> None:
+        self._resolver = resolver
+        self._registry = registry
+        self._file = resolver.file(resolver.main)
+        self._names = resolver.tracked_names
         self._roles: dict[str, Role] = {}
         self._methods: set[str] = set()
         self._visited: set[object] = set()
         self._results: list[tuple[Value, str, Class | None]] = []
-        """What each function or method gave. If that is a graph, its name is in play."""
+        """What each function or method gave. If that is a graph, its name is tracked."""
         self._gave_up: list[Unresolved] = []
-        for name, role in names.items():
-            if role is Role.SHAPES and is_test(path):
-                self._resolver.shunned_names.add(name)
-            self._track(name, role)
 
-    def survey(self) -> FileSummary:
+    def run(self, imported: Mapping[str, Role]) -> FileSummary:
         name = self._file.path.rpartition("/")[2]
-        if name.endswith(SOURCE_SUFFIXES):
-            modules.module_scope(self._resolver, self._file.path)
-        else:
+        if not name.endswith(SOURCE_SUFFIXES):
             for adapter in self._registry.all_adapters():
                 if adapter.manifest == name:
                     adapter.read_manifest(self._file)
+        elif self._start_tracking(imported):
+            modules.module_scope(self._resolver, self._file.path)
         reader = VariantReader(self._resolver, self._registry)
         while True:
             before = self._progress()
             self._spread()
             if before == self._progress():
                 variants = reader.read()
-                self._open_functions()
+                self._track_open_functions()
                 if before == self._progress():
-                    return self._result(variants)
+                    return self._summary(variants)
+
+    def _start_tracking(self, imported: Mapping[str, Role]) -> bool:
+        """Tracks the names that the code really uses, and says whether there is anything to analyse."""
+        file, statements = self._file, self._file.statements
+        roles = dict(imported)
+        for keyword, names in KEYWORDS.items():
+            if (
+                names
+                and keyword in file.text
+                and file.uses(statements, {*names} if keyword in names else {keyword})
+            ):
+                roles = dict.fromkeys(names, Role.GIVES_GRAPH) | roles
+        top_level = file.usage(statements)
+        takes_all = "*" in top_level.attributes
+        used = {name for name in roles if (takes_all and name in imported) or file.uses(statements, {name})}
+        for name, role in roles.items():
+            if name in used or (used and name in imported and file.path.endswith("__init__.py")):
+                self._track(name, role)
+        return bool(self._names) or top_level.has_any(CLASS_ATTRIBUTES)
 
     def _progress(self) -> tuple[int, int]:
         return len(self._names), len(self._visited)
 
-    def _track(self, name: str, role: Role = Role.LEADS, owner: Class | None = None) -> None:
+    def _track(self, name: str, role: Role = Role.GIVES_GRAPH, owner: Class | None = None) -> None:
         """With an owner, the name is that of one of its methods."""
         if owner:
-            self._track(owner.name, role if name == "__init__" else Role.LEADS)
+            self._track(owner.name, role if name == "__init__" else Role.GIVES_GRAPH)
         # Such a method is followed through the object that holds the graph, and its name is everywhere.
         if not (owner and (name.startswith("__") or name in GRAPH_METHODS or hasattr(dict, name))):
             self._names.add(name)
             self._roles[name] = max(role, self._roles.get(name, role))
             self._methods.update([name] if owner else [])
-            self._resolver.open_names.update([name] if role is not Role.LEADS else [])
+            self._resolver.specialising_names.update([name] if role is not Role.GIVES_GRAPH else [])
 
     def _spread(self) -> None:
+        """Runs all that uses a tracked name, and tracks each name that turns out to lead to a graph."""
         resolver = self._resolver
         for name in sorted(self._names & resolver.deferred_calls.keys()):
             for call in resolver.deferred_calls.pop(name):
-                if name in resolver.open_names:
+                if name in resolver.specialising_names:
                     call.context = call.context._replace(specialised_at=call.site)
                 resolver.begin_task()
                 resolver.options(call)
@@ -99,7 +126,7 @@ class FileAnalyser:
         for name, value in scope.names.items() if scope else ():
             if self._leads_to_graph(value):
                 # An alias has the role of the name that it stands for.
-                self._track(name, self._roles.get(_name_of(value), Role.LEADS))
+                self._track(name, self._roles.get(_name_of(value), Role.GIVES_GRAPH))
         for each in resolver.definitions:
             if isinstance(each, Class):
                 self._visit_class(each)
@@ -125,18 +152,20 @@ class FileAnalyser:
                 waiting += alternatives(each)
         return False
 
-    def _matters(self, definition: Definition, *, verbs: bool) -> bool:
-        """With `verbs`, it may hold a graph without naming it: through `self`, or a function around it."""
-        mentions, site = self._resolver.mentions, definition.site
-        if not mentions(site, self._names, verbs=verbs):
-            return False
-        # Nothing calls a test, so one that builds, shapes and runs no graph can add nothing.
-        active = self._names & ENTRY_NAMES | self._resolver.open_names - self._resolver.shunned_names
-        return not definition.statement.name.startswith("test_") or mentions(site, active, verbs=True)
+    def _matters(self, definition: Definition, *, may_hold_graph: bool) -> bool:
+        """A function may hold a graph without naming it: through `self`, or a function around it."""
+        scope, statement = definition.scope, definition.statement
+        if statement.name in self._names:
+            return True
+        if self._resolver.uses_tracked(scope, statement, or_graph_methods=may_hold_graph):
+            return True
+        outer = scope.file.usage(statement).variables if scope.parent and not scope.owner else ()
+        held = [each for name in outer if (value := scope.local(name)) for each in followed_natives(value, 0)]
+        return any(isinstance(each, Builder | Compiled) for each in held)
 
     def _visit_function(self, definition: Definition) -> None:
         is_nested = definition.scope.parent is not None
-        if definition.site.key in self._visited or not self._matters(definition, verbs=is_nested):
+        if definition.site.key in self._visited or not self._matters(definition, may_hold_graph=is_nested):
             return
         self._visited.add(definition.site.key)
         function = functions.undecorated(self._resolver, definition)
@@ -146,27 +175,26 @@ class FileAnalyser:
 
     def _visit_class(self, cls: Class) -> None:
         resolver = self._resolver
-        site = Span(self._file, cls.definition.start, cls.definition.end)
-        if not (resolver.mentions(site, self._names) or resolver.mentions(site, CLASS_ATTRIBUTES)):
+        if not (
+            cls.name in self._names
+            or resolver.uses_tracked(cls.scope, cls.definition)
+            or self._file.uses(cls.definition, CLASS_ATTRIBUTES)
+        ):
             return
         if cls not in self._visited:
             self._visited.add(cls)
             resolver.begin_task()
             for adapter in self._registry.adapters_of(cls):
                 if adapter.examine(cls):
-                    self._track(cls.name, Role.TAKES)
+                    self._track(cls.name, Role.GIVES_INPUT)
         holds_graph = any(each.name in self._names for each in objects.own_classes(resolver, cls))
         for name, method in objects.methods_of(resolver, cls).items():
-            key = (cls.site.key, name)
-            # A method from another file has had its own survey, but may build another graph for this class.
+            if (cls.site.key, name) in self._visited:
+                continue
+            # A method from another file has been analysed there, but may build another graph for this class.
             is_own = method.scope.file is self._file
-            matters = (
-                self._matters(method, verbs=holds_graph)
-                if is_own
-                else resolver.mentions(method.site, ENTRY_NAMES)
-            )
-            if matters and key not in self._visited:
-                self._visited.add(key)
+            if self._matters(method, may_hold_graph=holds_graph) if is_own else method.uses(ENTRY_NAMES):
+                self._visited.add((cls.site.key, name))
                 self._run(method, cls)
         if cls.abstract_instance and followed_natives(cls.abstract_instance):
             self._track(cls.name)
@@ -177,7 +205,7 @@ class FileAnalyser:
         if key not in self._visited:
             self._visited.add(key)
             for name, method in objects.methods_of(self._resolver, holder.of).items():
-                if name != "__init__" and self._resolver.mentions(method.site, ENTRY_NAMES, verbs=True):
+                if name != "__init__" and method.uses(ENTRY_NAMES, GRAPH_METHODS):
                     self._resolver.begin_task()
                     functions.run_alone(self._resolver, method, holder)
 
@@ -196,11 +224,11 @@ class FileAnalyser:
                 Unresolved(definition.site.location, f"{name} takes too many steps to follow")
             )
 
-    def _open_functions(self) -> None:
+    def _track_open_functions(self) -> None:
         discoveries = self._registry.discoveries
         for role, found in (
-            (Role.TAKES, discoveries.open_functions),
-            (Role.SHAPES, discoveries.shaping_functions),
+            (Role.GIVES_INPUT, discoveries.open_functions),
+            (Role.SHAPES_GRAPH, discoveries.shaping_functions),
         ):
             for function in found:
                 name, owner = function.definition.name, function.scope.owner
@@ -208,9 +236,9 @@ class FileAnalyser:
                     self._track(name, role, owner)
                 # What a constructor is given may reach the graph that any method builds.
                 for method in list(self._methods) if name == "__init__" else ():
-                    self._track(method, Role.TAKES, owner)
+                    self._track(method, Role.GIVES_INPUT, owner)
 
-    def _result(self, variants: tuple[GraphVariant, ...]) -> FileSummary:
+    def _summary(self, variants: tuple[GraphVariant, ...]) -> FileSummary:
         discoveries, opened = self._registry.discoveries, self._resolver.opened
         scope = self._resolver.scopes.get(self._file.path)
         roles = sorted(self._roles.items())

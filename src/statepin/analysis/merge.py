@@ -1,4 +1,4 @@
-"""Many files' variants of graphs as one model."""
+"""Merges the variants of each graph, from every file's summary, into one model."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,11 +14,12 @@ Conditional = TypeVar("Conditional", Node, Edge, Migration, Checkpointer)
 Part = TypeVar("Part")
 
 
-def merge(surveys: Sequence[FileSummary], *, assume_checkpointed: bool) -> Model:
+def merge(summaries: Sequence[FileSummary], *, assume_checkpointed: bool) -> Model:
+    """Returns the model. A part that only some variants have is marked as one more branch."""
     by_key: dict[str, list[GraphVariant]] = defaultdict(list)
-    absorbed = {key for survey in surveys for key in survey.absorbed}
-    for survey in surveys:
-        for variant in survey.variants:
+    absorbed = {key for summary in summaries for key in summary.absorbed}
+    for summary in summaries:
+        for variant in summary.variants:
             if variant.graph.key not in absorbed:
                 by_key[variant.graph.key].append(variant)
     graphs = _with_annotated_uses(
@@ -29,13 +30,13 @@ def merge(surveys: Sequence[FileSummary], *, assume_checkpointed: bool) -> Model
     settled = {each.graph.location for group in by_key.values() for each in group if not each.provisional}
     unresolved = {
         each.location: each
-        for survey in surveys
-        for each in survey.unresolved
+        for summary in summaries
+        for each in summary.unresolved
         if not (
             each.awaits_caller and (each.graph in declared if each.hides_graph else each.graph in settled)
         )
     }
-    state_classes = _unique(schema for survey in surveys for schema in survey.state_classes)
+    state_classes = _unique(schema for summary in summaries for schema in summary.state_classes)
     return Model(
         graphs=tuple(sorted(graphs, key=lambda graph: (graph.location, graph.key))),
         state_classes=tuple(sorted(state_classes, key=lambda schema: schema.key)),

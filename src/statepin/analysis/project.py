@@ -1,19 +1,17 @@
-"""The questions that the front ends ask of a project."""
+"""The entry point of the analysis: a tree of files goes in, and a model comes out."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from statepin.analysis.frameworks import FOREIGN_PACKAGES, KEYWORDS
+from statepin.analysis.frameworks import KEYWORDS
 from statepin.analysis.merge import merge
-from statepin.analysis.resolve.imports import ImportRoots
-from statepin.analysis.worklist import Analysis
+from statepin.analysis.worklist import Worklist
 from statepin.model.project import Model
 from statepin.source.files.cache import Cache
 from statepin.source.files.disk import is_under
 from statepin.source.files.index import FileIndex
 from statepin.source.files.tree import SourceTree
 from statepin.source.syntax.limits import with_deep_stack
-from statepin.source.syntax.source_file import SourceFiles
 
 
 def build_model(
@@ -25,45 +23,16 @@ def build_model(
     within: Sequence[str] = ("",),
     index: FileIndex | None = None,
 ) -> Model:
-    """`within` holds the files and folders that the user asked about. Names resolve across the whole tree."""
+    """Returns the model of a whole tree, with the problems of what bears on the paths in `within`."""
 
     def build() -> Model:
         cache = Cache(cache_dir)
-        analysis = Analysis(tree, source_roots, cache, index or FileIndex(tree, cache, KEYWORDS))
-        surveys = analysis.surveys()
+        worklist = Worklist(tree, source_roots, cache, index or FileIndex(tree, cache, KEYWORDS))
+        summaries = worklist.summaries(within)
         # A file that has no link to those that were asked about can't change what is said of them.
-        bearing = [each for each in surveys if any(is_under(path, within) for path, _ in each.digests)]
-        problems = {problem for survey in bearing for problem in survey.problems}
-        problems.update(analysis.other_problems(within))
-        analysis.files.save()
+        bearing = [each for each in summaries if any(is_under(path, within) for path, _ in each.digests)]
+        problems = {problem for summary in bearing for problem in summary.problems}
         ordered = sorted(problems, key=lambda each: (each.path, each.cell, each.line, each.message))
-        model = merge(surveys, assume_checkpointed=assume_checkpointed)
-        return model._replace(problems=tuple(ordered), basis=analysis.basis())
+        return merge(summaries, assume_checkpointed=assume_checkpointed)._replace(problems=tuple(ordered))
 
     return with_deep_stack(build)
-
-
-def find_class(
-    tree: SourceTree,
-    near_path: str,
-    module: str,
-    qualified_name: str,
-    *,
-    source_roots: Sequence[str] = (),
-    cache_dir: Path | None = None,
-) -> str | None:
-    """The `Schema.key` of the class that a dotted name imports, as seen from a file."""
-    from statepin.analysis.file_analysis import new_resolver
-    from statepin.analysis.resolve.values import Call, Class, Imported, Value
-    from statepin.source.syntax.source_file import Span
-
-    def find() -> str | None:
-        roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        resolver, _ = new_resolver(SourceFiles(tree, Cache(cache_dir)), roots, near_path, {})
-        value: Value = Imported(near_path, module or "?")
-        for name in qualified_name.split("."):
-            value = resolver.attribute(value, name, Span(resolver.file(near_path), 0, 0))
-        found = resolver.only(value)
-        return found.site.key if isinstance(found, Class | Call) else None
-
-    return with_deep_stack(find)

@@ -1,4 +1,4 @@
-"""What the survey of one file gives. It is cached, so it holds only plain values."""
+"""The result of analysing one file. It is cached, so it holds only plain values."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from statepin.model.schema import Schema
 
 
 class Role(IntEnum):
-    """Why a name is in play. Each role includes those before it."""
+    """Why a name is tracked. Each role includes those before it."""
 
-    LEADS = 0
-    """It holds or gives a graph."""
-    TAKES = 1
-    """Every use of it must be seen: a state class, or a function whose argument is a graph's input."""
-    SHAPES = 2
+    GIVES_GRAPH = 0
+    """It holds or returns a graph."""
+    GIVES_INPUT = 1
+    """It is a state class, or a function whose argument is a graph's input."""
+    SHAPES_GRAPH = 2
     """Its arguments reach a graph's schemas, nodes or migrations."""
 
 
@@ -27,16 +27,18 @@ class GraphVariant(NamedTuple):
     provisional: bool
     """Whether its schema or nodes depend on a caller that wasn't seen."""
     whole: bool
-    """False if it only says how the graph is used, and leaves its nodes to another survey."""
+    """False if it only says how the graph is used, and leaves its nodes to the file that builds it."""
 
 
 class FileSummary(NamedTuple):
+    """The graphs that one file builds or uses, and the names that it offers to its importers."""
+
     digests: tuple[tuple[str, str], ...]
-    """Each file that was opened. The survey holds for as long as they are unchanged."""
+    """Each file that was opened. The summary holds for as long as they are unchanged."""
     sought: frozenset[str]
-    """The last word of each module that was looked for. A file of that name may yet come or go."""
+    """The modules that were looked for, and the globals that others may add to. Either may come or go."""
     exports: tuple[tuple[str, Role], ...]
-    """The file's globals that are in play."""
+    """The file's globals that are tracked."""
     methods: tuple[tuple[str, Role], ...]
     """Their methods that are."""
     variants: tuple[GraphVariant, ...]

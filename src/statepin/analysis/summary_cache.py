@@ -1,16 +1,16 @@
-"""Surveys from earlier runs. One holds while its imports lead to the same files, and those are unchanged."""
+"""Keeps each file's summary between runs, for as long as its imports lead to the same, unchanged files."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 
+from statepin.analysis.codec import Codec
 from statepin.analysis.frameworks import FRAMEWORK_PACKAGES
 from statepin.analysis.summary import FileSummary, Role
 from statepin.model.behaviour import Behaviour
 from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema
 from statepin.source.files.cache import Cache
-from statepin.source.files.codec import SharingCodec
 from statepin.source.files.import_paths import ImportPaths
 from statepin.source.files.index import FileIndex, digest_of_values
 
@@ -21,34 +21,42 @@ _FRAMEWORKS = {
 
 
 class SummaryCache:
+    """The summaries in a cache folder."""
+
     def __init__(self, cache: Cache, index: FileIndex, paths: ImportPaths, settings: object) -> None:
-        """The settings are all else that a survey rests on."""
+        """The settings are all else that a summary rests on."""
         self._cache = cache
         self._index = index
         self._paths = paths
         self._settings = settings
-        self._codec = SharingCodec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
+        self._fillers = sorted(index.fillers().items())
+        self._codec = Codec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
 
     def get(self, path: str, names: Mapping[str, Role]) -> FileSummary | None:
+        """Returns the summary of a file with these tracked names, if one is stored and still holds."""
         heading, _, stored = (self._cache.get(_label(path, names)) or b"").partition(b"\n")
         try:
-            survey: FileSummary = self._codec.loads(stored)
+            summary: FileSummary = self._codec.loads(stored)
         except ValueError:
             return None
-        is_current = all(digest and self._index.digest(opened) == digest for opened, digest in survey.digests)
-        return survey if is_current and heading == self._heading(survey) else None
+        is_current = all(
+            digest and self._index.digest(opened) == digest for opened, digest in summary.digests
+        )
+        return summary if is_current and heading == self._heading(summary) else None
 
-    def put(self, path: str, names: Mapping[str, Role], survey: FileSummary) -> None:
+    def put(self, path: str, names: Mapping[str, Role], summary: FileSummary) -> None:
+        """Stores a summary, unless it has a problem."""
         # A problem may pass, as a lack of memory does.
-        if self._cache.folder is not None and not survey.problems:
+        if self._cache.folder is not None and not summary.problems:
             with suppress(ValueError):
                 self._cache.put(
-                    _label(path, names), self._heading(survey) + b"\n" + self._codec.dumps(survey)
+                    _label(path, names), self._heading(summary) + b"\n" + self._codec.dumps(summary)
                 )
 
-    def _heading(self, survey: FileSummary) -> bytes:
-        return digest_of_values(self._settings, self._paths.digest(survey.sought)).encode()
+    def _heading(self, summary: FileSummary) -> bytes:
+        fillers = [each for each in self._fillers if each[0] in summary.sought]
+        return digest_of_values(self._settings, fillers, self._paths.digest(summary.sought)).encode()
 
 
 def _label(path: str, names: Mapping[str, Role]) -> str:
-    return f"survey {path} {' '.join(f'{name}={role}' for name, role in sorted(names.items()))}"
+    return f"summary {path} {' '.join(f'{name}={role}' for name, role in sorted(names.items()))}"

@@ -1,29 +1,29 @@
-"""Reads the builders that one survey has met."""
+"""Reads each builder that the analysis of one file has met, as a variant of a graph."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
 from dataclasses import replace
 
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import bare_graph, declared_state
 from statepin.analysis.frameworks.registry import Registry
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Class, Const, Definition, Function, Value, alternatives
+from statepin.analysis.resolve.values import Call
 from statepin.analysis.summary import GraphVariant
 
 _MOST_GENERATIONS = 2
-_MOST_LOOKALIKES = 3
 
 
 class VariantReader:
+    """Turns the recorded builders into graphs. It may be asked again as more are found."""
+
     def __init__(self, resolver: Resolver, registry: Registry) -> None:
         self._resolver = resolver
         self._registry = registry
         self._generations: dict[Builder, int] = {}
         self._whole: dict[Builder, bool] = {}
-        self._lookalikes: Counter[Hashable] = Counter()
 
     def read(self) -> tuple[GraphVariant, ...]:
+        """Returns the distinct variants of every graph so far."""
         builders = self._registry.discoveries.builders
         # Reading a graph runs its nodes, which may build or invoke more graphs, and those more again.
         for builder in builders:
@@ -63,29 +63,13 @@ class VariantReader:
         return GraphVariant(graph, provisional, is_whole)
 
     def _is_read_whole(self, builder: Builder) -> bool:
-        """Not if its own file's survey reads the same nodes, or this one has read them several times."""
+        """Not if the main file has no hand in it, since the file that builds it reads the same nodes."""
         if builder not in self._whole:
-            made = [
-                *([builder.declaration] if builder.declaration else []),
-                *(call for _, call in builder.steps),
-            ]
-            main = self._resolver.main
-            if made and not any(call.context.specialised_at or call.site.file.path == main for call in made):
-                return False
-            state = self._resolver.options(builder.state.value) if builder.state else ()
-            look = (builder.site, *map(_look_of, state), *(each for call in made for each in _looks(call)))
-            self._lookalikes[look] += 1
-            self._whole[builder] = self._lookalikes[look] <= _MOST_LOOKALIKES
+            calls = [call for _, call in builder.steps]
+            if builder.declaration:
+                calls.append(builder.declaration)
+            self._whole[builder] = not calls or any(map(self._is_from_main_file, calls))
         return self._whole[builder]
 
-
-def _looks(call: Call) -> Iterator[Hashable]:
-    """Where a call is, what steered it, and what it was given, at a glance."""
-    yield call.site, call.context.specialised_at
-    yield from (_look_of(each) for value in call.arguments.values() for each in alternatives(value))
-
-
-def _look_of(value: Value) -> Hashable:
-    if isinstance(value, Const):
-        return value.value
-    return value.site if isinstance(value, Class | Function | Definition) else None
+    def _is_from_main_file(self, call: Call) -> bool:
+        return call.context.specialised_at is not None or call.site.file.path == self._resolver.main

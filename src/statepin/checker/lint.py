@@ -30,8 +30,6 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     selection = Selection(workspace.settings, request, has_baseline=has_baseline)
     model = workspace.model()
     marked = set(filter(workspace.covers, workspace.index.with_suppressions()))
-    # The index skims every file. What is read from here on bears on the result, and a cache must know it.
-    workspace.tree.opened.clear()
     found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
     notes: list[str] = []
     if has_baseline:

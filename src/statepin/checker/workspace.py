@@ -18,6 +18,7 @@ from statepin.source.files.tree import SourceTree, is_wanted
 from statepin.source.files.walk import LOCK_NAME, parent_of, way_down
 
 if TYPE_CHECKING:
+    from statepin.analysis.lookup import SourceLookup
     from statepin.model.project import Model
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -57,8 +58,6 @@ class Workspace:
                 if path.is_relative_to(root)
             },
         )
-        self.rests_on_every_path = False
-        """Set when something was looked for among the files that the model's basis doesn't cover."""
         self._model: Model | None = None
         self._overlays = overlays or {}
         self._options: dict[str, Any] = {
@@ -136,6 +135,12 @@ class Workspace:
             within=within,
             index=self.index if tree is self.tree else None,
         )
+
+    def lookup_in(self, tree: SourceTree) -> "SourceLookup":
+        """Returns a way to look single names up in any version of the project."""
+        from statepin.analysis.lookup import SourceLookup
+
+        return SourceLookup(tree, self.settings.source_roots, self.index.consulted.modules)
 
     @cached_property
     def index(self) -> FileIndex:

@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     name, lock = workspace.display(LOCK_NAME), read_lock(workspace)
     model = _sound_model(workspace)
     before = lock or Snapshot()
-    comparison = compare_in(workspace, workspace.tree, workspace.cache_dir, before, model)
+    comparison = compare_in(workspace, workspace.tree, before, model)
     found = _selected(workspace, comparison, model, [each for each in before.accepted if each.pending])
     accepted = [*before.accepted, *_accept(args, workspace, model, before, found)]
     for inner in with_subprojects(workspace.subprojects()):
@@ -130,7 +130,7 @@ def _accept(
     known = {cause.id: cause for cause in found}
     if args.against is not None:
         snapshot, earlier, _ = read_revision(workspace, args.against)
-        comparison = compare_in(workspace, workspace.tree, workspace.cache_dir, snapshot, model)
+        comparison = compare_in(workspace, workspace.tree, snapshot, model)
         since = _selected(workspace, comparison, model, accepted_since(earlier.accepted, lock.accepted))
         known |= {cause.id: cause for cause in since}
     done = {each.id for each in lock.accepted}

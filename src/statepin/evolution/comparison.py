@@ -1,14 +1,15 @@
 """Pairs each graph of a baseline with the graph that it has become."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
 from statepin.evolution.change import Change, Comparison
-from statepin.evolution.diff.identity import match_graphs
+from statepin.evolution.diff.identity import HiddenGraph, match_graphs
 from statepin.evolution.lock.capture import stored_name
 from statepin.evolution.lock.snapshot import Snapshot, StoredGraph, unnumbered
 from statepin.model.graph import Graph
+from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import SchemaKind
 
@@ -34,6 +35,22 @@ def compare(snapshot: Snapshot, model: Model) -> Comparison:
         tuple(each for each in matching.hidden if each.old.id not in paired),
         tuple(each for each in matching.deleted if each.id not in paired),
     )
+
+
+def with_unseen_builders(
+    comparison: Comparison, model: Model, find_added_node: Callable[[str, Collection[str]], Location | None]
+) -> Comparison:
+    """Takes a graph to be hidden, and not deleted, while its file still adds one of its nodes."""
+    followed = {node.location.path for graph in model.graphs for node in graph.nodes}
+    hidden, deleted = list(comparison.hidden), []
+    for old in comparison.deleted:
+        if old.path not in followed and (
+            place := find_added_node(old.path, {node.name for node in old.nodes})
+        ):
+            hidden.append(HiddenGraph(old, place, "its nodes are added to a builder that can't be followed"))
+        else:
+            deleted.append(old)
+    return replace(comparison, hidden=tuple(hidden), deleted=tuple(deleted))
 
 
 def lookups(comparison: Comparison) -> set[tuple[str, str]]:

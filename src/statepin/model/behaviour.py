@@ -1,4 +1,4 @@
-"""What a node or a router does with the state."""
+"""Describes what a node or a router does: its reads, writes, mutations and calls."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -7,9 +7,12 @@ from typing import NamedTuple
 from statepin.model.finding import Edit
 from statepin.model.location import Branches, Location
 from statepin.model.saving import Shape
+from statepin.model.types import Type
 
 
 class Read(NamedTuple):
+    """One read of a key."""
+
     key: str
     location: Location
     guarded: bool
@@ -26,12 +29,12 @@ class Identity(StrEnum):
     FRESH = "fresh"
     """Made in a way that may differ from one call to the next."""
     STABLE = "stable"
-    """Made only of constants and of the state keys in `Write.sources`."""
+    """Made only of constants and of the state keys in `Contents.sources`."""
     UNKNOWN = "unknown"
 
 
 def id_name(candidates: frozenset[str], present: Iterable[str | None]) -> str:
-    """Which of a record's members is its id. A plain `id` wins over any longer name."""
+    """Returns which of a record's members is its id. A plain `id` wins over any longer name."""
     return min(sorted(candidates.intersection(present)), key=len, default="id")
 
 
@@ -53,32 +56,67 @@ class LiveObject(NamedTuple):
     """Its class, if that is one of the project's."""
 
 
+class Contents(NamedTuple):
+    """What is known of a value that is written."""
+
+    type: Type | None = None
+    """None if it isn't known."""
+    sources: frozenset[str] = frozenset()
+    """The state keys that the value (for records with ids, the id) is made from. `*` is the whole state."""
+    identity: Identity = Identity.UNKNOWN
+    echoes: bool = False
+    """Whether it holds what the same key held already, or some of it."""
+    without_echo: Edit | None = None
+    """The edit that leaves only what is new."""
+    is_literal_text: bool = False
+    """Whether all that it brings is text that is written out in the source."""
+    removal: Location | None = None
+    """Where a message in it that asks for a removal is made."""
+    bulk: Bulk | None = None
+    live: LiveObject | None = None
+
+
 class Write(NamedTuple):
+    """One key of an update."""
+
     key: str
     location: Location
     """The value in the update."""
     key_location: Location
     when: Branches = frozenset()
-    echoes: bool = False
-    """Whether the value holds what the same key held already, or some of it."""
-    new_items: Edit | None = None
-    """For an echo, the edit that leaves only what is new."""
+    conditions: frozenset[str] = frozenset()
+    """The state keys that the tests on the way to it depend on."""
+    value: Contents = Contents()
     overwrites: bool = False
     """Whether it bypasses the reducer."""
     to_parent: bool = False
-    removal: Location | None = None
-    """Where a `RemoveMessage` in it is made."""
-    bulk: Bulk | None = None
-    live: LiveObject | None = None
-    identity: Identity = Identity.UNKNOWN
-    sources: frozenset[str] = frozenset()
-    """The state keys that the value (for records with ids, the id) is made from. `*` is the whole state."""
     branch: str = ""
     """The branch that makes it, in a node that always runs several side by side."""
-    conditions: frozenset[str] = frozenset()
-    """The state keys that the tests on the way to it depend on."""
-    placeholder: bool = False
-    """Whether all that it brings is text that is written out in the source."""
+
+
+class Handler(NamedTuple):
+    """An `except` clause, or a `with` statement that suppresses exceptions."""
+
+    location: Location
+    catches: tuple[str, ...]
+    """The bare name of each exception. A bare `except` is `BaseException`."""
+    raises: bool
+    """Whether it has a `raise` statement."""
+
+
+class CallSite(NamedTuple):
+    """A call that a node makes, itself or in a function that it calls."""
+
+    callee: str
+    """Its dotted name, such as `requests.post` or `sqlite3.connect().execute`. `?` is an unknown receiver."""
+    location: Location
+    when: Branches = frozenset()
+    loops: tuple[Location, ...] = ()
+    """Those around it, outermost first, in the functions that lead to it too."""
+    handlers: tuple[Handler, ...] = ()
+    """Those that cover it, likewise."""
+    depth: int = 0
+    """0 in the node's own body. The calls that a followed function makes come right after it, one deeper."""
 
 
 class StateReturn(NamedTuple):
@@ -90,6 +128,8 @@ class StateReturn(NamedTuple):
 
 
 class Mutation(NamedTuple):
+    """A change to the state that a node was given, made directly and not through an update."""
+
     key: str
     location: Location
     in_place: bool
@@ -102,10 +142,14 @@ class Mutation(NamedTuple):
 
 
 class Behaviour(NamedTuple):
+    """All that one function is seen to do when it is called with the state."""
+
     reads: tuple[Read, ...] = ()
     writes: tuple[Write, ...] = ()
     state_returns: tuple[StateReturn, ...] = ()
     mutations: tuple[Mutation, ...] = ()
+    calls: tuple[CallSite, ...] = ()
+    """In the order that they are made. Those on the state itself, and of pure builtins, are left out."""
     reads_unknown: bool = False
     """Whether it may read more than `reads`, since the state went where it couldn't be followed."""
     writes_unknown: bool = False

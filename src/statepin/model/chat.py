@@ -14,11 +14,14 @@ class ChatLibrary(NamedTuple):
     """The classes that some serializer has trouble with."""
     documents: tuple[str, ...]
     """The classes that hold a whole document."""
+    loader_suffix: str
     message_suffix: str
     any_message: str
     """The annotation under which each message keeps its own class."""
     removal: str
     """The message that asks for another to be removed."""
+    removal_markers: tuple[str, ...]
+    """The names and strings by which a reducer can tell such a message."""
     message_reducer: str
     """The reducer that honours a removal."""
     conversation_key: str

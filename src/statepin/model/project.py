@@ -23,22 +23,12 @@ class Unresolved(NamedTuple):
     """Whether it is a parameter, which a caller elsewhere may fill."""
 
 
-class Basis(NamedTuple):
-    """What in the project had a bearing on a model."""
-
-    files: frozenset[str] = frozenset()
-    """Those whose text was consulted."""
-    modules: frozenset[str] = frozenset()
-    """The last word of each module that was looked for."""
-    imports: frozenset[str] = frozenset()
-    """The modules' and globals' names whose importers were looked for."""
-
-
 class Model(NamedTuple):
+    """The graphs and state classes of one version of a project, and what couldn't be followed."""
+
     graphs: tuple[Graph, ...] = ()
     """Subgraphs too, sorted by location."""
     state_classes: tuple[Schema, ...] = ()
     """Every subclass of a framework's `State`, whether or not a graph declares it."""
     unresolved: tuple[Unresolved, ...] = ()
     problems: tuple[Problem, ...] = ()
-    basis: Basis = Basis()

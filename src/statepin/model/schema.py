@@ -75,6 +75,8 @@ class Default(NamedTuple):
     location: Location
     empty: bool | None
     """Whether it is what calling the field's type gives (`[]`, `0`, `""`). None if that can't be told."""
+    is_none: bool = False
+    from_factory: bool = False
 
 
 class Field(NamedTuple):

@@ -22,3 +22,7 @@ class Updating(NamedTuple):
     """Whether the state is rebuilt from field names by a validation that wants their aliases."""
     append_reducer: str = "append"
     """The usual reducer for a growing list, as it is written."""
+    overwrite_class: str = ""
+    """The class that wraps a value so that it bypasses the reducer, if there is one."""
+    overwrite_key: str = ""
+    """The only key of a mapping that does the same."""

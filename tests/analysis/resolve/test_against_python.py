@@ -4,13 +4,11 @@ import textwrap
 
 import pytest
 
-from statepin.analysis.file_analysis import new_resolver
+from statepin.analysis.file_analysis import Analyser
 from statepin.analysis.resolve import modules
 from statepin.analysis.resolve.imports import ImportRoots
-from statepin.source.files.cache import Cache
 from statepin.source.files.tree import MemoryTree
 from statepin.source.syntax.limits import with_deep_stack
-from statepin.source.syntax.source_file import SourceFiles
 
 PROGRAMS = {
     "a later assignment": "a = 'x'\nb = a\na = 'y'\nresult = b + a",
@@ -75,8 +73,7 @@ PROGRAMS = {
 def resolved(files):
     def work():
         tree = MemoryTree(files)
-        sources = SourceFiles(tree, Cache(None))
-        resolver, _ = new_resolver(sources, ImportRoots(tree.paths, [], []), "main.py", {})
+        resolver, _ = Analyser(tree, ImportRoots(tree.paths, [], []), {}).new_resolver("main.py")
         return resolver.constants(modules.module_scope(resolver, "main.py").names["result"])
 
     return with_deep_stack(work)

@@ -1,10 +1,9 @@
-"""Whether a value holds what a key of the state holds already."""
+"""Finds echoes: values that hold what a key of the state holds already."""
 
-import re
 from collections.abc import Iterator
 
-from statepin.analysis.dataflow.provenance import keys_behind
-from statepin.analysis.dataflow.symbolic import FieldValue, slice_text
+from statepin.analysis.dataflow.provenance import inputs_of, keys_behind
+from statepin.analysis.dataflow.symbolic import FieldValue, slice_bounds
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
@@ -12,6 +11,7 @@ from statepin.analysis.resolve.values import (
     Attribute,
     Call,
     Collection,
+    Const,
     Element,
     Mapping,
     Operation,
@@ -26,17 +26,16 @@ _SUMS = ("operator.add", "operator.concat", "operator.iadd", "operator.iconcat",
 _CONVERSIONS = ("builtins.round", "builtins.int", "builtins.float", "builtins.str")
 _THINNING = {"builtins.filter": 1, "builtins.dict.fromkeys": 0}
 _TRIMMING = ("strip", "lstrip", "rstrip")
-# `[-20:]` and `[:LIMIT]` keep a list short, where `[-1:]` and `[len(old):]` pick out what is new.
-_WINDOW = re.compile(r"-(?![1-4]:)(\d+|[A-Z_]+|[\w.]*(max|limit|keep|window)\w*):|:\w*")
+_SHORTEST_WINDOW = 5
 
 
 def echoes(resolver: Resolver, value: Value, key: str) -> bool:
-    """Whether it may hold some of the key's contents."""
+    """Whether a value may hold some of the key's contents."""
     return _holds(resolver, value, key, whole=False)
 
 
 def keeps_all(resolver: Resolver, value: Value, key: str) -> bool:
-    """Whether it may hold the key's contents with nothing filtered out, and no repeats taken away."""
+    """Whether a value may hold the key's contents with nothing filtered out, and no repeats taken away."""
     return _holds(resolver, value, key, whole=True)
 
 
@@ -63,11 +62,12 @@ def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
             yield from (each.value for each in value.operands)
         case Operation(operator="-", operands=[first, second, *_]) if not whole:
             # The difference between a new total and the old one is what a reducer should get.
-            if not keys_behind(resolver, [first.value]) & keys_behind(resolver, [second.value]):
+            if not keys_behind([first.value]) & keys_behind([second.value]):
                 yield first.value
-        case Subscript() if text := slice_text(value):
-            is_cut = isinstance(value.base, FieldValue) and not (value.base.added or "len(" in text)
-            if _WINDOW.fullmatch(text) or (is_cut and not whole):
+        case Subscript() if bounds := slice_bounds(value):
+            measures = any(_has_length(resolver, each) for each in bounds if each)
+            is_cut = isinstance(value.base, FieldValue) and not value.base.added
+            if not measures and (_is_window(resolver, *bounds) or (is_cut and not whole)):
                 yield value.base
         case Call() if resolver.called_name(value) in _SUMS:
             yield from value.arguments.values()
@@ -81,6 +81,29 @@ def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
         case FieldValue(is_part=False):
             for item in list(value.added):
                 yield from _contents(resolver, item.value, item.unpacked, item.context, whole)
+
+
+def _has_length(resolver: Resolver, bound: Value) -> bool:
+    """A bound such as `len(old)` picks out what is new."""
+    return any(
+        resolver.called_name(each) == "builtins.len" for each in inputs_of(resolver, bound, follow=False)
+    )
+
+
+def _is_window(resolver: Resolver, lower: Value | None, upper: Value | None, step: Value | None) -> bool:
+    """`[-20:]` and `[:limit]` keep a list short, where `[-1:]` picks out what is new."""
+    if step or (lower and upper):
+        return False
+    bound, is_negated = lower or upper, False
+    if isinstance(bound, Operation) and bound.operator == "negative":
+        bound, is_negated = bound.operands[0].value, True
+    options = resolver.options(bound) if bound else ()
+    numbers = [each.value for each in options if isinstance(each, Const) and isinstance(each.value, int)]
+    if lower is None:
+        return not is_negated and all(number >= 0 for number in numbers)
+    if not numbers:
+        return is_negated
+    return any((number if is_negated else -number) >= _SHORTEST_WINDOW for number in numbers)
 
 
 def _passed_through(resolver: Resolver, call: Call, whole: bool) -> Iterator[Value]:
@@ -129,13 +152,8 @@ def _is_filtered(tests: tuple[Value, ...]) -> bool:
 
 
 def without_echo(resolver: Resolver, value: Value, key: str, site: Span) -> Edit | None:
-    """The edit for `state[key] + new` or `[*state[key], new]`, if the update has it in so many words."""
-    if (
-        isinstance(value, Operation)
-        and value.operator == "+"
-        and value.site == site
-        and "+=" not in site.text
-    ):
+    """Returns the edit for `state[key] + new` or `[*state[key], new]`, if the update spells that out."""
+    if isinstance(value, Operation) and value.operator == "+" and value.site == site and not value.in_place:
         first, *rest = value.operands
         if _is_unchanged(first.value, key) and not any(echoes(resolver, each.value, key) for each in rest):
             # Brackets around an operand lie outside its site.

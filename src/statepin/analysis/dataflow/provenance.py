@@ -1,6 +1,6 @@
-"""What a value is made of."""
+"""Traces what a value is made from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from statepin.analysis.dataflow.symbolic import FieldValue, StateValue
 from statepin.analysis.resolve import containers
@@ -9,9 +9,12 @@ from statepin.analysis.resolve.values import (
     Attribute,
     Call,
     Collection,
+    Const,
+    Either,
     Element,
     Instance,
     Mapping,
+    Native,
     Operation,
     Subscript,
     Value,
@@ -22,20 +25,16 @@ _MOST_PARTS = 2_000
 
 
 def inputs_of(resolver: Resolver, value: Value, *, follow: bool = True) -> list[Value]:
-    """The value's options and all that went into them. Unless `follow` is set, no call is followed."""
+    """Returns the value's options and all that went into them. Only with `follow` are calls followed."""
     found: dict[Value, None] = {}
-    _gather(resolver, value, found, follow=follow)
-    return list(found)
-
-
-def _gather(resolver: Resolver, value: Value, found: dict[Value, None], *, follow: bool) -> None:
-    waiting, earlier = [value], len(found)
-    while waiting and len(found) < earlier + _MOST_PARTS:
+    waiting = [value]
+    while waiting and len(found) < _MOST_PARTS:
         each = waiting.pop()
         for option in resolver.options(each) if follow else alternatives(each):
             if option not in found:
                 found[option] = None
                 waiting += _parts(option)
+    return list(found)
 
 
 def _parts(value: Value) -> list[Value]:
@@ -65,21 +64,57 @@ def _parts(value: Value) -> list[Value]:
 
 
 def source_keys(parts: list[Value]) -> frozenset[str]:
-    """The state keys among some inputs_of. `*` is the whole state."""
-    keys = [each.key for each in parts if isinstance(each, FieldValue)]
-    return frozenset(keys + ["*"] * any(isinstance(each, StateValue) for each in parts))
+    """Returns the state keys among some values. `*` is the whole state."""
+    symbolic = [each for each in parts if isinstance(each, FieldValue | StateValue)]
+    return frozenset(each.key if isinstance(each, FieldValue) else "*" for each in symbolic)
 
 
-def keys_behind(resolver: Resolver, values: Iterable[Value]) -> frozenset[str]:
-    """The state keys that went into some values, as far as that shows with no call followed."""
-    found: dict[Value, None] = {}
-    for value in values:
-        _gather(resolver, value, found, follow=False)
-    return source_keys(list(found))
+def keys_behind(values: Iterable[Value]) -> frozenset[str]:
+    """Returns the state keys that went into some values, as far as that shows with no call followed."""
+    return KeyTracer().keys_behind(values)
+
+
+class KeyTracer:
+    """Does what `keys_behind` does, for many values that are made from each other, and traces each once."""
+
+    def __init__(self) -> None:
+        self._keys: dict[Value, frozenset[str]] = {}
+
+    def keys_behind(self, values: Iterable[Value]) -> frozenset[str]:
+        """Returns the state keys that went into some values. `*` is the whole state."""
+        known, waiting = self._keys, [*values]
+        wanted = waiting[:]
+        opened: dict[Value, Sequence[Value]] = {}
+        while waiting:
+            value = waiting[-1]
+            if value in known:
+                waiting.pop()
+            elif value not in opened:
+                options = alternatives(value)
+                opened[value] = options if value not in options else [*options, *_parts(value)]
+                waiting += [part for part in opened[value] if part not in opened and type(part) is not Const]
+            else:
+                own = source_keys([value]) if isinstance(value, Native) else frozenset()
+                known[value] = own.union(*[known[part] for part in opened[value] if part in known])
+        return frozenset().union(*[known[each] for each in wanted])
+
+
+def mentions(value: Value, name: str) -> bool:
+    """Whether a name went into a value, as a string or as an attribute, whatever that turned out to be."""
+    waiting, seen = [value], {value}
+    for each in waiting:
+        if (isinstance(each, Const) and each.value == name) or (
+            isinstance(each, Attribute) and each.name == name
+        ):
+            return True
+        parts = each.result if isinstance(each, Either) else _parts(each)
+        waiting += [part for part in parts if part not in seen and len(seen) < _MOST_PARTS]
+        seen.update(parts)
+    return False
 
 
 def members(resolver: Resolver, value: Value, depth: int = 6) -> Iterator[Value]:
-    """The elements of a list that is written, or the value itself if it is no list."""
+    """Yields the elements of a list that is written, or the value itself if it is no list."""
     for option in resolver.options(value):
         if isinstance(option, Collection) and depth:
             for item in containers.flattened(resolver, option):

@@ -1,4 +1,4 @@
-"""Stand-ins for the state and for its fields' values, which note what a function does with them."""
+"""Symbolic values for the state and for its fields, which log what a function does with them."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ _DUMPING = ("model_dump", "dict", "_asdict")
 
 
 class Access(NamedTuple):
+    """One thing that is done with a key of the state."""
+
     key: str
     site: Span
     context: Context
@@ -50,17 +52,25 @@ class Access(NamedTuple):
 
 @dataclass
 class AccessLog:
+    """All that one run does with the state, in order."""
+
     resolver: Resolver
-    touches: list[Access] = field(default_factory=list)
+    accesses: list[Access] = field(default_factory=list)
     escapes: list[int] = field(default_factory=list)
-    """For each time that the state went out of sight, how many touches there had been."""
+    """For each time that the state went out of sight, how many accesses there had been."""
+    unknown_keys: list[Value] = field(default_factory=list)
 
 
-def slice_text(access: Subscript) -> str:
-    """A slice as it is written, with no spaces. Nothing for any other subscript."""
+def slice_bounds(access: Subscript) -> tuple[Value | None, Value | None, Value | None] | None:
+    """Returns a slice's lower bound, upper bound and step, with None for each that is left out."""
     key = access.key.value
-    is_slice = isinstance(key, Operation) and key.operator == "slice"
-    return "".join(access.site.text.rpartition("[")[2].split()).removesuffix("]") if is_slice else ""
+    if not (isinstance(key, Operation) and key.operator == "slice"):
+        return None
+    lower, upper, step = (
+        None if isinstance(each.value, Const) and each.value.value is None else each.value
+        for each in key.operands
+    )
+    return lower, upper, step
 
 
 class FieldValue(Native):
@@ -89,8 +99,10 @@ class FieldValue(Native):
 
     def item(self, access: Subscript) -> Value | None:
         self.escape(access.site)
-        text = slice_text(access)
-        return self._copy() if text == ":" else None if text else self._part(access.key.value)
+        bounds = slice_bounds(access)
+        if bounds is None:
+            return self._part(access.key.value)
+        return None if any(bounds) else self._copy()
 
     def invoke(self, method: str, call: Call) -> Value | None:
         given = call.arguments.positional
@@ -118,7 +130,7 @@ class FieldValue(Native):
 
     def escape(self, site: Span) -> None:
         if self.followed:
-            self.log.touches.append(Access(self.key, site, Context(), "use"))
+            self.log.accesses.append(Access(self.key, site, Context(), "use"))
 
     def _part(self, *selectors: Value) -> FieldValue:
         part = FieldValue(self.log, self.key, is_part=True, is_copy=self.is_copy)
@@ -133,7 +145,7 @@ class FieldValue(Native):
     def _changed(self, site: Span, context: Context, how: str, value: Value | None) -> None:
         if not self.is_copy:
             self.followed = True
-            self.log.touches.append(Access(self.key, site, context, how, value, self.is_part))
+            self.log.accesses.append(Access(self.key, site, context, how, value, self.is_part))
 
 
 class StateValue(Native):
@@ -183,7 +195,7 @@ class StateValue(Native):
                 self.changes.entries.append(Entry(key.value, None, call.site, call.site, call.context.when))
             elif method == "setdefault":
                 self.contains(key.value, call.site, call.context)
-            if method != "get" and _is_statement(call.site):
+            if method != "get" and call.is_statement:
                 self._note_setting(key.value, call.site, call.context, other.value if other else None)
             return either([found, other.value]) if found and other and method == "get" else found
         self.escape(call.site)
@@ -198,16 +210,16 @@ class StateValue(Native):
 
     def contains(self, key: Value, site: Span, context: Context) -> None:
         for name in self.log.resolver.constants(key) or ():
-            self.log.touches.append(Access(str(name), site, context, "test"))
+            self.log.accesses.append(Access(str(name), site, context, "test"))
 
     def returned(self, site: Span, context: Context) -> None:
         self.returns.append((len(context.callers), site))
 
     def escape(self, site: Span) -> None:
-        self.log.escapes.append(len(self.log.touches))
+        self.log.escapes.append(len(self.log.accesses))
 
     def places(self) -> list[Span]:
-        """The outermost `return` statements that name it, or else where it was made."""
+        """Returns the outermost `return` statements that name it, or else where it was made."""
         nearest = min((depth for depth, _ in self.returns), default=0)
         return [site for depth, site in self.returns if depth == nearest] or [self.changes.site]
 
@@ -219,7 +231,7 @@ class StateValue(Native):
         for name in self.log.resolver.constants(key) or ():
             is_private = self.by_attribute and str(name).startswith("_")
             if self.original is None and isinstance(name, str) and not is_private:
-                self.log.touches.append(Access(name, site, context, "set", value))
+                self.log.accesses.append(Access(name, site, context, "set", value))
 
     def _has_fallback(self, access: Subscript) -> bool:
         """Whether the state is read through a mapping that merges it with a default for the key."""
@@ -240,12 +252,13 @@ class StateValue(Native):
         if function is None:
             return None
         is_bound = isinstance(function, Function) and function.kind in ("", "property")
-        return Partial(function, Arguments([Located(self, site)] * is_bound), is_method=True)
+        return Partial(function, Arguments([Located(self, site)] if is_bound else []), is_method=True)
 
     def _read(self, key: Value, site: Span, context: Context, how: str) -> Value | None:
         resolver = self.log.resolver
         names = resolver.constants(key)
         if names is None or not all(isinstance(name, str) for name in names):
+            self.log.unknown_keys.append(key)
             self.escape(site)
             return None
         found: list[Value] = []
@@ -253,7 +266,9 @@ class StateValue(Native):
         for name in map(str, names):
             entries = [each for each in changes if resolver.string(each.key) == name]
             # Which of several names is meant isn't known, and any may have been tested for.
-            self.log.touches.append(Access(name, site, context, "peek" if entries or len(names) > 1 else how))
+            self.log.accesses.append(
+                Access(name, site, context, "peek" if entries or len(names) > 1 else how)
+            )
             found += [entry.value for entry in entries if entry.value]
             if not any(entry.when <= context.when for entry in entries):
                 found.append(
@@ -292,12 +307,3 @@ class StateValue(Native):
         names = resolver.only(given)
         items = containers.listed(resolver, names) if isinstance(names, Collection) else None
         return items if all(resolver.key(item.value) for item in items or ()) else None
-
-
-def _is_statement(site: Span) -> bool:
-    """Whether an expression has its lines to itself, and so is there only for its effect."""
-    text = site.file.text
-    before = text[text.rfind("\n", 0, site.start) + 1 : site.start]
-    after = text[site.end : text.find("\n", site.end)]
-    follows_statement = not text[: site.start].rstrip().endswith(("(", "[", "{", ",", "\\"))
-    return follows_statement and not (before.strip() or after.partition("#")[0].strip())

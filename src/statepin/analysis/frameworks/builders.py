@@ -1,7 +1,8 @@
-"""Stand-ins for a builder and a compiled graph. They only note what is done to them."""
+"""Symbolic values for a builder and a compiled graph, which only record what is done to them."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from statepin.analysis.resolve.scope import Context
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class Builder(Native):
+    """A graph's builder, with the calls that were made on it."""
+
     def __init__(self, adapter: Adapter, site: Span, state: Located | None, declaration: Call | None) -> None:
         self.adapter = adapter
         self.site = site
@@ -37,8 +40,14 @@ class Builder(Native):
         """The class that stands for it, if it is only a part of some graph."""
         self._doubts: dict[Span, Branches] = {}
         adapter.discoveries.builders.append(self)
+        adapter.discoveries.changes += 1
+
+    def fingerprint(self) -> Hashable:
+        state = self.adapter.resolver.only(self.state.value) if self.state else None
+        return self.site, state.site if isinstance(state, Class) else state, len(self.steps)
 
     def invoke(self, method: str, call: Call) -> Value | None:
+        self.adapter.discoveries.changes += 1
         if method == "compile":
             return Compiled(self, call)
         if method not in self.adapter.building:
@@ -60,9 +69,12 @@ class Builder(Native):
 
     def escape(self, site: Span) -> None:
         self.escaped = True
+        self.adapter.discoveries.changes += 1
 
 
 class Compiled(Native):
+    """A compiled graph, with the calls that were made on it."""
+
     def __init__(self, builder: Builder, call: Call | None) -> None:
         self.builder = builder
         self.call = call
@@ -73,15 +85,20 @@ class Compiled(Native):
         """The manifest through which a server runs it, and saves it."""
         builder.compiled.append(self)
 
+    def fingerprint(self) -> Hashable:
+        return self.builder.fingerprint(), self.call and self.call.site
+
     def attribute(self, access: Attribute) -> Value | None:
         return self.builder if access.name == "builder" else None
 
     def invoke(self, method: str, call: Call) -> Value | None:
+        self.builder.adapter.discoveries.changes += 1
         if not self._is_one_of_pairs(call):
             self.uses.append((method, call))
         return self if method in self.builder.adapter.configuring else call
 
     def store(self, entry: Entry, context: Context) -> None:
+        self.builder.adapter.discoveries.changes += 1
         self.assignments.append(entry)
 
     def _is_one_of_pairs(self, call: Call) -> bool:

@@ -1,10 +1,10 @@
-"""The steps of reading a graph that don't depend on the framework."""
+"""The steps in reading a graph that every framework shares."""
 
 from collections.abc import Iterator
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
-from statepin.analysis.nodes.updates import removal_in
+from statepin.analysis.nodes.contents import removal_in
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -25,12 +25,13 @@ from statepin.model.graph import END, START, Graph, Invocation
 from statepin.model.location import Location
 from statepin.model.project import Unresolved
 from statepin.model.schema import Schema, SchemaKind
+from statepin.source.syntax.source_file import Span
 
 _ENDS = {"START": START, "END": END}
 
 
 def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
-    """If it isn't one known class, that is noted."""
+    """Returns the state class that a builder declares. If that isn't one known class, it records why."""
     resolver, state = adapter.resolver, builder.state
     if state and adapter.awaits_caller(state.value):
         adapter.provisional.add(builder)
@@ -39,7 +40,7 @@ def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
     )
     schema = adapter.schemas.read(options[0]) if len(options) == 1 else None
     if schema is None and builder.declaration:
-        subject = f"the state {brief(state.site.text)}" if state else "the state"
+        subject = f"the state {brief(state.site)}" if state else "the state"
         reason = why_unknown(resolver, state.value) if state else "it is given by unpacked arguments"
         location, waits = builder.site.location, builder in adapter.provisional
         hidden = Unresolved(
@@ -50,7 +51,7 @@ def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
 
 
 def declare(adapter: Adapter, call: Call, state: Located | None) -> list[Builder]:
-    """One builder for each class that the state may be."""
+    """Returns one builder for each class that the state may be."""
     options = adapter.resolver.options(state.value) if state else ()
     if state is None or len(options) < 2 or any(isinstance(each, Parameter) for each in options):
         return [Builder(adapter, call.own_site, state, call)]
@@ -58,6 +59,7 @@ def declare(adapter: Adapter, call: Call, state: Located | None) -> list[Builder
 
 
 def bare_graph(adapter: Adapter, builder: Builder, state: Schema) -> Graph:
+    """Returns a graph with its state, and no nodes yet."""
     return Graph(
         key=f"{builder.site.key} {state.key}",
         framework=adapter.framework,
@@ -73,8 +75,9 @@ def bare_graph(adapter: Adapter, builder: Builder, state: Schema) -> Graph:
 
 
 def graph_name(builder: Builder) -> str:
+    """Returns the name of the function, class or variable that a graph is declared in."""
     if builder.declaration is None:
-        return brief(builder.site.text)
+        return brief(builder.site)
     scope = builder.declaration.scope
     if scope.name:
         return scope.name.replace(".<locals>", "")
@@ -86,6 +89,7 @@ def graph_name(builder: Builder) -> str:
 
 
 def why_unknown(resolver: Resolver, value: Value) -> str:
+    """Says why a value couldn't be followed, for a message."""
     options = resolver.options(value)
     for option in options:
         if isinstance(option, Unknown):
@@ -97,19 +101,20 @@ def why_unknown(resolver: Resolver, value: Value) -> str:
         if isinstance(option, External):
             return f"{option.name} is defined outside the project"
         if isinstance(option, Call):
-            return f"it comes from {brief(option.site.text)}, which can't be followed"
+            return f"it comes from {brief(option.site)}, which can't be followed"
         if isinstance(option, Attribute):
             return f"nothing was seen to set {option.name}"
     return "it may be several things" if len(options) > 1 else "it is worked out at run time"
 
 
-def brief(text: str) -> str:
-    text = " ".join(text.split())
+def brief(site: Span) -> str:
+    """Returns some code in a form that is short enough for a message."""
+    text = site.code
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def node_names(resolver: Resolver, value: Value | None) -> list[str | None]:
-    """Each name that a value may be, with None for any that can't be told."""
+    """Returns each name that a value may be, with None for any that can't be told."""
     names = []
     for option in resolver.options(value) if value else [Unknown("it is missing")]:
         end = _ENDS.get(option.name.rpartition(".")[2]) if isinstance(option, External) else None
@@ -118,6 +123,7 @@ def node_names(resolver: Resolver, value: Value | None) -> list[str | None]:
 
 
 def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
+    """Yields the graphs that a value may be."""
     for option in resolver.options(value) if value else ():
         if isinstance(option, Compiled) and (
             graph := option.builder.adapter.structure(option.builder, option.step_count)
@@ -126,6 +132,7 @@ def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
 
 
 def invocation(adapter: Adapter, given: Located) -> Invocation:
+    """Reads the input that a graph is given."""
     resolver = adapter.resolver
     adapter.awaits_input(given.value)
     instances, removals = [], []
@@ -138,11 +145,7 @@ def invocation(adapter: Adapter, given: Located) -> Invocation:
             for entry in containers.in_force(resolver, option):
                 if (key := resolver.string(entry.key)) is not None:
                     keys.append((key, entry.key_site.location))
-                    if (
-                        entry.value
-                        and "RemoveMessage" in entry.site.file.text
-                        and (removal := removal_in(resolver, entry.value))
-                    ):
+                    if entry.value and (removal := removal_in(resolver, adapter.framework.chat, entry.value)):
                         removals.append((key, removal))
     unique = {schema.key: schema for schema in instances}
     filled = _filled_keys(resolver, given.value)

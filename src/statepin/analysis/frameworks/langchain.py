@@ -12,9 +12,11 @@ LANGCHAIN = ChatLibrary(
         (Shape.MESSAGE_BASE, ("BaseMessage",)),
     ),
     documents=("Document",),
+    loader_suffix="Loader",
     message_suffix="Message",
     any_message="AnyMessage",
     removal="RemoveMessage",
+    removal_markers=("RemoveMessage", "REMOVE_ALL_MESSAGES", "remove"),
     message_reducer="add_messages",
     conversation_key="messages",
 )

@@ -1,15 +1,27 @@
-"""Runs a node or a router on a stand-in state, and says what it did."""
+"""Runs a node or a router on a symbolic state, and describes what it did."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from statepin.analysis.dataflow.provenance import keys_behind
+from statepin.analysis.dataflow.provenance import KeyTracer
 from statepin.analysis.dataflow.symbolic import AccessLog, StateValue
-from statepin.analysis.frameworks.adapter import Adapter
-from statepin.analysis.nodes import touches
+from statepin.analysis.nodes import accesses
+from statepin.analysis.nodes.calls import call_sites
 from statepin.analysis.nodes.exits import exits_of
 from statepin.analysis.nodes.updates import default_writes, read_update, write_of
-from statepin.analysis.resolve.scope import Context, Scope
-from statepin.analysis.resolve.values import Arguments, Call, Instance, Located, Subscript, Unknown, Value
+from statepin.analysis.resolve.parameters import open_parameters_in
+from statepin.analysis.resolve.scope import Context, Moment, Scope
+from statepin.analysis.resolve.values import (
+    Arguments,
+    Call,
+    Instance,
+    Located,
+    Parameter,
+    Subscript,
+    Unknown,
+    Value,
+)
+from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import Behaviour, Identity
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema, SchemaKind
@@ -22,85 +34,95 @@ def _as_first_argument(state: Located) -> Arguments:
     return Arguments([state], dict.fromkeys(_INJECTED, supplied))
 
 
-class SymbolicCall:
-    """One call of a function with the state."""
+class NodeCall(NamedTuple):
+    """How a framework calls a function with the state."""
 
-    def __init__(
-        self,
-        adapter: Adapter,
-        action: Located,
-        view: Schema,
-        scope: Scope,
-        context: Context,
-        passing: Callable[[Located], Arguments] = _as_first_argument,
-    ) -> None:
-        self._resolver = resolver = adapter.resolver
-        self._adapter = adapter
-        self._action = action.value
+    action: Located
+    view: Schema
+    """The schema that it is given the state as."""
+    scope: Scope
+    moment: Moment | None = None
+    passing: Callable[[Located], Arguments] = _as_first_argument
+
+    @property
+    def by_attribute(self) -> bool:
+        """Whether the state is an object, and not a mapping."""
+        return self.view.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
+
+
+class SymbolicRun:
+    """One call of a function with a symbolic state."""
+
+    def __init__(self, schemas: SchemaReader, call: NodeCall) -> None:
+        self.open_parameters: list[Parameter] = []
+        """Those of the functions around it that its behaviour depends on. They are found by `behaviour`."""
+        self._resolver = resolver = schemas.resolver
+        self._schemas = schemas
+        self._action, site = call.action.value, call.action.site
         self._log = AccessLog(resolver)
-        by_attribute = view.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
-        state = StateValue(
-            self._log, action.site, by_attribute=by_attribute, cls=adapter.schemas.definition(view)
-        )
-        arguments = passing(Located(state, action.site))
+        self._calls: list[Call] = []
+        state = StateValue(self._log, site, by_attribute=call.by_attribute, cls=schemas.definition(call.view))
+        context = Context(moment=call.moment, calls=self._calls)
         outer_trace, resolver.trace = resolver.trace, []
         resolver.begin_task()
         self.results = resolver.options(
-            Call(action.value, arguments, action.site, Context(moment=context.moment), scope)
+            Call(self._action, call.passing(Located(state, site)), site, context, call.scope)
         )
         self._trace, resolver.trace = resolver.trace, outer_trace
 
     def behaviour(
         self, graph: Graph, updates: Sequence[Value] = (), to_parent: Iterable[Value] = ()
     ) -> Behaviour:
-        """The updates are those of its results that go to its own graph."""
-        resolver = self._resolver
+        """Describes the run, given those of its results that update its own graph and its parent."""
+        resolver, tracer = self._resolver, KeyTracer()
         own = [read_update(resolver, value) for value in updates]
         parents = [read_update(resolver, value) for value in to_parent]
         writes = [
-            write_of(self._adapter, graph, key, value, entry, to_parent=group is parents)
+            write_of(self._schemas, graph, key, value, entry, tracer)._replace(to_parent=group is parents)
             for group in (own, parents)
-            for update in group
-            for key, value, entry in update.entries
+            for key, value, entry in dict.fromkeys(each for update in group for each in update.entries)
         ]
         for update in updates:
-            if (
-                isinstance(update, Instance)
-                and update.call
-                and (schema := self._adapter.schemas.read(update.of))
-            ):
+            if isinstance(update, Instance) and update.call and (schema := self._schemas.read(update.of)):
                 writes += default_writes(graph, schema, update.call)
-        values = [value for update in own + parents for _, value, _ in update.entries]
-        if any(write.identity is not Identity.UNKNOWN for write in writes):
+        if any(write.value.identity is not Identity.UNKNOWN for write in writes):
             # A look-up in a table gives any of its rows, with no trace of the key that picked one.
-            picked_by = keys_behind(
-                resolver, [each.key.value for each in self._trace if isinstance(each, Subscript)]
+            picked_by = tracer.keys_behind(
+                [each.key.value for each in self._trace if isinstance(each, Subscript)]
             )
-            writes = [write._replace(sources=write.sources | picked_by) for write in writes]
+            writes = [
+                write._replace(value=write.value._replace(sources=write.value.sources | picked_by))
+                for write in writes
+            ]
+        values = [value for update in own + parents for _, value, _ in update.entries]
+        unknown = [each for update in own + parents for each in update.unknown]
+        for value in (*self.results, *unknown, *self._log.unknown_keys):
+            self.open_parameters += open_parameters_in(resolver, value)
+        for value in values:
+            given = value.callee if isinstance(value, Call) else value
+            if isinstance(given, Parameter) and given.is_open:
+                self.open_parameters.append(given)
         return Behaviour(
-            reads=tuple(dict.fromkeys(touches.reads(self._log))),
+            reads=tuple(dict.fromkeys(accesses.reads(self._log))),
             writes=tuple(dict.fromkeys(writes)),
             state_returns=tuple(dict.fromkeys(each for update in own for each in update.states)),
-            mutations=tuple(dict.fromkeys(touches.mutations(self._log, graph, values))),
+            mutations=tuple(dict.fromkeys(accesses.mutations(self._log, graph, values))),
             reads_unknown=bool(self._log.escapes) or resolver.exhausted,
-            writes_unknown=any(update.unknown for update in own + parents) or resolver.exhausted,
-            item_reads=tuple(dict.fromkeys(touches.item_reads(self._trace))),
+            writes_unknown=bool(unknown) or resolver.exhausted,
+            item_reads=tuple(dict.fromkeys(accesses.item_reads(self._trace))),
             exits=exits_of(resolver.only(self._action)),
+            calls=tuple(dict.fromkeys(call_sites(resolver, self._calls))),
         )
 
 
-def reducer_kinds(graph: Graph) -> frozenset[tuple[str, str]]:
-    """The part of a graph that decides how its nodes' updates are read."""
-    return frozenset((field.name, field.reducer.kind) for field in graph.fields if field.reducer)
-
-
 def combined(parts: Sequence[Behaviour]) -> Behaviour:
-    """The behaviour of one node that calls several functions."""
+    """Returns the behaviour of one node that calls several functions."""
     return Behaviour(
         reads=tuple(each for part in parts for each in part.reads),
         writes=tuple(each for part in parts for each in part.writes),
         state_returns=tuple(each for part in parts for each in part.state_returns),
         mutations=tuple(each for part in parts for each in part.mutations),
+        calls=tuple(each for part in parts for each in part.calls),
         reads_unknown=any(part.reads_unknown for part in parts),
         writes_unknown=any(part.writes_unknown for part in parts),
     )

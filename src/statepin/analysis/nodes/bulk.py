@@ -1,10 +1,9 @@
-"""Values that are large because of where they were read from."""
+"""Finds values that are large because of where they were read from."""
 
-import re
 from collections.abc import Iterator
 
 from statepin.analysis.dataflow.provenance import inputs_of
-from statepin.analysis.dataflow.symbolic import FieldValue, slice_text
+from statepin.analysis.dataflow.symbolic import FieldValue, slice_bounds
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -22,6 +21,7 @@ from statepin.analysis.resolve.values import (
     Value,
 )
 from statepin.model.behaviour import Bulk
+from statepin.model.chat import ChatLibrary
 
 _MOST_PARTS = 300
 _FILE, _BODY, _PDF = "a file's contents", "a response's body", "a PDF's text"
@@ -68,13 +68,11 @@ _KEEPING_FUNCTIONS = (
     "textwrap.wrap",
     "unicodedata.normalize",
 )
-# `text[i : i + size]` cuts a text into chunks, all of which are kept.
-_CHUNK = re.compile(r"(\w+):\1\+[\w.]+")
 _SHORT_SOURCES = ("uuid.", "secrets.", "hashlib.", "hmac.", "os.urandom")
 
 
-def bulk_in(resolver: Resolver, value: Value) -> Bulk | None:
-    """Something large that the value holds whole. A slice, a summary or a parse of it doesn't count."""
+def bulk_in(resolver: Resolver, chat: ChatLibrary, value: Value) -> Bulk | None:
+    """Returns something large that the value holds whole. A slice or a summary of it doesn't count."""
     seen: set[Value] = set()
     each_kept: set[Value] = set()
     waiting = [value]
@@ -82,7 +80,7 @@ def bulk_in(resolver: Resolver, value: Value) -> Bulk | None:
         for option in resolver.options(waiting.pop()):
             if option not in seen:
                 seen.add(option)
-                if isinstance(option, Call) and (what := _read_by(resolver, option)):
+                if isinstance(option, Call) and (what := _read_by(resolver, chat, option)):
                     return Bulk(what, option.site.location)
                 if isinstance(option, Attribute) and _is_body(resolver, option):
                     return Bulk(_BODY, option.site.location)
@@ -91,7 +89,7 @@ def bulk_in(resolver: Resolver, value: Value) -> Bulk | None:
                     each_kept.update(test for item in option.items for test in item.context.tests[-1:])
                 if isinstance(option, Element) and option in each_kept:
                     waiting.append(option.of)
-                waiting += _kept_whole(resolver, option)
+                waiting += _kept_whole(resolver, chat, option)
     return None
 
 
@@ -99,13 +97,17 @@ def _is_body(resolver: Resolver, access: Attribute) -> bool:
     return access.name in ("text", "content") and _origin(resolver, access.base, _HTTP_CLIENTS)
 
 
-def _read_by(resolver: Resolver, call: Call) -> str | None:
+def _read_by(resolver: Resolver, chat: ChatLibrary, call: Call) -> str | None:
     if isinstance(call.callee, Partial):
         # As `asyncio.to_thread` makes it.
         call = Call(call.callee.callee, call.callee.arguments, call.site, call.context, call.scope)
     name, method = resolver.called_name(call), call.method
     if name.startswith("base64.") and name.endswith(("b64encode", "encodebytes")):
-        return None if all(_is_short(resolver, each) for each in call.arguments.values()) else "base64 data"
+        return (
+            None
+            if all(_is_short(resolver, chat, each) for each in call.arguments.values())
+            else "base64 data"
+        )
     if what := _BY_FUNCTION.get(name) or _BY_METHOD.get(method):
         return what
     if not isinstance(call.callee, Attribute):
@@ -117,7 +119,11 @@ def _read_by(resolver: Resolver, call: Call) -> str | None:
     makers = [each for each in resolver.options(call.callee.base) if isinstance(each, Call)]
     names = [resolver.called_name(each) for each in makers]
     if method in ("load", "aload", "load_and_split"):
-        return "whole documents" if any(_is_langchain(each, "Loader") for each in names) else None
+        return (
+            "whole documents"
+            if any(chat.own_name(each).endswith(chat.loader_suffix) for each in names)
+            else None
+        )
     if method not in ("read", "readlines", "text", "json", "aread") or call.arguments.positional:
         return None
     if _origin(resolver, call.callee.base, _HTTP_CLIENTS):
@@ -125,7 +131,7 @@ def _read_by(resolver: Resolver, call: Call) -> str | None:
     return _FILE if any(each.method == "open" for each in makers) or set(names) & set(_OPENERS) else None
 
 
-def _is_short(resolver: Resolver, value: Value) -> bool:
+def _is_short(resolver: Resolver, chat: ChatLibrary, value: Value) -> bool:
     """Whether what is encoded looks like a token, a digest or a line of text."""
     if any(resolver.called_name(part).startswith(_SHORT_SOURCES) for part in inputs_of(resolver, value)):
         return True
@@ -133,11 +139,13 @@ def _is_short(resolver: Resolver, value: Value) -> bool:
         isinstance(each, Const | Operation) or (isinstance(each, Call) and each.method == "encode")
         for each in resolver.options(value)
     )
-    return is_text and bulk_in(resolver, value) is None
+    return is_text and bulk_in(resolver, chat, value) is None
 
 
-def _is_langchain(name: str, *endings: str) -> bool:
-    return name.startswith("langchain") and name.endswith(endings)
+def _is_chunk(access: Subscript) -> bool:
+    """`text[i : i + size]` in a loop cuts a text into chunks, all of which are kept."""
+    lower, upper, _ = slice_bounds(access) or (None, None, None)
+    return isinstance(upper, Operation) and upper.operator == "+" and upper.operands[0].value is lower
 
 
 def _origin(resolver: Resolver, value: Value, packages: tuple[str, ...], depth: int = 8) -> bool:
@@ -156,7 +164,7 @@ def _container(value: Value) -> Value:
     return value.of if isinstance(value, Element) else value.base if isinstance(value, Subscript) else value
 
 
-def _kept_whole(resolver: Resolver, value: Value) -> Iterator[Value]:
+def _kept_whole(resolver: Resolver, chat: ChatLibrary, value: Value) -> Iterator[Value]:
     match value:
         case Operation(operator="+" | "format" | "%"):
             yield from (each.value for each in value.operands)
@@ -168,7 +176,7 @@ def _kept_whole(resolver: Resolver, value: Value) -> Iterator[Value]:
             yield from (item.value for item in value.added)
         case Instance(call=Call() as made):
             yield from made.arguments.values()
-        case Subscript() if value.context.looping and _CHUNK.fullmatch(slice_text(value)):
+        case Subscript() if value.context.looping and _is_chunk(value):
             yield value.base
         case Attribute(name="page_content"):
             yield from map(_container, resolver.options(value.base))
@@ -176,6 +184,8 @@ def _kept_whole(resolver: Resolver, value: Value) -> Iterator[Value]:
             yield method.base
         case Call():
             name = resolver.called_name(value)
-            wraps = name in _KEEPING_FUNCTIONS or _is_langchain(name, "Message", "Document")
+            wraps = (
+                name in _KEEPING_FUNCTIONS or chat.is_message(name) or chat.own_name(name) in chat.documents
+            )
             if wraps or value.method in _KEEPING_ARGUMENTS:
                 yield from value.arguments.values()

@@ -1,6 +1,5 @@
-"""Objects that no serializer takes, told from how they are made, for fields whose type says nothing."""
+"""Finds objects that no serializer takes, by how they are made, for fields whose type says nothing."""
 
-from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.resolve.values import (
     Call,
     Collection,
@@ -10,7 +9,9 @@ from statepin.analysis.resolve.values import (
     Value,
     alternatives,
 )
+from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import LiveObject
+from statepin.model.framework import Framework
 from statepin.model.saving import Shape
 from statepin.model.shapes import foreign_shape, is_plain_object
 
@@ -18,11 +19,13 @@ _DEEPEST = 3
 _OPENERS = ("builtins.open", "sqlite3.connect", "psycopg.connect", "sqlalchemy.create_engine")
 
 
-def live_object_in(adapter: Adapter, value: Value, depth: int = _DEEPEST) -> LiveObject | None:
-    """It follows no call that hasn't been followed already."""
+def live_object_in(
+    schemas: SchemaReader, framework: Framework, value: Value, depth: int = _DEEPEST
+) -> LiveObject | None:
+    """Returns the first such object in a value. It follows no call that hasn't been followed already."""
     for option in alternatives(value) if depth else ():
-        inner = (live_object_in(adapter, each, depth - 1) for each in _contents(option))
-        if found := _as_live_object(adapter, option) or next(filter(None, inner), None):
+        inner = (live_object_in(schemas, framework, each, depth - 1) for each in _contents(option))
+        if found := _as_live_object(schemas, framework, option) or next(filter(None, inner), None):
             return found
     return None
 
@@ -36,16 +39,16 @@ def _contents(value: Value) -> list[Value]:
     return []
 
 
-def _as_live_object(adapter: Adapter, value: Value) -> LiveObject | None:
+def _as_live_object(schemas: SchemaReader, framework: Framework, value: Value) -> LiveObject | None:
     if isinstance(value, Function):
         return LiveObject(value.definition.name, Shape.CALLABLE, value.site.location)
     if isinstance(value, Instance) and value.call:
-        schema = adapter.schemas.read(value.of)
-        if schema and is_plain_object(adapter.framework, schema) and not value.of.decorators:
+        schema = schemas.read(value.of)
+        if schema and is_plain_object(framework, schema) and not value.of.decorators:
             return LiveObject(schema.name, Shape.OBJECT, value.call.site.location, schema.location)
     if isinstance(value, Call):
-        name = adapter.resolver.called_name(value)
-        shape = Shape.RESOURCE if name in _OPENERS else foreign_shape(adapter.framework, name)
+        name = schemas.resolver.called_name(value)
+        shape = Shape.RESOURCE if name in _OPENERS else foreign_shape(framework, name)
         if shape in (Shape.OBJECT, Shape.RESOURCE):
             return LiveObject(f"the result of {name.removeprefix('builtins.')}", shape, value.site.location)
     return None

@@ -1,4 +1,4 @@
-"""The ids of the records that a node writes."""
+"""Works out where the ids come from, in the records that a node writes."""
 
 from statepin.analysis.dataflow.provenance import inputs_of, members, source_keys
 from statepin.analysis.resolve import containers, objects
@@ -22,7 +22,7 @@ _DRAWING_METHODS = ("pop", "popleft", "popitem", "get_nowait", "readline", "fetc
 
 
 def identity_of(resolver: Resolver, value: Value, names: frozenset[str]) -> tuple[Identity, frozenset[str]]:
-    """Where the ids come from, and the state keys that they are made of."""
+    """Returns where the ids come from, and the state keys that they are made of."""
     ids = [_ids(resolver, record, names) for record in members(resolver, value)]
     made_of = inputs_of(resolver, value, follow=False)
     # One of several ready-made lists is picked by something that has been lost sight of.
@@ -50,7 +50,7 @@ def _is_stable(resolver: Resolver, part: Value) -> bool:
         return (name.startswith(_PURE) if name else bool(part.method)) and not _is_drawn(resolver, part)
     if isinstance(part, Operation):
         # A counter may live on from one pass to the next.
-        return "+=" not in part.site.text
+        return not part.in_place
     return not isinstance(part, Unknown | Parameter)
 
 

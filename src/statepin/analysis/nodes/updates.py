@@ -1,15 +1,11 @@
-"""What a node returns, as writes."""
+"""Reads what a node returns as an update, and each of its entries as a write."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from statepin.analysis.dataflow.echoes import echoes, without_echo
-from statepin.analysis.dataflow.provenance import inputs_of, keys_behind, members
-from statepin.analysis.dataflow.symbolic import FieldValue, StateValue
-from statepin.analysis.frameworks.adapter import Adapter
-from statepin.analysis.nodes.bulk import bulk_in
-from statepin.analysis.nodes.live import live_object_in
-from statepin.analysis.nodes.records import identity_of
+from statepin.analysis.dataflow.provenance import KeyTracer
+from statepin.analysis.dataflow.symbolic import StateValue
+from statepin.analysis.nodes.contents import contents_of
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -19,15 +15,13 @@ from statepin.analysis.resolve.values import (
     Entry,
     Instance,
     Mapping,
-    Operation,
     Value,
 )
-from statepin.model.behaviour import Identity, StateReturn, Write
+from statepin.analysis.schemas.classes import SchemaReader
+from statepin.model.behaviour import Contents, Identity, StateReturn, Write
 from statepin.model.graph import Graph
-from statepin.model.location import Location
-from statepin.model.schema import ReducerKind, Schema, SchemaKind
-
-_OVERWRITE = "__overwrite__"
+from statepin.model.schema import Schema, SchemaKind
+from statepin.model.updating import Updating
 
 
 @dataclass
@@ -41,6 +35,7 @@ class Update:
 
 
 def read_update(resolver: Resolver, value: Value) -> Update:
+    """Reads a mapping, a state or a list of pairs as an update."""
     update = Update()
     for option in resolver.options(value):
         mappings = list(_as_mappings(resolver, option))
@@ -86,69 +81,39 @@ def _take(resolver: Resolver, mapping: Mapping, update: Update) -> None:
             update.unknown.append(entry.key or entry.value)
 
 
-def write_of(adapter: Adapter, graph: Graph, key: str, value: Value, entry: Entry, to_parent: bool) -> Write:
-    resolver, target = adapter.resolver, graph.field(key)
-    kind = target.reducer.kind if target and target.reducer else None
-    accumulates = kind is ReducerKind.ADDITIVE
-    identity, sources = (
-        identity_of(resolver, value, graph.id_names(key)) if accumulates else (Identity.UNKNOWN, frozenset())
-    )
-    is_echo = echoes(resolver, value, key)
+def write_of(
+    schemas: SchemaReader, graph: Graph, key: str, value: Value, entry: Entry, tracer: KeyTracer
+) -> Write:
+    """Describes one entry of an update."""
+    resolver, updating = schemas.resolver, graph.framework.updating
     return Write(
         key,
         entry.site.location,
         entry.key_site.location,
         entry.when,
-        echoes=is_echo,
-        new_items=without_echo(resolver, value, key, entry.site) if is_echo and accumulates else None,
-        overwrites=any(_is_overwrite(resolver, option) for option in resolver.options(value)),
-        to_parent=to_parent,
-        removal=removal_in(resolver, value) if kind else None,
-        bulk=None if kind is ReducerKind.MESSAGES else bulk_in(resolver, value),
-        live=None if kind in (ReducerKind.MESSAGES, ReducerKind.OTHER) else live_object_in(adapter, value),
-        identity=identity,
-        sources=sources,
-        conditions=keys_behind(resolver, _tests(resolver, value, entry)),
-        placeholder=_is_placeholder(resolver, value, key),
+        value=contents_of(schemas, graph, key, value, entry.site),
+        conditions=tracer.keys_behind(_tests(resolver, value, entry)),
+        overwrites=any(_is_overwrite(resolver, updating, option) for option in resolver.options(value)),
     )
 
 
 def default_writes(graph: Graph, schema: Schema, made: Call) -> Iterator[Write]:
-    """A new instance that is returned writes the fields that it wasn't given too."""
+    """Yields the fields that a returned instance wasn't given, since their defaults are written too."""
     if made.arguments.positional or made.arguments.unpacked:
         return
     location = made.site.location
     for each in schema.fields:
         if each.default is None or each.name in made.arguments.keywords or not graph.field(each.name):
             continue
-        if schema.kind is SchemaKind.DATACLASS or "None" not in each.default.text:
-            yield Write(each.name, location, location, made.context.when, identity=Identity.ABSENT)
+        if schema.kind is SchemaKind.DATACLASS or not each.default.is_none:
+            contents = Contents(each.type, identity=Identity.ABSENT)
+            yield Write(each.name, location, location, made.context.when, value=contents)
 
 
-def removal_in(resolver: Resolver, value: Value) -> Location | None:
-    calls = [each for each in members(resolver, value) if isinstance(each, Call)]
-    return next((each.site.location for each in calls if _is_call_of(resolver, each, ".RemoveMessage")), None)
-
-
-def _is_placeholder(resolver: Resolver, value: Value, key: str) -> bool:
-    parts = inputs_of(resolver, value, follow=False)
-    texts = [each for each in parts if isinstance(each, Const) and isinstance(each.value, str)]
-    return bool(texts) and all(
-        each in texts
-        or isinstance(each, Collection)
-        or (isinstance(each, Operation) and each.operator == "+")
-        or (isinstance(each, FieldValue) and each.key == key)
-        for each in parts
-    )
-
-
-def _is_call_of(resolver: Resolver, value: Value, ending: str) -> bool:
-    return resolver.called_name(value).endswith(ending)
-
-
-def _is_overwrite(resolver: Resolver, value: Value) -> bool:
-    keys = [resolver.string(entry.key) for entry in value.entries] if isinstance(value, Mapping) else []
-    return keys == [_OVERWRITE] or _is_call_of(resolver, value, ".Overwrite")
+def _is_overwrite(resolver: Resolver, updating: Updating, value: Value) -> bool:
+    if isinstance(value, Mapping):
+        return [resolver.string(entry.key) for entry in value.entries] == [updating.overwrite_key]
+    return resolver.called_name(value).endswith(f".{updating.overwrite_class}")
 
 
 def _tests(resolver: Resolver, value: Value, entry: Entry) -> Iterator[Value]:

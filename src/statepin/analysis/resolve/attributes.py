@@ -1,4 +1,4 @@
-"""Attributes of every kind of value, and the constructors and setters that give an instance its own."""
+"""Looks up attributes, and runs the constructors and setters that give an instance its own."""
 
 from __future__ import annotations
 
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 
 def attribute_of(resolver: Resolver, base: Value, access: Attribute) -> Iterator[Value]:
+    """Yields an attribute of one value, or the access itself if it can't be followed."""
     name = access.name
     found: Value | None = None
     match base:
@@ -107,6 +108,7 @@ def _bound(resolver: Resolver, member: Value | None, receiver: Value, access: At
 
 
 def initialise(resolver: Resolver, instance: Instance) -> None:
+    """Runs an instance's constructor, once."""
     if instance.initialised:
         return
     instance.initialised = True
@@ -169,7 +171,7 @@ def _run_setters(resolver: Resolver, instance: Instance, name: str) -> None:
     instance.searched.add(name)
     values = [instance.attributes[name][0]] if name in instance.attributes else []
     for method_name, method in methods_of(resolver, instance.of).items():
-        if method_name != "__init__" and name in method.site.assigned:
+        if method_name != "__init__" and method.uses(methods={f"{name}="}):
             functions.run_alone(resolver, method, instance)
             values += [instance.attributes[name][0]] if name in instance.attributes else []
     if values:

@@ -1,4 +1,4 @@
-"""Calls: when to follow one, and what it gives."""
+"""Decides when to follow a call, and works out what it gives."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from statepin.analysis.resolve.values import (
     External,
     Function,
     Global,
+    Imported,
     Instance,
     Located,
     Mapping,
@@ -24,7 +25,6 @@ from statepin.analysis.resolve.values import (
     Parameter,
     Partial,
     Subscript,
-    Unknown,
     Value,
     alternatives,
     either,
@@ -38,10 +38,13 @@ _LOOKING = ("get", "items", "keys", "values")
 
 
 def make_call(resolver: Resolver, call: Call, name: str) -> Value:
-    """Follow a call now if it may matter, and otherwise put it off. The name is the callee's last word."""
+    """Follows a call now if it may matter, and otherwise defers it. The name is the callee's last word."""
     callee, given = call.callee, call.arguments.values()
     method, receivers = (callee.name, alternatives(callee.base)) if type(callee) is Attribute else ("", ())
-    is_watched = False
+    if call.context.calls is not None:
+        call.context.calls.append(call)
+        call.context = call.context._replace(calls=[])
+    is_watched = type(callee) is Partial and _is_graph_method(resolver, callee.callee)
     for each in given:
         # Most arguments are neither objects nor worked out yet, and so can't lead to a graph.
         if (each.may_hold_native or each.result) and (
@@ -49,17 +52,15 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         ):
             is_watched = True
             break
-    is_watched = is_watched or (type(callee) is Partial and _is_graph_method(resolver, callee.callee))
+    is_tracked = name in resolver.tracked_names
     is_in_main = call.scope.file.path == resolver.main
-    if is_in_main:
-        passes_class = name in resolver.tracked_names and any(map(_is_class, given))
-        if given and name in resolver.shunned_names and not passes_class:
-            return Unknown(f"what a test makes with {name} isn't one of the project's graphs")
-        if is_watched or passes_class or name in resolver.open_names:
-            call.context = call.context._replace(specialised_at=call.context.specialised_at or call.site)
+    if is_in_main and not call.context.specialised_at:
+        passes_class = is_tracked and any(_is_class(resolver, each) for each in given)
+        if is_watched or passes_class or name in resolver.specialising_names:
+            call.context = call.context._replace(specialised_at=call.site)
     if (
         is_watched
-        or name in resolver.tracked_names
+        or is_tracked
         or name in library.PROMPT_FUNCTIONS
         or method in resolver.frameworks.graph_methods
         or (receivers and name == "__init__")
@@ -74,27 +75,27 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
 
 def _is_graph_method(resolver: Resolver, value: Value) -> bool:
     """Whether it is a graph's method that is handed on, as in `partial(graph.invoke)`."""
-    verbs = resolver.frameworks.graph_methods
-    return type(value) is Attribute and value.name in verbs and bool(followed_natives(value.base, 0))
+    methods = resolver.frameworks.graph_methods
+    return type(value) is Attribute and value.name in methods and bool(followed_natives(value.base, 0))
 
 
-def _is_class(value: Value) -> bool:
-    """Told without opening a file, so an imported name counts if it is written as a class's is."""
-    return isinstance(value, Class) or (
-        isinstance(value, Attribute | Global) and value.name[:1].isupper() and not value.name.isupper()
-    )
+def _is_class(resolver: Resolver, value: Value) -> bool:
+    root = value
+    while isinstance(root, Attribute):
+        root = root.base
+    is_named = isinstance(root, Class | Imported | Global)
+    return is_named and any(isinstance(each, Class) for each in resolver.options(value))
 
 
 def run_for_effect(resolver: Resolver, call: Call) -> None:
-    """A call that stands alone is made for its effects, which matter in a constructor or near a graph."""
+    """Follows a call that stands alone, if its effects may matter: in a constructor, or near a graph."""
     receivers = alternatives(call.callee.base) if isinstance(call.callee, Attribute) else ()
     on_object = any(
         isinstance(each, Instance) and (resolver.constructing or followed_natives(each, 1))
         for each in receivers
     )
-    if on_object or (
-        isinstance(call.callee, Definition) and resolver.mentions(call.callee.site, frozenset(), verbs=True)
-    ):
+    callee, methods = call.callee, resolver.frameworks.graph_methods
+    if on_object or (isinstance(callee, Definition) and callee.uses(methods=methods)):
         resolver.options(call)
 
 
@@ -103,8 +104,8 @@ def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
         member = (
             objects.class_attribute(resolver, receiver.of, method) if followed_natives(receiver, 1) else None
         )
-        return isinstance(member, Definition) and resolver.mentions(
-            member.site, resolver.tracked_names, verbs=True
+        return isinstance(member, Definition) and resolver.uses_tracked(
+            member.scope, member.statement, or_graph_methods=True
         )
     if isinstance(receiver, containers.CONTAINERS):
         is_set = isinstance(receiver, Collection) and receiver.kind == "set"
@@ -114,6 +115,7 @@ def _cannot_wait(resolver: Resolver, receiver: Value, method: str) -> bool:
 
 
 def results(resolver: Resolver, call: Call) -> Iterator[Value]:
+    """Yields each thing that a call may give, or the call itself where it can't be followed."""
     callee = call.callee
     if not isinstance(callee, Attribute):
         for option in resolver.options(callee):
@@ -172,8 +174,8 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             holds_graph = any(map(followed_natives, arguments.values()))
             if holds_graph or callee.name in resolver.tracked_names:
                 attributes.initialise(resolver, instance)
-            is_steering = call.context.specialised_at is call.site
-            resolver.holders += [instance] if holds_graph or is_steering else []
+            is_specialised = call.context.specialised_at is call.site
+            resolver.holders += [instance] if holds_graph or is_specialised else []
             yield instance
         case Instance() if objects.class_attribute(resolver, callee.of, "__call__") and resolver.spend():
             method = resolver.attribute(callee, "__call__", call.site)

@@ -1,4 +1,4 @@
-"""Lists, tuples, sets and dicts: what they hold, and what is done to them."""
+"""Models lists, tuples, sets and dicts: what they hold, and what their methods do."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from statepin.analysis.resolve.values import (
     Call,
     Collection,
     Const,
+    Either,
     Element,
     Entry,
     Global,
@@ -36,12 +37,13 @@ if TYPE_CHECKING:
 
 _DEEPEST = 12
 _MOST_ITEMS = 5_000
+_MOST_NESTED_MAPPINGS = 500
 CONTAINERS = (Mapping, Collection)
 _MAY_BE_CONTAINERS = frozenset([*CONTAINERS, Call, Attribute, Subscript, Hinted, Global, Operation])
 
 
 def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST) -> list[Item]:
-    """Its items, with those of the collections unpacked into it. What can't be opened stays unpacked."""
+    """Returns its items, with those of the collections unpacked into it, where they can be opened."""
     resolver.options(collection)
     items: list[Item] = []
     for item in list(collection.items):
@@ -80,7 +82,7 @@ def _under(item: Item, when: Branches) -> Item:
 
 
 def listed(resolver: Resolver, value: Value) -> list[Item] | None:
-    """All that iterating over a value gives, or None if that isn't known."""
+    """Returns all that iterating over a value gives, or None if that isn't known."""
     if isinstance(value, Mapping):
         entries = in_force(resolver, value)
         keys = [Item(entry.key, entry.key_site, Context(entry.when)) for entry in entries if entry.key]
@@ -91,38 +93,70 @@ def listed(resolver: Resolver, value: Value) -> list[Item] | None:
     return None if any(item.unpacked or item.context.looping for item in items) else items
 
 
-def history(resolver: Resolver, mapping: Mapping, depth: int = _DEEPEST) -> list[Entry]:
-    """Its entries, with those of the mappings unpacked into it. What can't be opened stays unpacked."""
-    resolver.options(mapping)
+def history(resolver: Resolver, mapping: Mapping) -> list[Entry]:
+    """Returns its entries, with those of the mappings unpacked into it, where they can be opened."""
     entries: list[Entry] = []
+    _gather(resolver, mapping, frozenset(), entries, set())
+    resolver.spend(len(entries))
+    return entries
+
+
+def _gather(
+    resolver: Resolver, mapping: Mapping, outer: Branches, entries: list[Entry], opened: set[Mapping]
+) -> None:
+    resolver.options(mapping)
+    opened.add(mapping)
     for entry in list(mapping.entries):
-        if (
-            entry.key
-            or entry.value is None
-            or not depth
-            or len(entries) > _MOST_ITEMS
-            or not resolver.spend()
-        ):
+        if not outer <= entry.when:
+            entry = entry._replace(when=entry.when | outer)
+        is_full = len(entries) > _MOST_ITEMS or len(opened) > _MOST_NESTED_MAPPINGS
+        if entry.key or entry.value is None or is_full or not resolver.spend():
             entries.append(entry)
             continue
         options = resolver.options(entry.value)
         for arm, option in enumerate(options):
             when = entry.when | {(entry.site.key, arm)} if len(options) > 1 else entry.when
-            if isinstance(option, Mapping) and option is not mapping:
-                entries += [
-                    inner._replace(when=inner.when | when) for inner in history(resolver, option, depth - 1)
-                ]
+            if isinstance(option, Mapping) and option not in opened:
+                _gather(resolver, option, when, entries, opened)
             elif not (isinstance(option, Const) and option.value is None):
                 entries.append(entry._replace(value=option, when=when))
-    resolver.spend(len(entries))
-    return entries
+    opened.remove(mapping)
+
+
+def joined(one: Value, other: Value) -> Value:
+    """Returns what a name holds after a branch whose arms left these two values in it.
+
+    A mapping that an arm extends, as in `out = {**out, key: value}`, stays one mapping with a conditional
+    entry. Otherwise each such branch would double the number of histories.
+    """
+    for extended, rest in ((one, other), (other, one)):
+        if isinstance(extended, Mapping) and (base := _spread_base(extended)):
+            first, *added = extended.entries
+            if isinstance(rest, Mapping) and _spread_base(rest) is base:
+                added += rest.entries[1:]
+            elif rest is not base:
+                continue
+            return Mapping([first._replace(when=frozenset()), *added], extended.site, extended.of)
+    return either([one, other])
+
+
+def _spread_base(mapping: Mapping) -> Value | None:
+    """The mapping that this one starts as a copy of, if it was made in a branch."""
+    first = mapping.entries[0] if mapping.entries else None
+    if first and first.key is None and isinstance(first.value, Mapping | Either):
+        return first.value if all(each.when for each in mapping.entries) else None
+    return None
 
 
 def in_force(resolver: Resolver, mapping: Mapping) -> list[Entry]:
-    """Its history, less the entries that are sure to have been replaced or taken out."""
+    """Returns its history, less the entries that are sure to have been replaced or taken out."""
+    return _without_replaced(resolver, history(resolver, mapping))
+
+
+def _without_replaced(resolver: Resolver, entries: list[Entry]) -> list[Entry]:
     kept: list[Entry] = []
     later: dict[object, list[Entry]] = {}
-    for entry in reversed(history(resolver, mapping)):
+    for entry in reversed(entries):
         key = resolver.key(entry.key)
         if entry.value and not any(each.when <= entry.when for each in later.get(key, ())):
             kept.append(entry)
@@ -132,12 +166,13 @@ def in_force(resolver: Resolver, mapping: Mapping) -> list[Entry]:
 
 
 def items_of(resolver: Resolver, access: Subscript) -> list[Value]:
-    """A subscript of something already known, done now so that later changes don't show in it."""
+    """Evaluates a subscript of something already known, now, so that later changes don't show in it."""
     access.result = (access,)
     return [each for base in alternatives(access.base) for each in item_of(resolver, base, access)]
 
 
 def item_of(resolver: Resolver, base: Value, access: Subscript) -> Iterator[Value]:
+    """Yields what a subscript of one value may give."""
     if isinstance(base, Native):
         yield base.item(access) or access
     elif isinstance(base, Mapping):
@@ -158,7 +193,13 @@ def _lookup(
     resolver: Resolver, mapping: Mapping, access: Subscript, *, soft: Call | None = None
 ) -> Iterator[Value]:
     wanted = resolver.keys(access.key.value)
-    for entry in reversed(in_force(resolver, mapping)):
+    # Most entries have a constant key, and can be passed over before the dearer work of `in_force`.
+    entries = [
+        each
+        for each in history(resolver, mapping)
+        if wanted is None or type(each.key) is not Const or each.key.value in wanted
+    ]
+    for entry in reversed(_without_replaced(resolver, entries)):
         keys = resolver.keys(entry.key)
         if entry.key is None and isinstance(entry.value, Native):
             yield (entry.value.invoke("get", soft) if soft else entry.value.item(access)) or access
@@ -171,6 +212,7 @@ def _lookup(
 
 
 def elements_of(resolver: Resolver, element: Element) -> Iterator[Value]:
+    """Yields what iterating over a value may give."""
     for option in resolver.options(element.of):
         if isinstance(option, Collection):
             yield from (
@@ -186,6 +228,7 @@ def elements_of(resolver: Resolver, element: Element) -> Iterator[Value]:
 
 
 def unpack_into(resolver: Resolver, arguments: Arguments, given: Located, *, by_keyword: bool) -> None:
+    """Adds a `*` or `**` argument to a call's arguments, one by one where they are known."""
     value = given.value
     if by_keyword and isinstance(value, Mapping):
         found: dict[str, list[Entry]] = {}
@@ -204,7 +247,7 @@ def unpack_into(resolver: Resolver, arguments: Arguments, given: Located, *, by_
 
 
 def wait_for(values: Iterable[Value], call: Call) -> None:
-    """Have a call that was put off run before anything reads the values' contents."""
+    """Has a deferred call run before anything reads the values' contents."""
     for value in values:
         for option in value.result or (value,):
             if type(option) in _MAY_BE_CONTAINERS and option.result is None:
@@ -215,6 +258,7 @@ def wait_for(values: Iterable[Value], call: Call) -> None:
 
 
 def collection_method(collection: Collection, method: str, call: Call) -> Value | None:
+    """Applies a method of a list or a set. Returns None if its result isn't known."""
     given = call.arguments.positional
     if method in ("append", "add", "insert", "extend", "update") and given:
         unpacked = method in ("extend", "update")
@@ -229,6 +273,7 @@ def collection_method(collection: Collection, method: str, call: Call) -> Value 
 
 
 def mapping_method(resolver: Resolver, mapping: Mapping, method: str, call: Call) -> Value | None:
+    """Applies a method of a dict. Returns None if its result isn't known."""
     key, other, when = call.arguments.get(0), call.arguments.get(1), call.context.when
     if method == "copy":
         return Mapping(list(mapping.entries), call.site, mapping.of)
@@ -254,7 +299,7 @@ def mapping_method(resolver: Resolver, mapping: Mapping, method: str, call: Call
 
 
 def entries_of(call: Call) -> list[Entry]:
-    """What `dict` or `update` makes of a call's arguments."""
+    """Returns what `dict` or `update` makes of a call's arguments."""
     arguments, when, tests = call.arguments, call.context.when, call.context.tests
     sources: list[Located | Item] = [*arguments.positional[:1], *arguments.unpacked]
     entries = [Entry(None, each.value, each.site, each.site, when, tests) for each in sources]

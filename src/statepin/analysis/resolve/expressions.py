@@ -1,4 +1,4 @@
-"""Evaluates expressions, putting off all that can wait."""
+"""Evaluates expressions to values, and defers all that can wait."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from statepin.analysis.resolve.values import (
     alternatives,
     either,
     followed_natives,
+    is_variable,
 )
 from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import Span
@@ -40,6 +41,8 @@ _MOST_UNROLLED = 2_000
 
 
 class Evaluator:
+    """Evaluates the expressions of one scope."""
+
     def __init__(self, resolver: Resolver, scope: Scope, context: Context) -> None:
         self.resolver = resolver
         self.scope = scope
@@ -47,9 +50,11 @@ class Evaluator:
         self.returns: list[Value] = []
 
     def site(self, node: ir.Expression | ir.Assign | ir.Augment | ir.Loop) -> Span:
+        """Returns where a node stands."""
         return new_tuple(Span, (self.scope.file, node[0], node[1]))
 
     def choice(self, start: int) -> str:
+        """Returns the name of the choice that is made at an offset."""
         return f"{self.scope.file.path}:{start}"
 
     @property
@@ -59,40 +64,40 @@ class Evaluator:
 
     @property
     def now(self) -> Context:
-        """The context to keep for work that is put off."""
+        """The context to keep for deferred work."""
         if self.scope.parent is None and not self.context.callers:
             return self.context._replace(moment=self.moment)
         return self.context
 
     def located(self, node: ir.Expression) -> Located:
+        """Evaluates an expression, and keeps its place."""
         site = new_tuple(Span, (self.scope.file, node[0], node[1]))
         return new_tuple(Located, (self.value(node), site, None))
 
     def value(self, node: ir.Expression) -> Value:
+        """Evaluates an expression."""
         if type(node) is ir.Name:
             return self.lookup(node[2])
         return _EVALUATIONS[type(node)](self, node)
 
     def lookup(self, name: str) -> Value:
-        scope = self.scope
-        while scope.parent is not None:
-            # A class body's names aren't visible in its methods.
-            if name in scope.names and (scope.owner is None or scope is self.scope):
-                return scope.names[name]
-            scope = scope.parent
-        moment = self.context.moment
-        if scope is not self.scope and name in scope.file.declared_globals:
-            return Global(scope, name)
-        found = (
-            scope.as_of(name, moment.clock) if moment and moment.module is scope else scope.names.get(name)
-        )
-        return found or Global(scope, name)
+        """Returns what a name stands for here."""
+        if found := self.scope.local(name):
+            return found
+        module, moment = self.scope.module, self.context.moment
+        if module is not self.scope and module.file.declares_global(name):
+            return Global(module, name)
+        is_earlier = moment and moment.module is module
+        found = module.as_of(name, moment.clock) if moment and is_earlier else module.names.get(name)
+        return found or Global(module, name)
 
     def function(self, node: ir.FunctionDef) -> Function:
+        """Makes a function that closes over this scope."""
         defaults = {each.name: self.value(each.default) for each in node.parameters if each.default}
         return Function(node, self.scope, self.moment, defaults)
 
     def arguments(self, nodes: tuple[ir.Argument, ...]) -> Arguments:
+        """Evaluates the arguments of a call."""
         arguments, file = Arguments([], {}, []), self.scope.file
         for node, keyword, keyword_start in nodes:
             value, site = self.value(node), new_tuple(Span, (file, node[0], node[1]))
@@ -108,18 +113,21 @@ class Evaluator:
                 arguments.keywords[keyword] = new_tuple(Located, (value, site, key_site))
         return arguments
 
-    def chain(self, node: ir.Chain, length: int | None = None) -> Value:
-        """The value of a chain, or of its first so many steps."""
+    def chain(self, node: ir.Chain, length: int | None = None, *, is_statement: bool = False) -> Value:
+        """Returns the value of a chain, or of its first so many steps."""
         start, _, base, steps = node
         value, scope, head = self.value(base), self.scope, start
-        name = base[2] if type(base) is ir.Name else ""
+        name = base[2] if type(base) is ir.Name and not is_variable(scope.local(base[2])) else ""
         access: Attribute | None = None
         for step in steps[:length]:
             site = new_tuple(Span, (scope.file, start, step[0]))
             if type(step) is ir.CallStep:
                 arguments = self.arguments(step[1])
                 now = self.context if scope.parent else self.now
-                value = self.resolver.call(Call(access or value, arguments, site, now, scope, head), name)
+                call = Call(
+                    access or value, arguments, site, now, scope, head, is_statement and step is steps[-1]
+                )
+                value = self.resolver.call(call, name)
                 name, access = "", None
                 continue
             # An attribute is read only once it is seen not to be a method that is called.
@@ -132,27 +140,28 @@ class Evaluator:
                 value = self._subscript(Subscript(value, self.located(step[1]), site, self.now))
         return self._attribute(access) if access else value
 
-    def iterations(self, iterable: Value, body: Span) -> Iterator[Value]:
-        """Each element, with the context set for it. One value stands for all, if they can't be listed."""
-        matters = self.resolver.mentions(body, self.resolver.tracked_names, verbs=True)
+    def iterations(self, iterable: Value, loop: ir.Loop | ir.Comprehension) -> Iterator[Value]:
+        """Yields each element, with the context set for it. One stands for all, if they can't be listed."""
+        matters = self.resolver.uses_tracked(self.scope, loop, or_graph_methods=True)
         options = self.resolver.options(iterable) if matters else alternatives(iterable)
         items = containers.listed(self.resolver, options[0]) if len(options) == 1 else None
-        outer = self.context
+        outer, site = self.context, self.site(loop)
+        inside = outer._replace(loops=(*outer.loops, site))
         if items is not None and len(items) <= (_MOST_UNROLLED if matters else _ALWAYS_UNROLLED):
             for item in items:
-                self.context = outer._replace(when=outer.when | item.context.when)
+                self.context = inside._replace(when=outer.when | item.context.when)
                 yield item.value
         else:
             for option in options:
                 if isinstance(option, Native):
-                    option.escape(body)
+                    option.escape(site)
             element = Element(iterable)
-            self.context = outer.taking(body.key, 0, element)._replace(looping=True)
+            self.context = inside.taking(site.key, 0, element)._replace(looping=True)
             yield element
         self.context = outer
 
     def unpack(self, target: ir.Expression, value: Value) -> Iterator[tuple[ir.Expression, Value]]:
-        """Each simple target of an assignment, with its share of the value."""
+        """Yields each simple target of an assignment, with its share of the value."""
         if isinstance(target, ir.Display):
             items = containers.listed(self.resolver, value)
             starred = any(isinstance(each, ir.Operator) for each in target.items)
@@ -235,7 +244,7 @@ class Evaluator:
         operation = Operation(operator, operands, site)
         if self.resolver.trace is not None:
             self.resolver.trace.append(operation)
-        return operators.operate(self.resolver, operation)
+        return operators.operate(self.resolver, operation, self.context.when)
 
     def _until_decided(self, node: ir.Operator) -> list[Located]:
         """The operands of an `and` or an `or` that may be reached."""
@@ -281,7 +290,7 @@ class Evaluator:
             yield
             return
         clause = clauses[0]
-        for element in self.iterations(self.value(clause.iterable), self.site(node)):
+        for element in self.iterations(self.value(clause.iterable), node):
             for target, share in self.unpack(clause.target, element):
                 if isinstance(target, ir.Name):
                     self.scope.bind(target.name, share)

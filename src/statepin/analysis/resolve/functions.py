@@ -1,4 +1,4 @@
-"""Running the project's functions: parameters, results and decorators."""
+"""Runs the project's functions: binds their parameters, gathers their results and applies decorators."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
 
 _MOST_CALLERS = 24
+_REACH = 8
 _METHOD_KINDS = {
     "staticmethod": "staticmethod",
     "classmethod": "classmethod",
@@ -44,11 +45,12 @@ _METHOD_KINDS = {
 
 
 def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context) -> Value:
+    """Runs a function's body, and returns what it may give."""
     key = function.site.key
     watched = [native for value in arguments.values() for native in followed_natives(value)]
-    reach = (resolver.reach if context.reach is None else context.reach) - 1
+    reach = (_REACH if context.reach is None else context.reach) - 1
     if watched or function.definition.name in resolver.tracked_names:
-        reach = min([resolver.reach, *(native.reach for native in watched)])
+        reach = min([_REACH, *(native.reach for native in watched)])
     if context.callers.count(key) == 1 and not watched:
         # One more pass, with no branch decided by an argument, reaches the way out of the recursion.
         arguments = unknown_arguments(
@@ -89,7 +91,7 @@ def _is_stub(definition: ir.FunctionDef) -> bool:
 
 
 def evaluator_for(resolver: Resolver, function: Function) -> Evaluator:
-    """For a function's decorators, defaults and annotations."""
+    """Returns an evaluator for a function's decorators, defaults and annotations."""
     return Evaluator(resolver, function.scope, Context(moment=function.moment, callers=("",)))
 
 
@@ -121,12 +123,12 @@ def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[
             annotation = parameter.annotation and evaluator_for(resolver, function).located(
                 parameter.annotation
             )
-            names[name] = Parameter(name, function, annotation)
+            names[name] = Parameter(name, function, annotation, function.site.key in resolver.running_alone)
     return names
 
 
 def unknown_arguments(site: Span, *given: Value) -> Arguments:
-    """The given arguments, followed by any others."""
+    """Returns the given arguments, followed by any others."""
     rest = Unknown("the caller isn't known")
     return Arguments(
         [Located(each, site) for each in given], {}, [Item(rest, site), Item(rest, site, unpacked=True)]
@@ -134,7 +136,7 @@ def unknown_arguments(site: Span, *given: Value) -> Arguments:
 
 
 def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | None = None) -> Value:
-    """Run a function with no caller, so that only annotations and defaults speak for its parameters."""
+    """Runs a function with no caller, so that only annotations and defaults speak for its parameters."""
     function = undecorated(resolver, definition)
     if function is None:
         return Unknown("its source can't be parsed")
@@ -151,13 +153,13 @@ def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | N
         resolver,
         function,
         unknown_arguments(function.site, *first),
-        Context(moment=moment, specialised_at=_steering(resolver, receiver)),
+        Context(moment=moment, specialised_at=_specialised_at(resolver, receiver)),
     )
     resolver.running_alone.discard(key)
     return result
 
 
-def _steering(resolver: Resolver, receiver: Instance | None) -> Span | None:
+def _specialised_at(resolver: Resolver, receiver: Instance | None) -> Span | None:
     """Where the main file made an instance, or its class, and so may have shaped what its methods build."""
     if receiver and receiver.call and receiver.call.context.specialised_at:
         return receiver.call.context.specialised_at
@@ -165,21 +167,21 @@ def _steering(resolver: Resolver, receiver: Instance | None) -> Span | None:
 
 
 def undecorated(resolver: Resolver, definition: Definition) -> Function | None:
+    """Parses a definition, and returns the function as it is before its decorators."""
     if definition.function is None and isinstance(definition.statement, ir.UnparsedDef):
         parsed = definition.scope.file.function(definition.statement)
         context = Context(moment=definition.moment, callers=("",))
         definition.function = parsed and Evaluator(resolver, definition.scope, context).function(parsed)
     function = definition.function
     for decorator in function.definition.decorators if function else ():
-        last = decorator.steps[-1] if isinstance(decorator, ir.Chain) else decorator
-        if function and isinstance(last, ir.Name | ir.AttributeStep):
-            function.kind = _METHOD_KINDS.get(last.name, function.kind)
-            function.is_cached |= last.name == "cached_property"
+        if function and (name := ir.last_word(decorator)):
+            function.kind = _METHOD_KINDS.get(name, function.kind)
+            function.is_cached |= name == "cached_property"
     return function
 
 
 def decorated(resolver: Resolver, definition: Definition) -> Value:
-    """A decorator that can't be followed is taken to leave the function as it is."""
+    """Applies a definition's decorators. One that can't be followed leaves the function as it is."""
     function = undecorated(resolver, definition)
     if function is None:
         return Unknown("its source can't be parsed")

@@ -113,11 +113,6 @@ def folder_of(module: str) -> str | None:
     return None if module.endswith((".py", ".ipynb")) else module
 
 
-def is_test(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return name.startswith("test_") or name.endswith("_test.py")
-
-
 def tidy(path: str) -> str:
     path = normpath(path)
     return "" if path == "." else path

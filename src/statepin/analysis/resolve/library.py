@@ -1,4 +1,4 @@
-"""What the builtins and other well-known functions do to the values that pass through them."""
+"""Models what the builtins and other well-known functions do to the values that pass through them."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ from statepin.analysis.resolve.values import (
     Value,
     either,
 )
+from statepin.source.syntax import ir
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -40,12 +41,13 @@ _FUNCTION_WRAPPERS = ("functools.lru_cache", "functools.cache", "builtins.static
 
 
 def call(resolver: Resolver, name: str, call: Call) -> Value | None:
+    """Returns the result of a well-known function, given its dotted name. None for any other."""
     handler = _HANDLERS.get(name.replace("typing_extensions.", "typing."))
     return handler(resolver, call) if handler else None
 
 
 def decorated_by(resolver: Resolver, decorator: Call, arguments: Arguments) -> Value | None:
-    """The result of `wraps(f)(g)` and `lru_cache(...)(g)`."""
+    """Returns the result of `wraps(f)(g)` and `lru_cache(...)(g)`."""
     name, function = resolver.called_name(decorator), arguments.value(0)
     if name == "functools.wraps":
         wrapper, wrapped = resolver.only(function), resolver.only(decorator.arguments.value(0))
@@ -188,9 +190,10 @@ def _getattr(resolver: Resolver, call: Call) -> Value | None:
     names = resolver.constants(call.arguments.value(1))
     if base is None or names is None:
         return None
-    context = (
-        call.context._replace(caught=call.context.caught | {"AttributeError"}) if default else call.context
-    )
+    context = call.context
+    if default:
+        handler = ir.Except(call.site.start, call.site.end, ("AttributeError",), ())
+        context = context._replace(handlers=(*context.handlers, (call.site.file, handler)))
     found: list[Value] = [Attribute(base, str(name), call.site, context) for name in names]
     return either([*found, default] if default else found)
 

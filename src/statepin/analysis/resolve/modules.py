@@ -1,9 +1,8 @@
-"""Modules and their globals."""
+"""Runs modules, and looks up their globals."""
 
 from __future__ import annotations
 
 import builtins
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -23,13 +22,14 @@ from statepin.analysis.resolve.values import (
     Value,
     either,
 )
+from statepin.source.files.words import may_import_all
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
 
 
 def module_scope(resolver: Resolver, path: str) -> Scope:
-    """Runs the module the first time. In an import cycle, the scope is still filling."""
+    """Returns a module's scope, and runs it the first time. In an import cycle, it is still filling."""
     if path not in resolver.scopes:
         file = resolver.file(path)
         scope = resolver.scopes[path] = Scope(file)
@@ -40,6 +40,7 @@ def module_scope(resolver: Resolver, path: str) -> Scope:
 
 
 def imported(resolver: Resolver, value: Imported) -> Value:
+    """Returns the module that an import names."""
     resolver.sought.add(value.module.rpartition(".")[2])
     path = resolver.roots.find(value.importer, value.module)
     if path is not None:
@@ -51,6 +52,7 @@ def imported(resolver: Resolver, value: Imported) -> Value:
 
 
 def module_attribute(resolver: Resolver, module: Module, name: str) -> Value:
+    """Returns a module's global, or a package's submodule."""
     resolver.sought.add(name)
     child = resolver.roots.child(module.path, name)
     submodule = None if child is None else Module(child, f"{module.name}.{name}")
@@ -58,7 +60,9 @@ def module_attribute(resolver: Resolver, module: Module, name: str) -> Value:
     if not module.path.endswith(".py"):
         # A bare folder may only share its name with an installed package.
         return submodule or External(f"{module.name}.{name}")
-    if submodule and name not in resolver.file(module.path).text:
+    text = resolver.file(module.path).text
+    if submodule and name not in text and not may_import_all(text):
+        # The package can't bind the name, so it needn't be parsed.
         return submodule
     scope = module_scope(resolver, module.path)
     found = _global(resolver, scope, name) or next(_starred(resolver, scope, name, {scope}), None)
@@ -69,6 +73,7 @@ def module_attribute(resolver: Resolver, module: Module, name: str) -> Value:
 
 
 def late_global(resolver: Resolver, value: Global) -> Value:
+    """Looks a name up among the module's final globals, its star imports and the builtins."""
     scope, name = value.scope, value.name
     if found := _global(resolver, scope, name) or next(_starred(resolver, scope, name, {scope}), None):
         return found
@@ -79,11 +84,11 @@ def late_global(resolver: Resolver, value: Global) -> Value:
 
 
 def _global(resolver: Resolver, scope: Scope, name: str) -> Value | None:
-    if name in scope.file.declared_globals and (scope, name) not in resolver.searched_globals:
+    """Runs the functions that assign the name through a `global` statement first."""
+    if (scope, name) not in resolver.searched_globals and scope.file.declares_global(name):
         resolver.searched_globals.add((scope, name))
-        declares = re.compile(rf"\bglobal\b.*\b{re.escape(name)}\b")
-        for each in list(scope.names.values()):
-            if isinstance(each, Definition) and declares.search(each.site.text):
+        for each in [each for each in scope.names.values() if isinstance(each, Definition)]:
+            if any(name in usage.declared_global for usage in scope.file.usages(each.statement, ["global"])):
                 functions.run_alone(resolver, each)
     return scope.names.get(name)
 

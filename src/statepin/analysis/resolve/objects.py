@@ -56,10 +56,12 @@ def bases_of(resolver: Resolver, cls: Class) -> list[Value]:
         if isinstance(options[0], Subscript):
             options = resolver.options(options[0].base)
         is_clear = len(options) == 1 or all(isinstance(option, External) for option in options)
-        base = options[0] if is_clear else Unknown(f"the base {given.site.text} may be several classes")
+        base = options[0] if is_clear else Unknown(f"the base {given.site.code} may be several classes")
         if not (isinstance(base, External) and base.name in _NO_ATTRIBUTES):
             bases.append(base)
-    return bases + [Unknown("its bases are unpacked")] * bool(cls.bases.unpacked)
+    if cls.bases.unpacked:
+        bases.append(Unknown("its bases are unpacked"))
+    return bases
 
 
 def resolution_order(resolver: Resolver, cls: Class) -> list[Value]:

@@ -1,4 +1,4 @@
-"""Operators, and the tests whose outcome can be told."""
+"""Applies operators, and decides the tests whose outcome can be told."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from statepin.analysis.resolve.values import (
     either,
     followed_natives,
 )
+from statepin.model.location import Branches
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -37,8 +38,8 @@ _TESTS = frozenset({"not", "is", "is not", "==", "!=", "in", "not in", *_ORDERIN
 _ALWAYS_TRUE = frozenset({Class, Function, Definition})
 
 
-def operate(resolver: Resolver, operation: Operation) -> Value:
-    """What can be done at once. The rest waits for `result_of`."""
+def operate(resolver: Resolver, operation: Operation, when: Branches) -> Value:
+    """Applies an operator, as far as that can be done at once. The rest waits for `result_of`."""
     values = [each.value for each in operation.operands]
     if operation.operator in ("and", "or"):
         passed_over = operation.operator == "and"
@@ -54,11 +55,12 @@ def operate(resolver: Resolver, operation: Operation) -> Value:
     if operation.operator == "|" and any(
         isinstance(value, Mapping) or followed_natives(value, 0) for value in values
     ):
-        return _merged(operation)
+        return _merged(operation, when)
     return operation
 
 
 def result_of(resolver: Resolver, operation: Operation) -> Value:
+    """Works an operation out in full. Returns the operation itself if its operands aren't known."""
     if operation.operator in ("+", "|"):
         options = [option for each in operation.operands for option in resolver.options(each.value)]
         if operation.operator == "|" and any(isinstance(option, Mapping) for option in options):
@@ -69,9 +71,9 @@ def result_of(resolver: Resolver, operation: Operation) -> Value:
     return constants.of_operation(resolver, operation) or operation
 
 
-def _merged(operation: Operation) -> Mapping:
+def _merged(operation: Operation, when: Branches = frozenset()) -> Mapping:
     return Mapping(
-        [Entry(None, each.value, each.site, each.site) for each in operation.operands], operation.site
+        [Entry(None, each.value, each.site, each.site, when) for each in operation.operands], operation.site
     )
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeGuard
 
-from statepin.analysis.resolve import assignment, narrowing, operators
+from statepin.analysis.resolve import assignment, containers, narrowing, operators, registries
 from statepin.analysis.resolve.expressions import Evaluator
 from statepin.analysis.resolve.scope import Context, Scope, new_tuple
 from statepin.analysis.resolve.values import (
@@ -37,25 +36,24 @@ from statepin.analysis.resolve.values import (
     either,
     followed_natives,
 )
-from statepin.source.files.words import mentions
 from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import Span
 
-Outcome = tuple[dict[str, Value], Context]
+_ArmEnd = tuple[dict[str, Value], Context]
 _ANYWHERE = Context()
 _ALWAYS = Const(True)
 _MOST_TESTS = 8
-_ASSIGNED = re.compile(r"\n[ \t]++(\w++)[ \t]*+([-+|]?)=(?!=)")
-_TESTED = re.compile(r"\b(?:if|elif|while) (.*+)")
 
 
 class Frame(Evaluator):
+    """Runs the statements of a module, a class body or one call of a function."""
+
     _outer_names: dict[str, Scope] | None = None
     _jumps: list[dict[str, Value]] | None = None
     _left_behind: dict[str, Value] | None = None
 
     def run(self, body: Iterable[ir.Statement]) -> bool:
-        """Whether the end can be reached."""
+        """Runs the statements, and says whether their end can be reached."""
         reached = self._block(body)
         if self._left_behind:
             # A closure that an early return handed out still needs its arm's names.
@@ -82,9 +80,10 @@ class Frame(Evaluator):
         cls = Class(node, self.scope, bases, [each.value for each in decorators], self.moment)
         self._define(node.name, cls)
         # A decorator is taken to give the class back, but it may declare a graph on the way.
-        for decorator, site, _ in decorators if self.scope.file.path == self.resolver.main else ():
-            call = Call(decorator, Arguments([Located(cls, cls.site)]), site, self.now, self.scope)
-            self.resolver.call(call, site.text.partition("(")[0].rpartition(".")[2])
+        if self.scope.file.path == self.resolver.main:
+            for written, (decorator, site, _) in zip(node.decorators, decorators, strict=True):
+                call = Call(decorator, Arguments([Located(cls, cls.site)]), site, self.now, self.scope)
+                self.resolver.call(call, ir.last_word(written))
 
     def _generic(self, type_parameters: tuple[str, ...]) -> Evaluator:
         if not type_parameters:
@@ -128,7 +127,11 @@ class Frame(Evaluator):
     def _assign(self, node: ir.Assign) -> None:
         _, _, targets, expression, annotation = node
         if expression and not targets:
-            value = self.value(expression)
+            value = (
+                self.chain(expression, is_statement=True)
+                if type(expression) is ir.Chain
+                else self.value(expression)
+            )
             if type(value) is Call:
                 self.resolver.run_for_effect(value)
         elif expression and not annotation and self._is_local(targets):
@@ -157,27 +160,11 @@ class Frame(Evaluator):
             if isinstance(given.value, Mapping):
                 given.value.annotation = given.value.annotation or annotation
             if self.scope.parent is None and isinstance(target, ir.Name):
-                self._leave_open_if_registry(target.name, given)
+                registries.watch(self.resolver, self.scope, target.name, given.value)
             is_hinted = annotation is not None and isinstance(given.value, Lazy) and not self.scope.owner
             value = Hinted(given.value, annotation) if annotation and is_hinted else given.value
             for each, share in self.unpack(target, value):
                 self._store(each, share, given.site)
-
-    def _leave_open_if_registry(self, name: str, given: Located) -> None:
-        """A global list or dict that other code adds to may hold more than is seen."""
-        held, file = given.value, self.scope.file
-        if not isinstance(held, Collection | Mapping):
-            return
-        if name in file.filled_by_functions:
-            rest = Unknown(f"a function adds to {name}")
-        elif name in self.resolver.filled_by_importers:
-            rest = Unknown(f"another module adds to {name}")
-        else:
-            return
-        if isinstance(held, Collection):
-            held.items.append(Item(rest, given.site, unpacked=True))
-        else:
-            held.entries.insert(0, Entry(None, rest, given.site, given.site))
 
     def _augment(self, node: ir.Augment) -> None:
         current, change = self.located(node.target), self.located(node.value)
@@ -191,7 +178,9 @@ class Frame(Evaluator):
                 for native in (each for each in alternatives(held) if isinstance(each, Native)):
                     native.augmented(change, self.site(node), self.context)
             result = operators.operate(
-                self.resolver, Operation(node.operator, [current, change], self.site(node))
+                self.resolver,
+                Operation(node.operator, [current, change], self.site(node), in_place=True),
+                self.context.when,
             )
             self._store(node.target, result, self.site(node))
 
@@ -217,7 +206,7 @@ class Frame(Evaluator):
             self._jumps.append(dict(self.scope.names))
         return False
 
-    def _arm(self, names: dict[str, Value], context: Context, body: Iterable[ir.Statement]) -> list[Outcome]:
+    def _arm(self, names: dict[str, Value], context: Context, body: Iterable[ir.Statement]) -> list[_ArmEnd]:
         self._restore(names)
         self.context = context
         return [(self.scope.names, self.context)] if self._block(body) else []
@@ -231,13 +220,13 @@ class Frame(Evaluator):
                 if earlier.get(name) is not value:
                     scope.bind(name, value)
 
-    def _join(self, outcomes: list[Outcome], outer: Context) -> bool:
+    def _join(self, outcomes: list[_ArmEnd], outer: Context) -> bool:
         if outcomes:
             joined = outcomes[0][0]
             for names, _ in outcomes[1:]:
                 for name, value in names.items():
                     if joined.setdefault(name, value) is not value:
-                        joined[name] = either([joined[name], value])
+                        joined[name] = containers.joined(joined[name], value)
             self._restore(joined)
         # If only one arm goes on, the rest of the block belongs to it.
         self.context = outcomes[0][1] if len(outcomes) == 1 else outer
@@ -245,7 +234,7 @@ class Frame(Evaluator):
 
     def _branch(self, node: ir.Branch) -> bool:
         outer, before = self.context, self.scope.names
-        outcomes: list[Outcome] = []
+        outcomes: list[_ArmEnd] = []
         tests: list[Value] = []
         for arm, (test_node, body) in enumerate((*node.arms, (None, ()))):
             test: Value = _ALWAYS
@@ -280,26 +269,27 @@ class Frame(Evaluator):
 
     def _try(self, node: ir.Try) -> bool:
         outer, before = self.context, dict(self.scope.names)
-        self.context = outer._replace(caught=outer.caught.union(node.caught))
+        own = [(self.scope.file, handler) for handler in node.handlers]
+        self.context = outer._replace(handlers=(*outer.handlers, *own))
         reached = self._block(node.body)
         attempted = dict(self.scope.names)
-        self.context = self.context._replace(caught=outer.caught)
+        self.context = self.context._replace(handlers=outer.handlers)
         outcomes = self._arm(attempted, self.context, node.otherwise) if reached else []
         # A fallback for a missing package is not the program that is meant to run.
-        only_imports = bool(node.caught) and set(node.caught) <= {"ImportError", "ModuleNotFoundError"}
-        if not (only_imports and outcomes):
+        caught = {name for handler in node.handlers for name in handler.caught}
+        if not (caught and caught <= {"ImportError", "ModuleNotFoundError"} and outcomes):
             for arm, handler in enumerate(node.handlers, 1):
-                outcomes += self._arm(attempted | before, outer.taking(self.choice(node.start), arm), handler)
+                context = outer.taking(self.choice(node.start), arm)
+                outcomes += self._arm(attempted | before, context, handler.body)
         reached = self._join(outcomes, outer)
         return self._block(node.final) and reached
 
-    def _forget_constants(self, loop: Span) -> None:
+    def _forget_constants(self, loop: ir.Loop) -> None:
         """One pass stands for all, so a counter or a tested flag isn't known to keep its first value."""
-        tests = " ".join(_TESTED.findall(loop.text))
-        for name, operator in _ASSIGNED.findall(loop.text):
+        usage = self.scope.file.usage(loop)
+        for name in usage.augmented | (usage.bound & usage.tested):
             held = self.scope.names.get(name)
-            is_constant = held is not None and any(isinstance(each, Const) for each in alternatives(held))
-            if held and is_constant and (operator or mentions(tests, name)):
+            if held and any(isinstance(each, Const) for each in alternatives(held)):
                 self.scope.bind(name, either([held, Unknown(f"a loop changes {name}")]))
 
     def _loop(self, node: ir.Loop) -> None:
@@ -307,9 +297,9 @@ class Frame(Evaluator):
         subject = self.value(node.subject)
         if node.target is None:
             subject = Operation("other", [Located(subject, self.site(node.subject))], self.site(node.subject))
-        for element in self.iterations(subject, self.site(node)):
+        for element in self.iterations(subject, node):
             if isinstance(element, Element) and element.of is subject:
-                self._forget_constants(self.site(node))
+                self._forget_constants(node)
             may_be_skipped = [(dict(self.scope.names), outer)] if self.context.when != outer.when else []
             jumps: list[dict[str, Value]] = []
             self._jumps = jumps

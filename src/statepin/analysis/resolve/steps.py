@@ -1,12 +1,22 @@
-"""One step of working out each kind of lazy value."""
+"""Says how to take one step in working out each kind of lazy value."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from statepin.analysis.resolve import attributes, calls, containers, functions, modules, objects, operators
+from statepin.analysis.resolve import (
+    attributes,
+    calls,
+    containers,
+    functions,
+    modules,
+    objects,
+    operators,
+    registries,
+)
 from statepin.analysis.resolve.values import (
+    Additions,
     Attribute,
     Call,
     Const,
@@ -65,6 +75,7 @@ STEPS: dict[type, Callable[[Resolver, Any], Iterable[Value]]] = {
     Operation: lambda resolver, value: [operators.result_of(resolver, value)],
     Element: containers.elements_of,
     Narrowed: objects.narrowed_options,
+    Additions: registries.apply,
     Hinted: _value_or_hint,
     Parameter: _default_and_hint,
 }

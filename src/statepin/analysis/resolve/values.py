@@ -1,4 +1,4 @@
-"""What an expression may stand for. Values are equal only if they are the same object.
+"""The values that an expression may stand for. Values are equal only if they are the same object.
 
 A `Lazy` value is worked out when `Resolver.options` asks. If it can't be, it stays as it is: a
 term that still says how it was made.
@@ -6,7 +6,7 @@ term that still says how it was made.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,8 +19,10 @@ _MOST_OPTIONS = 48
 
 
 class Value:
-    pending: list[Call] | None = None
-    """Calls that were given this value and put off. They are run before its contents are read."""
+    """The base of all values."""
+
+    pending: list[Lazy] | None = None
+    """Deferred work that may change it, such as a call that was given it. That is done before it is read."""
     result: tuple[Value, ...] | None = None
     """What it stands for: the options of an `Either`, or those of a `Lazy` once it is worked out."""
     may_hold_native = False
@@ -69,6 +71,8 @@ class Module(Value):
 
 
 class Either(Value):
+    """One of several values."""
+
     result: tuple[Value, ...]
 
     def __init__(self, options: tuple[Value, ...]) -> None:
@@ -173,6 +177,8 @@ class TypeAlias(Value):
 
 
 class Item(NamedTuple):
+    """One element of a collection."""
+
     value: Value
     site: Span
     context: Context = Context()
@@ -180,6 +186,7 @@ class Item(NamedTuple):
     """Whether it stands for all the elements of its value."""
 
     def reached_by(self, when: Branches) -> Item:
+        """Returns the same item under other branches."""
         value, site, context, unpacked = self
         return new_tuple(Item, (value, site, new_tuple(Context, (when, *context[1:])), unpacked))
 
@@ -197,6 +204,8 @@ class Collection(Value):
 
 
 class Entry(NamedTuple):
+    """One change to a mapping."""
+
     key: Value | None
     """None if the value is another mapping, unpacked into this one."""
     value: Value | None
@@ -231,15 +240,18 @@ class Arguments:
     """The `*` and `**` arguments whose contents aren't known."""
 
     def get(self, position: int | None, *names: str) -> Located | None:
+        """Returns the argument at a position, or else the one with any of the keywords."""
         if position is not None and position < len(self.positional):
             return self.positional[position]
         return next((self.keywords[name] for name in names if name in self.keywords), None)
 
     def value(self, position: int | None, *names: str) -> Value | None:
+        """Like `get`, without the place."""
         found = self.get(position, *names)
         return found.value if found else None
 
     def values(self) -> list[Value]:
+        """Returns the value of every argument."""
         if not (self.keywords or self.unpacked):
             return [each.value for each in self.positional]
         given: list[Located | Item] = [*self.positional, *self.keywords.values(), *self.unpacked]
@@ -271,11 +283,24 @@ class Definition(Lazy):
     def site(self) -> Span:
         return Span(self.scope.file, self.statement.start, self.statement.end)
 
+    def uses(self, names: Set[str] = frozenset(), methods: Set[str] = frozenset()) -> bool:
+        """Whether the function uses one of the names, or calls one of the methods."""
+        return self.scope.file.uses(self.statement, names, methods)
+
 
 @dataclass(eq=False, repr=False)
 class Global(Lazy):
     """A name that a star import, a builtin or another function's `global` statement may supply."""
 
+    scope: Scope
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class Additions(Lazy):
+    """What functions and other modules may add to a global list or dict."""
+
+    container: Collection | Mapping
     scope: Scope
     name: str
 
@@ -311,6 +336,8 @@ class Call(Lazy):
     scope: Scope
     head: int = 0
     """Where the method's name starts, in a chain of calls."""
+    is_statement: bool = False
+    """Whether it stands alone, so that its result is thrown away."""
 
     @property
     def method(self) -> str:
@@ -329,6 +356,8 @@ class Operation(Lazy):
     operator: str
     operands: list[Located]
     site: Span
+    in_place: bool = False
+    """Whether it is an augmented assignment, such as `+=`."""
 
 
 @dataclass(eq=False, repr=False)
@@ -363,6 +392,8 @@ class Parameter(Lazy):
     name: str
     function: Function
     annotation: Located | None
+    is_open: bool = False
+    """Whether its function was run with no caller at all, so that a real one may fill it."""
 
 
 class Native(Value):
@@ -374,13 +405,20 @@ class Native(Value):
     reach = 8
     """How many calls deep to go beyond such a function."""
 
+    def fingerprint(self) -> Hashable:
+        """Returns something that is equal for objects which behave alike."""
+        return self
+
     def attribute(self, access: Attribute) -> Value | None:
+        """Returns an attribute's value, if that is known."""
         return None
 
     def item(self, access: Subscript) -> Value | None:
+        """Returns an item's value, if that is known."""
         return None
 
     def invoke(self, method: str, call: Call) -> Value | None:
+        """Calls a method, and returns its result if that is known."""
         return None
 
     def store(self, entry: Entry, context: Context) -> None:
@@ -400,6 +438,7 @@ class Native(Value):
 
 
 def distinct(options: list[Value]) -> tuple[Value, ...]:
+    """Returns the options without repeats. Past a bound, one unknown stands for the rest."""
     if len(options) < 2:
         return tuple(options)
     found = tuple(dict.fromkeys(options))
@@ -407,6 +446,7 @@ def distinct(options: list[Value]) -> tuple[Value, ...]:
 
 
 def either(values: Iterable[Value]) -> Value:
+    """Returns a value that may be any of these."""
     options: list[Value] = []
     for value in values:
         if type(value) is Either:
@@ -418,12 +458,20 @@ def either(values: Iterable[Value]) -> Value:
 
 
 def alternatives(value: Value) -> tuple[Value, ...]:
-    """What a value is seen to be, with nothing worked out."""
+    """Returns what a value is seen to be, with nothing worked out."""
     return (value,) if value.result is None else value.result
 
 
+def is_variable(held: Value | None) -> bool:
+    """Whether a local name holds a computed value, and not a definition or an import."""
+    is_import = isinstance(held, Imported) or (
+        isinstance(held, Attribute) and isinstance(held.base, Imported)
+    )
+    return not (held is None or is_import or isinstance(held, Definition | Class))
+
+
 def followed_natives(value: Value, depth: int = 2) -> list[Native]:
-    """The objects in or just inside a value that must not be lost sight of."""
+    """Returns the objects in or just inside a value that must not be lost sight of."""
     found: list[Native] = []
     for option in value.result or (value,):
         if not option.may_hold_native:

@@ -1,4 +1,4 @@
-"""Classes to schemas."""
+"""Reads a class, with all that it inherits, as a schema."""
 
 from collections.abc import Iterable
 
@@ -31,39 +31,43 @@ _MOST_CLASSES = 500
 
 
 class SchemaReader:
+    """Reads classes as one framework does, and each only once."""
+
     def __init__(self, resolver: Resolver, rules: FieldRules) -> None:
-        self._resolver = resolver
+        self.resolver = resolver
         self._rules = rules
-        self._types = TypeReader(resolver, self._class_type)
+        self.types = TypeReader(resolver, self.class_type)
         self._schemas: dict[Value, Schema | None] = {}
         self._definitions: dict[str, Value] = {}
 
     def read(self, value: Value) -> Schema | None:
-        """None if the value is no class that is known."""
+        """Returns a class's schema, or None if the value is no class that is known."""
         if isinstance(value, Subscript):
-            value = self._resolver.options(value.base)[0]
+            value = self.resolver.options(value.base)[0]
         if isinstance(value, External):
             plain = named(value.name).name
             untyped = Schema(plain, plain.rpartition(".")[2], SchemaKind.UNTYPED, None, complete=False)
             return untyped if plain in _UNTYPED else self._rules.foreign_schema(value.name)
         if value not in self._schemas:
             self._schemas[value] = None
-            if self._class_type(value):
+            if self.class_type(value):
                 self._schemas[value] = (
                     self._class(value) if isinstance(value, Class) else self._functional(value)
                 )
         return self._schemas[value]
 
     def is_foreign_typed_dict(self, name: str) -> bool:
+        """Whether a dotted name is one of the framework's own TypedDicts."""
         schema = self._rules.foreign_schema(name)
         return schema is not None and schema.kind is SchemaKind.TYPED_DICT
 
     def definition(self, schema: Schema) -> Class | None:
+        """Returns the class that a schema was read from."""
         found = self._definitions.get(schema.key)
         return found if isinstance(found, Class) else None
 
     def nested(self, fields: Iterable[Field]) -> tuple[Schema, ...]:
-        """The project's classes that the fields' types name, at any depth."""
+        """Returns the project's classes that the fields' types name, at any depth."""
         found: dict[str, Schema] = {}
         waiting = list(fields)
         for field in waiting:
@@ -72,23 +76,22 @@ class SchemaReader:
                     schema = self.read(self._definitions[each.key])
                     found.update({each.key: schema} if schema else {})
                     waiting += schema.fields if schema else ()
-        aliased = self._types.aliased
+        aliased = self.types.aliased
         return tuple(each._replace(aliased=True) if key in aliased else each for key, each in found.items())
 
-    def _class_type(self, value: Value) -> Type | None:
+    def class_type(self, value: Value) -> Type | None:
+        """Returns the type that stands for one of the project's classes."""
         if isinstance(value, Class):
             site, name = value.site, value.scope.qualify(value.name)
-        elif isinstance(value, Call) and typing_name(self._resolver, value.callee) == "TypedDict":
-            site, name = value.site, self._resolver.string(value.arguments.value(0)) or "TypedDict"
+        elif isinstance(value, Call) and typing_name(self.resolver, value.callee) == "TypedDict":
+            site, name = value.site, self.resolver.string(value.arguments.value(0)) or "TypedDict"
         else:
             return None
         self._definitions[site.key] = value
-        return Type(
-            TypeKind.CLASS, f"{self._resolver.roots.module_name(site.file.path)}.{name}", key=site.key
-        )
+        return Type(TypeKind.CLASS, f"{self.resolver.roots.module_name(site.file.path)}.{name}", key=site.key)
 
     def _class(self, cls: Class) -> Schema:
-        resolver = self._resolver
+        resolver = self.resolver
         order = objects.resolution_order(resolver, cls)
         outside = [(each, self.read(each)) for each in order if not isinstance(each, Class)]
         known = [schema for _, schema in outside if schema and schema.kind is not SchemaKind.UNTYPED]
@@ -137,22 +140,22 @@ class SchemaReader:
                 return SchemaKind.PYDANTIC
             if module == "typing" and last in _KINDS:
                 return _KINDS[last]
-        is_dataclass = any(map(self._is_dataclass, objects.own_classes(self._resolver, cls)))
+        is_dataclass = any(map(self._is_dataclass, objects.own_classes(self.resolver, cls)))
         return SchemaKind.DATACLASS if is_dataclass else SchemaKind.PLAIN
 
     def _is_interface(self, cls: Class) -> bool:
         """Its instances are of other classes, which may have any fields."""
-        return any(
-            each.site.text.partition("[")[0].endswith(("Protocol", "ABC")) for each in cls.bases.positional
-        )
+        bases = [self.resolver.options(each.value)[0] for each in cls.bases.positional]
+        origins = [each.base if isinstance(each, Subscript) else each for each in bases]
+        return any(self.resolver.external_name(each).endswith((".Protocol", ".ABC")) for each in origins)
 
     def _is_dataclass(self, cls: Class) -> bool:
-        resolver = self._resolver
+        resolver = self.resolver
         names = [resolver.external_name(each) or resolver.called_name(each) for each in cls.decorators]
         return any(name.endswith("dataclasses.dataclass") for name in names)
 
     def _fields(self, cls: Class, schema: Schema) -> dict[str, Field]:
-        resolver = self._resolver
+        resolver = self.resolver
         fields: dict[str, Field] = {}
         if schema.kind is SchemaKind.TYPED_DICT:
             # A TypedDict takes its bases' keys from left to right, not in method resolution order.
@@ -172,7 +175,7 @@ class SchemaReader:
         return fields
 
     def _own_fields(self, cls: Class, leaf: Class, schema: Schema) -> list[Field]:
-        resolver = self._resolver
+        resolver = self.resolver
         objects.body_of(resolver, cls)
         total = resolver.constants(cls.bases.value(None, "total")) != [False]
         own = objects.own_classes(resolver, leaf)
@@ -202,17 +205,17 @@ class SchemaReader:
     ) -> Field | None:
         if (
             declared.annotation is None
-            or self._resolver.external_name(declared.annotation.value) == "dataclasses.KW_ONLY"
+            or self.resolver.external_name(declared.annotation.value) == "dataclasses.KW_ONLY"
         ):
             return None
-        markings = markings_of(self._resolver, declared.annotation)
+        markings = markings_of(self.resolver, declared.annotation)
         qualifiers = markings.qualifiers
         if "ClassVar" in qualifiers or (
             "Final" in qualifiers and declared.value and kind is SchemaKind.PYDANTIC
         ):
             return None
-        field = Field(name, self._types.read(declared.annotation), declared.site.location, owner)
-        field = with_default(self._resolver, field, declared.value, markings, by_name)
+        field = Field(name, self.types.read(declared.annotation), declared.site.location, owner)
+        field = with_default(self.resolver, field, declared.value, markings, by_name)
         required = field.default is None
         if kind is SchemaKind.TYPED_DICT:
             required = "Required" in qualifiers or (total and "NotRequired" not in qualifiers)
@@ -220,7 +223,7 @@ class SchemaReader:
         return self._rules.with_reducer(field, markings, declared.annotation)
 
     def _functional(self, call: Value) -> Schema | None:
-        resolver = self._resolver
+        resolver = self.resolver
         keys = resolver.only(call.arguments.value(1, "fields")) if isinstance(call, Call) else None
         if not isinstance(call, Call) or not isinstance(keys, Mapping):
             return None
@@ -248,16 +251,14 @@ class SchemaReader:
         )
 
     def _members(self, cls: Class) -> tuple[tuple[str, str | None], ...]:
-        objects.body_of(self._resolver, cls)
-        is_text = "enum.StrEnum" in [
-            self._resolver.external_name(each.value) for each in cls.bases.positional
-        ]
+        objects.body_of(self.resolver, cls)
+        is_text = "enum.StrEnum" in [self.resolver.external_name(each.value) for each in cls.bases.positional]
         members: list[tuple[str, str | None]] = []
         last = 0
         for name, declared in cls.declarations.items():
             if declared.value and not name.startswith("_"):
-                value = self._resolver.only(declared.value.value)
-                if value and self._resolver.called_name(value) == "enum.auto":
+                value = self.resolver.only(declared.value.value)
+                if value and self.resolver.called_name(value) == "enum.auto":
                     value = Const(name.lower() if is_text else last + 1)
                 last = value.value if isinstance(value, Const) and isinstance(value.value, int) else last
                 members.append((name, _literal(value)))

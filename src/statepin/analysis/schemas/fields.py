@@ -1,4 +1,4 @@
-"""One declaration in a state class as a field."""
+"""Reads a field's default and aliases, and says what each framework must add."""
 
 from abc import ABC, abstractmethod
 
@@ -21,6 +21,8 @@ from statepin.analysis.resolve.values import (
     Value,
 )
 from statepin.analysis.schemas.annotated import Buried, Markings
+from statepin.analysis.schemas.reducers import ReducerReader
+from statepin.model.chat import ChatLibrary
 from statepin.model.finding import Edit
 from statepin.model.schema import Default, Field, Inactivity, Schema
 
@@ -34,25 +36,24 @@ _EMPTY_MAKERS = {
 class FieldRules(ABC):
     """How one framework reads a state class."""
 
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, chat: ChatLibrary) -> None:
         self.resolver = resolver
+        self.reducers = ReducerReader(resolver, chat)
 
     @abstractmethod
     def foreign_schema(self, name: str) -> Schema | None:
-        """One of the framework's own state classes, by its dotted name."""
+        """Returns one of the framework's own state classes, by its dotted name."""
 
     @abstractmethod
     def with_reducer(self, field: Field, markings: Markings, annotation: Located) -> Field:
-        """The field with what its metadata means to the framework."""
+        """Returns the field with what its metadata means to the framework."""
 
 
 def unburying(buried: Buried, annotation: Located) -> Edit | None:
-    """The edit that moves metadata to the top, where the whole annotation is written in one place."""
+    """Returns the edit that moves metadata to the top, if the whole annotation is written in one place."""
     inside, outside, whole = buried.inside.site, buried.outside, annotation.site
     arguments = type_arguments(buried.inside)
-    if not all(
-        each.file is whole.file and whole.start <= each.start < whole.end for each in (inside, outside)
-    ):
+    if not (whole.contains(inside) and whole.contains(outside)):
         return None
     if buried.cause is Inactivity.TYPE_ALIAS or "#" in whole.text:
         return None
@@ -63,7 +64,7 @@ def unburying(buried: Buried, annotation: Located) -> Edit | None:
 
 
 def specifier(resolver: Resolver, value: Value) -> Call | None:
-    """The call, if a value is pydantic's `Field(...)` or a dataclass's `field(...)`."""
+    """Returns the call, if a value is pydantic's `Field(...)` or a dataclass's `field(...)`."""
     found = resolver.only(value)
     name = resolver.called_name(found) if found else ""
     is_specifier = name == "dataclasses.field" or (name.endswith(".Field") and "pydantic" in name)
@@ -73,7 +74,7 @@ def specifier(resolver: Resolver, value: Value) -> Call | None:
 def with_default(
     resolver: Resolver, field: Field, assigned: Located | None, markings: Markings, by_name: bool
 ) -> Field:
-    """The field with its default and aliases. With `by_name`, validation takes its own name too."""
+    """Returns the field with its default and aliases. With `by_name`, validation takes its own name too."""
     for given in (*markings.metadata, *([assigned] if assigned else [])):
         call = specifier(resolver, given.value)
         if given is not assigned and _is_serializer(resolver, given.value):
@@ -86,9 +87,9 @@ def with_default(
             empty = (
                 _makes_empty(resolver, factory) if factory else _is_empty(resolver, (plain or given).value)
             )
-            field = field._replace(
-                default=Default(" ".join(given.site.text.split()), given.site.location, empty)
-            )
+            is_none = factory is None and resolver.constants((plain or given).value) == [None]
+            default = Default(given.site.code, given.site.location, empty, is_none, factory is not None)
+            field = field._replace(default=default)
         if call:
             field = _with_options(resolver, field, call.arguments, by_name)
     return field
@@ -112,6 +113,7 @@ def _with_options(resolver: Resolver, field: Field, arguments: Arguments, by_nam
 
 
 def with_aliases(field: Field, names: list[str], by_name: bool) -> Field:
+    """Returns the field with the names that validation accepts for it."""
     if not names:
         return field
     only = None if by_name or field.name in names else names[0]
@@ -127,7 +129,7 @@ def _is_empty(resolver: Resolver, value: Value) -> bool | None:
     if isinstance(found, Mapping):
         return not containers.in_force(resolver, found)
     if isinstance(found, Call) and resolver.called_name(found) == "builtins.float":
-        return False if "inf" in found.site.text.lower() else None
+        return False if "inf" in (resolver.string(found.arguments.value(0)) or "").lower() else None
     if isinstance(found, Operation) and found.operator == "negative":
         return _is_empty(resolver, found.operands[0].value)
     return False if resolver.external_name(found) in _EXTREMES else None

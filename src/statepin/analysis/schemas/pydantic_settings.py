@@ -1,4 +1,4 @@
-"""A pydantic model's configuration and validators."""
+"""Reads a pydantic model's configuration and validators."""
 
 from statepin.analysis.resolve import containers, functions, objects
 from statepin.analysis.resolve.resolver import Resolver
@@ -20,7 +20,7 @@ _CONFIG_NAMES = ("model_config", "Config", "__pydantic_config__")
 
 
 def setting(resolver: Resolver, classes: list[Class], name: str) -> Value | None:
-    """The classes are a model and its ancestors, nearest first."""
+    """Returns a setting's value. The classes are a model and its ancestors, nearest first."""
     for cls in classes:
         names = objects.body_of(resolver, cls).names
         decorators = [
@@ -47,6 +47,7 @@ def accepts_names(resolver: Resolver, classes: list[Class]) -> bool:
 
 
 def generated_alias(resolver: Resolver, classes: list[Class], name: str) -> list[str]:
+    """Returns the alias that the model's generator gives a field, if that can be told."""
     given = setting(resolver, classes, "alias_generator")
     if isinstance(function := resolver.only(given), Function):
         arguments = Arguments([Located(Const(name), function.site)])
@@ -63,6 +64,7 @@ def generated_alias(resolver: Resolver, classes: list[Class], name: str) -> list
 
 
 def applied(resolver: Resolver, classes: list[Class], schema: Schema) -> Schema:
+    """Returns a model's schema with what its configuration, validators and serializers add."""
     extra = resolver.string(setting(resolver, classes, "extra")) or schema.extra
     methods = objects.methods_of(resolver, classes[0]).values()
     validators = [call for method in methods for call in _decorators(resolver, method, "validator")]
@@ -87,7 +89,7 @@ def applied(resolver: Resolver, classes: list[Class], schema: Schema) -> Schema:
 
 def _decorators(resolver: Resolver, method: Definition, word: str) -> list[Value]:
     """Those of pydantic's that have the word in their name."""
-    function = functions.undecorated(resolver, method) if word in method.site.text else None
+    function = functions.undecorated(resolver, method) if method.statement.decorators else None
     if function is None:
         return []
     found = map(functions.evaluator_for(resolver, function).value, function.definition.decorators)

@@ -1,12 +1,8 @@
-"""What a reducer does, told from its name or by running it on stand-ins."""
-
-import re
-from functools import partial
+"""Works out what a reducer does, from its name or by running it on symbolic values."""
 
 from statepin.analysis.dataflow.echoes import keeps_all
 from statepin.analysis.dataflow.provenance import inputs_of, keys_behind
 from statepin.analysis.dataflow.symbolic import GROWING, Access, AccessLog, FieldValue
-from statepin.analysis.nodes.exits import source_of
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
@@ -24,9 +20,11 @@ from statepin.analysis.resolve.values import (
     Value,
     alternatives,
 )
+from statepin.model.chat import ChatLibrary
 from statepin.model.location import Location
 from statepin.model.schema import Reducer, ReducerKind
 from statepin.model.types import Type
+from statepin.source.syntax import ir
 
 _OLD, _NEW = "old", "new"
 _STANDARD = {
@@ -34,55 +32,73 @@ _STANDARD = {
     "operator.iadd": ReducerKind.ADDITIVE, "operator.iconcat": ReducerKind.ADDITIVE,
     "operator.or_": ReducerKind.MERGE, "operator.ior": ReducerKind.MERGE,
 }  # fmt: skip
-_REMOVAL = re.compile(r"""RemoveMessage\)|REMOVE_ALL|["']remove["']""")
 _IN_PLACE = ("operator.iadd", "operator.iconcat")
 _COMPARISONS = ("==", "!=", "is", "is not", "in", "not in", "<", "<=", ">", ">=", "other")
 
 
-def callable_reducer(resolver: Resolver, given: Located, field_type: Type) -> Reducer | None:
-    """None if the metadata isn't seen to be a function of two arguments."""
-    value = resolver.only(given.value)
-    name = " ".join(given.site.text.split())
-    location = given.site.location
-    if isinstance(value, Call) and _is_add_messages(resolver.called_name(value)):
-        return Reducer("add_messages", "", ReducerKind.MESSAGES, location)
-    if isinstance(value, External):
-        return _foreign(value.name, location, field_type)
-    if isinstance(value, Function) and not _takes_two(value.original):
+class ReducerReader:
+    """Recognises a reducer in a field's metadata, and works out its kind."""
+
+    def __init__(self, resolver: Resolver, chat: ChatLibrary) -> None:
+        self._resolver = resolver
+        self._chat = chat
+        self._effects: dict[tuple[Value | None, str], tuple[ReducerKind, Location | None]] = {}
+
+    def read(self, given: Located, field_type: Type) -> Reducer | None:
+        """Returns the reducer, or None if the metadata isn't seen to be a function of two arguments."""
+        resolver, location = self._resolver, given.site.location
+        value = resolver.only(given.value)
+        if isinstance(value, Call) and _merges_messages(self._chat, resolver.called_name(value)):
+            return Reducer(self._chat.message_reducer, "", ReducerKind.MESSAGES, location)
+        if isinstance(value, External):
+            return self._foreign(value.name, location, field_type)
+        if isinstance(value, Function) and _takes_two(value.original):
+            name = value.original.definition.name
+            kind, mutation = self._run(given, field_type)
+            if kind is ReducerKind.ADDITIVE and self._handles_removal(value):
+                kind = ReducerKind.OTHER
+            identity = "" if name == "<lambda>" else value.site.key
+            return Reducer(name, identity, kind, location, mutation, value.original.site.location)
+        if isinstance(value, Partial) or (
+            isinstance(value, Instance) and _is_callable(resolver, value, given)
+        ):
+            kind, mutation = self._run(given, field_type)
+            return Reducer(given.site.code, "", kind, location, mutation)
         return None
-    if isinstance(value, Function):
-        original = value.original.definition.name
-        reducer = _tried(
-            resolver, given, field_type, original, "" if original == "<lambda>" else value.site.key
+
+    def read_misplaced(self, given: Located, field_type: Type) -> Reducer | None:
+        """Like `read`, where no reducer is expected, so that an unknown function may be other metadata."""
+        reducer, name = self.read(given, field_type), self._resolver.external_name(given.value)
+        is_known = name.startswith(("operator.", "builtins.")) or _merges_messages(self._chat, name)
+        return reducer if is_known or not name else None
+
+    def _foreign(self, name: str, location: Location, field_type: Type) -> Reducer | None:
+        name = name.replace("_operator.", "operator.").replace(".__add__", ".add")
+        if _merges_messages(self._chat, name):
+            return Reducer(
+                self._chat.message_reducer, self._chat.message_reducer, ReducerKind.MESSAGES, location
+            )
+        if name.startswith("builtins.") and not name.endswith((".max", ".min", ".add")):
+            return None
+        if not name.rpartition(".")[2][:1].islower() or name.startswith(("pydantic", "typing")):
+            return None
+        mutation = location if name in _IN_PLACE and _is_list(field_type) else None
+        return Reducer(
+            name.removeprefix("builtins."), name, _STANDARD.get(name, ReducerKind.OTHER), location, mutation
         )
-        text = source_of(value)
-        reducer = reducer._replace(definition=value.original.site.location)
-        handles_removal = reducer.kind is ReducerKind.ADDITIVE and _REMOVAL.search(text) is not None
-        return reducer._replace(kind=ReducerKind.OTHER) if handles_removal else reducer
-    if isinstance(value, Partial) or (isinstance(value, Instance) and _is_callable(resolver, value, given)):
-        return _tried(resolver, given, field_type, name, "")
-    return None
 
+    def _run(self, given: Located, field_type: Type) -> tuple[ReducerKind, Location | None]:
+        key = (self._resolver.only(given.value), str(field_type))
+        if key not in self._effects:
+            self._effects[key] = _effects(self._resolver, self._chat, given, field_type)
+        return self._effects[key]
 
-def misplaced_reducer(resolver: Resolver, given: Located, field_type: Type) -> Reducer | None:
-    """Away from its place, a foreign function that isn't known may be any kind of metadata."""
-    reducer = callable_reducer(resolver, given, field_type)
-    name = resolver.external_name(given.value)
-    return reducer if not name or name.startswith(("operator.", "builtins.", "langgraph.")) else None
-
-
-def _foreign(name: str, location: Location, field_type: Type) -> Reducer | None:
-    name = name.replace("_operator.", "operator.").replace(".__add__", ".add")
-    if _is_add_messages(name):
-        return Reducer("add_messages", "add_messages", ReducerKind.MESSAGES, location)
-    if name.startswith("builtins.") and not name.endswith((".max", ".min", ".add")):
-        return None
-    if not name.rpartition(".")[2][:1].islower() or name.startswith(("pydantic", "typing")):
-        return None
-    mutation = location if name in _IN_PLACE and _is_list(field_type) else None
-    return Reducer(
-        name.removeprefix("builtins."), name, _STANDARD.get(name, ReducerKind.OTHER), location, mutation
-    )
+    def _handles_removal(self, function: Function) -> bool:
+        names = self._chat.removal_markers
+        nodes = ir.walk(function.definition.body)
+        return any(
+            isinstance(each, ir.Name | ir.AttributeStep | ir.Constant) and each[-1] in names for each in nodes
+        )
 
 
 def _takes_two(function: Function) -> bool:
@@ -95,25 +111,17 @@ def _is_callable(resolver: Resolver, instance: Instance, given: Located) -> bool
     return isinstance(resolver.only(resolver.attribute(instance, "__call__", given.site)), Partial)
 
 
-def _is_add_messages(name: str) -> bool:
-    return name.startswith("langgraph.") and name.endswith(".add_messages")
+def _merges_messages(chat: ChatLibrary, name: str) -> bool:
+    return name.endswith(f".{chat.message_reducer}")
 
 
 def _is_list(field_type: Type) -> bool:
     return any(each.name == "list" or each.name.endswith("Sequence") for each in field_type.members)
 
 
-def _tried(resolver: Resolver, given: Located, field_type: Type, name: str, identity: str) -> Reducer:
-    run = partial(_effects, resolver, given, field_type)
-    function = resolver.only(given.value)
-    if isinstance(function, Function) and function.scope.parent is None:
-        kind, mutation = resolver.remembered(function.site, _is_list(field_type), run)
-    else:
-        kind, mutation = run()
-    return Reducer(name, identity, kind, given.site.location, mutation)
-
-
-def _effects(resolver: Resolver, given: Located, field_type: Type) -> tuple[ReducerKind, Location | None]:
+def _effects(
+    resolver: Resolver, chat: ChatLibrary, given: Located, field_type: Type
+) -> tuple[ReducerKind, Location | None]:
     log = AccessLog(resolver)
     old, new = FieldValue(log, _OLD), FieldValue(log, _NEW)
     old.followed = True
@@ -132,10 +140,10 @@ def _effects(resolver: Resolver, given: Located, field_type: Type) -> tuple[Redu
         for each in comparisons
     )
     doubling = [
-        touch.site
-        for touch in log.touches
-        if _doubles(resolver, touch, field_type)
-        and (not comparisons or (only_keys and (touch.of_part or touch.how == "[]=")))
+        access.site
+        for access in log.accesses
+        if _doubles(resolver, access, field_type)
+        and (not comparisons or (only_keys and (access.of_part or access.how == "[]=")))
     ]
     calls = [
         each
@@ -146,29 +154,29 @@ def _effects(resolver: Resolver, given: Located, field_type: Type) -> tuple[Redu
         each.site for each in calls if resolver.called_name(each) in _IN_PLACE and _is_list(field_type)
     ]
     mutation = doubling[0].location if doubling and not old.cleared else None
-    return _kind(resolver, results, bool(comparisons)), mutation
+    return _kind(resolver, chat, results, bool(comparisons)), mutation
 
 
 def _compares_both(resolver: Resolver, value: Operation) -> bool:
     if value.operator not in _COMPARISONS or any(isinstance(each.value, Const) for each in value.operands):
         return False
-    return keys_behind(resolver, [value]) >= {_OLD, _NEW}
+    return keys_behind([value]) >= {_OLD, _NEW}
 
 
-def _doubles(resolver: Resolver, touch: Access, field_type: Type) -> bool:
-    if touch.key != _OLD or touch.value is None:
+def _doubles(resolver: Resolver, access: Access, field_type: Type) -> bool:
+    if access.key != _OLD or access.value is None:
         return False
-    if touch.how == "[]=":
-        parts = inputs_of(resolver, touch.value, follow=False)
+    if access.how == "[]=":
+        parts = inputs_of(resolver, access.value, follow=False)
         sums = [each for each in parts if isinstance(each, Operation) and each.operator == "+"]
-        return any(keys_behind(resolver, [each]) >= {_OLD, _NEW} for each in sums)
-    if touch.how == "update":
+        return any(keys_behind([each]) >= {_OLD, _NEW} for each in sums)
+    if access.how == "update":
         return any(each.name == "collections.Counter" for each in field_type.members)
-    return touch.how in GROWING and (touch.how != "+=" or (_is_list(field_type) and not touch.of_part))
+    return access.how in GROWING and (access.how != "+=" or (_is_list(field_type) and not access.of_part))
 
 
-def _kind(resolver: Resolver, results: tuple[Value, ...], compares: bool) -> ReducerKind:
-    if any(_is_add_messages(resolver.called_name(each)) for each in results):
+def _kind(resolver: Resolver, chat: ChatLibrary, results: tuple[Value, ...], compares: bool) -> ReducerKind:
+    if any(_merges_messages(chat, resolver.called_name(each)) for each in results):
         return ReducerKind.MESSAGES
     if any(map(_is_merge, results)):
         return ReducerKind.MERGE

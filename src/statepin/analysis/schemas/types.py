@@ -1,4 +1,4 @@
-"""Annotations to canonical types."""
+"""Reads an annotation as a type that is the same however it was spelled."""
 
 from collections.abc import Callable
 
@@ -46,6 +46,8 @@ _ABSTRACT = (
 
 
 class TypeReader:
+    """Reads annotations, through aliases and quotes."""
+
     def __init__(self, resolver: Resolver, class_type: Callable[[Value], Type | None]) -> None:
         self._resolver = resolver
         self._class_type = class_type
@@ -54,13 +56,14 @@ class TypeReader:
         """The keys of the generic classes that an alias gives their arguments."""
 
     def read(self, annotation: Located) -> Type:
+        """Returns an annotation's type, which is of the unknown kind if it can't be followed."""
         value = unquoted(self._resolver, annotation.value)
         found = None
         if value not in self._open and len(self._open) < _DEEPEST and self._resolver.spend():
             self._open.append(value)
             found = self._read(value, annotation)
             self._open.pop()
-        return found or Type(TypeKind.UNKNOWN, " ".join(annotation.site.text.split()).strip("\"'"))
+        return found or Type(TypeKind.UNKNOWN, annotation.site.code.strip("\"'"))
 
     def _read(self, value: Value, annotation: Located) -> Type | None:
         if (arms := union_arms(self._resolver, value)) is not None:
@@ -92,7 +95,7 @@ class TypeReader:
             return origin if origin.kind is TypeKind.UNKNOWN else None
         if origin.name == "collections.abc.Callable":
             return origin
-        if origin.key and annotation.site.text.strip("\"'").isidentifier():
+        if origin.key and not annotation.site.contains(value.site):
             self.aliased.add(origin.key)
         args = tuple(self.read(each) for each in arguments)
         is_bare = (
@@ -110,6 +113,7 @@ class TypeReader:
 
 
 def named(dotted: str) -> Type:
+    """Returns the type for a name from outside the project."""
     module, _, name = dotted.rpartition(".")
     if module in ("typing", "typing_extensions"):
         dotted = f"collections.abc.{name}" if name in _ABSTRACT else _SPELLINGS.get(name, f"typing.{name}")

@@ -1,6 +1,4 @@
-"""A state class's `schema_version`, as Python and pydantic will find it."""
-
-import re
+"""Finds a state class's `schema_version`, as Python and pydantic will find it."""
 
 from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.resolver import Resolver
@@ -21,10 +19,11 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.analysis.schemas.annotated import markings_of
 from statepin.model.schema import Version, VersionFault
+from statepin.source.syntax import ir
 
 VERSION = "schema_version"
 
-_ASSIGNED = re.compile(rf"""\.{VERSION}[ \t]*=(?!=)|setattr\([^,()]*,\s*["']{VERSION}""")
+_ASSIGNMENT = f"{VERSION}="
 _SUBCLASS_HOOKS = ("__init_subclass__", "__pydantic_init_subclass__")
 _OTHER_MAKERS = (
     "builtins.int", "builtins.float", "builtins.len", "builtins.tuple", "datetime.date", "decimal.Decimal",
@@ -33,6 +32,7 @@ _OTHER_MAKERS = (
 
 
 def version_of(resolver: Resolver, cls: Class) -> Version:
+    """Returns the version that a class sets or inherits."""
     order = objects.resolution_order(resolver, cls)
     for position, each in enumerate(order):
         if isinstance(each, External) and each.name.endswith(".State"):
@@ -61,19 +61,18 @@ def version_of(resolver: Resolver, cls: Class) -> Version:
 
 def _is_set_later(resolver: Resolver, cls: Class) -> bool:
     """Whether a decorator, a parent's hook or a statement after the class may assign the version."""
-    text, target = cls.site.file.text, f"{cls.name}.{VERSION}"
-    if target in text and re.search(rf"\b{re.escape(target)}[ \t]*=(?!=)", text):
-        return True
+    file = cls.site.file
+    for usage in file.usages(file.statements, methods=[_ASSIGNMENT]):
+        if f"{cls.name}.{VERSION}" in usage.assigned:
+            return True
     callees = [each.callee if isinstance(each, Call) else each for each in cls.decorators]
     for parent in objects.own_classes(resolver, cls)[1:]:
         callees += filter(None, map(objects.body_of(resolver, parent).names.get, _SUBCLASS_HOOKS))
     functions = [
         each for callee in callees for each in resolver.options(callee) if isinstance(each, Function)
     ]
-    return any(
-        _ASSIGNED.search(each.site.file.text, each.definition.start, each.definition.end)
-        for each in functions
-    )
+    nodes = [node for each in functions for node in ir.walk(each.definition)]
+    return any(isinstance(each, ir.Constant | ir.AttributeStep) and VERSION in each for each in nodes)
 
 
 def _is_field(resolver: Resolver, declared: Declaration) -> bool:
@@ -126,5 +125,5 @@ def _version(owner: Class, declared: Declaration, value: str | None, fault: Vers
     site = declared.value.site if declared.value else declared.site
     annotation = declared.annotation.site.location if declared.annotation else None
     return Version(
-        value, owner.site.key, site.location, site.text if declared.value else "", fault, annotation
+        value, owner.site.key, site.location, site.code if declared.value else "", fault, annotation
     )

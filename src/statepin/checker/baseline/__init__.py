@@ -30,7 +30,7 @@ def evolution_findings(
         accepted = accepted_since(earlier.accepted, lock.accepted)
     if "" not in workspace.within:
         model = whole_model(workspace)
-    comparison = compare_in(workspace, workspace.tree, workspace.cache_dir, snapshot, model)
+    comparison = compare_in(workspace, workspace.tree, snapshot, model)
     if against is not None:
         comparison = _without_subprojects(workspace, comparison)
     found, ids = check_changes(comparison, names), graph_ids(model)

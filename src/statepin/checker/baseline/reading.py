@@ -1,14 +1,12 @@
 """Gets the baselines and the facts that a comparison needs, from the disk and from git."""
 
 import os
-from pathlib import Path
 
 from statepin.analysis.frameworks import FOREIGN_PACKAGES
-from statepin.checker.baseline.unseen import with_unseen_builders
 from statepin.checker.workspace import Workspace
 from statepin.errors import StatepinError
 from statepin.evolution.change import Comparison
-from statepin.evolution.comparison import compare, lookups, with_imports
+from statepin.evolution.comparison import compare, lookups, with_imports, with_unseen_builders
 from statepin.evolution.history import advance
 from statepin.evolution.lock import reader
 from statepin.evolution.lock.capture import capture
@@ -66,21 +64,19 @@ def read_revision(workspace: Workspace, revision: str) -> tuple[Snapshot, Snapsh
             notes.append(f"{LOCK_NAME} could not be read at {revision}, so what it remembers was not used")
         if lock is None:
             return capture(model), Snapshot(), notes
-        snapshot = advance(compare_in(workspace, tree, cache_dir, lock, model), model, ())
+        snapshot = advance(compare_in(workspace, tree, lock, model), model, ())
     return snapshot, lock, notes
 
 
-def compare_in(
-    workspace: Workspace, tree: SourceTree, cache_dir: Path | None, snapshot: Snapshot, model: Model
-) -> Comparison:
-    """The comparison, told what each old class name imports in the model's tree."""
-    from statepin.analysis.project import find_class
-
-    comparison = with_unseen_builders(compare(snapshot, model), tree, model)
-    roots = workspace.settings.source_roots
+def compare_in(workspace: Workspace, tree: SourceTree, snapshot: Snapshot, model: Model) -> Comparison:
+    """Compares a snapshot with the model of a tree, and looks up in the source what the model lacks."""
+    comparison = compare(snapshot, model)
+    if not (comparison.deleted or lookups(comparison)):
+        return comparison
+    lookup = workspace.lookup_in(tree)
+    comparison = with_unseen_builders(comparison, model, lookup.find_added_node)
     imports = {
-        (path, name): find_class(tree, path, *import_name(name), source_roots=roots, cache_dir=cache_dir)
+        (path, name): lookup.find_class(path, *import_name(name))
         for path, name in sorted(lookups(comparison))
     }
-    workspace.rests_on_every_path |= bool(imports or comparison.deleted or comparison.hidden)
     return with_imports(comparison, imports)

@@ -105,7 +105,7 @@ def _needs_along(graph: Graph, route: Route, name: str) -> list[Need]:
 
 def has_class_default(schema: Schema, field: Field) -> bool:
     """Tells whether an instance that lacks a field finds its default on the class."""
-    plain = field.default is not None and "default_factory" not in field.default.text
+    plain = field.default is not None and not field.default.from_factory
     return schema.kind is SchemaKind.DATACLASS and plain
 
 

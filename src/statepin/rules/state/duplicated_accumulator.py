@@ -40,7 +40,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 
 def _echoes(node: Node, fields: list[Field], to_parent: bool = False) -> list[tuple[Field, Write]]:
-    writes = [write for write in node.behaviour.writes if write.echoes and not write.overwrites]
+    writes = [write for write in node.behaviour.writes if write.value.echoes and not write.overwrites]
     writes = [write for write in writes if write.to_parent == to_parent]
     return [(field, write) for field in fields for write in writes if write.key == field.name]
 
@@ -79,9 +79,9 @@ def _round_trips(subgraph: Subgraph, key: str) -> bool:
             continue
         writes = [write for _, write in inner.writes_to(inner_key)]
         if field.has_reducer(ReducerKind.ADDITIVE) or field.has_reducer(ReducerKind.MESSAGES):
-            return not any(write.overwrites or write.removal for write in writes)
+            return not any(write.overwrites or write.value.removal for write in writes)
         followed = inner.all_nodes_known and not inner.writes_unknown
-        return followed and not inner.prebuilt and all(write.echoes for write in writes)
+        return followed and not inner.prebuilt and all(write.value.echoes for write in writes)
     return False
 
 
@@ -98,7 +98,11 @@ def _changes(node: Node, key: str) -> list[Related]:
 
 
 def _echo(field: Field, write: Write, *notes: Related) -> Finding:
-    fix = Fix("Return only what is new", (write.new_items,), safe=False) if write.new_items else None
+    fix = (
+        Fix("Return only what is new", (write.value.without_echo,), safe=False)
+        if write.value.without_echo
+        else None
+    )
     return _finding(
         write.location,
         f"this update holds the old contents of `{field.name}`",

@@ -55,7 +55,7 @@ def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
         if what := _weight_of(graph.framework.chat, part, (field, *part.members)[-1].name):
             yield _finding(graph, field, f"`{path_to(field, part)}` holds {what}", way_to(part))
             return
-    stored = [write.bulk for _, write in graph.writes_to(field.name) if write.bulk]
+    stored = [write.value.bulk for _, write in graph.writes_to(field.name) if write.value.bulk]
     if stored:
         notes = [Related(bulk.location, f"this is {bulk.what}") for bulk in stored]
         yield _finding(graph, field, f"`{field.name}` is given {stored[0].what}", notes)
@@ -64,7 +64,7 @@ def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
 def _holds_placeholders(graph: Graph, field: Field) -> bool:
     """Whether all that is seen to reach the field is literal text, whatever its annotation says."""
     writes = [write for _, write in graph.writes_to(field.name)]
-    if not (writes and all(write.placeholder for write in writes) and graph.all_nodes_known):
+    if not (writes and all(write.value.is_literal_text for write in writes) and graph.all_nodes_known):
         return False
     unseen = graph.writes_unknown or graph.nesting_nodes
     return not (unseen or any(field.name in (call.filled or ()) for call in graph.invocations))

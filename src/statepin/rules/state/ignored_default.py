@@ -37,7 +37,7 @@ def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -
     reduced = (graph.field(field.name) or field).reducer is not None
     if reduced and not graph.framework.updating.reducers_start_from_default:
         empty = _EMPTY_VALUES.get(field.type.name) if field.type.kind is TypeKind.NAMED else None
-        if default.empty is not False or default.text == "None":
+        if default.empty is not False or default.is_none:
             return
         if empty and not _given_instances(graph, schema):
             yield _finding(graph, field, default, f"a field with a reducer starts as {empty}", "")

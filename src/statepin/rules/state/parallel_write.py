@@ -184,7 +184,7 @@ def _node_fills(node: Node, key: str) -> bool:
 
 def _holds_value(graph: Graph, node: Node, field: Field) -> bool:
     """Tells whether the key has a value by the time that the node runs."""
-    if graph.state.kind is not SchemaKind.TYPED_DICT and field.default and field.default.text != "None":
+    if graph.state.kind is not SchemaKind.TYPED_DICT and field.default and not field.default.is_none:
         return True
     if any(field.name in dict(invocation.keys) for invocation in graph.invocations):
         return True

@@ -83,9 +83,9 @@ def _overridden(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
 def _removals(graph: Graph, field: Field) -> Iterator[Finding]:
     chat = graph.framework.chat
     for node, write in graph.writes_to(field.name):
-        if write.removal and not write.overwrites:
+        if write.value.removal and not write.overwrites:
             notes = [
-                Related(write.removal, f"the {chat.removal} is made here"),
+                Related(write.value.removal, f"the {chat.removal} is made here"),
                 *way_out(node, write.location),
             ]
             yield _removal(chat, field, write.location, notes)

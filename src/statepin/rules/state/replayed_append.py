@@ -31,8 +31,8 @@ def _holds_messages(graph: Graph, field: Field) -> bool:
 
 
 def _has_ids(graph: Graph, field: Field, write: Write) -> bool:
-    if write.identity is not Identity.UNKNOWN:
-        return write.identity is Identity.STABLE
+    if write.value.identity is not Identity.UNKNOWN:
+        return write.value.identity is Identity.STABLE
     # An id with a default is most likely made afresh for each record.
     return any(member.default is None for member in _id_members(graph, field))
 
@@ -46,7 +46,7 @@ def _id_members(graph: Graph, field: Field) -> list[Field]:
 
 def _is_replayed(graph: Graph, node: Node, write: Write) -> bool:
     names = cycle_through(graph, node.name, write.when)
-    if not names or write.echoes or write.overwrites:
+    if not names or write.value.echoes or write.overwrites:
         return False
     # A node that looks at the list may be leaving out what is there already.
     if any(read.key == write.key for read in node.behaviour.reads):
@@ -54,7 +54,7 @@ def _is_replayed(graph: Graph, node: Node, write: Write) -> bool:
     cycle = [each for name in names for each in graph.nodes_named(name)]
     if any(reset.overwrites and each.name in names for each, reset in graph.writes_to(write.key)):
         return False
-    depends_on = write.sources | write.conditions
+    depends_on = write.value.sources | write.conditions
     if not depends_on:
         return True
     if is_sent_to(graph, node.name):

@@ -40,7 +40,9 @@ def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
     parts = list(parts_of(graph, field))
     # A field that names one of the project's classes may convert what it is given.
     is_loose = bool(parts) and not any(graph.class_of(part.type) for part in parts)
-    written = [write.live for _, write in graph.writes_to(field.name) if write.live] if is_loose else []
+    written = (
+        [write.value.live for _, write in graph.writes_to(field.name) if write.value.live] if is_loose else []
+    )
     by_serializer = {each.serializer: each for each in reversed(known_checkpointers(graph))}
     for checkpointer in reversed(by_serializer.values()):
         for part in parts:

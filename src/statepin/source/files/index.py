@@ -1,4 +1,4 @@
-"""What can be told of every file from its bytes alone: enough to choose the few worth parsing.
+"""An index of every file, made from its bytes alone, which is enough to choose the few worth parsing.
 
 A warm run imports this before anything else, so it keeps to modules that load at once.
 """
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from statepin.source.files.tree import SourceTree
 
 _LIST = rb"(?:\\\r?\n|[^\n\r#;\0])*+"
+_MODULE = rb"([\w\x80-\xff]*+(?:[ \t]*+\.[ \t]*+(?:(?!import\b)[\w\x80-\xff]++)?)*+)"
 _FROM_IMPORT = (
-    rb"from[ \t]*+([.\w\x80-\xff]++)[ \t\\\r\n]*+import\b[ \t]*+(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
+    rb"from[ \t]*+" + _MODULE + rb"[ \t\\\r\n]*+import\b[ \t]*+(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
 )
 _PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)[ \t]++(" + _LIST + rb")"
-FILLING = r"(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^=\n]*+=(?!=))"
-"""What follows a name that is appended to, or given an item."""
-_FILLED_AT_TOP_LEVEL = rf"\n([\w.]+){FILLING}".encode()
+_FILLING = rb"\.\s*+(?:append|extend|insert|add|update|setdefault)\b|\["
+_FILLED_AT_TOP_LEVEL = rb"\n(?:\([( ]*+)?(\w++(?:[ )]*+\. *+\w++)*?)[ )]*+(?:" + _FILLING + rb")"
 _SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"
 _STAMP, _DIGEST, _KEYWORDS, _IMPORTS, _MARKED, _FILLED = range(6)
 """The places in a file's entry, which is a plain list so that it loads quickly."""
@@ -33,16 +33,32 @@ _SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
 
 
 def digest_of(data: bytes) -> str:
+    """Returns a short hash of some bytes."""
     return sha256(data).hexdigest()[:24]
 
 
 def digest_of_values(*values: object) -> str:
-    """For values whose `repr` is the same in every run, so no sets."""
+    """Returns a short hash of values whose `repr` is the same in every run, which rules out sets."""
     return digest_of(ascii(values).encode())
 
 
+class Consulted:
+    """What a run has asked about a project. Its result holds for as long as the answers stay the same."""
+
+    def __init__(self, files: Iterable[str] = (), modules: Iterable[str] = (), imports: Iterable[str] = ()):
+        self.files = set(files)
+        """Those whose bytes mattered."""
+        self.modules = set(modules)
+        """The last word of each module that was looked for."""
+        self.imports = set(imports)
+        """The names whose importers were looked for."""
+
+
 class FileIndex:
+    """For each file, a digest, the keywords that it holds, what it imports, and what it adds to."""
+
     def __init__(self, tree: SourceTree, cache: Cache, keywords: Collection[str]) -> None:
+        self.consulted = Consulted()
         stored = json.loads(cache.get("index") or "{}")
         self._entries: dict[str, list[str]] = {}
         self._by_line: dict[str, list[str]] = {}
@@ -57,25 +73,38 @@ class FileIndex:
             cache.put("index", json.dumps(self._entries).encode())
 
     def digest(self, path: str) -> str:
-        """Empty for a file that is missing or can't be read."""
+        """Returns the digest of a file's bytes. It is empty for a file that is missing or can't be read."""
+        self.consulted.files.add(path)
         return self._entries[path][_DIGEST] if path in self._entries else ""
 
     def keywords(self, path: str) -> list[str]:
+        """Returns those of the keywords that a file holds."""
         return self._entries[path][_KEYWORDS].split()
 
     def with_suppressions(self) -> list[str]:
-        """The source files that may hold a suppression comment."""
+        """Returns the source files that may hold a suppression comment."""
         return [path for path, entry in self._entries.items() if entry[_MARKED]]
 
-    def filled_by_importers(self) -> frozenset[str]:
-        """The names that some file imports and then, at its top level, appends to or sets items of."""
-        return frozenset(name for entry in self._entries.values() for name in entry[_FILLED].split())
+    def unreadable(self) -> list[str]:
+        """Returns the files whose bytes can't be had."""
+        return [path for path, entry in self._entries.items() if not entry[_DIGEST]]
+
+    def fillers(self) -> dict[str, list[str]]:
+        """For each name, the files that may import it and then, at their top level, add to it."""
+        found: dict[str, list[str]] = {}
+        for path, entry in self._entries.items():
+            for name in entry[_FILLED].split():
+                found.setdefault(name, []).append(path)
+        return found
 
     def is_in_an_import(self, word: str) -> bool:
+        """Whether any import ends in the word or takes it."""
+        self.consulted.imports.add(word)
         return word in self._lines_by_word()
 
     def importers(self, word: str) -> Iterator[tuple[str, str, list[str]]]:
-        """Each file, module and imported names, for the imports that end in the word or take it."""
+        """Yields each file, module and imported names, for the imports that end in the word or take it."""
+        self.consulted.imports.add(word)
         for line in self._lines_by_word().get(word, ()):
             module, *names = line.split(" ")
             for path in self._by_line[line]:
@@ -91,15 +120,12 @@ class FileIndex:
                     self._lines.setdefault(word, []).append(line)
         return self._lines
 
-    def digest_of_imports(self) -> str:
-        return _digest_of_text([entry[_IMPORTS] for entry in self._entries.values()])
-
     def fingerprint(self, consulted: Collection[str]) -> str:
-        """Of these files' bytes, and of all that the index says about every file."""
+        """Returns a digest of these files' bytes, and of all that the index says about every file."""
         return _digest_of_text(self._summary(path, path in consulted) for path in self._entries)
 
-    def narrow_fingerprint(self, consulted: Collection[str], imported: frozenset[str]) -> str:
-        """Slower, but of any other plain file it covers only the imports that hold these words."""
+    def narrow_fingerprint(self, consulted: Collection[str], imported: set[str]) -> str:
+        """Like `fingerprint`, but of other plain files it covers only the imports with these words."""
         parts = []
         for path, (_, digest, keywords, imports, marked, filled) in self._entries.items():
             if path in consulted or keywords or marked or filled or not digest:
@@ -138,7 +164,9 @@ def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: l
     if path.endswith(".ipynb"):
         data = re.sub(rb'\\n",\s*"|\\n|",?\r?\n', b"\n", data)
     imports = "\n".join(dict.fromkeys(_imports(data)))
-    targets = dict.fromkeys(each.decode() for each in re.findall(_FILLED_AT_TOP_LEVEL, data))
+    targets = {
+        each.translate(None, b"() \t").decode(): None for each in re.findall(_FILLED_AT_TOP_LEVEL, data)
+    }
     filled = [each.rpartition(".")[2] for each in targets if "." in each or each in imports.split()]
     return [digest, held, imports, marked, " ".join(filled)]
 
@@ -146,8 +174,9 @@ def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: l
 def _imports(data: bytes) -> Iterator[str]:
     """It may list too much, such as an import in a string, which only costs time."""
     # Each pattern starts with a word, which is searched for far faster than a choice or a line's start.
-    taken = [b" ".join(found) for found in re.findall(_FROM_IMPORT, data)]
+    taken = [b"".join(module.split()) + b" " + names for module, names in re.findall(_FROM_IMPORT, data)]
     whole = [each for found in re.findall(_PLAIN_IMPORT, data) for each in found.split(b",")]
+    whole = [re.sub(rb"\s*\.\s*", b".", each) if b"." in each else each for each in whole]
     text = b"\0".join(taken + whole)
     if b"#" in text:
         text = re.sub(rb"#[^\n\r\0]*", b"", text)

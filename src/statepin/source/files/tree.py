@@ -7,8 +7,6 @@ SOURCE_SUFFIXES = (".py", ".ipynb")
 MANIFEST_NAMES = ("langgraph.json", "pyproject.toml", "setup.cfg")
 MAX_NOTEBOOK_BYTES = 100_000_000
 """No larger file of any kind is read."""
-MOST_SYNTAX_CHECKS = 200
-"""With more files than this to check, code that has no bearing on a graph may go unparsed."""
 
 
 def is_wanted(name: str) -> bool:

@@ -1,12 +1,12 @@
-"""Offsets for libcst nodes, found by following the text as the nodes are met in order.
+"""Finds the offsets of libcst nodes, by following the text as the nodes are met in order.
 
 libcst's own position provider makes parsing about seven times slower, and recurses along chains.
 """
 
-from statepin.source.syntax.tokens import tokens
-
 
 class Cursor:
+    """A position in the text, which only moves forwards."""
+
     def __init__(self, text: str, at: int = 0) -> None:
         self.text = text
         self.at = at
@@ -44,15 +44,6 @@ class Cursor:
                 return start
             while text[self.at : self.at + 1].isalpha():
                 self.at += 1
-
-    def pass_pattern(self) -> None:
-        """Move to the guard or the colon that ends the pattern of a `case`."""
-        depth = 0
-        for token in tokens(self.text, self.at):
-            depth += token.nesting
-            if not depth and token.text in (":", "if"):
-                self.at = token.start
-                return
 
     def close(self, bracket: str) -> int:
         """Move past a closing bracket, and give its end."""

@@ -1,9 +1,11 @@
-"""A small form of Python that keeps what resolving needs. `start` and `end` are offsets in the text.
+"""The intermediate representation (IR): a small form of Python that keeps what the analysis needs.
 
-Long chains of calls, operators and `elif`s are flat here, so that nothing recurses along them.
+`start` and `end` are offsets in the text. Long chains of calls, operators and `elif`s are flat here, so that
+nothing recurses along them.
 """
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 
 class Name(NamedTuple):
@@ -68,6 +70,7 @@ class Operator(NamedTuple):
     operator: str
     """An operator as written, or one of `format`, `slice`, `star`, `yield`, `bytes`, `text`, `other`."""
     operands: tuple["Expression", ...]
+    """A slice has its lower bound, upper bound and step, with a `None` constant for each that is left out."""
 
 
 class Conditional(NamedTuple):
@@ -128,6 +131,8 @@ class UnparsedDef(NamedTuple):
     start: int
     end: int
     name: str
+    decorators: int
+    """How many it has."""
 
 
 class ClassDef(NamedTuple):
@@ -204,12 +209,20 @@ class Loop(NamedTuple):
     body: tuple["Statement", ...]
 
 
+class Except(NamedTuple):
+    """An `except` clause, or a `with` statement that suppresses exceptions."""
+
+    start: int
+    end: int
+    caught: tuple[str, ...]
+    """The last word of each exception's name. A bare `except` is `BaseException`."""
+    body: tuple["Statement", ...]
+
+
 class Try(NamedTuple):
     start: int
     body: tuple["Statement", ...]
-    caught: tuple[str, ...]
-    """The last word of each exception's name. A bare `except` is `BaseException`."""
-    handlers: tuple[tuple["Statement", ...], ...]
+    handlers: tuple[Except, ...]
     otherwise: tuple["Statement", ...]
     final: tuple["Statement", ...]
 
@@ -242,3 +255,37 @@ Statement: TypeAlias = (
     | Try
 )
 """An expression statement is an `Assign` with no targets."""
+
+
+def walk(node: tuple[Any, ...]) -> Iterator[Any]:
+    """Yields a node, or each of a tuple of nodes, and all the nodes inside."""
+    waiting = [node]
+    while waiting:
+        each = waiting.pop()
+        if type(each) is not tuple:
+            yield each
+        waiting += [part for part in reversed(each) if isinstance(part, tuple)]
+
+
+def exits(body: tuple[Statement, ...]) -> Iterator[Leave]:
+    """Yields the statements that leave a block, in order, but for those in functions that it defines."""
+    for statement in body:
+        match statement:
+            case Leave():
+                yield statement
+            case Branch():
+                for _, arm in statement.arms:
+                    yield from exits(arm)
+            case Loop():
+                yield from exits(statement.body)
+            case Try():
+                handlers = [each.body for each in statement.handlers]
+                for block in (statement.body, *handlers, statement.otherwise, statement.final):
+                    yield from exits(block)
+
+
+def last_word(node: Expression) -> str:
+    """Returns the name that an expression ends in, or calls: `c` for both `a.b.c` and `a.b.c()`."""
+    parts = (node.base, *node.steps) if isinstance(node, Chain) else (node,)
+    last = parts[-2] if isinstance(parts[-1], CallStep) else parts[-1]
+    return last.name if isinstance(last, Name | AttributeStep) else ""

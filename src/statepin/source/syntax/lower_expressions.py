@@ -1,4 +1,4 @@
-"""libcst expressions to facts. Every method meets its node's parts in source order, for the cursor."""
+"""Lowers libcst's expressions to the IR. Each method meets a node's parts in source order, for the cursor."""
 
 import ast
 import unicodedata
@@ -30,19 +30,23 @@ _DISPLAYS = {
 
 
 def operator_of(node: cst.CSTNode) -> str:
+    """Returns the IR's name for an operator, or `other` for one that the analysis has no use for."""
     return _OPERATORS.get(type(node).__name__.removesuffix("Assign"), "other")
 
 
 def identifier(node: cst.Name) -> str:
-    """Python takes names with the same NFKC form for one name."""
+    """Returns a name in its NFKC form, by which Python compares names."""
     return node.value if node.value.isascii() else unicodedata.normalize("NFKC", node.value)
 
 
 class ExpressionLowering:
+    """Turns expressions into IR nodes, whose offsets the cursor finds."""
+
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
 
     def expression(self, node: Any) -> ir.Expression:
+        """Lowers any expression. Its span takes in the parentheses around it."""
         lower = _LOWERINGS.get(type(node), ExpressionLowering._other)
         if not node.lpar:
             return lower(self, node)
@@ -57,7 +61,7 @@ class ExpressionLowering:
         return None if node is None else self.expression(node.annotation)
 
     def within(self, node: cst.CSTNode) -> list[ir.Expression]:
-        """The outermost expressions in a kind of node that only an untested release of libcst has."""
+        """The outermost expressions in a kind of node that only a later release of libcst has."""
         found = []
         for child in node.children:
             found += [self.expression(child)] if isinstance(child, cst.BaseExpression) else self.within(child)
@@ -171,6 +175,9 @@ class ExpressionLowering:
                 break
         first = self.expression(node)
         steps = tuple([self._step(link) for link in reversed(links)])
+        if type(first) is ir.Chain:
+            # Parentheses mustn't part a method from its call.
+            return _new(ir.Chain, (first.start, self.cursor.at, first.base, first.steps + steps))
         return _new(ir.Chain, (first[0], self.cursor.at, first, steps))
 
     def _step(self, node: Any) -> ir.AttributeStep | ir.CallStep | ir.IndexStep:
@@ -197,7 +204,9 @@ class ExpressionLowering:
         upper = self.optional(node.upper)
         if isinstance(node.second_colon, cst.Colon):
             self.cursor.take(":")
-        bounds = [each for each in (lower, upper, self.optional(node.step)) if each]
+        bounds = [
+            each or ir.Constant(colon, colon, None) for each in (lower, upper, self.optional(node.step))
+        ]
         return self._operation(lower.start if lower else colon, "slice", bounds)
 
     def _display(self, node: cst.List | cst.Set | cst.Tuple) -> ir.Expression:

@@ -1,4 +1,4 @@
-"""libcst statements to facts."""
+"""Lowers libcst's statements to the IR."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -12,13 +12,18 @@ from statepin.source.syntax.outline import Gap
 
 Statements = Iterator[ir.Statement]
 
+_CODE = cst.Module(body=())
+
 
 class StatementLowering(ExpressionLowering):
+    """Turns statements into IR nodes. A placeholder becomes the statements of its gap."""
+
     def __init__(self, cursor: Cursor, placeholders: Mapping[str, Gap]) -> None:
         super().__init__(cursor)
         self._placeholders = placeholders
 
     def block(self, nodes: Sequence[Any]) -> tuple[ir.Statement, ...]:
+        """Lowers the statements of a module or of an indented block."""
         found: list[ir.Statement] = []
         for node in nodes:
             for each in node.body if type(node) is cst.SimpleStatementLine else (node,):
@@ -45,6 +50,7 @@ class StatementLowering(ExpressionLowering):
             self.cursor.at = gap.end
             yield from gap.statements
         elif type(node.value) is cst.SimpleString:
+            # A docstring does nothing.
             self.cursor.take(node.value.value)
         else:
             yield from self._statements_of(node.value)
@@ -131,35 +137,34 @@ class StatementLowering(ExpressionLowering):
         arms: list[tuple[ir.Expression | None, tuple[ir.Statement, ...]]] = []
         for case in node.cases:
             at = self.cursor.take_word("case")
-            fits = self._pattern_test(subject, case.pattern)
-            self.cursor = Cursor(self.cursor.text, at)
-            self.cursor.pass_pattern()
-            guard = self.optional(case.guard)
-            test = ir.Operator(at, self.cursor.at, "other", (subject, guard) if guard else (subject,))
-            captured = tuple(ir.Name(at, at, name) for name in _captures(case.pattern))
-            if fits:
-                test = ir.Operator(at, at, "and", (fits, guard)) if guard else fits
-            body = (ir.Assign(at, at, captured, test), *self._suite(case)) if captured else self._suite(case)
-            catches_all = isinstance(case.pattern, cst.MatchAs) and not case.pattern.pattern and not guard
-            arms.append((None if catches_all else test, body))
+            test = self._pattern_test(subject, case.pattern)
+            if guard := self.optional(case.guard):
+                test = ir.Operator(at, at, "and", (test, guard)) if test else guard
+            body = (*_captures(subject, case.pattern, at), *self._suite(case))
+            arms.append((test, body))
         yield ir.Branch(start, tuple(arms))
 
-    def _pattern_test(self, subject: ir.Expression, pattern: cst.MatchPattern) -> ir.Operator | None:
-        """The comparison that a pattern of plain values stands for. None for any other pattern."""
-        at = self.cursor.at
+    def _pattern_test(self, subject: ir.Expression, pattern: cst.MatchPattern) -> ir.Expression | None:
+        """The test that a pattern stands for. None if it matches anything."""
+        at = self.cursor.take(_CODE.code_for_node(pattern))
+        end, self.cursor = self.cursor.at, Cursor(self.cursor.text, at)
+        test: ir.Expression | None = ir.Operator(at, at, "other", (subject,))
         if isinstance(pattern, cst.MatchOr):
-            tests = []
-            for each in pattern.patterns:
-                if not (test := self._pattern_test(subject, each.pattern)):
-                    return None
-                tests.append(test._replace(start=self.cursor.at, end=self.cursor.at))
-            return ir.Operator(at, at, "or", tuple(tests))
-        if isinstance(pattern, cst.MatchSingleton):
-            constant = self.expression(pattern.value)._replace(start=at, end=at)
-            return ir.Operator(at, at, "is", (subject, constant))
-        if isinstance(pattern, cst.MatchValue):
-            return ir.Operator(at, at, "==", (subject, self.expression(pattern.value)))
-        return None
+            tests = [self._pattern_test(subject, each.pattern) for each in pattern.patterns]
+            test = ir.Operator(at, at, "or", tuple(filter(None, tests))) if all(tests) else None
+        elif isinstance(pattern, cst.MatchAs):
+            test = self._pattern_test(subject, pattern.pattern) if pattern.pattern else None
+        elif isinstance(pattern, cst.MatchSingleton | cst.MatchValue):
+            operator = "is" if isinstance(pattern, cst.MatchSingleton) else "=="
+            test = ir.Operator(at, at, operator, (subject, self.expression(pattern.value)))
+        elif isinstance(pattern, cst.MatchClass):
+            arguments = (ir.Argument(subject), ir.Argument(self.expression(pattern.cls)))
+            test = ir.Chain(at, at, ir.Name(at, at, "isinstance"), (ir.CallStep(at, arguments),))
+            inner = [*(each.value for each in pattern.patterns), *(each.pattern for each in pattern.kwds)]
+            if not all(isinstance(each, cst.MatchAs) and not each.pattern for each in inner):
+                test = ir.Operator(at, at, "and", (test, ir.Operator(at, at, "other", ())))
+        self.cursor.at = end
+        return test
 
     def _loop(self, node: cst.For | cst.While) -> Statements:
         start = self.cursor.take_word(type(node).__name__.lower())
@@ -174,31 +179,32 @@ class StatementLowering(ExpressionLowering):
     def _try(self, node: cst.Try | cst.TryStar) -> Statements:
         start = self.cursor.take_word("try")
         body = self._suite(node)
-        caught: list[str] = []
         handlers = []
         for handler in node.handlers:
+            at = self.cursor.take_word("except")
             kinds = self.optional(handler.type)
-            caught += _last_words(kinds) if kinds else ["BaseException"]
             named = (self.expression(handler.name.name),) if handler.name else ()
+            end = self.cursor.at
             error = ir.Assign(start, start, named, ir.Operator(start, start, "other", ()))
-            handlers.append((error, *self._suite(handler)))
+            caught = _class_names(kinds) if kinds else ("BaseException",)
+            handlers.append(ir.Except(at, end, caught, (error, *self._suite(handler))))
         otherwise = self._suite(node.orelse)
-        yield ir.Try(start, body, tuple(caught), tuple(handlers), otherwise, self._suite(node.finalbody))
+        yield ir.Try(start, body, tuple(handlers), otherwise, self._suite(node.finalbody))
 
     def _with(self, node: cst.With) -> Statements:
         start = self.cursor.take_word("with")
         self._open(node)
-        suppressed: list[str] = []
+        handlers = []
         for item in node.items:
             value = self.expression(item.item)
             targets = (self.expression(item.asname.name),) if item.asname else ()
             yield ir.Assign(value.start, value.end, targets, value)
-            if isinstance(value, ir.Chain) and isinstance(call := value.steps[-1], ir.CallStep):
-                callee = value._replace(steps=value.steps[:-1]) if len(value.steps) > 1 else value.base
-                if _last_words(callee) in (["suppress"], ["raises"]):
-                    suppressed += [word for each in call.arguments for word in _last_words(each.value)]
+            call = value.steps[-1] if isinstance(value, ir.Chain) else None
+            if isinstance(call, ir.CallStep) and ir.last_word(value) in ("suppress", "raises"):
+                caught = [name for each in call.arguments for name in _class_names(each.value)]
+                handlers.append(ir.Except(value.start, value.end, tuple(caught), ()))
         body = self._suite(node)
-        yield from [ir.Try(start, body, tuple(suppressed), ((),), (), ())] if suppressed else body
+        yield from [ir.Try(start, body, tuple(handlers), (), ())] if handlers else body
 
     def _open(self, node: cst.With | cst.ClassDef) -> None:
         """Pass a statement's own parenthesis, which an expression would take for its own."""
@@ -245,20 +251,23 @@ class StatementLowering(ExpressionLowering):
         )
 
 
-def _captures(pattern: cst.CSTNode) -> Iterator[str]:
-    if isinstance(pattern, cst.MatchAs | cst.MatchStar) and pattern.name:
-        yield identifier(pattern.name)
-    if isinstance(pattern, cst.MatchMapping) and pattern.rest:
-        yield identifier(pattern.rest)
-    for child in pattern.children:
-        yield from _captures(child)
+def _captures(subject: ir.Expression, pattern: cst.MatchPattern, at: int) -> Statements:
+    """The assignments that a pattern makes. Only a name for the whole subject is known to hold it."""
+    inner: list[cst.CSTNode] = [pattern]
+    for each in inner:
+        name = each.rest if isinstance(each, cst.MatchMapping) else None
+        if isinstance(each, cst.MatchAs | cst.MatchStar):
+            name = each.name
+        if name:
+            is_whole = each is pattern and isinstance(each, cst.MatchAs) and isinstance(subject, ir.Name)
+            value = subject if is_whole else ir.Operator(at, at, "other", (subject,))
+            yield ir.Assign(at, at, (ir.Name(at, at, identifier(name)),), value)
+        inner += each.children
 
 
-def _last_words(expression: ir.Expression) -> list[str]:
-    if isinstance(expression, ir.Display):
-        return [word for item in expression.items for word in _last_words(item)]
-    last = expression.steps[-1] if isinstance(expression, ir.Chain) else expression
-    return [last.name] if isinstance(last, ir.Name | ir.AttributeStep) else []
+def _class_names(expression: ir.Expression) -> tuple[str, ...]:
+    items = expression.items if isinstance(expression, ir.Display) else (expression,)
+    return tuple(filter(None, map(ir.last_word, items)))
 
 
 _GROUPS: dict[str, Callable[[StatementLowering, Any], Statements]] = {

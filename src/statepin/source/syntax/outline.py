@@ -1,10 +1,9 @@
-"""The stretches of a file that libcst need not parse yet: outermost functions, docstrings and imports.
+"""Finds the stretches of a file that libcst need not parse yet: outermost functions, docstrings and imports.
 
-Python's own parser is about ten times faster than libcst, and says where they lie.
+Python's own parser is about ten times faster than libcst. It says where they lie, and checks their syntax.
 """
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,24 +12,19 @@ from statepin.source.files.text import SourceText
 from statepin.source.syntax import ir
 from statepin.source.syntax.python_parser import parse_with_python
 
-LONG_FILE_CHARACTERS = 10_000
-_FUNCTION = re.compile(
-    r"""(?P<name> \n (?P<indent>[ ]*+) (?:async[ ])? def[ ]\w++\( )
-        (?P<signature> (?: .*+ (?<!:) \n (?P=indent) [ )] )*+ .*+ (?<=:) \n )
-        (?P<body> (?:\n*+ (?P=indent) [ ] .*+)++ )""",
-    re.VERBOSE,
-)
 _PUT_OFF = frozenset([ast.FunctionDef, ast.AsyncFunctionDef, ast.Import, ast.ImportFrom, ast.Expr])
 
 
 class Gap(NamedTuple):
+    """A stretch of text that is left out, with the statements that stand for it."""
+
     start: int
     end: int
     statements: Sequence[ir.UnparsedDef | ir.Import]
 
 
 def parse_natively(text: str) -> ast.Module | SyntaxError | None:
-    """None if the parser gave up. Neither that nor an error is a verdict: libcst knows newer syntax."""
+    """Returns None if the parser gave up. An error is no verdict either, since libcst knows newer syntax."""
     try:
         return parse_with_python(text)
     except SyntaxError as error:
@@ -39,34 +33,8 @@ def parse_natively(text: str) -> ast.Module | SyntaxError | None:
         return None
 
 
-def parse_for_outline(text: str) -> ast.Module | SyntaxError | None:
-    """In a long file, only functions' names are left, which saves most of the time and keeps every line."""
-    if len(text) > LONG_FILE_CHARACTERS:
-        hollow = parse_natively(_FUNCTION.sub(_without_body, text))
-        if isinstance(hollow, ast.Module):
-            return hollow
-    return parse_natively(text)
-
-
-def _without_body(function: re.Match[str]) -> str:
-    name, indent, signature, lines = function.groups()
-    body = lines.rstrip()
-    while body and body[body.rfind("\n") + 1 :].lstrip().startswith("#"):
-        body = body.rpartition("\n")[0].rstrip()
-    code = signature + body
-    if not body or body.count('"""') % 2 or '"""' in signature or "'''" in code or body.endswith("\\"):
-        # A string or a statement may run on past the indented lines.
-        return function[0]
-    blank_lines = "\n" * code.count("\n")
-    return f"{name}):{blank_lines}{indent} pass{lines[len(body) :]}"
-
-
-def is_sound(text: str) -> bool:
-    return isinstance(parse_natively(text), ast.Module)
-
-
 def gaps_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Gap]:
-    """Neighbouring statements make one gap."""
+    """Yields the gaps among some statements and in their classes. Neighbouring statements make one gap."""
     shared_lines = {after.lineno for before, after in pairwise(nodes) if before.end_lineno == after.lineno}
     run: list[ir.UnparsedDef | ir.Import] = []
     start = end = -1
@@ -102,4 +70,4 @@ def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
         return Gap(start, end, ()) if isinstance(node.value, ast.Constant) else None
     assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
     is_plain = not decorators or text.startswith("@", start)
-    return Gap(start, end, [ir.UnparsedDef(start, end, node.name)]) if is_plain else None
+    return Gap(start, end, [ir.UnparsedDef(start, end, node.name, len(decorators))]) if is_plain else None

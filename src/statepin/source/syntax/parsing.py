@@ -23,14 +23,6 @@ _FAILURES = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, S
 Change = tuple[int, int, str]
 
 
-def try_module(text: str) -> cst.Module | None:
-    """Parses a module, or returns None if it can't be parsed."""
-    try:
-        return parse_module(text)
-    except SourceError:
-        return None
-
-
 def parse_module(text: str) -> cst.Module:
     """Parses a module, or raises SourceError.
 

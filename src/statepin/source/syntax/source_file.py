@@ -1,38 +1,37 @@
-"""Source files whose facts are extracted on demand, and kept between runs."""
+"""A source file that is parsed on demand, one function at a time, and the spans of its text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from statepin.model.finding import Problem
 from statepin.model.location import Location
 from statepin.source.errors import SourceError
-from statepin.source.files import codec
-from statepin.source.files.cache import Cache
-from statepin.source.files.index import FILLING, digest_of
+from statepin.source.files.index import digest_of
 from statepin.source.files.text import SourceText, decode
 from statepin.source.files.tree import SourceTree
-from statepin.source.files.words import assigned_in, methods_in, normalised, words_in
-from statepin.source.syntax import ir
-from statepin.source.syntax.outline import is_sound
+from statepin.source.files.words import globals_in, may_fill, methods_in, words_in
+from statepin.source.syntax import extract, ir
+from statepin.source.syntax.usage import Usage
 
 _MOST_BROKEN_CELLS = 20
-_FILLING = re.compile(rf"\n[ \t]++(\w++){FILLING}")
 
 
 class SourceFile:
-    """One that can't be read is empty, and says why in `problems`."""
+    """One file's IR. A file that can't be read or parsed is empty, and says why in `problems`."""
 
-    def __init__(self, path: str, tree: SourceTree, cache: Cache) -> None:
+    def __init__(self, path: str, tree: SourceTree) -> None:
         self.path = path
         self.problems: list[Problem] = []
         self.source = SourceText(path, "", "utf-8")
-        self._cache = cache
         self.digest = ""
-        self._changed = False
-        self._pieces: dict[str, Any] = {}
-        self._scans: dict[tuple[object, int, int], frozenset[str]] = {}
+        self._functions: dict[ir.UnparsedDef, ir.FunctionDef | None] = {}
+        self._quoted: dict[int, ir.Expression | None] = {}
+        self._usages: dict[int, tuple[object, Usage]] = {}
+        self._words: dict[ir.UnparsedDef, frozenset[str]] = {}
+        self._methods: dict[ir.UnparsedDef, frozenset[str]] = {}
+        self._may_fill: dict[str, bool] = {}
         try:
             data = tree.read(path)
             self.digest = digest_of(data)
@@ -48,125 +47,102 @@ class SourceFile:
 
     @cached_property
     def statements(self) -> tuple[ir.Statement, ...]:
-        statements: tuple[ir.Statement, ...] = self._piece("module", self._extract_module) or ()
-        return statements
-
-    @cached_property
-    def declared_globals(self) -> frozenset[str]:
-        """The names in `global` statements, found without parsing the functions that hold them."""
-        lines = re.findall(r"global[ \t]++([\w, \t]++)", self.text)
-        return frozenset(normalised(name.strip()) for line in lines for name in line.split(","))
-
-    @cached_property
-    def filled_by_functions(self) -> frozenset[str]:
-        """The names that the file's top-level functions append to or set items of."""
-        functions = [each for each in self.statements if isinstance(each, ir.UnparsedDef | ir.FunctionDef)]
-        return frozenset(
-            name for each in functions for name in _FILLING.findall(self.text, each.start, each.end)
-        )
-
-    def scanned(self, scan: Callable[[str], frozenset[str]], start: int, end: int) -> frozenset[str]:
-        """What a scan finds in a span. Many surveys ask about the same ones."""
-        if (scan, start, end) not in self._scans:
-            self._scans[scan, start, end] = scan(self.text[start:end])
-        return self._scans[scan, start, end]
-
-    def function(self, deferred: ir.UnparsedDef) -> ir.FunctionDef | None:
-        def extract() -> ir.FunctionDef:
-            from statepin.source.syntax.extract import extract_function
-
-            return extract_function(self.source, deferred)
-
-        function: ir.FunctionDef | None = self._piece(f"def {deferred.start}", extract)
-        return function
-
-    def quoted(self, annotation: str, start: int) -> ir.Expression | None:
-        def extract() -> ir.Expression | None:
-            from statepin.source.syntax.extract import extract_quoted
-
-            return extract_quoted(self.source, annotation, start)
-
-        expression: ir.Expression | None = self._piece(f"quoted {start}", extract)
-        return expression
-
-    def checked(self) -> list[Problem]:
-        """Its problems, with no facts extracted unless Python's own parser can't vouch for it."""
-        if not self.problems and not is_sound(self.text):
-            from statepin.source.syntax.extract import extract_module
-
+        """The top level, with its functions unparsed. A notebook's broken cells are left out."""
+        while True:
             try:
-                _ = self.statements if self.source.cells else extract_module(self.source, thorough=True)
+                return extract.extract_module(self.source)
+            except SourceError as error:
+                cell = self._note(error)
+                if not self.source.cells or len(self.problems) > _MOST_BROKEN_CELLS:
+                    return ()
+                self.source = self.source.without_cell(cell)
+
+    def function(self, node: ir.UnparsedDef | ir.FunctionDef) -> ir.FunctionDef | None:
+        """Returns a function's IR, or None if libcst refuses it."""
+        if isinstance(node, ir.FunctionDef):
+            return node
+        if node not in self._functions:
+            try:
+                self._functions[node] = extract.extract_function(self.source, node)
             except SourceError as error:
                 self._note(error)
-        return self.problems
+                self._functions[node] = None
+        return self._functions[node]
 
-    @property
-    def has_facts(self) -> bool:
-        return "module" in self._pieces or "module" in self._stored
+    def quoted(self, annotation: str, start: int) -> ir.Expression | None:
+        """Returns the expression inside a string annotation, or None if it holds none."""
+        if start not in self._quoted:
+            self._quoted[start] = extract.extract_quoted(self.source, annotation, start)
+        return self._quoted[start]
 
-    def packed(self) -> bytes:
-        """Its facts so far. Empty if it has problems, which must be found afresh each time."""
-        try:
-            pieces = [(key, self._encoded(key)) for key in self._stored | self._pieces]
-        except ValueError:
-            return b""
-        return b"" if self.problems else codec.dumps((self.digest, pieces))
+    def usage(self, node: tuple[Any, ...]) -> Usage:
+        """Returns what a node, or a tuple of them, uses outside the functions that are still unparsed."""
+        if id(node) not in self._usages:
+            # The node is kept, so that no other gets its id.
+            self._usages[id(node)] = node, Usage([node])
+        return self._usages[id(node)][1]
 
-    def adopt(self, packed: bytes) -> None:
-        """Take the facts that another process extracted."""
-        self._stored.update(self._unpacked(packed))
-        self._changed = True
+    def usages(
+        self, node: tuple[Any, ...], names: Collection[str] = (), methods: Collection[str] = ()
+    ) -> Iterator[Usage]:
+        """Yields what a node uses, in parts. A function is parsed only if its text has a name or a method."""
+        unparsed = [node]
+        if not isinstance(node, ir.UnparsedDef):
+            yield self.usage(node)
+            unparsed = [*self.usage(node).unparsed]
+        for each in unparsed:
+            assert isinstance(each, ir.UnparsedDef)
+            if self._may_use(each, names, methods) and (function := self.function(each)):
+                yield self.usage(function)
 
-    def save(self) -> None:
-        if self._changed and self._cache.folder is not None and (packed := self.packed()):
-            self._cache.put(f"facts {self.path}", packed)
-        self._changed = False
+    def uses(self, node: tuple[Any, ...], names: Collection[str] = (), methods: Collection[str] = ()) -> bool:
+        """Whether a node uses one of the names, or calls one of the methods. An assignment is `name=`."""
+        return any(
+            usage.has_any(names) or not usage.methods.isdisjoint(methods)
+            for usage in self.usages(node, names, methods)
+        )
+
+    def declares_global(self, name: str) -> bool:
+        """Whether any function has the name in a `global` statement."""
+        if name not in self._possible_globals:
+            return False
+        return any(name in usage.declared_global for usage in self.usages(self.statements, ["global"]))
+
+    def functions_fill(self, name: str) -> bool:
+        """Whether one of the top-level functions appends to a global, or gives it an item."""
+        defined = [each for each in self.statements if isinstance(each, ir.UnparsedDef | ir.FunctionDef)]
+        functions = (
+            self.function(each) for each in defined if may_fill(self.text[each.start : each.end], name)
+        )
+        return any(function and name in self.usage(function).filled for function in functions)
+
+    def may_fill(self, name: str) -> bool:
+        """Whether the text looks as if it adds to a name anywhere."""
+        if name not in self._may_fill:
+            self._may_fill[name] = may_fill(self.text, name)
+        return self._may_fill[name]
 
     @cached_property
-    def _stored(self) -> dict[str, bytes]:
-        """Each piece is decoded only when it is asked for."""
-        return self._unpacked(self._cache.get(f"facts {self.path}") or b"")
+    def _possible_globals(self) -> frozenset[str]:
+        return globals_in(self.text)
 
-    def _unpacked(self, packed: bytes) -> dict[str, bytes]:
-        digest, pieces = codec.loads(packed) if packed else ("", ())
-        return dict(pieces) if digest == self.digest else {}
-
-    def _encoded(self, key: str) -> bytes:
-        return self._stored.get(key) or codec.dumps(self._pieces[key])
-
-    def _piece(self, key: str, extract: Callable[[], object]) -> Any:
-        if key not in self._pieces:
-            try:
-                self._pieces[key] = codec.loads(self._stored[key])
-            except (KeyError, ValueError):
-                self._stored.pop(key, None)
-                self._changed = True
-                try:
-                    self._pieces[key] = extract()
-                except SourceError as error:
-                    self._note(error)
-                    self._pieces[key] = None
-        return self._pieces[key]
+    def _may_use(self, function: ir.UnparsedDef, names: Collection[str], methods: Collection[str]) -> bool:
+        if names and function not in self._words:
+            self._words[function] = words_in(self.text[function.start : function.end])
+        if names and not self._words[function].isdisjoint(names):
+            return True
+        if methods and function not in self._methods:
+            self._methods[function] = methods_in(self.text[function.start : function.end])
+        return bool(methods) and not self._methods[function].isdisjoint(methods)
 
     def _note(self, error: SourceError) -> int:
         cell, line = self.source.cell_and_line(error.line)
         self.problems.append(Problem(self.path, error.message, line, cell))
         return cell
 
-    def _extract_module(self) -> tuple[ir.Statement, ...]:
-        """A notebook's broken cell is named, and the other cells are still checked."""
-        from statepin.source.syntax.extract import extract_module
-
-        while self.source.cells and len(self.problems) < _MOST_BROKEN_CELLS:
-            try:
-                return extract_module(self.source)
-            except SourceError as error:
-                self.source = self.source.without_cell(self._note(error))
-        return extract_module(self.source)
-
 
 class Span(NamedTuple):
-    """A span of a file's text."""
+    """A stretch of a file's text."""
 
     file: SourceFile
     start: int
@@ -174,44 +150,37 @@ class Span(NamedTuple):
 
     @property
     def text(self) -> str:
-        file, start, end = self
-        return file.source.text[start:end]
+        return self.file.text[self.start : self.end]
 
     @property
-    def words(self) -> frozenset[str]:
-        return self.file.scanned(words_in, self.start, self.end)
-
-    @property
-    def methods(self) -> frozenset[str]:
-        return self.file.scanned(methods_in, self.start, self.end)
-
-    @property
-    def assigned(self) -> frozenset[str]:
-        return self.file.scanned(assigned_in, self.start, self.end)
+    def code(self) -> str:
+        """The text on one line and without comments, to quote in a message."""
+        code = re.sub(r"""("[^"\n]*"|'[^'\n]*')|#.*""", r"\1", self.text)
+        return " ".join(code.split())
 
     @property
     def key(self) -> str:
+        """Tells this place from every other in the project."""
         return f"{self.file.path}:{self.start}"
 
     @property
     def location(self) -> Location:
         return self.file.source.location(self.start, self.end)
 
+    def contains(self, other: "Span") -> bool:
+        """Whether the other span lies within this one."""
+        return other.file is self.file and self.start <= other.start < self.end
+
 
 class SourceFiles:
-    def __init__(
-        self, tree: SourceTree, cache: Cache, filled_by_importers: frozenset[str] = frozenset()
-    ) -> None:
-        self.filled_by_importers = filled_by_importers
+    """The files of one tree, each opened once."""
+
+    def __init__(self, tree: SourceTree) -> None:
         self._tree = tree
-        self._cache = cache
         self._open: dict[str, SourceFile] = {}
 
     def get(self, path: str) -> SourceFile:
+        """Returns the file at a path, which is relative to the project's root."""
         if path not in self._open:
-            self._open[path] = SourceFile(path, self._tree, self._cache)
+            self._open[path] = SourceFile(path, self._tree)
         return self._open[path]
-
-    def save(self) -> None:
-        for file in self._open.values():
-            file.save()

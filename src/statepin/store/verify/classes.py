@@ -1,12 +1,15 @@
 """Looks up the class names in a store in today's source."""
 
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
-from statepin.analysis.project import find_class
 from statepin.checker.workspace import Workspace
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema
+
+if TYPE_CHECKING:
+    from statepin.analysis.lookup import SourceLookup
 
 
 class Lookup(Enum):
@@ -28,6 +31,10 @@ class ClassFinder:
         self._graph = graph
         self.find = cache(self._find)
 
+    @cached_property
+    def _source(self) -> "SourceLookup":
+        return self._workspace.lookup_in(self._tree)
+
     def _find(self, module: str, name: str) -> Schema | Lookup:
         classes = (*self._graph.classes, self._graph.state, *self._graph.schemas)
         modules = [module]
@@ -46,10 +53,7 @@ class ClassFinder:
     def _key(self, module: str, name: str) -> str | None:
         if not name.isidentifier() or not all(module.split(".")):
             return None
-        roots, cache_dir = self._workspace.settings.source_roots, self._workspace.cache_dir
-        return find_class(
-            self._tree, self._graph.location.path, module, name, source_roots=roots, cache_dir=cache_dir
-        )
+        return self._source.find_class(self._graph.location.path, module, name)
 
     def _in_module(self, module: str, name: str) -> Lookup:
         stem = "/" + module.replace(".", "/")
@@ -58,9 +62,4 @@ class ClassFinder:
         if not paths:
             return Lookup.MAYBE_GONE
         # The module may still import the name from a library, or make it in a way that can't be followed.
-        try:
-            texts = [self._tree.read(path) for path in paths]
-        except OSError:
-            return Lookup.MAYBE_GONE
-        marks = (name.encode(), b"import *", b"__getattr__")
-        return Lookup.MAYBE_GONE if any(mark in text for text in texts for mark in marks) else Lookup.GONE
+        return Lookup.MAYBE_GONE if any(self._source.may_offer(path, name) for path in paths) else Lookup.GONE

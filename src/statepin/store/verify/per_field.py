@@ -97,7 +97,7 @@ class PerFieldVerifier:
 
     def _ignored_default(self, field: Field) -> Cause | None:
         default = field.default
-        if not field.reducer or default is None or default.empty is not False or default.text == "None":
+        if not field.reducer or default is None or default.empty is not False or default.is_none:
             return None
         use = self._route.first_use(field.name, lambda step: _reads(self._graph, step, field.name))
         if use is None or use.step is None or use.doubtful:

@@ -17,7 +17,8 @@ from statepin.analysis.frameworks.langgraph.fields import (
     ChannelRules,
 )
 from statepin.analysis.frameworks.langgraph.steps import is_call_of
-from statepin.analysis.frameworks.langgraph.structure import StructureReader
+from statepin.analysis.frameworks.langgraph.structure import StateGraphReader
+from statepin.analysis.frameworks.node_cache import SharedResults
 from statepin.analysis.resolve import containers, objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -47,12 +48,12 @@ class LangGraphAdapter(Adapter):
     configuring = ("with_config", "with_retry", "with_types", "copy")
     manifest = MANIFESTS[0]
 
-    def __init__(self, resolver: Resolver, discoveries: Discoveries) -> None:
-        super().__init__(resolver, discoveries)
+    def __init__(self, resolver: Resolver, discoveries: Discoveries, shared: SharedResults) -> None:
+        super().__init__(resolver, discoveries, shared)
         self._middleware: agents.KnownClasses = {}
 
     def field_rules(self) -> FieldRules:
-        return ChannelRules(self.resolver)
+        return ChannelRules(self.resolver, self.framework.chat)
 
     def call(self, name: str, call: Call) -> Value | None:
         package, short = name.partition(".")[0], name.rpartition(".")[2]
@@ -94,7 +95,7 @@ class LangGraphAdapter(Adapter):
         elif declaration and self.resolver.called_name(declaration).endswith("_agent"):
             graph = self._agent(graph, builder, declaration)
         else:
-            return StructureReader(self, builder, graph).read(builder.steps[:step_count])
+            return StateGraphReader(self, builder, graph).read(builder.steps[:step_count])
         return replace(
             graph, classes=self.schemas.nested(field for each in graph.schemas for field in each.fields)
         )
@@ -141,7 +142,7 @@ class LangGraphAdapter(Adapter):
         if self.resolver.called_name(call).endswith(".create_react_agent"):
             graph = agents.with_own_nodes(self, graph, "agent", call)
             hooks = [
-                agents.hook_node(self, graph, name, action, call.scope, frozenset())
+                agents.hook_node(self, graph, name, action, call.scope)
                 for name, action in call.arguments.keywords.items()
                 if name in ("pre_model_hook", "post_model_hook")
             ]
@@ -153,7 +154,8 @@ class LangGraphAdapter(Adapter):
         if given and self.awaits_caller(given.value):
             self.provisional.add(builder)
         middleware = list(agents.listed_middleware(self, given, self._middleware))
-        middleware += [agents.Middleware(None)] * bool(call.arguments.unpacked)
+        if call.arguments.unpacked:
+            middleware.append(agents.Middleware(None))
         return agents.with_own_nodes(
             self, agents.with_middleware(self, graph, middleware, call.scope), "model", call
         )

@@ -1,8 +1,7 @@
-"""Prebuilt agents, and the middleware whose schemas `create_agent` merges."""
+"""Reads prebuilt agents, and the middleware whose schemas `create_agent` merges."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from statepin.analysis.frameworks.adapter import Adapter
@@ -10,15 +9,16 @@ from statepin.analysis.frameworks.graphs import brief, why_unknown
 from statepin.analysis.frameworks.langgraph.fields import AGENT_STATE
 from statepin.analysis.frameworks.langgraph.steps import outcomes
 from statepin.analysis.frameworks.langgraph.tools import tools_behaviour, wrapper_behaviour
-from statepin.analysis.nodes.behaviour import SymbolicCall, reducer_kinds
-from statepin.analysis.nodes.exits import source_of
+from statepin.analysis.frameworks.node_cache import NodeResult
+from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun
 from statepin.analysis.resolve import containers, objects
-from statepin.analysis.resolve.scope import Context, Scope
+from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
     Call,
     Class,
     Collection,
     Const,
+    Definition,
     Element,
     External,
     Function,
@@ -39,7 +39,6 @@ from statepin.source.syntax.source_file import Span
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
 WRAPPERS = ("wrap_model_call", "wrap_tool_call", "dynamic_prompt")
 DECORATORS = (*HOOKS, *WRAPPERS)
-_SIGNS = ("Command(", ".state[")
 
 
 class HookFunction(Native):
@@ -61,30 +60,31 @@ class HookFunction(Native):
 
 
 class Middleware(NamedTuple):
+    """One middleware's schema and hooks."""
+
     schema: Schema | None
     """None if it isn't known."""
     hooks: tuple[tuple[str, Located], ...] = ()
     when: Branches = frozenset()
-    owner: Span | None = None
-    """Its class, unless a function defines that, and so may give it other hooks each time."""
 
 
 KnownClasses = dict[Class, tuple[Middleware, bool]]
 
 
 def is_middleware(adapter: Adapter, cls: Class) -> bool:
+    """Whether a class extends one of LangChain's middleware classes."""
     order = objects.resolution_order(adapter.resolver, cls)
     return any(isinstance(each, External) and each.name.endswith("Middleware") for each in order)
 
 
 def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasses) -> Middleware:
+    """Reads an instance of a middleware class, or a decorated function."""
     resolver = adapter.resolver
     if isinstance(value, HookFunction) and value.function:
         own_name = resolver.attribute(value.function.value, "__name__", item.site)
         name = resolver.string(value.name) or resolver.string(own_name)
         function = resolver.only(value.function.value)
-        source = source_of(function) if isinstance(function, Function) else ""
-        hooks = ((f"{name}.{value.hook}", value.function),) if _is_worth_running(value.hook, source) else ()
+        hooks = ((f"{name}.{value.hook}", value.function),) if _is_node(value.hook, function) else ()
         return Middleware(
             _schema(adapter, value.schema) if value.schema else AGENT_STATE, hooks, item.context.when
         )
@@ -98,7 +98,7 @@ def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasse
         if sets_schema
         else shared.schema
     )
-    return Middleware(schema, shared.hooks, item.context.when, shared.owner)
+    return Middleware(schema, shared.hooks, item.context.when)
 
 
 def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Middleware, bool]:
@@ -108,7 +108,7 @@ def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Midd
     is_plain = all(isinstance(each, External) and each.name.endswith(".AgentMiddleware") for each in foreign)
     declared = objects.class_attribute(resolver, cls, "state_schema")
     methods = objects.methods_of(resolver, cls)
-    sets_schema = declared is None and any("state_schema" in each.site.text for each in methods.values())
+    sets_schema = declared is None and any(each.uses(methods={"state_schema="}) for each in methods.values())
     schema = _schema(adapter, declared) if declared else AGENT_STATE if is_plain else None
     hooks = [
         (
@@ -117,14 +117,18 @@ def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Midd
         )
         for hook in DECORATORS
         for name in (hook, f"a{hook}")
-        if (method := methods.get(name)) and _is_worth_running(hook, method.site.text)
+        if (method := methods.get(name)) and _is_node(hook, method)
     ]
-    return Middleware(schema, tuple(hooks), owner=None if cls.scope.parent else cls.site), sets_schema
+    return Middleware(schema, tuple(hooks)), sets_schema
 
 
-def _is_worth_running(hook: str, source: str) -> bool:
-    """Most wrappers only change the request, and are long."""
-    return hook in HOOKS or any(sign in source for sign in _SIGNS)
+def _is_node(hook: str, function: Value | None) -> bool:
+    """Most wrappers only change the request, so one counts if it indexes the state or makes a command."""
+    if hook in HOOKS:
+        return True
+    if isinstance(function, Function):
+        return function.scope.file.uses(function.definition, {"Command"}, {"state["})
+    return isinstance(function, Definition) and function.uses({"Command"}, {"state["})
 
 
 def _schema(adapter: Adapter, value: Value) -> Schema | None:
@@ -133,6 +137,7 @@ def _schema(adapter: Adapter, value: Value) -> Schema | None:
 
 
 def listed_middleware(adapter: Adapter, given: Located | None, known: KnownClasses) -> Iterator[Middleware]:
+    """Yields each middleware in an agent's list, and records those that can't be followed."""
     resolver = adapter.resolver
     items = [Item(given.value, given.site, unpacked=True)] if given else []
     for item in containers.flattened(resolver, Collection("list", items, given.site)) if given else ():
@@ -142,14 +147,14 @@ def listed_middleware(adapter: Adapter, given: Located | None, known: KnownClass
             is_built_in = resolver.called_name(option).startswith("langchain")
             if not (is_built_in or isinstance(option, Instance | HookFunction)):
                 reason = why_unknown(resolver, option.of if isinstance(option, Element) else option)
-                adapter.note(item.site, f"the middleware {brief(item.site.text)} wasn't followed: {reason}")
+                adapter.note(item.site, f"the middleware {brief(item.site)} wasn't followed: {reason}")
             if isinstance(option, Instance):
                 adapter.discoveries.absorbed.update(objects.own_classes(resolver, option.of))
             yield middleware_of(adapter, option, item, known)
 
 
 def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware], scope: Scope) -> Graph:
-    """Of the schemas that name a key, the last one decides it, and the agent's own schema comes last."""
+    """Adds the middleware's keys and hooks. The last schema to name a key, the agent's own, decides it."""
     fields: dict[str, tuple[Field, Branches]] = {}
     schemas = [(each.schema, each.when) for each in middleware if each.schema] + [(graph.state, frozenset())]
     for schema, when in schemas:
@@ -167,33 +172,19 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
     )
     nodes: dict[tuple[str, Span], Node] = {}
     whens: dict[tuple[str, Span], Branches] = {}
-    kinds = reducer_kinds(graph)
     for each in middleware:
         for name, action in each.hooks:
             key = (name, action.site)
             if key not in nodes:
-                run = partial(hook_node, adapter, graph, name, action, scope, frozenset())
-                label = (*key, graph.state.kind)
-                nodes[key] = _remembered_node(adapter, kinds, each.owner, label, run) if each.owner else run()
+                nodes[key] = hook_node(adapter, graph, name, action, scope)
             whens[key] = whens.get(key, each.when) & each.when
     return replace(
         graph, nodes=(*graph.nodes, *(node._replace(when=whens[key]) for key, node in nodes.items()))
     )
 
 
-def _remembered_node(
-    adapter: Adapter, kinds: frozenset[tuple[str, str]], owner: Span, label: Hashable, run: Callable[[], Node]
-) -> Node:
-    """A hook does the same in every agent that gives the same reducers to the keys that it writes."""
-    node, first_kinds = adapter.resolver.remembered(owner, label, lambda: (run(), kinds))
-    written = {write.key for write in node.behaviour.writes}
-    differences = frozenset(each for each in kinds ^ first_kinds if each[0] in written)
-    return adapter.resolver.remembered(owner, (label, differences), run) if differences else node
-
-
-def hook_node(
-    adapter: Adapter, graph: Graph, name: str, action: Located, scope: Scope, when: Branches
-) -> Node:
+def hook_node(adapter: Adapter, graph: Graph, name: str, action: Located, scope: Scope) -> Node:
+    """Runs a middleware's hook or wrapper, and returns it as a node."""
     bound = adapter.resolver.options(action.value)[0]
     site = (
         bound.callee.site
@@ -201,14 +192,20 @@ def hook_node(
         else action.site
     )
     if name.endswith(WRAPPERS):
-        return Node(name, site.location, wrapper_behaviour(adapter, graph, action, scope), when=when)
-    trial = SymbolicCall(adapter, action, graph.state, scope, Context())
-    updates = outcomes(adapter.resolver, trial.results).updates
-    return Node(name, site.location, trial.behaviour(graph, updates), when=when)
+        return Node(name, site.location, wrapper_behaviour(adapter, graph, action, scope))
+
+    def read(run: SymbolicRun) -> NodeResult:
+        return NodeResult(run.behaviour(graph, outcomes(adapter.resolver, run.results).updates))
+
+    return Node(
+        name,
+        site.location,
+        adapter.nodes.run(graph, NodeCall(action, graph.state, scope), "hook", read).behaviour,
+    )
 
 
 def with_own_nodes(adapter: Adapter, graph: Graph, model_node: str, call: Call) -> Graph:
-    """The two nodes that the framework makes, once the graph's fields are known."""
+    """Adds the two nodes that the framework makes, once the graph's fields are known."""
     tools = tools_behaviour(adapter, graph, call.arguments.value(1, "tools"))
     own = (Node(model_node, graph.location, OPAQUE), Node("tools", graph.location, tools))
     return replace(graph, nodes=(*own, *graph.nodes), prebuilt=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.graphs import brief
-from statepin.analysis.nodes.exits import source_of
 from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call, Const, Instance, Located, Value
 from statepin.model.graph import Checkpointer
 from statepin.model.location import Branches
 from statepin.model.saving import Serializer
+from statepin.source.files.words import words_in
 
 _STORE_SUFFIXES = ("Saver", "Checkpointer")
 
@@ -18,7 +18,7 @@ _STORE_SUFFIXES = ("Saver", "Checkpointer")
 def checkpointers_of(adapter: Adapter, given: Located, when: Branches) -> Iterator[Checkpointer]:
     resolver = adapter.resolver
     adapter.awaits_caller(given.value)
-    unknown = Checkpointer(brief(given.site.text), given.site.location, Serializer.MSGPACK, when=when)
+    unknown = Checkpointer(brief(given.site), given.site.location, Serializer.MSGPACK, when=when)
     for option in resolver.options(given.value):
         words = resolver.called_name(option).split(".")
         name = next((word for word in words if word.endswith(_STORE_SUFFIXES)), None)
@@ -38,9 +38,12 @@ def _resolved(checkpointer: Checkpointer, name: str, custom: bool) -> Checkpoint
 
 
 def _sets_serializer(resolver: Resolver, saver: Instance) -> bool:
-    classes = objects.own_classes(resolver, saver.of)
-    texts = [source_of(each) for each in classes]
-    return any("Serializer" in text or "pickle" in text for text in texts)
+    for cls in objects.own_classes(resolver, saver.of):
+        file, node = cls.scope.file, cls.definition
+        words = words_in(file.text[node.start : node.end])
+        if file.uses(node, {word for word in words if "Serializer" in word or "pickle" in word}):
+            return True
+    return False
 
 
 def _is_given_serializer(resolver: Resolver, made: Call) -> bool:

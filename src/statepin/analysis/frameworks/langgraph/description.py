@@ -78,5 +78,7 @@ FRAMEWORK = Framework(
         keeps_changes_in_place=False,
         rebuilds_by_alias=True,
         append_reducer="operator.add",
+        overwrite_class="Overwrite",
+        overwrite_key="__overwrite__",
     ),
 )

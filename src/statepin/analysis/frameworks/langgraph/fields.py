@@ -12,7 +12,6 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.analysis.schemas.annotated import Markings
 from statepin.analysis.schemas.fields import FieldRules, unburying
-from statepin.analysis.schemas.reducers import callable_reducer, misplaced_reducer
 from statepin.model.finding import Edit
 from statepin.model.location import Location
 from statepin.model.schema import (
@@ -79,18 +78,18 @@ class ChannelRules(FieldRules):
                 return found
         if markings.metadata:
             *others, last = markings.metadata
-            if reducer := callable_reducer(self.resolver, last, field.type):
+            if reducer := self.reducers.read(last, field.type):
                 return field._replace(reducer=reducer)
             if not self._is_inert(last):
                 return field._replace(understood=False)
             for item in reversed(others):
-                if reducer := misplaced_reducer(self.resolver, item, field.type):
+                if reducer := self.reducers.read_misplaced(item, field.type):
                     inactive = InactiveReducer(
                         reducer, Inactivity.NOT_LAST, _moving_last(item, markings, annotation)
                     )
                     return field._replace(inactive_reducer=inactive)
         for buried in reversed(markings.buried):
-            if reducer := misplaced_reducer(self.resolver, buried.item, field.type):
+            if reducer := self.reducers.read_misplaced(buried.item, field.type):
                 inactive = InactiveReducer(reducer, buried.cause, unburying(buried, annotation))
                 return field._replace(inactive_reducer=inactive)
         return field
@@ -111,7 +110,7 @@ class ChannelRules(FieldRules):
             return field._replace(storage=_STORAGE.get(channel, Storage.SAVED))
         operator = value.arguments.get(1, "operator") if isinstance(value, Call) else None
         if channel == "BinaryOperatorAggregate" and operator:
-            reducer = callable_reducer(self.resolver, operator, field.type)
+            reducer = self.reducers.read(operator, field.type)
             return field._replace(reducer=reducer, understood=reducer is not None)
         kind = ReducerKind.REPLACE if channel == "AnyValue" else ReducerKind.OTHER
         return field._replace(reducer=Reducer(channel, "", kind, item.site.location))
@@ -131,9 +130,7 @@ def _moving_last(item: Located, markings: Markings, annotation: Located) -> Edit
     after = markings.metadata[markings.metadata.index(item) + 1 :]
     whole = annotation.site
     span = item.site._replace(end=after[-1].site.end)
-    inside = all(
-        each.site.file is whole.file and whole.start <= each.site.start < whole.end for each in (item, *after)
-    )
+    inside = all(whole.contains(each.site) for each in (item, *after))
     between = whole.file.text[item.site.end : after[0].site.start]
     if not inside or between.strip() != ",":
         return None

@@ -12,7 +12,8 @@ from statepin.analysis.frameworks.langgraph import subgraphs
 from statepin.analysis.frameworks.langgraph.choices import ChoiceReader, path_map
 from statepin.analysis.frameworks.langgraph.steps import Signature, is_call_of, outcomes, signature_of
 from statepin.analysis.frameworks.langgraph.tools import tools_behaviour
-from statepin.analysis.nodes.behaviour import SymbolicCall
+from statepin.analysis.frameworks.node_cache import NodeResult
+from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun
 from statepin.analysis.resolve import containers, operators
 from statepin.analysis.resolve.values import (
     Call,
@@ -29,8 +30,8 @@ from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router
 from statepin.model.schema import Field, Schema
 
 
-class Step(NamedTuple):
-    """A node or a router, before it is run."""
+class _Added(NamedTuple):
+    """A node or a router as it was added, before it is run."""
 
     name: str
     action: Located
@@ -38,15 +39,15 @@ class Step(NamedTuple):
     call: Call
 
 
-class StructureReader:
+class StateGraphReader:
     def __init__(self, adapter: Adapter, builder: Builder, graph: Graph) -> None:
         self._adapter = adapter
         self._resolver = adapter.resolver
         self._builder = builder
         self._graph = graph
         self._schemas = {graph.state.key: graph.state}
-        self._nodes: list[Step] = []
-        self._routers: list[Step] = []
+        self._nodes: list[_Added] = []
+        self._routers: list[_Added] = []
         self._edges: list[Edge] = []
         self._keys_known = graph.all_keys_known and not builder.escaped
         self._nodes_known = graph.all_nodes_known
@@ -87,8 +88,7 @@ class StructureReader:
         if schema is None:
             self._adapter.note(
                 given.site,
-                f"the schema {brief(given.site.text)} isn't known: "
-                + why_unknown(self._resolver, given.value),
+                f"the schema {brief(given.site)} isn't known: " + why_unknown(self._resolver, given.value),
             )
         else:
             self._schemas.setdefault(schema.key, schema)
@@ -121,7 +121,7 @@ class StructureReader:
             source = arguments.value(0, "source")
             self._routers += self._steps(node_names(self._resolver, source), path, call)
 
-    def _steps(self, names: list[str | None], action: Located, call: Call) -> list[Step]:
+    def _steps(self, names: list[str | None], action: Located, call: Call) -> list[_Added]:
         self._await(action.value)
         explicit = call.arguments.get(None, "input_schema", "input")
         steps = []
@@ -132,7 +132,7 @@ class StructureReader:
             if signature.view:
                 self._schemas.setdefault(signature.view.key, signature.view)
             self._keys_known &= signature.known
-            steps += [Step(name, action._replace(value=option), signature, call) for name in names if name]
+            steps += [_Added(name, action._replace(value=option), signature, call) for name in names if name]
         if None in names:
             self._nodes_known = False
             self._adapter.note(call.own_site, "the node's name isn't a known string")
@@ -190,7 +190,7 @@ class StructureReader:
             when = call.context.when if is_certain else call.context.when | {(call.own_site.key, arm)}
             self._edges.append(Edge(one, other, kind, call.own_site.location, when, batch))
 
-    def _node(self, step: Step, graph: Graph) -> Node:
+    def _node(self, step: _Added, graph: Graph) -> Node:
         resolver, call, action = self._resolver, step.call, step.action.value
         view = step.signature.view or graph.state
         defer = call.arguments.value(None, "defer") or Const(False)
@@ -208,13 +208,9 @@ class StructureReader:
         if inner := next(compiled_graphs(resolver, action), None):
             node = node._replace(behaviour=Behaviour(), subgraphs=(subgraphs.as_node(graph, view, inner),))
         elif isinstance(action, Function | Partial | Instance):
-            trial = SymbolicCall(self._adapter, step.action, view, call.scope, call.context)
-            found = outcomes(resolver, trial.results)
-            behaviour = trial.behaviour(graph, found.updates, found.to_parent)
-            invoked = subgraphs.invoked(resolver, graph, view, found.updates)
-            node = node._replace(behaviour=behaviour, subgraphs=tuple(invoked))
-            choices = ChoiceReader(resolver, view, {})
-            self._edges += [edge for goto in found.gotos for edge in choices.edges(goto, template)]
+            behaviour, gotos, invoked = self._run(step, graph, view, template, None)
+            node = node._replace(behaviour=behaviour, subgraphs=invoked)
+            self._edges += gotos
         elif isinstance(action, Call) and is_call_of(resolver, action, "ToolNode"):
             node = node._replace(
                 behaviour=tools_behaviour(self._adapter, graph, action.arguments.value(0, "tools"))
@@ -228,26 +224,49 @@ class StructureReader:
         )
         return node
 
-    def _router(self, step: Step, graph: Graph, nodes: tuple[Node, ...]) -> Router:
+    def _router(self, step: _Added, graph: Graph, nodes: tuple[Node, ...]) -> Router:
         resolver, call, site = self._resolver, step.call, step.action.site
         inherited = next((node.view for node in nodes if node.name == step.name), None)
         view = step.signature.view or inherited or graph.state
-        trial = SymbolicCall(self._adapter, step.action, view, call.scope, call.context)
         position = 1 if call.method == "set_conditional_entry_point" else 2
         paths = path_map(resolver, call.arguments.value(position, "path_map"))
         template = Edge(step.name, None, EdgeKind.CHOICE, call.own_site.location, call.context.when)
         targets = list(paths.values() or step.signature.targets)
         if not paths and resolver.external_name(step.action.value).endswith(".tools_condition"):
             targets = ["tools", END]
-        choices = ChoiceReader(resolver, view, paths)
-        edges = [edge for result in trial.results for edge in choices.edges(result, template)]
+        behaviour, edges, _ = self._run(step, graph, view, template, paths)
         self._edges += [edge for edge in edges if edge.target or edge.kind is EdgeKind.SEND or not targets]
         self._add_choices(template, targets)
-        name = resolver.string(resolver.attribute(step.action.value, "__name__", site)) or brief(site.text)
-        return Router(step.name, name, site.location, trial.behaviour(graph), _own(view, graph))
+        name = resolver.string(resolver.attribute(step.action.value, "__name__", site)) or brief(site)
+        return Router(step.name, name, site.location, behaviour, _own(view, graph))
+
+    def _run(
+        self, step: _Added, graph: Graph, view: Schema, template: Edge, paths: dict[object, str] | None
+    ) -> NodeResult:
+        """Runs a router, which has paths, or a node, which has none. Its edges are made from the template."""
+        resolver, choices = self._resolver, ChoiceReader(self._resolver, view, paths or {})
+
+        def read_router(run: SymbolicRun) -> NodeResult:
+            edges = [edge for result in run.results for edge in choices.edges(result, blank)]
+            return NodeResult(run.behaviour(graph), tuple(edges))
+
+        def read_node(run: SymbolicRun) -> NodeResult:
+            found = outcomes(resolver, run.results)
+            behaviour = run.behaviour(graph, found.updates, found.to_parent)
+            invoked = tuple(subgraphs.invoked(resolver, graph, view, found.updates))
+            edges = [edge for goto in found.gotos for edge in choices.edges(goto, blank)]
+            return NodeResult(behaviour, tuple(edges), invoked)
+
+        blank = template._replace(when=frozenset())
+        call = NodeCall(step.action, view, step.call.scope, step.call.context.moment)
+        label = (blank, view.key, graph.state.key, len(graph.fields), paths is None, *choices.paths.items())
+        result = self._adapter.nodes.run(graph, call, label, read_node if paths is None else read_router)
+        return result._replace(
+            edges=tuple(each._replace(when=each.when | template.when) for each in result.edges)
+        )
 
     def _add_choices(self, template: Edge, targets: list[str]) -> None:
-        """Add the targets that are declared, though the code wasn't seen to pick them."""
+        """Adds the targets that are declared, though the code wasn't seen to pick them."""
         seen = {edge.target for edge in self._edges if edge.source == template.source} if targets else set()
         self._edges += [template._replace(target=target) for target in targets if target not in seen]
 

@@ -1,14 +1,15 @@
-"""Tools and middleware's wrappers, which may be given the state, or update it with a `Command`."""
+"""Reads tools and middleware's wrappers, which may be given the state, or update it with a `Command`."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.langgraph.steps import is_call_of, outcomes
-from statepin.analysis.nodes.behaviour import SymbolicCall, combined, reducer_kinds
-from statepin.analysis.nodes.exits import source_of
-from statepin.analysis.resolve.functions import unknown_arguments
-from statepin.analysis.resolve.scope import Context, Scope
+from statepin.analysis.frameworks.node_cache import NodeResult
+from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun, combined
+from statepin.analysis.resolve.annotations import annotation_members
+from statepin.analysis.resolve.functions import evaluator_for, unknown_arguments
+from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
     Arguments,
     Attribute,
@@ -19,14 +20,14 @@ from statepin.analysis.resolve.values import (
     Located,
     Native,
     Operation,
+    Subscript,
     Unknown,
     Value,
     alternatives,
 )
+from statepin.analysis.schemas.annotated import markings_of
 from statepin.model.behaviour import OPAQUE, Behaviour
 from statepin.model.graph import Graph
-
-_SIGNS = ("Command", "InjectedState", "ToolRuntime")
 
 
 class StateHolder(Native):
@@ -42,38 +43,42 @@ class StateHolder(Native):
 
 
 def tools_behaviour(adapter: Adapter, graph: Graph, tools: Value | None) -> Behaviour:
-    """The model may call any of them, and there may be others, so the whole stays unknown."""
+    """Returns what the tools do. There may be others, so the whole stays unknown."""
     parts = [OPAQUE]
-    for tool in _stateful(adapter, tools):
-        key = (graph.state.key, reducer_kinds(graph))
-        run = partial(_behaviour_of, adapter, graph, tool)
-        # A tool that a factory makes depends on the factory's arguments.
-        parts.append(run() if tool.scope.parent else adapter.resolver.remembered(tool.site, key, run))
+    for tool in _listed(adapter, tools):
+        injected = _injected(adapter, tool)
+        if injected or tool.scope.file.uses(tool.definition, {"Command"}):
+            call = NodeCall(
+                Located(tool, tool.site), graph.state, tool.scope, None, partial(_injecting, injected)
+            )
+            parts.append(
+                adapter.nodes.run(graph, call, "tool", partial(_read_tool, adapter, graph)).behaviour
+            )
     return combined(parts)
 
 
-def _behaviour_of(adapter: Adapter, graph: Graph, tool: Function) -> Behaviour:
-    trial = SymbolicCall(
-        adapter, Located(tool, tool.site), graph.state, tool.scope, Context(), partial(_injecting, tool)
-    )
-    behaviour = _commanded(adapter, graph, trial)
+def _read_tool(adapter: Adapter, graph: Graph, run: SymbolicRun) -> NodeResult:
+    behaviour = _commanded(adapter, graph, run)
     is_plain = all(
         isinstance(each, Const | Operation) or is_call_of(adapter.resolver, each, "Command")
-        for each in trial.results
+        for each in run.results
     )
     if not is_plain or behaviour.writes_unknown or behaviour.state_returns:
-        return behaviour
+        return NodeResult(behaviour)
     written = {write.key for write in behaviour.writes}
     mutations = [
         each._replace(unreturned=not (each.in_place or each.key in written)) for each in behaviour.mutations
     ]
-    return behaviour._replace(mutations=tuple(mutations))
+    return NodeResult(behaviour._replace(mutations=tuple(mutations)))
 
 
 def wrapper_behaviour(adapter: Adapter, graph: Graph, action: Located, scope: Scope) -> Behaviour:
-    """What it wraps may see any change that it makes, so the whole stays unknown."""
-    trial = SymbolicCall(adapter, action, graph.state, scope, Context(), _as_request)
-    return combined([OPAQUE, _commanded(adapter, graph, trial)])
+    """Returns what a wrapper does. What it wraps may see its changes, so the whole stays unknown."""
+    call = NodeCall(action, graph.state, scope, None, _as_request)
+    result = adapter.nodes.run(
+        graph, call, "wrapper", lambda run: NodeResult(_commanded(adapter, graph, run))
+    )
+    return combined([OPAQUE, result.behaviour])
 
 
 def _as_request(state: Located) -> Arguments:
@@ -81,34 +86,44 @@ def _as_request(state: Located) -> Arguments:
     return Arguments([state._replace(value=each) for each in (StateHolder(state.value), handler)])
 
 
-def _commanded(adapter: Adapter, graph: Graph, trial: SymbolicCall) -> Behaviour:
+def _commanded(adapter: Adapter, graph: Graph, run: SymbolicRun) -> Behaviour:
     """Only a command is an update, whether it is returned as it is or inside a model's response."""
-    resolver, results = adapter.resolver, list(trial.results)
-    for result in trial.results:
+    resolver, results = adapter.resolver, list(run.results)
+    for result in run.results:
         if isinstance(result, Call) and (command := result.arguments.value(None, "command")):
             results += resolver.options(command)
     found = outcomes(resolver, [each for each in results if is_call_of(resolver, each, "Command")])
-    return trial.behaviour(graph, found.updates, found.to_parent)
+    return run.behaviour(graph, found.updates, found.to_parent)
 
 
-def _stateful(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
+def _listed(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
     """Only from a list that is written out, since a registry of tools is dear to follow."""
     lists = [each for each in (alternatives(tools) if tools else ()) if isinstance(each, Collection)]
     for item in [item for each in lists for item in each.items if not item.unpacked]:
-        tool = adapter.resolver.only(item.value)
-        if isinstance(tool, Function):
-            text = source_of(tool)
-            if any(sign in text for sign in _SIGNS):
-                yield tool
+        if isinstance(tool := adapter.resolver.only(item.value), Function):
+            yield tool
 
 
-def _injecting(tool: Function, state: Located) -> Arguments:
-    arguments = unknown_arguments(tool.site)
-    for parameter in tool.definition.parameters:
-        hint = parameter.annotation
-        text = tool.scope.file.text[hint.start : hint.end] if hint else ""
-        if "ToolRuntime" in text:
-            arguments.keywords[parameter.name] = state._replace(value=StateHolder(state.value))
-        elif "InjectedState]" in text or "InjectedState()" in text:
-            arguments.keywords[parameter.name] = state
+def _injected(adapter: Adapter, tool: Function) -> dict[str, bool]:
+    """The parameters that are given the state, each with whether that comes inside a runtime."""
+    resolver, found = adapter.resolver, {}
+    for name, _, hint, _ in tool.definition.parameters:
+        annotation = hint and evaluator_for(resolver, tool).located(hint)
+        for member in annotation_members(resolver, annotation.value) if annotation else ():
+            origin = member.base if isinstance(member, Subscript) else member
+            if resolver.external_name(origin).endswith(".ToolRuntime"):
+                found[name] = True
+        for item in markings_of(resolver, annotation).metadata if annotation else ():
+            marker = resolver.only(item.value)
+            if isinstance(marker, Call) and not marker.arguments.values():
+                marker = marker.callee
+            if resolver.external_name(marker).endswith(".InjectedState"):
+                found[name] = False
+    return found
+
+
+def _injecting(injected: dict[str, bool], state: Located) -> Arguments:
+    arguments = unknown_arguments(state.site)
+    for name, in_runtime in injected.items():
+        arguments.keywords[name] = state._replace(value=StateHolder(state.value)) if in_runtime else state
     return arguments

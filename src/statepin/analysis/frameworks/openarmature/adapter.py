@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from statepin.analysis.dataflow.provenance import mentions
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state, why_unknown
@@ -11,7 +12,7 @@ from statepin.analysis.frameworks.openarmature.description import FRAMEWORK
 from statepin.analysis.frameworks.openarmature.fields import StateRules
 from statepin.analysis.frameworks.openarmature.inputs import input_of, read_invocation
 from statepin.analysis.frameworks.openarmature.migrations import registered
-from statepin.analysis.frameworks.openarmature.structure import StructureReader
+from statepin.analysis.frameworks.openarmature.structure import GraphBuilderReader
 from statepin.analysis.resolve.annotations import unquoted
 from statepin.analysis.resolve.values import (
     Attribute,
@@ -19,7 +20,6 @@ from statepin.analysis.resolve.values import (
     Class,
     Instance,
     Located,
-    Operation,
     Value,
     either,
 )
@@ -36,7 +36,7 @@ class OpenArmatureAdapter(Adapter):
     building = BUILDING
 
     def field_rules(self) -> FieldRules:
-        return StateRules(self.resolver)
+        return StateRules(self.resolver, self.framework.chat)
 
     def call(self, name: str, call: Call) -> Value | None:
         if name.endswith(".GraphBuilder"):
@@ -76,7 +76,7 @@ class OpenArmatureAdapter(Adapter):
         if state is None:
             return None
         steps = builder.steps[:step_count]
-        graph = StructureReader(self, builder, bare_graph(self, builder, state)).read(steps)
+        graph = GraphBuilderReader(self, builder, bare_graph(self, builder, state)).read(steps)
         migrations = [each for method, call in steps for each in registered(self.resolver, method, call)]
         for method, call in steps:
             if method.startswith(_MIGRATING) and any(map(self.awaits_caller, _all_given(call))):
@@ -112,10 +112,7 @@ def _may_come_sooner(builder: Builder, step_count: int) -> bool:
 
 def _asks_the_store(call: Call) -> bool:
     """Whether a call depends on a test of what the checkpointer can do."""
-    return any(
-        isinstance(test, Attribute | Call | Operation) and CAPABILITY in test.site.text
-        for test in call.context.tests
-    )
+    return any(mentions(test, CAPABILITY) for test in call.context.tests)
 
 
 def _all_given(call: Call) -> list[Value]:

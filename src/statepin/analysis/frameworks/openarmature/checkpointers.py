@@ -31,9 +31,7 @@ def read_checkpointers(adapter: Adapter, given: Located, call: Call) -> Iterator
     options = resolver.options(given.value)
     for arm, option in enumerate(options):
         when = call.context.when | {(given.site.key, arm)} if len(options) > 1 else call.context.when
-        store = Checkpointer(
-            brief(given.site.text), given.site.location, framework.default_serializer, when=when
-        )
+        store = Checkpointer(brief(given.site), given.site.location, framework.default_serializer, when=when)
         if isinstance(option, Instance):
             if not any(isinstance(each, Parameter) for each in options):
                 yield _of_the_project(adapter, store._replace(name=option.of.name), option, given.site)

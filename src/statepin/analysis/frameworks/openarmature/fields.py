@@ -4,7 +4,6 @@ from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.values import Call, Const, External, Instance, Located
 from statepin.analysis.schemas.annotated import Markings
 from statepin.analysis.schemas.fields import FieldRules, unburying
-from statepin.analysis.schemas.reducers import callable_reducer, misplaced_reducer
 from statepin.model.schema import (
     Field,
     InactiveReducer,
@@ -57,7 +56,7 @@ class StateRules(FieldRules):
                 return field._replace(inactive_reducer=inactive)
         for item in (*markings.metadata, *[each.item for each in markings.buried]):
             # A lower-case name from another package may well be a `Reducer` object.
-            if reducer := misplaced_reducer(self.resolver, item, field.type):
+            if reducer := self.reducers.read_misplaced(item, field.type):
                 return field._replace(inactive_reducer=InactiveReducer(reducer, Inactivity.PLAIN_FUNCTION))
         return field._replace(
             understood=field.understood and not any(map(self._may_reduce, markings.metadata))
@@ -85,6 +84,6 @@ class StateRules(FieldRules):
         if isinstance(value, Instance):
             bases = objects.resolution_order(resolver, value.of)
             if any(isinstance(each, External) and each.name.endswith(".Reducer") for each in bases):
-                found = callable_reducer(resolver, item, field.type)
+                found = self.reducers.read(item, field.type)
                 return found or Reducer(value.of.name, "", ReducerKind.OTHER, item.site.location)
-        return callable_reducer(resolver, item, field.type) if self.takes_plain_functions else None
+        return self.reducers.read(item, field.type) if self.takes_plain_functions else None

@@ -34,10 +34,10 @@ def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Locat
 
 def _origins(adapter: Adapter, given: Located) -> Iterator[tuple[str, Location]]:
     for option in adapter.resolver.options(given.value):
-        if isinstance(option, Instance) and option.call and (schema := adapter.schemas.read(option.of)):
-            made, passed = option.call.site, given.site
-            if made.file is not passed.file or not passed.start <= made.start < passed.end:
-                yield schema.key, made.location
+        if not isinstance(option, Instance) or not option.call or given.site.contains(option.call.site):
+            continue
+        if schema := adapter.schemas.read(option.of):
+            yield schema.key, option.call.site.location
 
 
 def _results(adapter: Adapter, given: Value) -> Iterator[Schema]:

@@ -74,4 +74,4 @@ def _mentions(resolver: Resolver, function: Located, call: Call) -> frozenset[st
                 keys.append(resolver.string(entry.key))
     if log.escapes or None in keys:
         return None
-    return frozenset(filter(None, keys)) | {touch.key for touch in log.touches}
+    return frozenset(filter(None, keys)) | {access.key for access in log.accesses}

@@ -1,11 +1,13 @@
 """A `GraphBuilder`'s calls as nodes and edges."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder
 from statepin.analysis.frameworks.graphs import brief, compiled_graphs, node_names, why_unknown
-from statepin.analysis.nodes.behaviour import SymbolicCall, combined
+from statepin.analysis.frameworks.node_cache import NodeResult
+from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun, combined
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.values import (
     Call,
@@ -24,7 +26,7 @@ from statepin.model.graph import START, Edge, EdgeKind, Graph, Node, Router, Sub
 Pairs = tuple[tuple[str, str], ...]
 
 
-class StructureReader:
+class GraphBuilderReader:
     def __init__(self, adapter: Adapter, builder: Builder, graph: Graph) -> None:
         self._adapter = adapter
         self._resolver = adapter.resolver
@@ -62,15 +64,10 @@ class StructureReader:
                     for target in targets
                 ]
             elif method == "add_conditional_edge" and (action := call.arguments.get(1, "fn")):
-                trial = SymbolicCall(self._adapter, action, self._graph.state, call.scope, call.context)
-                behaviour = trial.behaviour(self._graph)
-                targets = [name for result in trial.results for name in node_names(self._resolver, result)]
+                behaviour, choices, _ = self._route(action, call)
                 for name in filter(None, names):
-                    routers.append(Router(name, brief(action.site.text), action.site.location, behaviour))
-                    edges += [
-                        Edge(name, target, EdgeKind.CHOICE, location, when)
-                        for target in dict.fromkeys(targets)
-                    ]
+                    routers.append(Router(name, brief(action.site), action.site.location, behaviour))
+                    edges += [edge._replace(source=name, location=location, when=when) for edge in choices]
         return replace(
             self._graph,
             nodes=tuple(nodes),
@@ -88,9 +85,26 @@ class StructureReader:
             isinstance(each, Function | Partial | Instance) for each in self._resolver.options(action.value)
         ):
             reason = why_unknown(self._resolver, action.value)
-            self._adapter.note(action.site, f"the node {brief(action.site.text)} wasn't followed: {reason}")
-        trial = SymbolicCall(self._adapter, action, self._graph.state, call.scope, call.context)
-        return trial.behaviour(self._graph, trial.results)
+            self._adapter.note(action.site, f"the node {brief(action.site)} wasn't followed: {reason}")
+        return self._run(
+            action, call, "node", lambda run: NodeResult(run.behaviour(self._graph, run.results))
+        ).behaviour
+
+    def _route(self, action: Located, call: Call) -> NodeResult:
+        def read(run: SymbolicRun) -> NodeResult:
+            behaviour = run.behaviour(self._graph)
+            targets = dict.fromkeys(name for each in run.results for name in node_names(self._resolver, each))
+            return NodeResult(
+                behaviour, tuple(Edge("", each, EdgeKind.CHOICE, action.site.location) for each in targets)
+            )
+
+        return self._run(action, call, "router", read)
+
+    def _run(
+        self, action: Located, call: Call, role: str, read: Callable[[SymbolicRun], NodeResult]
+    ) -> NodeResult:
+        node_call = NodeCall(action, self._graph.state, call.scope, call.context.moment)
+        return self._adapter.nodes.run(self._graph, node_call, role, read)
 
     def _function_node(self, node: Node, call: Call) -> Node:
         return node._replace(behaviour=self._behaviour(call.arguments.get(1, "fn"), call))
@@ -101,7 +115,7 @@ class StructureReader:
         graphs = list(compiled_graphs(self._resolver, given.value if given else None))
         if given and not graphs:
             reason = why_unknown(self._resolver, given.value)
-            self._adapter.note(given.site, f"the subgraph {brief(given.site.text)} wasn't followed: {reason}")
+            self._adapter.note(given.site, f"the subgraph {brief(given.site)} wasn't followed: {reason}")
         return graphs
 
     def _pairs(self, value: Value | None) -> Pairs | None:

@@ -17,7 +17,7 @@ class RuntimeAdapter(OpenArmatureAdapter):
     framework = FRAMEWORK
 
     def field_rules(self) -> FieldRules:
-        return RuntimeStateRules(self.resolver)
+        return RuntimeStateRules(self.resolver, self.framework.chat)
 
 
 ADAPTER = RuntimeAdapter

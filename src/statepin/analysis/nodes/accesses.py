@@ -1,0 +1,111 @@
+"""Turns a log of accesses to the state into the model's reads and mutations."""
+
+from collections.abc import Iterable, Iterator
+
+from statepin.analysis.dataflow.provenance import KeyTracer, keys_behind, mentions
+from statepin.analysis.dataflow.symbolic import READING, Access, AccessLog, FieldValue, StateValue
+from statepin.analysis.resolve.values import (
+    Const,
+    Mapping,
+    Operation,
+    Subscript,
+    Value,
+    alternatives,
+)
+from statepin.model.behaviour import Mutation, Read
+from statepin.model.graph import Graph
+from statepin.model.schema import SchemaKind
+
+_COPING = ("KeyError", "LookupError", "AttributeError")
+_MUTABLE = ("list", "set", "dict")
+_CONTAINERS = (*_MUTABLE, "collections.")
+_RECORDS = (SchemaKind.TYPED_DICT, SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
+
+
+def reads(log: AccessLog) -> Iterator[Read]:
+    """Yields each read of a key, and says whether it copes with the key's absence."""
+    earlier: dict[str, set[str]] = {}
+    tracer = KeyTracer()
+    for access in log.accesses:
+        before = earlier.setdefault(access.key, set())
+        if access.how in READING:
+            guarded = _is_guarded(tracer, access, before)
+            conditions = frozenset() if guarded else _sought_first(log, tracer, access, earlier)
+            yield Read(access.key, access.site.location, guarded, conditions)
+        before.add(access.how)
+
+
+def _sought_first(
+    log: AccessLog, tracer: KeyTracer, access: Access, earlier: dict[str, set[str]]
+) -> frozenset[str]:
+    """The keys whose `.get` or `in` was tested on the way, so a thread without them likely turns back."""
+    sought = {key for key, hows in earlier.items() if hows & {"peek", "test"} and "read" not in hows}
+    tested = set(tracer.keys_behind(access.context.tests))
+    for test in access.context.tests:
+        if isinstance(test, Operation) and test.operator in ("in", "not in"):
+            tested.add(log.resolver.key(test.operands[0].value) or "")
+    return frozenset(sought & tested - {access.key})
+
+
+def _is_guarded(tracer: KeyTracer, access: Access, before: set[str]) -> bool:
+    if access.how != "read" or access.context.catches(*_COPING) or before & {"test", "set"}:
+        return True
+    tests = [test for test in access.context.tests if not _looks_for_other_key(test, access.key)]
+    tested = tracer.keys_behind(tests)
+    # A test of the whole state, such as a pattern or one on its keys, may well be about this key.
+    return "*" in tested or ("peek" in before and access.key in tested)
+
+
+def _looks_for_other_key(test: Value, key: str) -> bool:
+    if not (isinstance(test, Operation) and test.operator in ("in", "not in")):
+        return False
+    sought = test.operands[0].value
+    return isinstance(sought, Const) and sought.value != key
+
+
+def item_reads(trace: Iterable[Value]) -> Iterator[Read]:
+    """Yields the reads by a constant subscript of values other than the state."""
+    for access in trace:
+        if not isinstance(access, Subscript) or not isinstance(key := access.key.value, Const):
+            continue
+        is_own = any(isinstance(base, StateValue | Mapping) for base in alternatives(access.base))
+        if isinstance(key.value, str) and not is_own:
+            tested = any(_may_test_for(test, key.value) for test in access.context.tests)
+            yield Read(key.value, access.site.location, tested or access.context.catches(*_COPING))
+
+
+def _may_test_for(test: Value, key: str) -> bool:
+    if isinstance(test, FieldValue):
+        return test.is_part
+    return mentions(test, key)
+
+
+def mutations(log: AccessLog, graph: Graph, returned: Iterable[Value]) -> Iterator[Mutation]:
+    """Yields each direct change to the state, given the values that the node returns."""
+    uses = (*READING, "use")
+    if all(access.how in uses for access in log.accesses):
+        return
+    handed_on = keys_behind(returned)
+    last_use = {access.key: position for position, access in enumerate(log.accesses) if access.how in uses}
+    last_escape = max(log.escapes, default=0)
+    for position, access in enumerate(log.accesses):
+        in_place = access.how != "set"
+        if access.how in uses or (in_place and not _changes_data(graph, access)):
+            continue
+        # What is popped goes into the update, but the shorter list doesn't.
+        kept = access.how not in ("set", "pop") and access.key in handed_on
+        used = kept or max(last_use.get(access.key, 0), last_escape) > position
+        yield Mutation(access.key, access.site.location, in_place, used, access.context.when)
+
+
+def _changes_data(graph: Graph, access: Access) -> bool:
+    """A method of a client or a widget acts on the world, and `+=` on a number changes only a local."""
+    field = graph.field(access.key)
+    if field is None:
+        return access.how in ("append", "extend")
+    if access.how == "+=":
+        return not access.of_part and any(each.name in _MUTABLE for each in field.type.members)
+    return any(
+        schema.kind in _RECORDS if (schema := graph.class_of(each)) else each.name.startswith(_CONTAINERS)
+        for each in field.type.members
+    )

@@ -1,0 +1,65 @@
+"""Marks a global list or dict as open-ended if a function, or another module, adds to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from statepin.analysis.resolve.scope import Scope
+from statepin.analysis.resolve.values import (
+    Additions,
+    Collection,
+    Entry,
+    Imported,
+    Item,
+    Mapping,
+    Unknown,
+    Value,
+)
+from statepin.source.syntax import ir
+
+if TYPE_CHECKING:
+    from statepin.analysis.resolve.resolver import Resolver
+
+
+def watch(resolver: Resolver, module: Scope, name: str, value: Value) -> None:
+    """Has a global container searched for additions before it is first read."""
+    if not isinstance(value, Collection | Mapping):
+        return
+    resolver.sought.add(name)
+    if name in resolver.fillers or module.file.may_fill(name):
+        value.pending = [*(value.pending or ()), Additions(value, module, name)]
+
+
+def apply(resolver: Resolver, additions: Additions) -> Iterator[Value]:
+    """Gives the container an unknown remainder, if any code that wasn't run adds to it."""
+    container, file, name = additions.container, additions.scope.file, additions.name
+    if file.functions_fill(name):
+        rest = Unknown(f"a function adds to {name}")
+    elif any(
+        _fills(resolver, path, additions) for path in resolver.fillers.get(name, ()) if path != file.path
+    ):
+        rest = Unknown(f"another module adds to {name}")
+    else:
+        return
+    if isinstance(container, Collection):
+        container.items.append(Item(rest, container.site, unpacked=True))
+    else:
+        container.entries.insert(0, Entry(None, rest, container.site, container.site))
+    yield rest
+
+
+def _fills(resolver: Resolver, path: str, additions: Additions) -> bool:
+    """Whether a file's top level imports this very container, and adds to it."""
+    resolver.imports[additions.scope.file.path].add(path)
+    file = resolver.file(path)
+    imports = [each for each in ir.walk(file.statements) if isinstance(each, ir.Import)]
+    for first, *attributes in (each.split(".") for each in sorted(file.usage(file.statements).filled)):
+        for module, name, alias in imports:
+            if (alias or name or module.partition(".")[0]) == first:
+                value: Value = Imported(path, module if name or alias else first)
+                for attribute in filter(None, [name, *attributes]):
+                    value = resolver.attribute(value, attribute, additions.container.site)
+                if additions.container in resolver.options(value):
+                    return True
+    return False
