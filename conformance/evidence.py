@@ -1,11 +1,12 @@
 """What the runner sees of an invocation. Checks read this, and never touch the engine."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from conformance.format.base import Values
 from conformance.format.case import CaseSpec
 from statepin_runtime.checkpoint import CheckpointRecord
-from statepin_runtime.graph import FailureIsolatedEvent, NodeEvent, TimingRecord
+from statepin_runtime.graph import FailureIsolatedEvent, NodeEvent, State, Suspended, TimingRecord
 
 
 @dataclass
@@ -17,6 +18,8 @@ class Call:
     fan_out_index: int | None
     update: Values | None = None
     error: Exception | None = None
+    suspended: bool = False
+    cancelled: bool = False
 
 
 @dataclass
@@ -40,11 +43,15 @@ class Run:
     initial_state: Values = field(default_factory=dict)
     resumed: bool = False
     resumed_record: CheckpointRecord | None = None
+    signal_payload: Values | None = None
 
     invocation_id: str | None = None
     correlation_id: str | None = None
     final_state: Values | None = None
     error: Exception | None = None
+    state_at_error: State | None = None
+    suspension: Suspended[Any] | None = None
+    resume_without_signal_refused: bool = False
     crashed: bool = False
     warnings: list[str] = field(default_factory=list)
 
@@ -57,6 +64,7 @@ class Run:
     node_drains: dict[str, Drained] = field(default_factory=dict)
 
     traces: dict[str, list[Values]] = field(default_factory=dict)
+    middleware_log: list[str] = field(default_factory=list)
     timings: list[TimingRecord] = field(default_factory=list)
     retried_by_default: list[Exception] = field(default_factory=list)
     caught: list[Exception] = field(default_factory=list)
@@ -65,6 +73,14 @@ class Run:
     saves: list[CheckpointRecord] = field(default_factory=list)
     record: CheckpointRecord | None = None
     migrations: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> str | None:
+        if self.suspension:
+            return "suspended"
+        if self.error:
+            return "errored"
+        return None if self.final_state is None else "completed"
 
     @property
     def failures(self) -> list[Exception]:

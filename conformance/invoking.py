@@ -15,8 +15,8 @@ from conformance.evidence import Run
 from conformance.format.base import Values
 from conformance.format.case import Asserting, CrashInjection, Invoke, Redeploy, Resume
 from conformance.harness import Crash, Harness
-from statepin_runtime.checkpoint import CheckpointRecord
-from statepin_runtime.graph import State
+from statepin_runtime.checkpoint import CheckpointRecord, CheckpointResumeRefused
+from statepin_runtime.graph import RunSuspended, State
 
 
 @dataclass
@@ -92,8 +92,9 @@ class Invoker:
         correlation_id: str | None = None,
         crash: CrashInjection | None = None,
     ) -> None:
-        harness, resumed_id = self.harness, options.resume_invocation
+        harness, resumed_id = self.harness, self._resolved(options.resume_invocation)
         run = Run(expected.caller_invocation_id if expected else None, state.model_dump(), bool(resumed_id))
+        run.signal_payload = options.signal_payload
         run.resumed_record = await self._load(resumed_id)
         harness.runs.append(run)
         self.expectations.append((run, expected))
@@ -104,6 +105,7 @@ class Invoker:
                 correlation_id=correlation_id,
                 invocation_id=run.caller_invocation_id,
                 resume_invocation=resumed_id,
+                signal_payload=options.signal_payload,
             )
         )
         harness.crash = Crash(boundary_of(crash), invocation) if crash else None
@@ -114,12 +116,28 @@ class Invoker:
         if harness.crash and not run.crashed:
             raise Mismatch("the run never made the save after which it was to crash")
         _note_outcome(run, invocation, is_abandoned=crash is not None)
-        run.record = await self._load(
-            run.invocation_id or next((each.invocation_id for each in run.saves), None)
-        )
+        saved_id = next((each.invocation_id for each in run.saves), None)
+        signalled_id = None if options.signal_payload is None else resumed_id
+        run.record = await self._load(run.invocation_id or saved_id or signalled_id)
+        if run.suspension:
+            run.resume_without_signal_refused = await self._refuses_resume(
+                state, run.suspension.invocation_id
+            )
         if options.drain:
             timeout = options.drain.timeout_seconds
             run.drain = await harness.watch_drain(harness.graph.drain(timeout), timeout)
+
+    def _resolved(self, written: str | None) -> str | None:
+        """Any text in angle brackets stands for the id of the latest run that had one."""
+        known = [run.invocation_id for run in self.harness.runs if run.invocation_id]
+        return known[-1] if known and written and written.startswith("<") else written
+
+    async def _refuses_resume(self, state: State, invocation_id: str) -> bool:
+        try:
+            await self.harness.graph.invoke(state, resume_invocation=invocation_id)
+        except CheckpointResumeRefused:
+            return True
+        return False
 
     async def _load(self, invocation_id: str | None) -> CheckpointRecord | None:
         return await self.watched.store.load(invocation_id) if self.watched and invocation_id else None
@@ -129,7 +147,9 @@ def _note_outcome(run: Run, invocation: asyncio.Future[State], *, is_abandoned: 
     if invocation.cancelled():
         if not is_abandoned:
             raise Mismatch("invoke was cancelled, though nothing cancelled it")
-    elif isinstance(error := invocation.exception(), Exception):
+    elif isinstance(error := invocation.exception(), RunSuspended):
+        run.suspension, run.invocation_id = error.outcome, error.outcome.invocation_id
+    elif isinstance(error, Exception):
         run.error = error
     elif not is_abandoned:
         run.final_state = invocation.result().model_dump()

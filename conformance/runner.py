@@ -16,6 +16,7 @@ from conformance.errors import InvalidFixture, Mismatch
 from conformance.evidence import Evidence
 from conformance.format.base import Values
 from conformance.format.case import Asserting, CaseSpec
+from conformance.format.queries import uses_suspension
 from conformance.harness import Harness
 from conformance.invoking import Invoker
 from conformance.loading import parse_case
@@ -54,7 +55,9 @@ def check(case: CaseSpec, observed: Observed) -> None:
 
 async def _observe(case: CaseSpec, folder: Path) -> Observed:
     harness = Harness(case)
-    watched = WatchedStore(harness, case.checkpointer, folder) if case.checkpointer else None
+    # Fixtures take a store for suspended runs for granted, and here that is the checkpointer.
+    store = case.checkpointer or ("in_memory" if uses_suspension(case) else None)
+    watched = WatchedStore(harness, store, folder) if store else None
     invoker = Invoker(harness, watched)
     async with watched.store if watched else nullcontext():
         if not _compile(invoker, case) or not any(_run_expectations(case)):

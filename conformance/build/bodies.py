@@ -7,9 +7,15 @@ from conformance.build.failures import Mock, attempt, plain_failure
 from conformance.errors import InvalidFixture
 from conformance.evidence import Call, Run
 from conformance.format.base import Values
-from conformance.format.behaviour import Behaviour, DrainEventsFor, Raises
+from conformance.format.behaviour import Behaviour, ConditionalSuspend, Descriptor, DrainEventsFor, Raises
 from conformance.harness import Harness, note_ids
-from statepin_runtime.graph import State, current_fan_out_index, current_invocation_id
+from statepin_runtime.graph import (
+    SignalDescriptor,
+    State,
+    current_fan_out_index,
+    current_invocation_id,
+    suspend,
+)
 
 
 @dataclass
@@ -32,21 +38,29 @@ class Body:
         call = Call(self.name, state.model_dump(), current_fan_out_index())
         run.calls.append(call)
         self._history.append((run, call))
-        # Real nodes wait on something. Without this, instances would never overlap.
-        await asyncio.sleep(0)
-        update: Values = {}
         try:
-            for directive in self.behaviour.written_order:
-                update |= await self._carry_out(directive, earlier, call)
+            # Real nodes wait on something. Without this, instances would never overlap.
+            await asyncio.sleep(0)
+            update = await self._behave(self.behaviour, earlier, call)
+        except asyncio.CancelledError:
+            call.cancelled = True
+            raise
         except Exception as error:
             call.error = error
             raise
         call.update = dict(update)
         return update
 
-    async def _carry_out(self, directive: str, earlier: list[Call], call: Call) -> Values:
-        behaviour, state = self.behaviour, call.state
-        written = getattr(behaviour, directive)
+    async def _behave(self, behaviour: Behaviour, earlier: list[Call], call: Call) -> Values:
+        update: Values = {}
+        for directive in behaviour.written_order:
+            update |= await self._carry_out(behaviour, directive, earlier, call)
+        return update
+
+    async def _carry_out(
+        self, behaviour: Behaviour, directive: str, earlier: list[Call], call: Call
+    ) -> Values:
+        written, state = getattr(behaviour, directive), call.state
         if directive == "update":
             return behaviour.update
         if directive == "update_pure":
@@ -59,6 +73,13 @@ class Body:
             raise plain_failure(written, behaviour.error_category)
         elif isinstance(written, DrainEventsFor):
             await self._drain(written)
+        elif isinstance(written, Descriptor):
+            await _suspend(written, call)
+        elif isinstance(written, ConditionalSuspend):
+            if state.get(self.item_field or "") == written.suspend_on_item_index:
+                await _suspend(written.descriptor, call)
+            if behaviour.on_other_indices:
+                return await self._behave(behaviour.on_other_indices, earlier, call)
         elif isinstance(written, Mock):
             item = state.get(self.item_field or "")
             return _read_fields(attempt(written, self.harness.run, earlier, call, item), state)
@@ -73,6 +94,11 @@ class Body:
             raise InvalidFixture(f"no accumulating observer is called {spec.snapshot_observer!r}")
         drained.held = {spec.snapshot_observer: drained.held[spec.snapshot_observer]}
         run.node_drains[self.name] = drained
+
+
+async def _suspend(written: Descriptor, call: Call) -> None:
+    call.suspended = True
+    await suspend(SignalDescriptor(written.signal_id, written.metadata))
 
 
 def _read_fields(update: Values, state: Values, *, keep_text: bool = False) -> Values:

@@ -7,7 +7,7 @@ from typing import Any
 from conformance.build.bodies import Body
 from conformance.build.crashes import abort_after_instance
 from conformance.build.edges import add_edge
-from conformance.build.middleware import build_middleware
+from conformance.build.middleware import build_middleware, build_wrapper
 from conformance.build.migrations import build_migration
 from conformance.build.observers import attach_observers
 from conformance.build.state import state_class
@@ -65,6 +65,7 @@ class _Assembler:
             builder.add_middleware(middleware)
         for name, node in spec.nodes.items():
             chain = build_middleware(harness, [*spec.middleware.per_node.get(name, []), *node.middleware])
+            chain += [build_wrapper(harness, each) for each in node.wrap_with_middleware]
             if node.written_order:
                 body = Body(harness, name, node, next(iter(item_fields), None), subgraph_name is None)
                 builder.add_node(name, body, middleware=chain)

@@ -9,7 +9,7 @@ from conformance.errors import InvalidFixture
 from conformance.format import middleware as written
 from conformance.format.base import Values
 from conformance.harness import Harness
-from statepin_runtime.graph import State
+from statepin_runtime.graph import SignalDescriptor, State, suspend
 from statepin_runtime.graph.middleware import (
     FailureIsolationMiddleware,
     Middleware,
@@ -43,6 +43,19 @@ def build_middleware(harness: Harness, specs: list[written.MiddlewareSpec]) -> l
                     built.append(_side_channel(harness, spec.on_caught))
                 built.append(_failure_isolation(harness, spec))
     return built
+
+
+def build_wrapper(harness: Harness, spec: written.LoggingWrapper | written.SuspendingWrapper) -> Middleware:
+    async def wrap(state: State, next_: NextCall) -> Update:
+        if isinstance(spec, written.SuspendingWrapper):
+            descriptor = spec.pre_next_calls_suspend_with_descriptor
+            await suspend(SignalDescriptor(descriptor.signal_id, descriptor.metadata))
+        harness.run.middleware_log.append(spec.pre_log)
+        update = await next_(state)
+        harness.run.middleware_log.append(spec.post_log)
+        return update
+
+    return wrap
 
 
 def _trace_recorder(harness: Harness, spec: written.TraceRecorder) -> Middleware:

@@ -11,6 +11,7 @@ from conformance.harness import Harness, note_ids
 from statepin_runtime.graph import (
     CompiledGraph,
     FailureIsolatedEvent,
+    InvocationCompletedEvent,
     NodeEvent,
     Observer,
     SubscribedObserver,
@@ -53,6 +54,8 @@ def _probe(run: Run) -> Observer:
             run.events.append(event)
         if isinstance(event, FailureIsolatedEvent):
             run.isolations.append(event)
+        if isinstance(event, InvocationCompletedEvent) and event.status == "failed":
+            run.state_at_error = event.final_state
 
     return observe
 

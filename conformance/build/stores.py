@@ -23,6 +23,7 @@ class WatchedStore:
     def __init__(self, harness: Harness, spec: str | BatchedStore, folder: Path) -> None:
         self._harness = harness
         self.store = _open(spec, folder)
+        self._attempts = 0
         # The engine is given the store itself, since a stand-in would bypass its claims and batching.
         self.put = self.store.save
         vars(self.store)["save"] = self._save
@@ -32,6 +33,9 @@ class WatchedStore:
         if run.crashed:
             # A dead process saves nothing, whatever the engine does as it is cancelled.
             return
+        self._attempts += 1
+        if self._attempts == self._harness.case.failing_save:
+            raise OSError("the store refuses this save")
         await self.put(invocation_id, record)
         run.saves.append(record)
         if crash and crash.is_due(record):

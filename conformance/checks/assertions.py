@@ -7,12 +7,20 @@ from typing import Any
 from conformance.checks.invariants import check_invariants
 from conformance.checks.matching import Test, View, as_list, as_mapping, match
 from conformance.checks.records import record_view
-from conformance.checks.views import drain_view, error_view, event_view, isolation_view, origin, state_view
+from conformance.checks.views import (
+    descriptor_view,
+    drain_view,
+    error_view,
+    event_view,
+    isolation_view,
+    origin,
+    state_view,
+)
 from conformance.errors import InvalidFixture, Mismatch
 from conformance.evidence import Drained, Evidence, Run
 from conformance.format.base import look_up
 from conformance.format.queries import nodes
-from statepin_runtime.graph import NodeEvent, default_classifier
+from statepin_runtime.graph import NodeEvent, Suspended, default_classifier
 
 Assertion = Callable[[Evidence, Any, str], None]
 
@@ -22,6 +30,8 @@ def check_run(evidence: Evidence, assertions: list[tuple[str, object]]) -> None:
     checks = [(look_up(ASSERTIONS, name, "assertion"), expected, name) for name, expected in assertions]
     if run.error and not any(check is _error for check, _, _ in checks):
         raise Mismatch(f"the run raised {run.error!r}") from run.error
+    if run.suspension and "outcome" not in dict(assertions):
+        raise Mismatch(f"the run suspended at {run.suspension.node_name}")
     _check_transience(run)
     for check, expected, name in checks:
         check(evidence, expected, name)
@@ -139,6 +149,17 @@ def _concurrency(run: Run) -> View:
     return View(max_in_flight=Test(peak, lambda bound: 0 < peak == min(bound, len(spans))))
 
 
+def _suspension(run: Run) -> Suspended[Any]:
+    if run.suspension is None:
+        raise Mismatch("the run did not suspend")
+    return run.suspension
+
+
+def _stored(run: Run) -> View:
+    status = run.record and run.record.status
+    return View(paused_invocation_record_exists=status == "suspended", record_type=status)
+
+
 def _mentions(text: str) -> Test:
     return Test(text, lambda words: all(word in text for word in as_list(words, "mentions")))
 
@@ -146,6 +167,14 @@ def _mentions(text: str) -> Test:
 ASSERTIONS: dict[str, Assertion] = {
     "final_state": _final_state,
     "execution_order": _equals(lambda run: run.execution_order),
+    "outcome": _equals(lambda run: run.outcome),
+    "error": _error,
+    "final_state_at_error": _equals(lambda run: run.state_at_error),
+    "suspended_state": _equals(lambda run: _suspension(run).state),
+    "suspending_node": _equals(lambda run: _suspension(run).node_name),
+    "descriptor": _equals(lambda run: descriptor_view(_suspension(run).descriptor)),
+    "checkpointer_assertions": _equals(_stored),
+    "middleware_log_captured": _equals(lambda run: run.middleware_log),
     "expected_error": _error,
     "first_run_expected_error": _error,
     "recoverable_state": _equals(lambda run: getattr(run.error, "recoverable_state", None)),

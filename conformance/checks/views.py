@@ -7,7 +7,13 @@ from conformance.checks.matching import Test, View
 from conformance.evidence import Drained, Evidence
 from conformance.format.base import Values
 from conformance.format.queries import errors_fields
-from statepin_runtime.graph import FailureIsolatedEvent, GraphError, NodeEvent, default_classifier
+from statepin_runtime.graph import (
+    FailureIsolatedEvent,
+    GraphError,
+    NodeEvent,
+    SignalDescriptor,
+    default_classifier,
+)
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -60,7 +66,13 @@ def event_view(event: NodeEvent) -> View:
         error=Test(kind, lambda expected: expected in (kind, {"category": kind})),
         error_absent=event.error is None,
         error_category=category(origin(event.error)),
+        descriptor=event.descriptor and descriptor_view(event.descriptor),
     )
+
+
+def descriptor_view(descriptor: SignalDescriptor) -> View:
+    metadata = descriptor.metadata
+    return View(signal_id=descriptor.signal_id, metadata=metadata, metadata_includes=View(metadata or {}))
 
 
 def isolation_view(event: FailureIsolatedEvent) -> View:

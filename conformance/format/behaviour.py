@@ -65,6 +65,16 @@ class DrainEventsFor(Directive):
     snapshot_observer: str
 
 
+class Descriptor(Directive):
+    signal_id: str
+    metadata: Values | None = None
+
+
+class ConditionalSuspend(Directive):
+    suspend_on_item_index: int
+    descriptor: Descriptor
+
+
 class Behaviour(Directive):
     update: Values = {}
     update_pure: Values = {}
@@ -78,6 +88,9 @@ class Behaviour(Directive):
     flaky_instance_only: FlakyInstanceOnly | None = None
     flaky_resume_aware: FlakyResumeAware | None = None
     invoke_drain_events_for: DrainEventsFor | None = None
+    suspend_with_descriptor: Descriptor | None = None
+    conditional_suspend: ConditionalSuspend | None = None
+    on_other_indices: "Behaviour | None" = None
 
     # Directives take effect in the order written, which the fields alone would forget.
     written_order: list[str] = []
@@ -90,7 +103,9 @@ class Behaviour(Directive):
         return {**written, "written_order": [key for key in written if key in Behaviour.model_fields]}
 
     @model_validator(mode="after")
-    def _category_needs_an_error(self) -> Self:
+    def _every_key_has_an_effect(self) -> Self:
         if self.raises is None:
             self.refuse("error_category", reason="without raises")
+        if self.conditional_suspend is None:
+            self.refuse("on_other_indices", reason="without conditional_suspend")
         return self

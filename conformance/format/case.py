@@ -111,6 +111,13 @@ class Drain(Directive):
 class Invoke(Directive):
     drain: Drain | None = None
     resume_invocation: str | None = None
+    signal_payload: Values | None = None
+
+    @model_validator(mode="after")
+    def _a_payload_needs_a_run(self) -> Self:
+        if self.resume_invocation is None:
+            self.refuse("signal_payload", reason="without resume_invocation")
+        return self
 
 
 class Asserting(Directive):
@@ -172,6 +179,7 @@ class CaseSpec(Asserting):
     populate_checkpointer_via_runs: int = 0
     invocations: list[Invocation] = []
     crash_injection: CrashInjection | None = None
+    failing_save: int | None = Field(default=None, ge=1)
     seeded_record: SeededRecord | None = None
     resume: Resume | None = None
 
@@ -209,6 +217,6 @@ class CaseSpec(Asserting):
         else:
             self.refuse("seeded_record", reason="without resume.from_seeded_record")
         if self.checkpointer is None:
-            stored = ("crash_injection", "resume", "populate_checkpointer_via_runs")
+            stored = ("crash_injection", "failing_save", "resume", "populate_checkpointer_via_runs")
             self.refuse(*stored, reason="without a checkpointer")
         return self

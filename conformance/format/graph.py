@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from conformance.format.base import Directive, Values
 from conformance.format.behaviour import Behaviour
-from conformance.format.middleware import GraphMiddleware, MiddlewareSpec
+from conformance.format.middleware import GraphMiddleware, LoggingWrapper, MiddlewareSpec, SuspendingWrapper
 
 ErrorPolicy = Literal["fail_fast", "collect"]
 
@@ -61,6 +61,13 @@ class FanOut(Directive):
     instance_middleware: list[MiddlewareSpec] = []
     abort_after_instance: int | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _collects_its_items_by_default(cls, written: object) -> object:
+        if isinstance(written, dict) and "item_field" in written:
+            return {"collect_field": written["item_field"], **written}
+        return written
+
 
 class When(Directive):
     field: str
@@ -90,6 +97,7 @@ class NodeSpec(Behaviour):
     fan_out: FanOut | None = None
     parallel_branches: ParallelBranches | None = None
     middleware: list[MiddlewareSpec] = []
+    wrap_with_middleware: list[LoggingWrapper | SuspendingWrapper] = []
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from conformance.format.base import Directive, Values
+from conformance.format.behaviour import Descriptor
 
 
 class TraceRecorder(Directive):
@@ -102,6 +103,17 @@ MiddlewareSpec = Annotated[
     Field(discriminator="type"),
     BeforeValidator(_expand_shorthand),
 ]
+
+
+class LoggingWrapper(Directive):
+    name: str
+    pre_log: str
+    post_log: str
+
+
+class SuspendingWrapper(Directive):
+    name: str
+    pre_next_calls_suspend_with_descriptor: Descriptor
 
 
 class GraphMiddleware(Directive):

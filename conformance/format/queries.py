@@ -24,6 +24,15 @@ def branches(case: CaseSpec) -> dict[str, Branch]:
     return {name: branch for each in dispatchers for name, branch in each.branches.items()}
 
 
+def uses_suspension(case: CaseSpec) -> bool:
+    bodies = [
+        *(node for _, node in nodes(case)),
+        *(each.call for each in branches(case).values() if each.call),
+    ]
+    suspends = any(body.suspend_with_descriptor or body.conditional_suspend for body in bodies)
+    return suspends or any(each.signal_payload is not None for each in (case.invoke, *case.invocations))
+
+
 def errors_fields(case: CaseSpec) -> set[str]:
     collectors = [node.fan_out or node.parallel_branches for _, node in nodes(case)]
     return {each.errors_field for each in collectors if each and each.errors_field}

@@ -46,6 +46,11 @@ BAD = {
     "assertion never reached": (InvalidFixture, {"expected_compile_error": "dangling_edge"}),
     "crash with no store": (InvalidFixture, {"crash_injection": {"after_node": "a"}}),
     "crash never reached": (Mismatch, {"checkpointer": "in_memory", "crash_injection": {"after_save": 9}}),
+    "payload with no run": (InvalidFixture, {"invoke": {"signal_payload": {}}}),
+    "suspension not expected": (
+        Mismatch,
+        {"nodes": {"a": {"suspend_with_descriptor": {"signal_id": "x"}}}, "expected": {"warnings": []}},
+    ),
     "field left out": (Mismatch, {"expected": {"final_state": {}}}),
     "true for one": (Mismatch, {"expected": {"final_state": {"n": True}}}),
     "error not expected": (

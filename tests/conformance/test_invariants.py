@@ -193,6 +193,26 @@ FAULTS = [
         "chain_includes_carrier_and_originating chain_has_two_non_carrier_links "
         "node_level_chain_is_single_non_carrier_link",
     ),
+    (each("calls", name="ask"), "resume_continues_after_suspending_node resume_re_enters_at_seal"),
+    (each("calls", suspended=True), "suspend_returns_suspended_outcome"),
+    (each("calls", state={"approved": True, "notes": ["filed", "seen"]}), "resume_merges_signal_payload"),
+    (each("calls", cancelled=False), "siblings_cancelled_under_fail_fast"),
+    (also_ran("archive"), "archive_runs_post_resume invalid_payload_blocks_resume"),
+    (also_ran("pay"), "resume_against_non_suspended_raises_record_invalid"),
+    (also_ran("work"), "wrapped_node_does_not_execute_after_middleware_suspend_attempt"),
+    (sets(error=RuntimeError()), "error_category_is_resume_payload_invalid"),
+    (sets(error=RuntimeError()), "collect_mode_suspend_rejected_at_runtime"),
+    (
+        sets(record=None),
+        "subgraph_suspend_propagates_to_outer paused_record_persists_via_checkpointer_backend",
+    ),
+    (backwards("events"), "started_followed_by_suspended_in_order"),
+    (each("events", phase="completed"), "single_instance_suspend_suspends_whole_fan_out"),
+    (each("events", fan_out_index=0), "descriptor_carries_fan_out_index"),
+    (each("events", descriptor=None), "suspended_event_carries_descriptor"),
+    (sets(resume_without_signal_refused=False), "record_type_distinguishes_suspended_from_checkpointed"),
+    (sets(middleware_log=[]), "middleware_pre_next_block_runs_on_suspending_node"),
+    (sets(middleware_log=["asking", "asked"]), "middleware_post_next_block_skipped_on_suspending_node"),
 ]
 FAULT_OF = {name: fault for fault, names in FAULTS for name in names.split()}
 

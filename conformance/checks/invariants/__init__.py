@@ -1,6 +1,15 @@
 """Named invariants. Importing a module registers those in it."""
 
-from conformance.checks.invariants import branches, drains, events, fan_outs, isolation, resumes, saves
+from conformance.checks.invariants import (
+    branches,
+    drains,
+    events,
+    fan_outs,
+    isolation,
+    resumes,
+    saves,
+    suspensions,
+)
 from conformance.checks.invariants.registry import INVARIANTS, check_invariants, find_invariant
 
 __all__ = [
@@ -14,4 +23,5 @@ __all__ = [
     "isolation",
     "resumes",
     "saves",
+    "suspensions",
 ]
