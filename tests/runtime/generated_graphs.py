@@ -3,6 +3,7 @@
 # Pydantic copies mutable defaults, but ruff can't see that these classes are models.
 
 import asyncio
+import enum
 import operator
 import zlib
 from contextvars import ContextVar
@@ -38,9 +39,16 @@ OUTPUTS = {name: name for name in ("digest", "log", "digests", "logs", "nested",
 _pending = ContextVar("pending", default=None)
 
 
+class Parity(enum.IntEnum):
+    EVEN = 0
+    ODD = 1
+
+
 class Entry(BaseModel):
     node: str
     amounts: tuple[Decimal, ...]
+    parity: Parity | None = None
+    note: str | None = None
 
 
 class Ledger(State):
@@ -54,7 +62,7 @@ class Ledger(State):
     nested: Annotated[list[list[int]], append] = []
     errors: Annotated[list[dict[str, Any]], append] = []
 
-    # The round and the item at each depth. With a node's name, they identify one piece of work.
+    # The round, the item and the call at each depth. With a node's name, they identify one piece of work.
     round0: Annotated[int, operator.add] = 0
     round1: Annotated[int, operator.add] = 0
     round2: Annotated[int, operator.add] = 0
@@ -62,6 +70,9 @@ class Ledger(State):
     item1: int = -1
     item2: int = -1
     item3: int = -1
+    call1: int = 0
+    call2: int = 0
+    call3: int = 0
     range0: list[int] = []
     range1: list[int] = [0]
     range2: list[int] = [0, 1]
@@ -118,10 +129,13 @@ class GeneratedGraph:
             return self._builder(plan, f"{name}_{label}", depth + 1, under_retry).compile()
 
         inputs = {each: each for each in ["digest", *_coordinates(depth)]}
+        inputs[f"call{depth + 1}"] = f"call{depth + 1}"
         retry = [RETRY] if step.retried else []
+        calls = getattr(step, "calls", "once")
+        twice = [] if calls == "once" else [_call_twice(f"call{depth + 1}", calls)]
         match step:
             case Subgraph():
-                chain += [self._unit, *retry] if retry else []
+                chain += [self._unit, *retry, *twice] if retry or twice else []
                 projection = ExplicitMapping(inputs=inputs, outputs=OUTPUTS)
                 builder.add_subgraph_node(name, compiled(step.plan), projection, middleware=chain)
             case Branches():
@@ -134,6 +148,8 @@ class GeneratedGraph:
                 builder.add_parallel_branches_node(name, branches=branches, middleware=[*chain, self._unit])
             case FanOut():
                 failing = [_fail_first_instance(depth + 1)] if step.first_instance_fails else []
+                around_instance = twice if step.calls_each_instance else []
+                chain += [self._unit, *twice] if twice and not around_instance else []
                 builder.add_fan_out_node(
                     name,
                     subgraph=compiled(step.plan),
@@ -148,7 +164,12 @@ class GeneratedGraph:
                     error_policy="collect" if failing else "fail_fast",
                     errors_field="errors" if failing else None,
                     # Collecting would swallow a failure that is meant for a retry further out.
-                    instance_middleware=[self._unit, *failing, *([RETRY] if failing else retry)],
+                    instance_middleware=[
+                        self._unit,
+                        *failing,
+                        *([RETRY] if failing else retry),
+                        *around_instance,
+                    ],
                     middleware=chain,
                 )
 
@@ -160,7 +181,8 @@ class GeneratedGraph:
             assert len(journal.started) < 2000, "the run does not end"
             if journal.on_start:
                 journal.on_start()
-            digest = zlib.crc32(f"{name}{state.model_dump_json()}".encode())
+            seen = state.model_dump_json() + state.model_dump_json(exclude_unset=True)
+            digest = zlib.crc32(f"{name}{seen}".encode())
             # Uneven waits make instances finish out of order.
             for _ in range(digest % 3):
                 await asyncio.sleep(0)
@@ -169,7 +191,8 @@ class GeneratedGraph:
                 raise Busy
             pending = _pending.get()
             (journal.settled if pending is None else pending).add(key)
-            return {"digest": digest, "log": [Entry(node=name, amounts=(Decimal(digest) / 100,))]}
+            optional = [{}, {"note": None}, {"parity": Parity(digest % 2)}][digest // 3 % 3]
+            return {"digest": digest, "log": [Entry(node=name, amounts=(Decimal(digest) / 100,), **optional)]}
 
         return work
 
@@ -186,7 +209,23 @@ class GeneratedGraph:
 
 
 def _coordinates(depth):
-    return [f"round{each}" for each in range(depth + 1)] + [f"item{each}" for each in range(1, depth + 1)]
+    inner = [f"{kind}{each}" for kind in ("item", "call") for each in range(1, depth + 1)]
+    return [f"round{each}" for each in range(depth + 1)] + inner
+
+
+def _call_twice(field, how):
+    async def call_twice(state, next_):
+        first, second = (state.model_copy(update={field: number}) for number in (1, 2))
+        if how == "together":
+            updates = await asyncio.gather(next_(first), next_(second), return_exceptions=True)
+            for update in updates:
+                if isinstance(update, BaseException):
+                    raise update
+        else:
+            updates = [await next_(first), await next_(second)]
+        return {name: updates[0][name] + updates[1][name] for name in updates[0]}
+
+    return call_twice
 
 
 def _count_round(depth):

@@ -1,4 +1,4 @@
-"""Random plans of graphs that mix loops, subgraphs, fan-outs, branches and retries."""
+"""Random plans of graphs that mix loops, subgraphs, fan-outs, branches, retries and repeated calls."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 DEEPEST = 3
 MOST_WORK = 24
+CALLS = ("once", "in turn", "together")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Work:
 class Subgraph:
     plan: "Plan"
     retried: bool
+    calls: str = "once"
+    """How middleware calls it: see CALLS."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class FanOut:
     width: int
     concurrency: int
     first_instance_fails: bool
+    calls: str = "once"
+    calls_each_instance: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,13 @@ def _steps(draw, depth, budget):
     if kind is Work:
         return Work(flaky=draw(st.booleans()))
     retried = draw(st.sampled_from([False, False, True]))
-    if kind is Subgraph:
-        return Subgraph(draw(plans(depth + 1, budget)), retried)
     if kind is Branches:
         return Branches(tuple(draw(plans(depth + 1, budget // 2)) for _ in range(2)), retried)
+    calls = draw(st.sampled_from(["once", *CALLS])) if budget > 1 else "once"
+    if calls != "once":
+        budget //= 2
+    if kind is Subgraph:
+        return Subgraph(draw(plans(depth + 1, budget)), retried, calls)
     width = min(budget, draw(st.sampled_from([2, 3, 1, 0])))
     return FanOut(
         draw(plans(depth + 1, budget // max(1, width))),
@@ -70,4 +78,6 @@ def _steps(draw, depth, budget):
         width,
         concurrency=draw(st.integers(1, 3)),
         first_instance_fails=draw(st.sampled_from([False, False, True])),
+        calls=calls,
+        calls_each_instance=draw(st.booleans()),
     )

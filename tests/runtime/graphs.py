@@ -6,9 +6,17 @@ from itertools import pairwise
 from typing import Annotated
 
 import pytest
-from pydantic import create_model
+from pydantic import BaseModel, create_model
 
-from statepin_runtime import END, CompiledGraph, GraphBuilder, NodeException, State, append
+from statepin_runtime import (
+    END,
+    CompiledGraph,
+    GraphBuilder,
+    InMemoryCheckpointer,
+    NodeException,
+    State,
+    append,
+)
 
 Log = Annotated[list[str], append]
 
@@ -97,6 +105,19 @@ class Gate:
         return task
 
 
+def exactly(value):
+    """A form to compare values in, which also shows their types and each model's set fields."""
+    if isinstance(value, BaseModel):
+        return type(value).__name__, sorted(value.model_fields_set), exactly(dict(value))
+    if isinstance(value, dict):
+        return type(value).__name__, [(exactly(key), exactly(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return type(value).__name__, list(map(exactly, value))
+    if isinstance(value, set | frozenset):
+        return type(value).__name__, sorted(map(exactly, value))
+    return type(value).__name__, repr(value)
+
+
 def compiled(builder, store):
     return builder.with_checkpointer(store).compile()
 
@@ -123,3 +144,23 @@ def watch_saves(store):
 
     store.save = noting_save
     return records
+
+
+class FourMethods:
+    """A user's own store. `keep` stands for what its serialisation preserves."""
+
+    def __init__(self, inner=None, keep=lambda record: record):
+        self.inner, self.keep = inner or InMemoryCheckpointer(), keep
+
+    async def save(self, invocation_id, record):
+        assert type(record.completed_positions) is tuple
+        await self.inner.save(invocation_id, self.keep(record))
+
+    async def load(self, invocation_id):
+        return await self.inner.load(invocation_id)
+
+    async def list(self, filter=None):
+        return await self.inner.list(filter)
+
+    async def delete(self, invocation_id):
+        await self.inner.delete(invocation_id)

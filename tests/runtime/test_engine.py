@@ -9,8 +9,10 @@ import subprocess
 import sys
 import warnings
 from contextvars import ContextVar
+from graphlib import TopologicalSorter
 from typing import Annotated
 
+import grimp
 import pytest
 from pydantic import BaseModel
 
@@ -239,6 +241,12 @@ def test_names_and_parameters_follow_openarmature(module):
                 # The specification's `invoke` takes a signal, which openarmature's does not yet.
                 parameters = [each for each in inspect.signature(twin).parameters if each != "signal_payload"]
                 assert parameters == list(inspect.signature(function).parameters)
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    imports = grimp.build_graph("statepin_runtime", cache_dir=None)
+    needs = {module: imports.find_modules_directly_imported_by(module) for module in imports.modules}
+    assert len(list(TopologicalSorter(needs).static_order())) == len(needs)
 
 
 def test_the_runtime_needs_only_pydantic():

@@ -22,6 +22,7 @@ from statepin_runtime.checkpoint import (
 )
 from tests.runtime.graphs import (
     Crash,
+    FourMethods,
     Gate,
     Log,
     Logged,
@@ -220,26 +221,6 @@ async def test_a_timeout_fires_in_a_loop_that_never_awaits(checkpointer):
     graph = compiled(chain(Logged, step=count_up, until=lambda s: s.n == 10**6), checkpointer)
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(graph.invoke(Logged()), 0.01)
-
-
-class FourMethods:
-    """A user's own store. `keep` stands for what its serialisation preserves."""
-
-    def __init__(self, inner=None, keep=lambda record: record):
-        self.inner, self.keep = inner or InMemoryCheckpointer(), keep
-
-    async def save(self, invocation_id, record):
-        assert type(record.completed_positions) is tuple
-        await self.inner.save(invocation_id, self.keep(record))
-
-    async def load(self, invocation_id):
-        return await self.inner.load(invocation_id)
-
-    async def list(self, filter=None):
-        return await self.inner.list(filter)
-
-    async def delete(self, invocation_id):
-        await self.inner.delete(invocation_id)
 
 
 @pytest.mark.parametrize(

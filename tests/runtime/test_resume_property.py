@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from statepin_runtime.checkpoint import CheckpointRecord, InMemoryCheckpointer, SQLiteCheckpointer
 from tests.runtime.generated_graphs import GeneratedGraph, Journal, Ledger
-from tests.runtime.generated_plans import FanOut, Plan, Work, plans
+from tests.runtime.generated_plans import FanOut, Plan, Subgraph, Work, plans
+from tests.runtime.graphs import exactly
 
 
 def looping_fan_out(plan):
@@ -19,6 +20,17 @@ def looping_fan_out(plan):
 
 # Random plans seldom have one fan-out running in two instances of another at once.
 NESTED_FAN_OUTS = looping_fan_out(looping_fan_out(Plan((Work(flaky=False),), 1, 0)))
+# Nor do they often have a fan-out under way inside a second call.
+TWO_ITEMS = Plan((FanOut(Plan((Work(flaky=False),), 1, 0), False, 2, 1, False),), 1, 0)
+CALLED_TWICE = Plan(
+    (
+        Subgraph(TWO_ITEMS, False, "in turn"),
+        Subgraph(TWO_ITEMS, False, "together"),
+        FanOut(TWO_ITEMS, False, 1, 1, False, "in turn", calls_each_instance=True),
+    ),
+    1,
+    0,
+)
 
 
 def examples(count):
@@ -56,13 +68,14 @@ async def check_resume(graph, put, stop, expected):
     await put(stop.record.invocation_id, stop.record)
     graph.journal = Journal(settled=set(stop.settled))
     final = await graph.compiled.invoke(Ledger(), resume_invocation=stop.record.invocation_id)
-    assert final == expected
+    assert exactly(final) == exactly(expected)
     assert not stop.settled.intersection(graph.journal.started), "recorded work was done again"
 
 
 @examples(80)
 @given(plans(), st.integers(min_value=0))
 @example(NESTED_FAN_OUTS, 0)
+@example(CALLED_TWICE, 0)
 def test_a_run_resumes_from_every_save_and_so_does_the_resumed_run(plan, choice):
     async def scenario():
         recorder = Recorder(plan)
@@ -82,6 +95,7 @@ def test_a_run_resumes_from_every_save_and_so_does_the_resumed_run(plan, choice)
 @examples(15)
 @given(plans())
 @example(NESTED_FAN_OUTS)
+@example(CALLED_TWICE)
 def test_every_save_resumes_after_a_trip_through_sqlite(plan):
     async def scenario(path):
         recorder = Recorder(plan, as_json=True)
@@ -120,7 +134,7 @@ def test_a_run_on_sqlite_survives_being_cancelled_again_and_again(plan, lifetime
                 if final is not None:
                     break
                 [latest] = [run.invocation_id for run in await store.list() if run.status != "superseded"]
-        assert final == expected
+        assert exactly(final) == exactly(expected)
 
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(scenario(Path(folder, "runs.db")))

@@ -1,7 +1,8 @@
-"""A value comes back equal from a durable store, or is refused at the save."""
+"""A value comes back equal and of its type from a durable store, or is refused at the save."""
 
 import enum
 import math
+from collections import Counter, OrderedDict, defaultdict, deque
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -30,6 +31,18 @@ from tests.runtime.places import on_durable_stores, on_every_store
 
 class Colour(enum.Enum):
     RED = 1
+
+
+class Size(enum.StrEnum):
+    SMALL = "small"
+
+
+class Level(enum.IntEnum):
+    LOW = 1
+
+
+class Options(BaseModel):
+    size: Size | str = Size.SMALL
 
 
 class Attachment(BaseModel):
@@ -76,6 +89,11 @@ TYPED = {
     "infinity": (list[float], [math.inf, -math.inf, 1e-320]),
     "big int": (int, 2**200),
     "text": (str, 'é\0"\n🙂' * 300),
+    "counter": (Counter[str], Counter("aab")),
+    "ordered dict": (OrderedDict[str, int], OrderedDict(b=1, a=2)),
+    "defaultdict": (defaultdict[str, list[int]], defaultdict(list, a=[1])),
+    "deque": (deque[int], deque([1])),
+    "enum first in a union": (Annotated[Size | str, Field(union_mode="left_to_right")], Size.SMALL),
     "json in any": (Any, {"a": [1, 1.5, True, None, math.inf]}),
 }
 REFUSED = {
@@ -86,6 +104,17 @@ REFUSED = {
     "model in any": (list[Any], [Key(name="a")]),
     "subclass": (Attachment, SignedAttachment()),
     "secret": (SecretStr, SecretStr("hunter2")),
+    "enum in a union": (Size | str, Size.SMALL),
+    "int enum in any": (dict[str, Any], {"levels": [1, Level.LOW]}),
+    "enum key in any": (Any, {Size.SMALL: 1}),
+    "enum in a set": (set[Size | str], {Size.SMALL}),
+    "enum set in a model": (Options, Options(size=Size.SMALL)),
+    "counter in any": (dict[str, Any], {"n": Counter("aab")}),
+    "ordered dict in any": (Any, OrderedDict(a=1)),
+    "defaultdict in any": (Any, defaultdict(list)),
+    "defaultdict with its own factory": (defaultdict[str, int], defaultdict(lambda: 5)),
+    "bounded deque": (deque[int], deque([1], maxlen=3)),
+    "bytearray in any": (Any, bytearray(b"\xff")),
     "lone surrogate": (str, "\ud800"),
 }
 
@@ -140,6 +169,17 @@ async def test_a_value_is_checked_even_if_its_json_is_unchanged(store):
     cls = state_class(n=(int, 0), pair=(Any, None))
     with pytest.raises(CheckpointSaveFailed, match="tuple comes back as list"):
         await compiled(chain(cls, a={"pair": [1, 2]}, b={"pair": (1, 2)}), store).invoke(cls())
+
+
+async def test_a_default_that_is_not_of_its_fields_type_is_not_refused(store):
+    class Line(BaseModel, use_enum_values=True):
+        weight: float = 0
+        price: Decimal = 0
+        level: Level = Level.LOW
+        tally: Counter[str] = {}
+
+    cls = state_class(line=(Line, Line()), size=(Size, "small"))
+    assert await crash_and_resume(chain(cls, a=Crash({})), store, cls()) == cls()
 
 
 async def test_an_excluded_field_is_refused_once_it_is_set(store):

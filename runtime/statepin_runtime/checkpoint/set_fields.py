@@ -21,7 +21,7 @@ def restore_set_fields(value: Any, tree: Any) -> None:
     """Correct the models in a value that was just validated from `tree`, which set all their fields."""
     for model, fields in _models_in(value, tree):
         if isinstance(fields, ModelDict):
-            model.model_fields_set.update(type(model).__pydantic_fields__.keys() & fields.set_fields)
+            model.model_fields_set.update(type(model).__pydantic_fields__.keys() & fields.excluded)
             model.model_fields_set.difference_update(fields.unset_fields())
 
 

@@ -31,7 +31,8 @@ class ZonedText(str):
 class ModelDict(dict[str, Any]):
     """A model as the dict of all its fields that a migration expects, which still knows which were set."""
 
-    set_fields: list[str]
+    excluded: set[str]
+    """The fields that were set, but that the model leaves out of its JSON."""
     defaults: dict[str, bytes]
     """The JSON that was saved for each field that was not set."""
 
@@ -41,7 +42,7 @@ class ModelDict(dict[str, Any]):
 
     def with_fields(self, fields: dict[str, Any]) -> "ModelDict":
         twin = ModelDict(fields)
-        twin.set_fields, twin.defaults = self.set_fields, self.defaults
+        twin.excluded, twin.defaults = self.excluded, self.defaults
         return twin
 
 
@@ -88,7 +89,7 @@ def with_set_fields_tag(fields: Mapping[str, Any]) -> Mapping[str, Any]:
     """A mapping as it is stored: one that was loaded from a model says again which fields were set."""
     if not isinstance(fields, ModelDict):
         return fields
-    return {**fields, SET_FIELDS_TAG: sorted({*fields.set_fields, *fields} - fields.unset_fields())}
+    return {**fields, SET_FIELDS_TAG: sorted({*fields.excluded, *fields} - fields.unset_fields())}
 
 
 def _key_text(key: Any) -> str:
@@ -110,9 +111,9 @@ def untag(tree: Any) -> Any:
     fields = {key: untag(item) for key, item in tree.items() if key != SET_FIELDS_TAG}
     if SET_FIELDS_TAG not in tree:
         return fields
-    model = ModelDict(fields)
-    model.set_fields = tree[SET_FIELDS_TAG]
-    model.defaults = {name: _text_of(value) for name, value in fields.items() if name not in model.set_fields}
+    model, set_fields = ModelDict(fields), set(tree[SET_FIELDS_TAG])
+    model.excluded = set_fields - fields.keys()
+    model.defaults = {name: _text_of(value) for name, value in fields.items() if name not in set_fields}
     return model
 
 
