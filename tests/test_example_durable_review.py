@@ -8,12 +8,16 @@ import sys
 from tests.support import REPOSITORY
 
 EXAMPLE = REPOSITORY / "examples" / "durable_review"
-REPORT = """\
+ENDING = """\
+  the review is suspended
+Release 2 is deployed, and opens its inbox.
+  4 findings wait for legal
 Findings for legal:
   auto-renewal: clause 2, 6
   one-sided-change: clause 3, 6
   uncapped-liability: clause 4
   indemnity: clause 7
+A second approval is refused, as the review is finished.
 """
 
 
@@ -27,11 +31,11 @@ def reviewed(output):
     return sorted(map(int, re.findall(r"reviewed clause (\d+)", output)))
 
 
-def test_a_killed_review_is_finished_by_the_next_release(tmp_path):
+def test_a_killed_review_is_recovered_and_then_approved_on_the_next_release(tmp_path):
     result = run(EXAMPLE, tmp_path)
 
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.endswith(REPORT)
+    assert result.stdout.endswith(ENDING)
     before, after = map(reviewed, result.stdout.split("Release 1 was killed."))
     assert max(before) < 6
     assert sorted({*before, *after}) == list(range(1, 9))
@@ -49,4 +53,4 @@ def test_without_its_migration_the_next_release_refuses_the_checkpoint(tmp_path)
 
     assert result.returncode == 1
     assert "CheckpointStateMigrationMissing" in result.stderr
-    assert reviewed(result.stdout.split("Release 1 was killed.")[1]) == []
+    assert result.stdout.endswith("opens its inbox.\n")

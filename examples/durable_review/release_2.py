@@ -1,14 +1,21 @@
-"""The review as deployed later: several teams can own it, and it ends in a report."""
+"""The review as deployed later: several teams can own it, and an approved review ends in a report."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from clauses import Finding, clause_graph, merge_findings
 from documents import DocumentRef, read_clauses
 from pydantic import Field
 
-from statepin_runtime import END, CompiledGraph, GraphBuilder, SQLiteCheckpointer, State
+from statepin_runtime import (
+    END,
+    CompiledGraph,
+    GraphBuilder,
+    SignalDescriptor,
+    SQLiteCheckpointer,
+    State,
+    suspend,
+)
 
 
 class Review(State):
@@ -18,6 +25,7 @@ class Review(State):
     owners: list[str]
     clause_numbers: list[int] = Field(default_factory=list)
     findings: Annotated[list[Finding], merge_findings] = Field(default_factory=list)
+    approved: bool = False
     report: str = ""
 
 
@@ -31,12 +39,16 @@ async def number_clauses(state: Review) -> Mapping[str, Any]:
     return {"clause_numbers": list(range(1, len(read_clauses(state.document)) + 1))}
 
 
+async def ask_for_approval(state: Review) -> Mapping[str, Any]:
+    await suspend(SignalDescriptor("approval"))
+
+
 async def write_report(state: Review) -> Mapping[str, Any]:
     lines = [f"  {each.id}: clause {', '.join(map(str, each.clauses))}" for each in state.findings]
     return {"report": "\n".join([f"Findings for {', '.join(state.owners)}:", *lines])}
 
 
-def review_graph(database: Path) -> CompiledGraph[Review]:
+def review_graph(store: SQLiteCheckpointer) -> CompiledGraph[Review]:
     return (
         GraphBuilder(Review)
         .add_node("number_clauses", number_clauses)
@@ -50,12 +62,14 @@ def review_graph(database: Path) -> CompiledGraph[Review]:
             target_field="findings",
             concurrency=2,
         )
+        .add_node("ask_for_approval", ask_for_approval)
         .add_node("write_report", write_report)
         .add_edge("number_clauses", "review_clauses")
-        .add_edge("review_clauses", "write_report")
+        .add_edge("review_clauses", "ask_for_approval")
+        .add_conditional_edge("ask_for_approval", lambda state: "write_report" if state.approved else END)
         .add_edge("write_report", END)
         .set_entry("number_clauses")
-        .with_checkpointer(SQLiteCheckpointer(database))
+        .with_checkpointer(store)
         .with_state_migration("1", "2", owner_becomes_owners)
         .compile()
     )
