@@ -1,4 +1,4 @@
-"""The same four workloads on statepin, openarmature, LangGraph and bare sqlite3.
+"""The same workloads on statepin, openarmature and bare sqlite3. LangGraph's are beside this file.
 
 Each returns a number that the benchmark checks, so that no contender wins by skipping work.
 With a path, all use SQLite in WAL mode with synchronous=NORMAL, and save before the next step starts.
@@ -7,19 +7,15 @@ With a path, all use SQLite in WAL mode with synchronous=NORMAL, and save before
 import asyncio
 import importlib
 import json
-import operator
 import random
 import sqlite3
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Protocol, TypedDict
+from typing import Annotated, Any, Protocol
 
-from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import END, START, StateGraph
-from langgraph.types import Send
-from pydantic import create_model
+from pydantic import BaseModel, create_model
 
 DOCUMENT_STEPS = 9
 
@@ -31,6 +27,12 @@ def text(size: int, seed: int = 0) -> str:
 
 def document(run: int) -> str:
     return text(300_000, run)
+
+
+class Message(BaseModel):
+    role: str
+    content: str
+    name: str | None = None
 
 
 class Contender(Protocol):
@@ -106,85 +108,36 @@ class Builder:
         builder.add_edge("all", api.END).set_entry("all")
         return len(self._run(builder, path, [cls(items=list(range(width)))])[0].results)
 
-    def messages(self, path: Path, count: int) -> int:
-        cls = self._state(messages=(Annotated[list[str], self._api.append], []))
+    def _append(self, path: Path, count: int, kind: Any, message: Callable[[str], Any]) -> int:
+        cls = self._state(messages=(Annotated[list[kind], self._api.append], []))
         builder = self._repeat(
-            cls, lambda s: {"messages": [text(1024, len(s.messages))]}, lambda s: len(s.messages) == count
+            cls,
+            lambda s: {"messages": [message(text(1024, len(s.messages)))]},
+            lambda s: len(s.messages) == count,
         )
         return len(self._run(builder, path, [cls()])[0].messages)
 
+    def messages(self, path: Path, count: int) -> int:
+        return self._append(path, count, str, str)
 
-class _Counting(TypedDict):
-    text: str
-    n: int
+    def dict_messages(self, path: Path, count: int) -> int:
+        return self._append(path, count, dict[str, str], lambda text: {"role": "user", "content": text})
 
-
-class _Fanning(TypedDict):
-    items: list[int]
-    results: Annotated[list[int], operator.add]
-
-
-class _Chatting(TypedDict):
-    messages: Annotated[list[str], operator.add]
+    def model_messages(self, path: Path, count: int) -> int:
+        return self._append(path, count, Message, lambda text: Message(role="user", content=text))
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def connect_to(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, check_same_thread=False)
     connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
     return connection
-
-
-class LangGraph:
-    """Through the synchronous saver, which costs it less CPU than the asynchronous one."""
-
-    def _repeat(self, cls: Any, step: Callable[[Any], Any], until: Callable[[Any], bool]) -> Any:
-        builder: Any = StateGraph(cls)
-        builder.add_node("step", step).add_edge(START, "step")
-        return builder.add_conditional_edges("step", lambda state: END if until(state) else "step")
-
-    def _run(self, builder: Any, path: Path | None, states: list[Any]) -> list[Any]:
-        with ExitStack() as stack:
-            saver = SqliteSaver(stack.enter_context(closing(_connect(path)))) if path else None
-            graph = builder.compile(checkpointer=saver)
-            limits = {"recursion_limit": 10**6, "max_concurrency": 10}
-            return [
-                graph.invoke(
-                    state, {"configurable": {"thread_id": str(run)}, **limits}, durability=path and "sync"
-                )
-                for run, state in enumerate(states)
-            ]
-
-    def _count(self, path: Path | None, steps: int, texts: list[str]) -> list[Any]:
-        builder = self._repeat(_Counting, lambda s: {"n": s["n"] + 1}, lambda s: s["n"] == steps)
-        return self._run(builder, path, [{"text": each, "n": 0} for each in texts])
-
-    def loop(self, path: Path | None, steps: int) -> int:
-        return int(self._count(path, steps, [text(4096)])[0]["n"])
-
-    def documents(self, path: Path, runs: int) -> int:
-        finals = self._count(path, DOCUMENT_STEPS, [document(run) for run in range(runs)])
-        return sum(final["n"] == DOCUMENT_STEPS for final in finals)
-
-    def fan_out(self, path: Path, width: int) -> int:
-        builder: Any = StateGraph(_Fanning)
-        builder.add_node("double", lambda item: {"results": [item * 2]})
-        builder.add_conditional_edges(START, lambda s: [Send("double", item) for item in s["items"]])
-        return len(self._run(builder, path, [{"items": list(range(width))}])[0]["results"])
-
-    def messages(self, path: Path, count: int) -> int:
-        builder = self._repeat(
-            _Chatting,
-            lambda s: {"messages": [text(1024, len(s["messages"]))]},
-            lambda s: len(s["messages"]) == count,
-        )
-        return len(self._run(builder, path, [{"messages": []}])[0]["messages"])
 
 
 class BareSqlite:
     """The floor: no graph, and one row for each thing that must be kept."""
 
     def _write(self, path: Path | None, rows: list[tuple[int, str]]) -> int:
-        with closing(_connect(path or Path(":memory:"))) as connection:
+        with closing(connect_to(path or Path(":memory:"))) as connection:
             connection.execute("CREATE TABLE kept (id INTEGER PRIMARY KEY, value TEXT)")
             for row in rows:
                 connection.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", row)

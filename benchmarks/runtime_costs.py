@@ -1,23 +1,25 @@
 """CPU and bytes of the runtime beside its peers: `python -m benchmarks.runtime_costs` (Linux).
 
-Prints the tables of docs/runtime-benchmarks.md, and exits 1 if a target is missed.
+Each measurement is made in a fresh process, which has imported only its own contender. This prints the tables
+of docs/runtime-benchmarks.md, and exits 1 if a target is missed.
 """
 
 import gc
+import multiprocessing
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.runtime_contenders import BareSqlite, Builder, Contender, LangGraph
+from benchmarks.runtime_contenders import BareSqlite, Builder, Contender
 
 OURS, OPENARMATURE, LANGGRAPH, BARE = "statepin", "openarmature", "LangGraph", "bare sqlite3"
-CONTENDERS: dict[str, Contender] = {OURS: Builder("statepin_runtime", synchronous="normal")}
-if find_spec("openarmature"):
-    CONTENDERS[OPENARMATURE] = Builder("openarmature", serialization="json")
-CONTENDERS |= {LANGGRAPH: LangGraph(), BARE: BareSqlite()}
+CONTENDERS = [OURS, OPENARMATURE, LANGGRAPH, BARE]
+if not find_spec("openarmature"):
+    CONTENDERS.remove(OPENARMATURE)
 
 _ROUNDS = 7
 
@@ -46,12 +48,28 @@ def _bytes_written() -> int:
     return int(dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())["wchar"])
 
 
+def _contender(name: str) -> Contender:
+    if name == LANGGRAPH:
+        from benchmarks.runtime_langgraph import LangGraph
+
+        return LangGraph()
+    if name == OPENARMATURE:
+        return Builder("openarmature", serialization="json")
+    return BareSqlite() if name == BARE else Builder("statepin_runtime", synchronous="normal")
+
+
 def _measure_once(contender: str, work: Work) -> Cost:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:
+        return fresh_process.submit(_measure_here, contender, work).result()
+
+
+def _measure_here(contender: str, work: Work) -> Cost:
+    do_work = getattr(_contender(contender), work.kind)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "runs.db") if work.stored else None
         gc.collect()
         written, cpu = _bytes_written(), time.process_time()
-        result = getattr(CONTENDERS[contender], work.kind)(path, work.size)
+        result = do_work(path, work.size)
         cpu = time.process_time() - cpu
         # openarmature's store has no close(); collecting it folds its log into the file.
         gc.collect()
@@ -98,13 +116,17 @@ TARGETS: list[tuple[str, str, Work, str, Work, float]] = [
     ("10,000 steps against 1,000: bytes written", "written", Work("loop", 10_000), OURS, LOOP, 13),
     ("fan-out of 10,000 against 1,000: CPU", "cpu", Work("fan_out", 10_000), OURS, FAN_OUT, 13),
     ("fan-out of 10,000 against 1,000: bytes written", "written", Work("fan_out", 10_000), OURS, FAN_OUT, 13),
+    ("2,000 messages against 200: CPU", "cpu", Work("messages", 2000), OURS, MESSAGES, 20),
+    ("the same, as dicts: CPU", "cpu", Work("dict_messages", 2000), OURS, Work("dict_messages", 200), 20),
+    ("the same, as models: CPU", "cpu", Work("model_messages", 2000), OURS, Work("model_messages", 200), 20),
     ("2,000 messages against 200: bytes written", "written", Work("messages", 2000), OURS, MESSAGES, 13),
 ]
 
 
 def main() -> int:
     cases = [(name, work) for _, work, _, _, left_out in ROWS for name in CONTENDERS if name not in left_out]
-    cases += [(OURS, ours) for _, _, ours, _, _, _ in TARGETS]
+    for _, _, ours, peer, theirs, _ in TARGETS:
+        cases += [(OURS, ours), (peer, theirs)] if peer in CONTENDERS else []
     timed = [
         ((OURS, ours), (peer, theirs)) for _, measure, ours, peer, theirs, _ in TARGETS if measure == "cpu"
     ]

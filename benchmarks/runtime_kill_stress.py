@@ -2,8 +2,9 @@
 
     python -m benchmarks.runtime_kill_stress [--kills 200] [--seed 0] [--postgres DSN]
 
-The graph mixes a loop, a subgraph and a fan-out. Each unit of work logs its name as it starts. After a kill,
-the record says which units are finished; none of them may start again, and the final state must be exact.
+The graph mixes a loop, a subgraph, a fan-out and two kinds of suspension. Each unit of work logs its name as
+it starts. After a kill, the record says which units are finished and which signals were taken. None of those
+units may start again, none of those signals may be asked for again, and the final state must be exact.
 A DSN should name an empty schema. POSIX only.
 """
 
@@ -25,15 +26,20 @@ from pydantic import Field
 
 from statepin_runtime import (
     END,
+    Checkpointer,
     CheckpointFilter,
     CheckpointRecord,
     CompiledGraph,
     ExplicitMapping,
     GraphBuilder,
+    InMemoryCheckpointer,
     PostgresCheckpointer,
+    SignalDescriptor,
     SQLiteCheckpointer,
     State,
+    Suspended,
     append,
+    suspend,
 )
 
 ROUNDS, WIDTH = 3, 6
@@ -42,6 +48,7 @@ ROUNDS, WIDTH = 3, 6
 class Job(State):
     document: str = ""
     round: int = 0
+    approved_round: int = 0
     items: list[str] = Field(default_factory=list)
     done: Annotated[list[str], append] = Field(default_factory=list)
 
@@ -49,6 +56,7 @@ class Job(State):
 class Review(State):
     round: int = 0
     document: str = ""
+    signed_round: int = 0
     done: Annotated[list[str], append] = Field(default_factory=list)
 
 
@@ -57,7 +65,7 @@ class Clause(State):
     result: str = ""
 
 
-def build(log: int | None) -> CompiledGraph[Job]:
+def build(store: Checkpointer, log: int | None) -> CompiledGraph[Job]:
     async def work(name: str) -> str:
         if log is not None:
             os.write(log, f"{name}\n".encode())
@@ -72,11 +80,21 @@ def build(log: int | None) -> CompiledGraph[Job]:
     async def review(state: Review) -> dict[str, Any]:
         return {"done": [await work(f"review-{state.round}-{len(state.done)}")]}
 
+    async def approve(state: Job) -> dict[str, Any]:
+        await suspend(SignalDescriptor(f"approval-{state.round}", {"approved_round": state.round}))
+
+    async def sign(state: Review) -> dict[str, Any]:
+        if state.signed_round != state.round:
+            request = SignalDescriptor(f"signature-{state.round}", {"signed_round": state.round})
+            await suspend(request, mark_node_completed=False)
+        return {"done": [await work(f"sign-{state.round}")]}
+
     async def score(state: Clause) -> dict[str, Any]:
         return {"result": await work(state.item)}
 
-    reviewer = GraphBuilder(Review).add_node("review", review).set_entry("review")
-    reviewer.add_conditional_edge("review", lambda state: END if len(state.done) == 3 else "review")
+    reviewer = GraphBuilder(Review).add_node("review", review).add_node("sign", sign).set_entry("review")
+    reviewer.add_conditional_edge("review", lambda state: "sign" if len(state.done) == 3 else "review")
+    reviewer.add_edge("sign", END)
     scorer = GraphBuilder(Clause).add_node("score", score).add_edge("score", END).set_entry("score")
     crossing = ExplicitMapping[Job, Review](
         inputs={"round": "round", "document": "document"}, outputs={"done": "done"}
@@ -94,10 +112,13 @@ def build(log: int | None) -> CompiledGraph[Job]:
             target_field="done",
             concurrency=3,
         )
+        .add_node("approve", approve)
         .add_edge("plan", "reviews")
         .add_edge("reviews", "clauses")
-        .add_conditional_edge("clauses", lambda state: END if state.round == ROUNDS else "plan")
+        .add_edge("clauses", "approve")
+        .add_conditional_edge("approve", lambda state: END if state.approved_round == ROUNDS else "plan")
         .set_entry("plan")
+        .with_checkpointer(store)
         .compile()
     )
 
@@ -109,15 +130,31 @@ def open_store(target: Path | str) -> SQLiteCheckpointer | PostgresCheckpointer:
     return SQLiteCheckpointer(target) if isinstance(target, Path) else PostgresCheckpointer(target)
 
 
-async def run_job(target: Path | str, job: str, resume: str | None, log: Path) -> None:
-    async with open_store(target) as store:
-        graph = build(os.open(log, os.O_WRONLY | os.O_APPEND))
-        graph.attach_checkpointer(store)
-        await graph.invoke(FIRST_STATE, correlation_id=job, resume_invocation=resume)
+async def finish_job(
+    graph: CompiledGraph[Job], job: str, record: CheckpointRecord | None, log: int | None
+) -> Job:
+    """Go on from the job's latest record, and answer each signal with its own metadata."""
+    if record is None:
+        outcome = await graph.invoke_for_outcome(FIRST_STATE, correlation_id=job)
+    elif record.suspension is None:
+        outcome = await graph.resume(record.invocation_id)
+    else:
+        outcome = await graph.load_suspended(record.invocation_id)
+    while isinstance(outcome, Suspended):
+        request = outcome.descriptor
+        if log is not None:
+            os.write(log, f"{request.signal_id}\n".encode())
+        outcome = await graph.resume(outcome.invocation_id, request.metadata, signal_id=request.signal_id)
+    return outcome.state
 
 
-def runner(target: Path | str, job: str, resume: str | None, log: Path) -> None:
-    asyncio.run(run_job(target, job, resume, log))
+def runner(target: Path | str, job: str, record: CheckpointRecord | None, log: Path) -> None:
+    async def run() -> None:
+        async with open_store(target) as store:
+            descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
+            await finish_job(build(store, descriptor), job, record, descriptor)
+
+    asyncio.run(run())
 
 
 async def latest_record(target: Path | str, job: str) -> CheckpointRecord | None:
@@ -134,6 +171,10 @@ def finished_units(record: CheckpointRecord) -> set[str]:
     done += [
         i.result for fan_out in record.fan_out_progress for i in fan_out.instances if i.state == "completed"
     ]
+    signed = max([record.state["approved_round"], *(frame.state["signed_round"] for frame in frames)])
+    done += [f"signature-{number + 1}" for number in range(signed)]
+    done += [unit.replace("sign", "signature") for unit in done if unit.startswith("sign-")]
+    done += [f"approval-{number + 1}" for number in range(record.state["approved_round"])]
     return {unit.strip() for unit in done}
 
 
@@ -142,14 +183,15 @@ class Tally:
     kills: int = 0
     jobs: int = 0
     kills_with_work_left: int = 0
+    kills_while_suspended: int = 0
 
 
 def _run_process(
-    target: Path | str, job: str, resume: str | None, log: Path, units: int, delay: float
+    target: Path | str, job: str, record: CheckpointRecord | None, log: Path, units: int, delay: float
 ) -> bool:
     """Kill the runner `delay` seconds after it has started `units` units. Returns whether it was killed."""
     log.write_text("")
-    process = multiprocessing.get_context("fork").Process(target=runner, args=(target, job, resume, log))
+    process = multiprocessing.get_context("fork").Process(target=runner, args=(target, job, record, log))
     process.start()
     while process.is_alive() and log.read_text().count("\n") < units:
         time.sleep(0.0005)
@@ -164,15 +206,14 @@ def _run_process(
 def stress(target: Path | str, kills: int, seed: int, folder: Path) -> Tally:
     """Raises AssertionError at the first resume that goes wrong."""
     rng, tally, log = random.Random(seed), Tally(), folder / "started.log"
-    expected = asyncio.run(build(None).invoke(FIRST_STATE))
-    all_units = [unit.strip() for unit in expected.done]
+    expected = asyncio.run(finish_job(build(InMemoryCheckpointer(), None), "expected", None, None))
+    unit_count = len(expected.done) + 2 * ROUNDS
     while tally.kills < kills:
         job, finished = str(uuid.uuid4()), set[str]()
         record: CheckpointRecord | None = None
         while record is None or not record.finished:
-            units = rng.randrange(len(all_units) // 2) if tally.kills < kills else len(all_units) + 1
-            resume = record.invocation_id if record else None
-            killed = _run_process(target, job, resume, log, units, rng.uniform(0, 0.004))
+            units = rng.randrange(unit_count // 2) if tally.kills < kills else unit_count + 1
+            killed = _run_process(target, job, record, log, units, rng.uniform(0, 0.004))
             started = log.read_text().split()
             if repeated := [unit for unit, count in Counter([*finished, *started]).items() if count > 1]:
                 raise AssertionError(f"job {job} repeated {repeated}")
@@ -181,6 +222,7 @@ def stress(target: Path | str, kills: int, seed: int, folder: Path) -> Tally:
             _check_nothing_was_lost(job, earlier, started, finished)
             tally.kills += killed
             tally.kills_with_work_left += killed and not (record and record.finished)
+            tally.kills_while_suspended += bool(killed and record and record.suspension)
         if Job(**record.state) != expected:
             raise AssertionError(f"job {job} ended in the wrong state")
         tally.jobs += 1
@@ -188,7 +230,7 @@ def stress(target: Path | str, kills: int, seed: int, folder: Path) -> Tally:
 
 
 def _check_nothing_was_lost(job: str, earlier: set[str], started: list[str], finished: set[str]) -> None:
-    """Only the units that were running at the kill may be unsaved: three clauses, or one step."""
+    """Only the units that were running at the kill may be unsaved: three clauses, or one step or signal."""
     unsaved = [unit for unit in started if unit not in finished]
     running = len(unsaved) <= 3 and all(unit.startswith("clause") for unit in unsaved)
     if not earlier <= finished or not (running or unsaved == started[-1:]):
@@ -206,7 +248,8 @@ def main() -> None:
         tally = stress(target, arguments.kills, arguments.seed, Path(folder))
     print(
         f"{'PostgreSQL' if arguments.postgres else 'SQLite'}: {tally.kills} kills "
-        f"({tally.kills_with_work_left} with work left) in {tally.jobs} jobs; "
+        f"({tally.kills_with_work_left} with work left, {tally.kills_while_suspended} while suspended) "
+        f"in {tally.jobs} jobs; "
         "every job ended in the right state and repeated no finished work"
     )
 
