@@ -7,4 +7,6 @@ BUILDING = (
     "add_conditional_edge", "add_middleware", "set_entry", "with_checkpointer", "with_state_migration",
     "with_state_migrations",
 )  # fmt: skip
-GRAPH_METHODS = (*BUILDING, "compile", "invoke", "attach_checkpointer")
+# Only statepin_runtime, which shares the rest of these names, has `invoke_for_outcome` and `resume`.
+STARTING = ("invoke", "invoke_for_outcome")
+GRAPH_METHODS = (*BUILDING, *STARTING, "compile", "resume", "attach_checkpointer")

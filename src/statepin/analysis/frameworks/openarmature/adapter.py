@@ -6,11 +6,11 @@ from statepin.analysis.dataflow.provenance import mentions
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state, why_unknown
-from statepin.analysis.frameworks.openarmature import BUILDING
+from statepin.analysis.frameworks.openarmature import BUILDING, STARTING
 from statepin.analysis.frameworks.openarmature.checkpointers import CAPABILITY, read_checkpointers
 from statepin.analysis.frameworks.openarmature.description import FRAMEWORK
 from statepin.analysis.frameworks.openarmature.fields import StateRules
-from statepin.analysis.frameworks.openarmature.inputs import input_of, read_invocation
+from statepin.analysis.frameworks.openarmature.inputs import input_of, payload_of, read_invocation, read_payload
 from statepin.analysis.frameworks.openarmature.migrations import registered
 from statepin.analysis.frameworks.openarmature.structure import GraphBuilderReader
 from statepin.analysis.resolve.annotations import unquoted
@@ -60,7 +60,7 @@ class OpenArmatureAdapter(Adapter):
         return cls in self.discoveries.state_classes
 
     def missed(self, call: Call) -> None:
-        given = call.arguments.value(0, "initial_state") if call.method == "invoke" else None
+        given = call.arguments.value(0, "initial_state") if call.method in STARTING else None
         if isinstance(given, Instance) and isinstance(call.callee, Attribute):
             schema = self.schemas.read(given.of)
             if (
@@ -94,8 +94,11 @@ class OpenArmatureAdapter(Adapter):
             if method in _ATTACHING and (given := call.arguments.get(0, "checkpointer")):
                 checkpointers = [each for each in checkpointers if not call.context.when <= each.when]
                 checkpointers += read_checkpointers(self, given, call)
+            elif given := payload_of(call):
+                invocations.append(read_payload(self, graph, given))
             elif given := input_of(call):
                 invocations.append(read_invocation(self, builder, call, given))
+            if method in (*STARTING, "resume"):
                 used += checkpointers
         every = tuple(dict.fromkeys([*used, *checkpointers]))
         if any(_asks_the_store(call) for method, call in calls if method.startswith(_MIGRATING)):

@@ -5,15 +5,30 @@ from collections.abc import Iterator
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import invocation
+from statepin.analysis.frameworks.openarmature import STARTING
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Attribute, Call, Instance, Located, Value
-from statepin.model.graph import Invocation
+from statepin.model.graph import Graph, Invocation
 from statepin.model.location import Branches, Location, exclusive
 from statepin.model.schema import Schema
 
 
 def input_of(call: Call) -> Located | None:
-    return call.arguments.get(0, "initial_state") if call.method == "invoke" else None
+    return call.arguments.get(0, "initial_state") if call.method in STARTING else None
+
+
+def payload_of(call: Call) -> Located | None:
+    """What a call gives to a suspended run, to lay over its state."""
+    if call.method == "resume":
+        return call.arguments.get(1, "signal_payload")
+    return call.arguments.keywords.get("signal_payload") if call.method == "invoke" else None
+
+
+def read_payload(adapter: Adapter, graph: Graph, given: Located) -> Invocation:
+    """A payload names fields, and its own class doesn't matter. Any of them may be a subgraph's."""
+    found = invocation(adapter, given)
+    is_mapping_for_this_graph = graph.all_nodes_known and not graph.nesting_nodes and not found.instances
+    return Invocation(found.location, keys=found.keys if is_mapping_for_this_graph else (), filled=found.filled)
 
 
 def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Located) -> Invocation:
@@ -43,10 +58,18 @@ def _origins(adapter: Adapter, given: Located) -> Iterator[tuple[str, Location]]
 def _results(adapter: Adapter, given: Value) -> Iterator[Schema]:
     """The classes of the graphs whose result the value may be."""
     for option in adapter.resolver.options(given):
-        if isinstance(option, Call) and option.method == "invoke":
-            declared = [_declared(adapter, each) for each in _receivers(adapter.resolver, option)]
+        for call in _calls_that_return(adapter.resolver, option):
+            declared = [_declared(adapter, each) for each in _receivers(adapter.resolver, call)]
             if len(declared) == 1 and declared[0]:
                 yield declared[0]
+
+
+def _calls_that_return(resolver: Resolver, value: Value) -> list[Call]:
+    """The calls whose final state a value may be: their result itself, or the `state` of their outcome."""
+    if isinstance(value, Attribute) and value.name == "state":
+        calls = [each for each in resolver.options(value.base) if isinstance(each, Call)]
+        return [call for call in calls if call.method in ("invoke_for_outcome", "resume")]
+    return [value] if isinstance(value, Call) and value.method == "invoke" else []
 
 
 def _rivals(adapter: Adapter, own: Builder, call: Call, given: Located) -> Iterator[Builder]:
