@@ -10,7 +10,12 @@ from statepin.analysis.frameworks.openarmature import BUILDING, STARTING
 from statepin.analysis.frameworks.openarmature.checkpointers import CAPABILITY, read_checkpointers
 from statepin.analysis.frameworks.openarmature.description import FRAMEWORK
 from statepin.analysis.frameworks.openarmature.fields import StateRules
-from statepin.analysis.frameworks.openarmature.inputs import input_of, payload_of, read_invocation, read_payload
+from statepin.analysis.frameworks.openarmature.inputs import (
+    input_of,
+    payload_of,
+    read_invocation,
+    read_payload,
+)
 from statepin.analysis.frameworks.openarmature.migrations import registered
 from statepin.analysis.frameworks.openarmature.structure import GraphBuilderReader
 from statepin.analysis.resolve.annotations import unquoted

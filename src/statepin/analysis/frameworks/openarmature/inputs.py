@@ -28,7 +28,9 @@ def read_payload(adapter: Adapter, graph: Graph, given: Located) -> Invocation:
     """A payload names fields, and its own class doesn't matter. Any of them may be a subgraph's."""
     found = invocation(adapter, given)
     is_mapping_for_this_graph = graph.all_nodes_known and not graph.nesting_nodes and not found.instances
-    return Invocation(found.location, keys=found.keys if is_mapping_for_this_graph else (), filled=found.filled)
+    return Invocation(
+        found.location, keys=found.keys if is_mapping_for_this_graph else (), filled=found.filled
+    )
 
 
 def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Located) -> Invocation:
