@@ -48,3 +48,25 @@ def test_forty_optional_steps(start, reworking):
     steps = "\n".join(f"    if flag{n}: x = {reworking}" for n in range(40))
     model = build_model(MemoryTree({"app.py": PROGRAM.format(steps=steps, start=start)}))
     assert any("typo" in finding.message for finding in check_model(model, {"unknown-key"}))
+
+
+def unknown_keys(body):
+    program = (
+        PROGRAM.partition("def rework")[0] + f"def step(state):\n{body}\nStateGraph(Log).add_node(step)\n"
+    )
+    findings = check_model(build_model(MemoryTree({"app.py": program})), {"unknown-key"})
+    return {finding.message.split("`")[1] for finding in findings}
+
+
+@pytest.mark.parametrize("spread", ["{{**out, '{}': 0}}", "out | {{'{}': 0}}", "dict(out, {}=0)"])
+def test_every_key_of_a_long_run_of_conditional_spreads_is_seen(spread):
+    keys = [f"typo{n}" for n in range(100)]
+    steps = "".join(f"    if state['text']: out = {spread.format(key)}\n" for key in keys)
+    assert unknown_keys(f"    out = {{}}\n{steps}    return out") == set(keys)
+
+
+def test_every_one_of_many_returns_is_seen():
+    keys = [f"typo{n}" for n in range(100)]
+    assert unknown_keys("".join(f"    if state['text']: return {{'{key}': 0}}\n" for key in keys)) == set(
+        keys
+    )

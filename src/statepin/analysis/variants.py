@@ -30,6 +30,7 @@ class VariantReader:
             generation = self._generations.setdefault(builder, 0)
             if generation <= _MOST_GENERATIONS and self._is_read_whole(builder):
                 known = len(builders)
+                builder.catch_up()
                 for count in {each.step_count for each in builder.compiled} or {len(builder.steps)}:
                     self._resolver.begin_task()
                     builder.adapter.structure(builder, count)

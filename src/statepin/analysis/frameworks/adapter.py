@@ -46,6 +46,8 @@ class Adapter(ABC):
     framework: ClassVar[Framework]
     building: ClassVar[tuple[str, ...]]
     """The builder's methods that return the builder."""
+    wiring: ClassVar[tuple[str, ...]]
+    """Those of them that only add nodes and edges."""
     configuring: ClassVar[tuple[str, ...]] = ()
     """The compiled graph's methods that return the graph, or a copy."""
     manifest: ClassVar[str] = ""

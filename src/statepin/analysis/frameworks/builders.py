@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Set
 from typing import TYPE_CHECKING
 
 from statepin.analysis.resolve.scope import Context
@@ -38,13 +38,20 @@ class Builder(Native):
         self.escaped = False
         self.owner: Class | None = None
         """The class that stands for it, if it is only a part of some graph."""
+        self._deferred: list[tuple[int, int, Callable[[], object]]] = []
+        """Steps that are still to be run, each after how many steps and compilations came before it."""
         self._doubts: dict[Span, Branches] = {}
         adapter.discoveries.builders.append(self)
         adapter.discoveries.changes += 1
 
     def fingerprint(self) -> Hashable:
         state = self.adapter.resolver.only(self.state.value) if self.state else None
-        return self.site, state.site if isinstance(state, Class) else state, len(self.steps)
+        return (
+            self.site,
+            state.site if isinstance(state, Class) else state,
+            len(self.steps),
+            len(self._deferred),
+        )
 
     def invoke(self, method: str, call: Call) -> Value | None:
         self.adapter.discoveries.changes += 1
@@ -55,6 +62,24 @@ class Builder(Native):
         call.context = call.context._replace(when=call.context.when | self._doubt(call))
         self.steps.append((method, call))
         return self
+
+    def defer(self, methods: Set[str], context: Context, run: Callable[[], object]) -> bool:
+        entry = self.declaration.context.callers[:1] if self.declaration else None
+        if entry != context.callers[:1] or not methods <= set(self.adapter.wiring):
+            return False
+        self._deferred.append((len(self.steps), len(self.compiled), run))
+        return True
+
+    def catch_up(self) -> None:
+        """Runs the deferred steps, and puts them in their places."""
+        while self._deferred:
+            position, compilations, run = self._deferred.pop()
+            later, self.steps = self.steps[position:], self.steps[:position]
+            self.adapter.resolver.begin_task()
+            run()
+            for compiled in self.compiled[compilations:]:
+                compiled.step_count += len(self.steps) - position
+            self.steps += later
 
     def _doubt(self, step: Call) -> Branches:
         """A function that adds to a builder from outside it, and wasn't seen being called, may never be."""

@@ -125,10 +125,10 @@ def node_names(resolver: Resolver, value: Value | None) -> list[str | None]:
 def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
     """Yields the graphs that a value may be."""
     for option in resolver.options(value) if value else ():
-        if isinstance(option, Compiled) and (
-            graph := option.builder.adapter.structure(option.builder, option.step_count)
-        ):
-            yield graph
+        if isinstance(option, Compiled):
+            option.builder.catch_up()
+            if graph := option.builder.adapter.structure(option.builder, option.step_count):
+                yield graph
 
 
 def invocation(adapter: Adapter, given: Located) -> Invocation:

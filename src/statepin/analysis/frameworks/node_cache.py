@@ -54,7 +54,10 @@ class NodeCache:
         self._resolver.begin_task()
         state_class = adapter.schemas.definition(call.view) if call.by_attribute else None
         fingerprint = Fingerprint(self._resolver, [call.action.value, state_class])
-        moment = call.moment and (call.moment.module.file, call.moment.clock)
+        moment = call.moment and (call.moment.module.file.path, call.moment.clock)
+        if moment and moment[0] not in fingerprint.paths:
+            # Only the functions of a module see its globals as they were at some moment.
+            moment = None
         key = (fingerprint.key, call.action.site, moment, call.view.kind, graph.framework.name, label)
         if stored := _matching(self._own, key, graph):
             discoveries.changes += 1

@@ -4,14 +4,19 @@ from collections.abc import Iterable
 
 from statepin.analysis.dataflow.symbolic import FieldValue
 from statepin.analysis.resolve import containers
+from statepin.analysis.resolve.functions import evaluator_for
+from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
     Call,
     Collection,
     Const,
+    Function,
     Hinted,
     Instance,
+    Located,
     Mapping,
     Operation,
+    Partial,
     Value,
 )
 from statepin.analysis.schemas.classes import SchemaReader
@@ -31,8 +36,17 @@ def type_of(schemas: SchemaReader, graph: Graph, value: Value, depth: int = _DEE
     found = [_type_of_one(schemas, graph, each, depth - 1) for each in options]
     if found and all(found):
         return union([each for each in found if each])
-    declared = schemas.types.read(value.annotation) if isinstance(value, Hinted) else ANY
+    annotation = _annotation_of(schemas.resolver, value)
+    declared = schemas.types.read(annotation) if annotation else ANY
     return None if declared.kind in (TypeKind.ANY, TypeKind.UNKNOWN) else declared
+
+
+def _annotation_of(resolver: Resolver, value: Value) -> Located | None:
+    callee = resolver.only(value.callee) if isinstance(value, Call) else None
+    function = callee.callee if isinstance(callee, Partial) else callee
+    if isinstance(function, Function) and function.definition.returns:
+        return evaluator_for(resolver, function).located(function.definition.returns)
+    return value.annotation if isinstance(value, Hinted) else None
 
 
 def _type_of_one(schemas: SchemaReader, graph: Graph, value: Value, depth: int) -> Type | None:

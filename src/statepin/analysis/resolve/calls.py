@@ -46,6 +46,8 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         call.context = call.context._replace(calls=[])
     is_watched = type(callee) is Partial and _is_graph_method(resolver, callee.callee)
     for each in given:
+        if type(each) is Attribute and each.name in resolver.tracked_names:
+            resolver.options(each)
         # Most arguments are neither objects nor worked out yet, and so can't lead to a graph.
         if (each.may_hold_native or each.result) and (
             followed_natives(each) or _is_graph_method(resolver, each)

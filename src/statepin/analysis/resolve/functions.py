@@ -75,7 +75,8 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
     resolver.constructing = was_constructing
     if resolver.exhausted or not frame.returns:
         frame.returns.append(Unknown(f"{definition.name} wasn't followed to a return"))
-    result = either(frame.returns)
+    # The bound is for values that multiply, and a function has only so many `return` statements.
+    result = either(frame.returns, most=len(frame.returns))
     if definition.returns and isinstance(result, Lazy | Unknown):
         return Hinted(result, evaluator_for(resolver, function).located(definition.returns))
     return result

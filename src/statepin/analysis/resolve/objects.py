@@ -69,6 +69,13 @@ def resolution_order(resolver: Resolver, cls: Class) -> list[Value]:
     if cls.order is None:
         cls.order = [cls, Unknown("it inherits from itself")]
         bases = bases_of(resolver, cls)
+        if (
+            len(bases) == 1
+            and isinstance(bases[0], Class)
+            and cls not in resolution_order(resolver, bases[0])
+        ):
+            cls.order = [cls, *resolution_order(resolver, bases[0])]
+            return cls.order
         lines = [
             list(resolution_order(resolver, base)) if isinstance(base, Class) else [base] for base in bases
         ]

@@ -34,6 +34,7 @@ from statepin.analysis.resolve.values import (
     Subscript,
     Unknown,
     Value,
+    alternatives,
     distinct,
     is_variable,
 )
@@ -138,7 +139,9 @@ class Resolver:
         elif isinstance(value, Either):
             if not self.spend(len(value.result)):
                 return _TOO_FAR
-            found = distinct([each for option in value.result for each in self.options(option)])
+            found = distinct(
+                [each for option in value.result for each in self.options(option)], len(value.result)
+            )
         else:
             found = (value,)
         if value.pending:
@@ -152,9 +155,13 @@ class Resolver:
 
     def constants(self, value: Value | None) -> list[object] | None:
         """Returns each constant that a value may be, or None if it may be anything else."""
-        found = self.options(value) if value else ()
-        known = [option.value for option in found if isinstance(option, Const)]
-        return list(dict.fromkeys(known)) if found and len(known) == len(found) else None
+        known: dict[object, None] = {}
+        for each in alternatives(value) if isinstance(value, Either) else [value]:
+            for option in self.options(each) if each else [None]:
+                if not isinstance(option, Const):
+                    return None
+                known[option.value] = None
+        return list(known) or None
 
     def string(self, value: Value | None) -> str | None:
         """Returns the one string that a value is, if there is one."""
@@ -223,13 +230,16 @@ class Resolver:
             return _TOO_FAR
         itself = value.result = (value,)
         found: list[Value] = []
+        widest = 0
         self._depth += 1
         try:
             for result in STEPS[type(value)](self, value):
-                found += itself if result is value else self.options(result)
+                options = itself if result is value else self.options(result)
+                found += options
+                widest = max(widest, len(options))
         finally:
             self._depth -= 1
-        value.result = distinct(found) or itself
+        value.result = distinct(found, widest) or itself
         return value.result
 
 

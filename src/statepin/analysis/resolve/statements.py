@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, TypeGuard
 
 from statepin.analysis.resolve import assignment, containers, narrowing, operators, registries
@@ -43,6 +44,7 @@ _ArmEnd = tuple[dict[str, Value], Context]
 _ANYWHERE = Context()
 _ALWAYS = Const(True)
 _MOST_TESTS = 8
+_MOST_GUARDS = 48
 
 
 class Frame(Evaluator):
@@ -139,6 +141,18 @@ class Frame(Evaluator):
         else:
             self._assign_any(node)
 
+    def _method_calls(self, node: ir.MethodCalls) -> bool:
+        """Most files that import a graph only run it, and so never need the calls that wire it up."""
+        resolver, context = self.resolver, self.now
+        is_imported = self.scope.file.path != resolver.main and not context.specialised_at
+        may_wait = is_imported and context.calls is None and node.methods <= resolver.frameworks.graph_methods
+        if may_wait and isinstance(receiver := resolver.only(self.lookup(node.receiver)), Native):
+            later = Scope(self.scope.file, self.scope, self.scope.name)
+            later.names = dict(self.scope.names)
+            if receiver.defer(node.methods, context, partial(Frame(resolver, later, context).run, node.body)):
+                return True
+        return self._block(node.body)
+
     def _is_local(self, targets: tuple[ir.Expression, ...]) -> TypeGuard[tuple[ir.Name]]:
         is_name = len(targets) == 1 and type(targets[0]) is ir.Name
         return is_name and self.scope.parent is not None and self.scope.owner is None
@@ -230,6 +244,12 @@ class Frame(Evaluator):
             self._restore(joined)
         # If only one arm goes on, the rest of the block belongs to it.
         self.context = outcomes[0][1] if len(outcomes) == 1 else outer
+        tests = self.context.tests
+        if len(tests) > _MOST_GUARDS and not self.context.loops:
+            # After hundreds of early returns, each later read would look at every one of their tests.
+            nowhere = Span(self.scope.file, 0, 0)
+            earlier = Operation("other", [Located(each, nowhere) for each in tests[:-_MOST_TESTS]], nowhere)
+            self.context = self.context._replace(tests=(earlier, *tests[-_MOST_TESTS:]))
         return bool(outcomes)
 
     def _branch(self, node: ir.Branch) -> bool:
@@ -319,6 +339,7 @@ _EXECUTIONS: dict[type, Callable[[Frame, Any], bool | None]] = {
     ir.Leave: Frame._leave,
     ir.ClassDef: Frame._class,
     ir.Try: Frame._try,
+    ir.MethodCalls: Frame._method_calls,
     ir.Loop: Frame._loop,
     ir.Augment: Frame._augment,
     ir.Alias: Frame._alias,

@@ -6,7 +6,7 @@ term that still says how it was made.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Set
+from collections.abc import Callable, Hashable, Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -409,6 +409,10 @@ class Native(Value):
         """Returns something that is equal for objects which behave alike."""
         return self
 
+    def defer(self, methods: Set[str], context: Context, run: Callable[[], object]) -> bool:
+        """Offers it some calls of its methods to run later. It returns True if it takes them."""
+        return False
+
     def attribute(self, access: Attribute) -> Value | None:
         """Returns an attribute's value, if that is known."""
         return None
@@ -437,15 +441,16 @@ class Native(Value):
         """It is used in a way that can't be followed."""
 
 
-def distinct(options: list[Value]) -> tuple[Value, ...]:
-    """Returns the options without repeats. Past a bound, one unknown stands for the rest."""
+def distinct(options: list[Value], most: int = 0) -> tuple[Value, ...]:
+    """Returns the options without repeats. Past a bound, or `most`, one unknown stands for the rest."""
     if len(options) < 2:
         return tuple(options)
     found = tuple(dict.fromkeys(options))
-    return found if len(found) <= _MOST_OPTIONS else (*found[:_MOST_OPTIONS], _TOO_MANY)
+    most = max(most, _MOST_OPTIONS)
+    return found if len(found) <= most else (*found[:most], _TOO_MANY)
 
 
-def either(values: Iterable[Value]) -> Value:
+def either(values: Iterable[Value], most: int = 0) -> Value:
     """Returns a value that may be any of these."""
     options: list[Value] = []
     for value in values:
@@ -453,7 +458,7 @@ def either(values: Iterable[Value]) -> Value:
             options += value.result
         else:
             options.append(value)
-    found = distinct(options)
+    found = distinct(options, most)
     return found[0] if len(found) == 1 else Either(found)
 
 

@@ -38,6 +38,7 @@ class SchemaReader:
         self._rules = rules
         self.types = TypeReader(resolver, self.class_type)
         self._schemas: dict[Value, Schema | None] = {}
+        self._declared: dict[tuple[Class, SchemaKind, bool], list[Field]] = {}
         self._definitions: dict[str, Value] = {}
 
     def read(self, value: Value) -> Schema | None:
@@ -113,10 +114,7 @@ class SchemaReader:
             version=version_of(resolver, cls) if framework else None,
             extra=known[0].extra if known else "ignore",
         )
-        bases = [base for each in own[1:] if (base := self.read(each)) and (base.framework or not framework)]
-        ancestors = tuple(
-            Ancestor(each.key, each.name, each.location, each.version) for each in bases if each.location
-        )
+        ancestors = tuple(filter(None, (self._ancestor(each, framework) for each in own[1:])))
         fields = {} if kind is SchemaKind.ENUM else self._fields(cls, schema)
         owners = {
             name: each.site.key for each in reversed(own) for name in objects.body_of(resolver, each).names
@@ -154,44 +152,61 @@ class SchemaReader:
         names = [resolver.external_name(each) or resolver.called_name(each) for each in cls.decorators]
         return any(name.endswith("dataclasses.dataclass") for name in names)
 
+    def _ancestor(self, cls: Class, framework: str) -> Ancestor | None:
+        """Of a state class's ancestors, only state classes count, and their versions are needed."""
+        if not framework:
+            return Ancestor(cls.site.key, cls.name, cls.site.location, None)
+        base = self.read(cls)
+        return (
+            Ancestor(base.key, base.name, cls.site.location, base.version)
+            if base and base.framework
+            else None
+        )
+
     def _fields(self, cls: Class, schema: Schema) -> dict[str, Field]:
-        resolver = self.resolver
+        resolver, kind = self.resolver, schema.kind
         fields: dict[str, Field] = {}
-        if schema.kind is SchemaKind.TYPED_DICT:
-            # A TypedDict takes its bases' keys from left to right, not in method resolution order.
-            for base in filter(None, map(self.read, objects.bases_of(resolver, cls))):
-                _declare(fields, base.fields)
-        for each in (
-            [cls]
-            if schema.kind is SchemaKind.TYPED_DICT
-            else reversed(objects.resolution_order(resolver, cls))
-        ):
-            if isinstance(each, Class):
-                _declare(fields, self._own_fields(each, cls, schema))
-            elif foreign := self.read(each):
-                _declare(fields, foreign.fields)
+        if kind is SchemaKind.TYPED_DICT:
+            self._declare_keys(cls, fields, set())
+            return fields
+        own = objects.own_classes(resolver, cls)
+        is_validated = kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
+        by_name = is_validated and pydantic_settings.accepts_names(resolver, own)
+        generator = pydantic_settings.setting(resolver, own, "alias_generator")
+        for each in reversed(objects.resolution_order(resolver, cls)):
+            if not isinstance(each, Class):
+                _declare(fields, foreign.fields if (foreign := self.read(each)) else ())
+                continue
+            for field in self._own_fields(each, kind, by_name):
+                if generator and kind is SchemaKind.PYDANTIC and not field.other_names:
+                    aliases = pydantic_settings.generated_alias(resolver, generator, field.name)
+                    field = with_aliases(field, aliases, by_name)
+                _declare(fields, [field])
         if schema.framework and not (schema.version and schema.version.fault):
             fields.pop(VERSION, None)
         return fields
 
-    def _own_fields(self, cls: Class, leaf: Class, schema: Schema) -> list[Field]:
-        resolver = self.resolver
-        objects.body_of(resolver, cls)
-        total = resolver.constants(cls.bases.value(None, "total")) != [False]
-        own = objects.own_classes(resolver, leaf)
-        is_validated = schema.kind in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
-        by_name = is_validated and pydantic_settings.accepts_names(resolver, own)
-        fields = []
-        for name, declared in cls.declarations.items():
-            private = name.startswith("_") or name == "model_config"
-            if name != "__slots__" and not (private and schema.kind is SchemaKind.PYDANTIC):
-                field = self._field(name, declared, cls.name, schema.kind, total=total, by_name=by_name)
-                if field and schema.kind is SchemaKind.PYDANTIC and not field.other_names:
-                    field = with_aliases(
-                        field, pydantic_settings.generated_alias(resolver, own, name), by_name
-                    )
-                fields += [field] if field else []
-        return fields
+    def _declare_keys(self, cls: Class, fields: dict[str, Field], entered: set[Class]) -> None:
+        """A TypedDict takes its bases' keys from left to right, not in method resolution order."""
+        entered.add(cls)
+        for position, base in enumerate(objects.bases_of(self.resolver, cls)):
+            if position == 0 and isinstance(base, Class) and base not in entered:
+                self._declare_keys(base, fields, entered)
+            elif schema := self.read(base):
+                _declare(fields, schema.fields)
+        _declare(fields, self._own_fields(cls, SchemaKind.TYPED_DICT, False))
+
+    def _own_fields(self, cls: Class, kind: SchemaKind, by_name: bool) -> list[Field]:
+        if (cls, kind, by_name) not in self._declared:
+            objects.body_of(self.resolver, cls)
+            total = self.resolver.constants(cls.bases.value(None, "total")) != [False]
+            fields = []
+            for name, declared in cls.declarations.items():
+                private = name.startswith("_") or name == "model_config"
+                if name != "__slots__" and not (private and kind is SchemaKind.PYDANTIC):
+                    fields.append(self._field(name, declared, cls.name, kind, total=total, by_name=by_name))
+            self._declared[cls, kind, by_name] = list(filter(None, fields))
+        return self._declared[cls, kind, by_name]
 
     def _field(
         self,

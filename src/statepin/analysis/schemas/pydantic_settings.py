@@ -46,9 +46,8 @@ def accepts_names(resolver: Resolver, classes: list[Class]) -> bool:
     return any(each and resolver.constants(each) != [False] for each in settings)
 
 
-def generated_alias(resolver: Resolver, classes: list[Class], name: str) -> list[str]:
-    """Returns the alias that the model's generator gives a field, if that can be told."""
-    given = setting(resolver, classes, "alias_generator")
+def generated_alias(resolver: Resolver, given: Value, name: str) -> list[str]:
+    """Returns the alias that a model's generator gives a field, if that can be told."""
     if isinstance(function := resolver.only(given), Function):
         arguments = Arguments([Located(Const(name), function.site)])
         alias = resolver.string(Call(function, arguments, function.site, Context(), function.scope))

@@ -227,6 +227,14 @@ class Try(NamedTuple):
     final: tuple["Statement", ...]
 
 
+class MethodCalls(NamedTuple):
+    """Statements in a row that only call methods of one variable, with no call among the arguments."""
+
+    receiver: str
+    methods: frozenset[str]
+    body: tuple["Statement", ...]
+
+
 Expression: TypeAlias = (
     Name
     | Constant
@@ -253,6 +261,7 @@ Statement: TypeAlias = (
     | Branch
     | Loop
     | Try
+    | MethodCalls
 )
 """An expression statement is an `Assign` with no targets."""
 

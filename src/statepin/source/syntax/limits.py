@@ -3,6 +3,7 @@
 libcst's parser is native code, so a full stack would kill the process instead of raising an error.
 """
 
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -25,6 +26,8 @@ _RECURSION_LIMIT = 40_000
 _LINK_SIGNS = "-+*/%@&|^~<>.([{'\""
 _LINK_WORDS = ("if", "or", "and", "not", "await", "lambda", "for")
 _OTHER_BYTES = bytes(set(range(256)) - set(_LINK_SIGNS.encode()))
+# No chain runs across a line that can only start a statement.
+_STATEMENT = re.compile(r"\n[ \t]*+(?:def|class|return|try|with|while|raise|assert)\b")
 _COMMAS_UNTIL = {"lambda": ":", "for": "in"}
 
 Result = TypeVar("Result")
@@ -33,9 +36,14 @@ Result = TypeVar("Result")
 def check_limits(text: str) -> None:
     """Raises SourceError if code is too long or too deeply nested for libcst to parse it safely."""
     # Counting what may be links, in strings and comments too, clears ordinary code without tokenizing it.
-    links = len(text.encode("utf-8", "replace").translate(None, _OTHER_BYTES))
-    if len(text) > MAX_TOKENS or links + sum(map(text.count, _LINK_WORDS)) > MAX_CHAIN_LENGTH:
+    pieces = _STATEMENT.split(text) if _may_be_too_long(text) else []
+    if len(text) > MAX_TOKENS or text.count("elif") > MAX_CHAIN_LENGTH or any(map(_may_be_too_long, pieces)):
         _check_tokens(text)
+
+
+def _may_be_too_long(text: str) -> bool:
+    links = len(text.encode("utf-8", "replace").translate(None, _OTHER_BYTES))
+    return links + sum(map(text.count, _LINK_WORDS)) > MAX_CHAIN_LENGTH
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Lowers libcst's statements to the IR."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import libcst as cst
@@ -28,7 +29,7 @@ class StatementLowering(ExpressionLowering):
         for node in nodes:
             for each in node.body if type(node) is cst.SimpleStatementLine else (node,):
                 found += _LOWERINGS.get(type(each).__name__, StatementLowering._evaluated)(self, each)
-        return tuple(found)
+        return tuple(_grouped(found))
 
     def _suite(self, owner: Any) -> tuple[ir.Statement, ...]:
         return () if owner is None else self.block(owner.body.body)
@@ -249,6 +250,33 @@ class StatementLowering(ExpressionLowering):
         yield ir.ClassDef(
             start, self.cursor.at, name, name_start, arguments, decorators, body, type_parameters
         )
+
+
+def _grouped(statements: list[ir.Statement]) -> Statements:
+    """Gathers the statements that wire up a builder, so that the resolver can pass over them in one step."""
+    for receiver, group in groupby(statements, _receiver):
+        body = tuple(group)
+        if receiver and len(body) > 1:
+            methods = [
+                ir.last_word(each.value) for each in body if isinstance(each, ir.Assign) and each.value
+            ]
+            yield ir.MethodCalls(receiver, frozenset(methods), body)
+        else:
+            yield from body
+
+
+def _receiver(statement: ir.Statement) -> str:
+    match statement:
+        case ir.Assign(
+            targets=(),
+            value=ir.Chain(base=ir.Name(name=name), steps=(ir.AttributeStep(), ir.CallStep() as call)),
+        ):
+            return (
+                ""
+                if any(isinstance(each, ir.CallStep | ir.Walrus) for each in ir.walk(call.arguments))
+                else name
+            )
+    return ""
 
 
 def _captures(subject: ir.Expression, pattern: cst.MatchPattern, at: int) -> Statements:

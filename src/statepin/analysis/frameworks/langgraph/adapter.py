@@ -44,7 +44,7 @@ from statepin.source.syntax.source_file import SourceFile, Span
 
 class LangGraphAdapter(Adapter):
     framework = FRAMEWORK
-    building = BUILDING
+    building = wiring = BUILDING
     configuring = ("with_config", "with_retry", "with_types", "copy")
     manifest = MANIFESTS[0]
 

@@ -6,7 +6,7 @@ from statepin.analysis.dataflow.provenance import mentions
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state, why_unknown
-from statepin.analysis.frameworks.openarmature import BUILDING, STARTING
+from statepin.analysis.frameworks.openarmature import BUILDING, STARTING, WIRING
 from statepin.analysis.frameworks.openarmature.checkpointers import CAPABILITY, read_checkpointers
 from statepin.analysis.frameworks.openarmature.description import FRAMEWORK
 from statepin.analysis.frameworks.openarmature.fields import StateRules
@@ -39,6 +39,7 @@ _MIGRATING = "with_state_migration"
 class OpenArmatureAdapter(Adapter):
     framework = FRAMEWORK
     building = BUILDING
+    wiring = WIRING
 
     def field_rules(self) -> FieldRules:
         return StateRules(self.resolver, self.framework.chat)
