@@ -45,6 +45,8 @@ class NodeCache:
         self._resolver = adapter.resolver
         self._shared = shared
         self._own: SharedResults = {}
+        self._fingerprints: dict[Hashable, Fingerprint] = {}
+        self._adopted: set[int] = set()
 
     def run(
         self, graph: Graph, call: NodeCall, label: Hashable, read: Callable[[SymbolicRun], NodeResult]
@@ -53,7 +55,10 @@ class NodeCache:
         adapter, discoveries = self._adapter, self._adapter.discoveries
         self._resolver.begin_task()
         state_class = adapter.schemas.definition(call.view) if call.by_attribute else None
-        fingerprint = Fingerprint(self._resolver, [call.action.value, state_class])
+        values = (call.action.value, state_class)
+        if values not in self._fingerprints:
+            self._fingerprints[values] = Fingerprint(self._resolver, values)
+        fingerprint = self._fingerprints[values]
         moment = call.moment and (call.moment.module.file.path, call.moment.clock)
         if moment and moment[0] not in fingerprint.paths:
             # Only the functions of a module see its globals as they were at some moment.
@@ -63,7 +68,9 @@ class NodeCache:
             discoveries.changes += 1
             return stored.result
         if stored := _matching(self._shared, key, graph):
-            self._depend_on(stored, call.action.site.file.path)
+            if id(stored) not in self._adopted:
+                self._adopted.add(id(stored))
+                self._depend_on(stored, call.action.site.file.path)
             return stored.result
         changes = discoveries.changes
         run = SymbolicRun(adapter.schemas, call)

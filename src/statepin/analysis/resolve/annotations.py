@@ -1,4 +1,4 @@
-"""The forms that annotations are built of."""
+"""Takes annotations apart: quotes, unions, aliases and type arguments."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ _DEEPEST = 12
 
 
 def typing_name(resolver: Resolver, value: Value) -> str:
-    """`Optional` for `typing.Optional`, however it was imported. Nothing for anything else."""
+    """Returns `Optional` for `typing.Optional`, however it was imported, and nothing for other modules."""
     module, _, name = resolver.external_name(value).rpartition(".")
     return name if module in ("typing", "typing_extensions") else ""
 
 
 def unquoted(resolver: Resolver, value: Value) -> Value:
-    """What an annotation is, with any quotes taken off."""
+    """Returns what an annotation is, with any quotes taken off."""
     options = resolver.options(value)
     found = options[0]
     if (
@@ -51,6 +51,7 @@ def unquoted(resolver: Resolver, value: Value) -> Value:
 
 
 def type_arguments(annotation: Subscript) -> list[Located]:
+    """Returns what stands between an annotation's brackets."""
     key = annotation.key.value
     if isinstance(key, Collection) and key.kind == "tuple":
         return [Located(item.value, item.site) for item in key.items]
@@ -58,6 +59,7 @@ def type_arguments(annotation: Subscript) -> list[Located]:
 
 
 def union_arms(resolver: Resolver, annotation: Value) -> list[Located] | None:
+    """Returns the members of a union, however it is spelled, or None for any other annotation."""
     if isinstance(annotation, Operation) and annotation.operator == "|":
         return annotation.operands
     if isinstance(annotation, Subscript):
@@ -70,7 +72,7 @@ def union_arms(resolver: Resolver, annotation: Value) -> list[Located] | None:
 
 
 def annotation_members(resolver: Resolver, value: Value, depth: int = _DEEPEST) -> Iterator[Value]:
-    """The types that an annotation allows, without the unions, aliases and qualifiers around them."""
+    """Yields the types that an annotation allows, without the unions, aliases and qualifiers around them."""
     annotation = unquoted(resolver, value)
     inner = union_arms(resolver, annotation)
     if isinstance(annotation, TypeAlias):

@@ -1,4 +1,4 @@
-"""Setting and deleting items and attributes."""
+"""Sets and deletes items and attributes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 def store(
     resolver: Resolver, base: Value, entry: Entry, context: Context, scope: Scope, *, is_item: bool
 ) -> None:
-    """An entry with no value deletes."""
+    """Applies an assignment to each thing that its base may be. An entry with no value deletes."""
     name = resolver.key(entry.key) if not is_item else None
     is_graph = entry.value is not None and bool(followed_natives(entry.value, 0))
     matters = is_graph or f"{name}=" in resolver.frameworks.graph_methods

@@ -1,4 +1,4 @@
-"""Strings and numbers that are worked out from other constants, as versions and node names often are."""
+"""Computes strings and numbers from other constants, as versions and node names often are."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ _WIDE_FORMAT = re.compile(r"\d{3}|\*|:[^}]*\{")
 
 
 def of_operation(resolver: Resolver, operation: Operation) -> Value | None:
+    """Returns the result of an operator or an f-string, if all its parts are constants."""
     if operation.operator != "format" and operation.operator not in _ARITHMETIC:
         return None
     parts = _single(resolver, operation.operands)
@@ -49,6 +50,7 @@ def of_operation(resolver: Resolver, operation: Operation) -> Value | None:
 
 
 def of_method(resolver: Resolver, text: str, call: Call) -> Value | None:
+    """Returns the result of a string's method, if all its arguments are constants."""
     if call.method not in _STRING_METHODS or call.arguments.unpacked:
         return None
     keywords = call.arguments.keywords

@@ -1,4 +1,4 @@
-"""Methods that the project's own classes don't define: pydantic's, a string's, a builder's base's."""
+"""Models the methods that the project's classes don't define: pydantic's, a string's, a builder's."""
 
 from __future__ import annotations
 
@@ -40,6 +40,7 @@ _ENTERING = {"enter_context", "enter_async_context"}
 
 
 def result_of(resolver: Resolver, base: Value, call: Call) -> Value | None:
+    """Returns what such a method gives, if that is known."""
     if isinstance(base, Class) and call.method in _MODEL_MAKERS:
         return Instance(base)
     if isinstance(base, Instance) and call.method in _MODEL_COPIES:

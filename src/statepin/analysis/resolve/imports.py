@@ -1,4 +1,4 @@
-"""Which file an import means, in a repository that may hold many projects and scripts."""
+"""Finds the file that an import means, in a repository that may hold many projects and scripts."""
 
 import sys
 from collections import defaultdict
@@ -30,21 +30,23 @@ class ImportRoots:
                 self._distant[name].append(parent)
 
     def find(self, importer: str, module: str) -> str | None:
-        """None for a module from outside the project."""
+        """Returns the module that an import names, or None if that is outside the project."""
         key = (importer.rpartition("/")[0], module)
         if key not in self._found:
             self._found[key] = self._search(*key)
         return self._found[key]
 
     def has_file(self, path: str) -> bool:
+        """Whether the project has a file."""
         return path in self._files
 
     def child(self, package: str, name: str) -> str | None:
+        """Returns a package's submodule, if it has one of that name."""
         folder = folder_of(package)
         return None if folder is None else self._at(join(folder, name))
 
     def module_name(self, path: str) -> str:
-        """The dotted name that a file is most likely imported by."""
+        """Returns the dotted name that a file is most likely imported by."""
         if path not in self._names:
             self._names[path] = self._name(path)
         return self._names[path]
@@ -107,13 +109,14 @@ class ImportRoots:
 
 
 def folder_of(module: str) -> str | None:
-    """The folder that holds a package's modules, or None if it is no package."""
+    """Returns the folder that holds a package's modules, or None if it is no package."""
     if module.rpartition("/")[2] == "__init__.py":
         return dirname(module)
     return None if module.endswith((".py", ".ipynb")) else module
 
 
 def tidy(path: str) -> str:
+    """Returns a relative path in its normal form, which is empty for the root."""
     path = normpath(path)
     return "" if path == "." else path
 

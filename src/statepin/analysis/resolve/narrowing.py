@@ -1,4 +1,4 @@
-"""What a test of an object's class says about it in each arm of an `if` or a conditional expression."""
+"""Narrows a value by a test of its class, in each arm of an `if` or a conditional expression."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ from statepin.analysis.resolve.values import (
 
 
 class ClassTest(NamedTuple):
+    """A test of whether a value is an instance of some classes."""
+
     subject: Value
     classes: Value
     exact: bool

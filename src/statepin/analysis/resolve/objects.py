@@ -1,4 +1,4 @@
-"""Classes: their bodies, ancestors and members, and the instances that annotations stand for."""
+"""Models classes: their bodies, ancestors and members, and the instances that annotations stand for."""
 
 from __future__ import annotations
 
@@ -40,6 +40,7 @@ _TYPED_DICT = ("typing.TypedDict", "typing_extensions.TypedDict")
 
 
 def body_of(resolver: Resolver, cls: Class) -> Scope:
+    """Returns the scope of a class's body, and runs it the first time."""
     if cls.body is None:
         cls.body = Scope(cls.scope.file, cls.scope, cls.scope.qualify(cls.name))
         cls.body.owner = cls
@@ -49,7 +50,7 @@ def body_of(resolver: Resolver, cls: Class) -> Scope:
 
 
 def bases_of(resolver: Resolver, cls: Class) -> list[Value]:
-    """Each is a class of the project, an external name, or a term that couldn't be followed."""
+    """Returns a class's bases. Each is a class of the project, an external name, or an unknown."""
     bases = []
     for given in cls.bases.positional:
         options = resolver.options(given.value)
@@ -65,7 +66,7 @@ def bases_of(resolver: Resolver, cls: Class) -> list[Value]:
 
 
 def resolution_order(resolver: Resolver, cls: Class) -> list[Value]:
-    """The class and its ancestors, by Python's C3 rule. A class from outside counts as having no bases."""
+    """Returns the class and its ancestors, by Python's C3 rule. One from outside has no bases."""
     if cls.order is None:
         cls.order = [cls, Unknown("it inherits from itself")]
         bases = bases_of(resolver, cls)
@@ -98,10 +99,12 @@ def _identity(ancestor: Value) -> object:
 
 
 def own_classes(resolver: Resolver, cls: Class) -> list[Class]:
+    """Returns the class and its ancestors in the project, nearest first."""
     return [each for each in resolution_order(resolver, cls) if isinstance(each, Class)]
 
 
 def is_typed_dict(resolver: Resolver, cls: Class) -> bool:
+    """Whether a class is a TypedDict."""
     for each in resolution_order(resolver, cls):
         name = each.name if isinstance(each, External) else resolver.called_name(each)
         if name in _TYPED_DICT or resolver.frameworks.is_typed_dict(name):
@@ -110,12 +113,13 @@ def is_typed_dict(resolver: Resolver, cls: Class) -> bool:
 
 
 def abstract_instance(cls: Class) -> Instance:
-    """The one instance that stands for all those that weren't seen being made."""
+    """Returns the one instance that stands for all those that weren't seen being made."""
     cls.abstract_instance = cls.abstract_instance or Instance(cls)
     return cls.abstract_instance
 
 
 def instances_of(resolver: Resolver, annotation: Located) -> Iterator[Value]:
+    """Yields what a value with an annotation may be."""
     for member in annotation_members(resolver, annotation.value):
         origin = resolver.options(member.base)[0] if isinstance(member, Subscript) else member
         if isinstance(origin, Class) and not is_typed_dict(resolver, origin):
@@ -139,13 +143,14 @@ def instances_of(resolver: Resolver, annotation: Located) -> Iterator[Value]:
 
 
 def made_by(resolver: Resolver, annotation: Located) -> Iterator[Value]:
-    """What calling something annotated `type[C]` gives."""
+    """Yields what calling something annotated `type[C]` gives."""
     for member in annotation_members(resolver, annotation.value):
         if isinstance(member, Subscript) and _last_name(resolver, member.base) == "type":
             yield from instances_of(resolver, member.key)
 
 
 def narrowed_options(resolver: Resolver, value: Narrowed) -> Iterator[Value]:
+    """Yields what a value may be, less the instances that a test has ruled out."""
     given = resolver.options(value.classes)
     listed = [item.value for each in given if isinstance(each, Collection) for item in each.items]
     classes = [each for each in resolver.options(either([*given, *listed])) if isinstance(each, Class)]
@@ -165,6 +170,7 @@ def _last_name(resolver: Resolver, value: Value) -> str:
 
 
 def class_attribute(resolver: Resolver, cls: Class, name: str, after: Class | None = None) -> Value | None:
+    """Looks a name up in a class and its ancestors, or only in those `after` one of them."""
     classes = own_classes(resolver, cls)
     for each in classes[classes.index(after) + 1 :] if after in classes else classes:
         if name in (names := body_of(resolver, each).names):
@@ -173,7 +179,7 @@ def class_attribute(resolver: Resolver, cls: Class, name: str, after: Class | No
 
 
 def methods_of(resolver: Resolver, cls: Class) -> dict[str, Definition]:
-    """Inherited ones too."""
+    """Returns a class's methods, inherited ones too."""
     if cls.methods is None:
         members: dict[str, Value] = {}
         for each in reversed(own_classes(resolver, cls)):

@@ -96,6 +96,9 @@ def _truth(resolver: Resolver, value: Value) -> bool | None:
         return False if type(tested) is Const and tested.value is None else None
     if type(value) is Attribute:
         return (value.name == "TYPE_CHECKING" and isinstance(value.base, Imported)) or None
+    if type(value) is Collection:
+        # A list may yet be filled by a call that was deferred.
+        return False if value.kind == "tuple" and not value.items else None
     return type(value) in _ALWAYS_TRUE or None
 
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
-    Additions,
     Collection,
     Entry,
     Imported,
     Item,
     Mapping,
+    PossibleAdditions,
     Unknown,
     Value,
 )
@@ -28,10 +28,10 @@ def watch(resolver: Resolver, module: Scope, name: str, value: Value) -> None:
         return
     resolver.sought.add(name)
     if name in resolver.fillers or module.file.may_fill(name):
-        value.pending = [*(value.pending or ()), Additions(value, module, name)]
+        value.pending = [*(value.pending or ()), PossibleAdditions(value, module, name)]
 
 
-def apply(resolver: Resolver, additions: Additions) -> Iterator[Value]:
+def apply(resolver: Resolver, additions: PossibleAdditions) -> Iterator[Value]:
     """Gives the container an unknown remainder, if any code that wasn't run adds to it."""
     container, file, name = additions.container, additions.scope.file, additions.name
     if file.functions_fill(name):
@@ -49,7 +49,7 @@ def apply(resolver: Resolver, additions: Additions) -> Iterator[Value]:
     yield rest
 
 
-def _fills(resolver: Resolver, path: str, additions: Additions) -> bool:
+def _fills(resolver: Resolver, path: str, additions: PossibleAdditions) -> bool:
     """Whether a file's top level imports this very container, and adds to it."""
     resolver.imports[additions.scope.file.path].add(path)
     file = resolver.file(path)

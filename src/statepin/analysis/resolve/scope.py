@@ -64,7 +64,7 @@ class Scope:
 
 
 class Moment(NamedTuple):
-    """A point in a module's run. Work that is put off sees the globals as they were then."""
+    """A point in a module's run. Deferred work sees the globals as they were then."""
 
     module: Scope
     clock: int

@@ -16,7 +16,6 @@ from statepin.analysis.resolve import (
     registries,
 )
 from statepin.analysis.resolve.values import (
-    Additions,
     Attribute,
     Call,
     Const,
@@ -30,6 +29,7 @@ from statepin.analysis.resolve.values import (
     Narrowed,
     Operation,
     Parameter,
+    PossibleAdditions,
     Subscript,
     Unknown,
     Value,
@@ -75,7 +75,7 @@ STEPS: dict[type, Callable[[Resolver, Any], Iterable[Value]]] = {
     Operation: lambda resolver, value: [operators.result_of(resolver, value)],
     Element: containers.elements_of,
     Narrowed: objects.narrowed_options,
-    Additions: registries.apply,
+    PossibleAdditions: registries.apply,
     Hinted: _value_or_hint,
     Parameter: _default_and_hint,
 }

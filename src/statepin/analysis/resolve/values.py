@@ -297,7 +297,7 @@ class Global(Lazy):
 
 
 @dataclass(eq=False, repr=False)
-class Additions(Lazy):
+class PossibleAdditions(Lazy):
     """What functions and other modules may add to a global list or dict."""
 
     container: Collection | Mapping

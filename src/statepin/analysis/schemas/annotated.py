@@ -1,4 +1,4 @@
-"""What an annotation says beside its type: qualifiers and `Annotated` metadata."""
+"""Reads what an annotation says beside its type: qualifiers and `Annotated` metadata."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -36,6 +36,8 @@ class Buried(NamedTuple):
 
 @dataclass
 class Markings:
+    """The qualifiers and metadata of one annotation."""
+
     qualifiers: list[str] = field(default_factory=list)
     metadata: list[Located] = field(default_factory=list)
     buried: list[Buried] = field(default_factory=list)
@@ -45,6 +47,7 @@ class Markings:
 
 
 def markings_of(resolver: Resolver, annotation: Located) -> Markings:
+    """Returns an annotation's qualifiers and metadata, at any depth."""
     markings = Markings()
     _gather(resolver, annotation, markings, None, _DEEPEST)
     return markings

@@ -1,7 +1,7 @@
 """The intermediate representation (IR): a small form of Python that keeps what the analysis needs.
 
-`start` and `end` are offsets in the text. Long chains of calls, operators and `elif`s are flat here, so that
-nothing recurses along them.
+The nodes follow those of Python's `ast` module. `start` and `end` are offsets in the text.
+Long chains of calls, operators and `elif`s are flat here, so that nothing recurses along them.
 """
 
 from collections.abc import Iterator
@@ -43,6 +43,8 @@ class IndexStep(NamedTuple):
 
 
 class Chain(NamedTuple):
+    """An expression followed by attributes, calls and subscripts: `a.b(c)[d]`."""
+
     start: int
     end: int
     base: "Expression"
@@ -50,6 +52,8 @@ class Chain(NamedTuple):
 
 
 class Display(NamedTuple):
+    """A list, a tuple or a set that is written out."""
+
     start: int
     end: int
     kind: str
@@ -82,6 +86,8 @@ class Conditional(NamedTuple):
 
 
 class Clause(NamedTuple):
+    """One `for` of a comprehension, with its `if`s."""
+
     target: "Expression"
     iterable: "Expression"
     tests: tuple["Expression", ...]
@@ -179,6 +185,8 @@ class Alias(NamedTuple):
 
 
 class Leave(NamedTuple):
+    """A statement that leaves its block."""
+
     kind: str
     """`return`, `raise`, `break` or `continue`."""
     value: "Expression | None" = None
@@ -195,6 +203,8 @@ class Declare(NamedTuple):
 
 
 class Branch(NamedTuple):
+    """An `if` statement with all its arms, or a `match` statement."""
+
     start: int
     arms: tuple[tuple["Expression | None", tuple["Statement", ...]], ...]
     """Each test with its body. The `else` has no test."""

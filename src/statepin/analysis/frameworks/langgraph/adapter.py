@@ -43,6 +43,8 @@ from statepin.source.syntax.source_file import SourceFile, Span
 
 
 class LangGraphAdapter(Adapter):
+    """Reads `StateGraph`, `create_agent` and `create_react_agent`."""
+
     framework = FRAMEWORK
     building = wiring = BUILDING
     configuring = ("with_config", "with_retry", "with_types", "copy")

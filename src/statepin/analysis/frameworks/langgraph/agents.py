@@ -160,7 +160,8 @@ def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware]
     for schema, when in schemas:
         for field in schema.fields:
             earlier, earlier_when = fields.get(field.name, (None, when))
-            fields[field.name] = (field if exclusive(when, earlier_when) else replacing(earlier, field), when)
+            is_apart = earlier is field or exclusive(when, earlier_when)
+            fields[field.name] = (field if is_apart else replacing(earlier, field), when)
     unique = {schema.key: schema for schema, _ in reversed(schemas)}
     all_known = all(each.schema and each.schema.complete for each in middleware)
     graph = replace(

@@ -1,4 +1,4 @@
-"""A compiled graph that is known only from an annotation, such as a parameter with no caller."""
+"""Stands for a compiled graph that is known only from an annotation, as of a parameter with no caller."""
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled

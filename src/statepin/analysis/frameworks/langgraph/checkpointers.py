@@ -1,4 +1,4 @@
-"""What is given as a graph's checkpointer, and which serializer it uses."""
+"""Works out what a graph is given as its checkpointer, and which serializer that uses."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ _STORE_SUFFIXES = ("Saver", "Checkpointer")
 
 
 def checkpointers_of(adapter: Adapter, given: Located, when: Branches) -> Iterator[Checkpointer]:
+    """Yields one checkpointer for each thing that an argument may be."""
     resolver = adapter.resolver
     adapter.awaits_caller(given.value)
     unknown = Checkpointer(brief(given.site), given.site.location, Serializer.MSGPACK, when=when)

@@ -1,4 +1,4 @@
-"""The edges that a router's result, or a command's `goto`, stands for."""
+"""Turns a router's result, or a command's `goto`, into edges."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from statepin.model.schema import Schema
 
 
 def path_map(resolver: Resolver, value: Value | None) -> dict[object, str]:
-    """The node for each result of a router. Empty if there is no map, or it can't be followed."""
+    """Returns the node for each result of a router. It is empty if there is no map that can be followed."""
     found = resolver.only(value)
     pairs: list[tuple[Value | None, Value | None]] = []
     if isinstance(found, Collection):
@@ -34,7 +34,7 @@ def path_map(resolver: Resolver, value: Value | None) -> dict[object, str]:
 
 
 def forwarded(resolver: Resolver, payload: Value | None, view: Schema) -> frozenset[str]:
-    """The keys of the state whose contents an input for a task or a subgraph hands on."""
+    """Returns the keys of the state whose contents an input for a task or a subgraph hands on."""
     if payload is None:
         return frozenset()
     given = read_update(resolver, payload)
@@ -47,12 +47,15 @@ def forwarded(resolver: Resolver, payload: Value | None, view: Schema) -> frozen
 
 @dataclass(frozen=True)
 class ChoiceReader:
+    """Reads the targets that one function picks."""
+
     resolver: Resolver
     view: Schema
     """The schema that the deciding function gets the state as."""
     paths: dict[object, str]
 
     def edges(self, choice: Value, template: Edge) -> Iterator[Edge]:
+        """Yields an edge, made from the template, for each target that a value may name."""
         for option in self.resolver.options(choice):
             if isinstance(option, Collection):
                 yield from self._batch(option, template._replace(batch=option.site.key))

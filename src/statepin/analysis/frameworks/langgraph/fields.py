@@ -1,4 +1,4 @@
-"""How LangGraph reads a schema: a channel anywhere in `Annotated`, or else a function in its last place."""
+"""Reads a field as LangGraph does: a channel anywhere in `Annotated`, or else a function in last place."""
 
 from statepin.analysis.resolve.values import (
     Call,
@@ -66,6 +66,8 @@ _PREBUILT = {
 
 
 class ChannelRules(FieldRules):
+    """LangGraph's own state classes, and the meaning of a field's metadata."""
+
     def foreign_schema(self, name: str) -> Schema | None:
         return _PREBUILT.get((name.partition(".")[0], name.rpartition(".")[2]))
 

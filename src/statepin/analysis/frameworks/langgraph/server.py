@@ -1,4 +1,4 @@
-"""`langgraph.json`, whose graphs the server runs with a checkpointer of its own."""
+"""Reads `langgraph.json`, whose graphs the server runs with a checkpointer of its own."""
 
 import json
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from statepin.source.syntax.source_file import SourceFile
 
 
 def mark_served(resolver: Resolver, manifest: SourceFile) -> None:
+    """Marks each graph that a manifest lists as saved by the server."""
     for target in _targets(manifest):
         where, _, name = target.rpartition(":")
         is_file = where.endswith(".py")

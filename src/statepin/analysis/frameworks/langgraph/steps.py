@@ -1,4 +1,4 @@
-"""What a node or a router asks for in its annotations, and where its results go."""
+"""Reads what a node or a router asks for in its annotations, and sorts its results by where they go."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -29,6 +29,8 @@ _STANDARD = ("builtins.", "typing", "collections.")
 
 
 class Signature(NamedTuple):
+    """What a function's annotations tell LangGraph."""
+
     view: Schema | None = None
     targets: tuple[str, ...] = ()
     """The nodes that its return annotation names."""
@@ -37,7 +39,7 @@ class Signature(NamedTuple):
 
 
 def signature_of(adapter: Adapter, action: Value, given: Located) -> Signature:
-    """LangGraph takes a node's or a router's first annotation as one more schema."""
+    """Reads a function's annotations. LangGraph takes the first as one more schema."""
     resolver = adapter.resolver
     if isinstance(action, Instance):
         action = resolver.options(resolver.attribute(action, "__call__", given.site))[0]
@@ -75,6 +77,7 @@ def _literals(resolver: Resolver, annotation: Value, depth: int = 3) -> Iterator
 
 
 def is_call_of(resolver: Resolver, value: Value, name: str) -> bool:
+    """Whether a value is the result of calling one of LangGraph's names."""
     called = resolver.called_name(value)
     return called.startswith("langgraph.") and called.endswith(f".{name}")
 
@@ -89,6 +92,7 @@ class Outcomes:
 
 
 def outcomes(resolver: Resolver, results: Iterable[Value]) -> Outcomes:
+    """Sorts a node's results into updates, updates of the parent graph, and targets."""
     found = Outcomes()
     for result in results:
         for each in members(resolver, result):

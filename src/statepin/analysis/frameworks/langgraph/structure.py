@@ -1,4 +1,4 @@
-"""A `StateGraph`'s calls as schemas, nodes and edges."""
+"""Turns the calls on a `StateGraph` into schemas, nodes and edges."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -40,6 +40,8 @@ class _Added(NamedTuple):
 
 
 class StateGraphReader:
+    """Reads one builder."""
+
     def __init__(self, adapter: Adapter, builder: Builder, graph: Graph) -> None:
         self._adapter = adapter
         self._resolver = adapter.resolver
@@ -53,6 +55,7 @@ class StateGraphReader:
         self._nodes_known = graph.all_nodes_known
 
     def read(self, steps: list[tuple[str, Call]]) -> Graph:
+        """Returns the graph that these calls build."""
         declaration = self._builder.declaration
         ends = [
             self._named_schema(

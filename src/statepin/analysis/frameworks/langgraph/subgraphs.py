@@ -1,4 +1,4 @@
-"""Graphs inside graphs: those that are a node, and those whose result a node's function returns."""
+"""Finds the graphs inside a graph: those that are a node, and those whose result a node returns."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,11 +13,13 @@ from statepin.model.schema import Schema, Storage
 
 
 def as_node(outer: Graph, view: Schema, inner: Graph) -> Subgraph:
+    """Describes a compiled graph that is added as a node."""
     given = [each.name for each in (inner.input or inner.state).fields if view.field(each.name)]
     return Subgraph(inner, _paired(filter(outer.field, _outputs(inner))), _paired(given))
 
 
 def invoked(resolver: Resolver, outer: Graph, view: Schema, updates: Iterable[Value]) -> Iterator[Subgraph]:
+    """Yields the graphs that a node invokes, if their results go into its updates."""
     taken: dict[Call, set[str]] = defaultdict(set)
     for update in [read_update(resolver, each) for each in updates]:
         for key, value, _ in update.entries:

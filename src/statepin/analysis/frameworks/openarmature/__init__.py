@@ -1,4 +1,4 @@
-"""OpenArmature."""
+"""The names by which OpenArmature's graphs are found."""
 
 PACKAGES = ("openarmature",)
 KEYWORDS = {"openarmature": ("GraphBuilder", "CompiledGraph", "State")}

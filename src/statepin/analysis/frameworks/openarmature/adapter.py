@@ -37,6 +37,8 @@ _MIGRATING = "with_state_migration"
 
 
 class OpenArmatureAdapter(Adapter):
+    """Reads `GraphBuilder` and the subclasses of `State`."""
+
     framework = FRAMEWORK
     building = BUILDING
     wiring = WIRING

@@ -1,4 +1,4 @@
-"""The checkpointers that a graph is given, and whether they can run migrations."""
+"""Works out which checkpointers a graph is given, and whether they can run migrations."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ _PROTOCOL = "Checkpointer"
 
 
 def read_checkpointers(adapter: Adapter, given: Located, call: Call) -> Iterator[Checkpointer]:
-    """One for each store that the value may be."""
+    """Yields one checkpointer for each store that a value may be."""
     resolver, framework = adapter.resolver, adapter.framework
     adapter.awaits_caller(given.value)
     options = resolver.options(given.value)

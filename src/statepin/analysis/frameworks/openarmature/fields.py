@@ -1,4 +1,4 @@
-"""How OpenArmature reads a state class: only its own `Reducer` objects count, anywhere in `Annotated`."""
+"""Reads a field as OpenArmature does: only its own `Reducer` objects count, anywhere in `Annotated`."""
 
 from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.values import Call, Const, External, Instance, Located
@@ -26,6 +26,8 @@ _BUILT_IN = {
 
 
 class StateRules(FieldRules):
+    """The `State` class, and the meaning of a field's metadata."""
+
     package = "openarmature"
     takes_plain_functions = False
     sees_through: tuple[Inactivity, ...] = ()

@@ -1,4 +1,4 @@
-"""The classes that a graph's input may be an instance of."""
+"""Works out which classes a graph's input may be an instance of."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,7 @@ from statepin.model.schema import Schema
 
 
 def input_of(call: Call) -> Located | None:
+    """Returns the state that a call starts a run with, if it starts one."""
     return call.arguments.get(0, "initial_state") if call.method in STARTING else None
 
 
@@ -34,6 +35,7 @@ def read_payload(adapter: Adapter, graph: Graph, given: Located) -> Invocation:
 
 
 def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Located) -> Invocation:
+    """Reads a run's input, leaving out the instances that are meant for another graph."""
     found = invocation(adapter, given)
     instances = {each.key: each for each in (*found.instances, *_results(adapter, given.value))}
     own = _declared(adapter, builder)

@@ -1,4 +1,4 @@
-"""The migrations that a builder registers."""
+"""Reads the migrations that a builder registers."""
 
 from collections.abc import Iterator
 
@@ -22,6 +22,7 @@ from statepin.model.location import Branches
 
 
 def registered(resolver: Resolver, method: str, call: Call) -> Iterator[Migration]:
+    """Yields the migrations that one call on a builder registers."""
     if method == "with_state_migration":
         yield _migration(resolver, call, call.context.when)
     elif method == "with_state_migrations":
@@ -57,11 +58,11 @@ def _migration(resolver: Resolver, call: Call, when: Branches) -> Migration:
 def _mentions(resolver: Resolver, function: Located, call: Call) -> frozenset[str] | None:
     log = AccessLog(resolver)
     record = StateValue(log, function.site, by_attribute=False, cls=None)
-    trial = Call(
+    run = Call(
         function.value, Arguments([Located(record, function.site)]), function.site, Context(), call.scope
     )
     keys: list[str | None] = []
-    waiting: list[Value] = list(resolver.options(trial))
+    waiting: list[Value] = list(resolver.options(run))
     for result in waiting:
         if not resolver.spend() or not isinstance(result, StateValue | Mapping):
             return None

@@ -1,4 +1,4 @@
-"""A `GraphBuilder`'s calls as nodes and edges."""
+"""Turns the calls on a `GraphBuilder` into nodes and edges."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,6 +27,8 @@ Pairs = tuple[tuple[str, str], ...]
 
 
 class GraphBuilderReader:
+    """Reads one builder."""
+
     def __init__(self, adapter: Adapter, builder: Builder, graph: Graph) -> None:
         self._adapter = adapter
         self._resolver = adapter.resolver
@@ -34,6 +36,7 @@ class GraphBuilderReader:
         self._graph = replace(graph, classes=adapter.schemas.nested(graph.fields))
 
     def read(self, steps: list[tuple[str, Call]]) -> Graph:
+        """Returns the graph that these calls build."""
         makers = {
             "add_node": self._function_node,
             "add_subgraph_node": self._subgraph_node,
@@ -92,6 +95,7 @@ class GraphBuilderReader:
 
     def _route(self, action: Located, call: Call) -> NodeResult:
         def read(run: SymbolicRun) -> NodeResult:
+            """Returns the graph that these calls build."""
             behaviour = run.behaviour(self._graph)
             targets = dict.fromkeys(name for each in run.results for name in node_names(self._resolver, each))
             return NodeResult(

@@ -8,12 +8,16 @@ from statepin.model.schema import Inactivity
 
 
 class RuntimeStateRules(StateRules):
+    """The runtime also takes plain functions as reducers, and sees through aliases and unions."""
+
     package = FRAMEWORK.name
     takes_plain_functions = True
     sees_through = (Inactivity.TYPE_ALIAS, Inactivity.IN_UNION)
 
 
 class RuntimeAdapter(OpenArmatureAdapter):
+    """Reads the runtime's `GraphBuilder` and `State`."""
+
     framework = FRAMEWORK
 
     def field_rules(self) -> FieldRules:
