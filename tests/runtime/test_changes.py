@@ -2,15 +2,17 @@
 
 import asyncio
 import tempfile
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, field_validator, model_validator
+from pydantic import BaseModel, Field, field_serializer, field_validator, model_validator
 
-from statepin_runtime import SQLiteCheckpointer, State, append
+from statepin_runtime import SQLiteCheckpointer, State, append, merge
 from statepin_runtime.checkpoint import CheckpointSaveFailed, codec
 from tests.runtime.graphs import chain, compiled, exactly, state_class, watch_saves
 from tests.runtime.places import on_durable_stores
@@ -37,6 +39,16 @@ class Checked(State):
         return self
 
 
+class Stamped(State):
+    log: Annotated[list[tuple[datetime, str]], append] = []
+    seal: bytes = b"\xff" * 5000
+    title: str = ""
+
+    @field_serializer("title")
+    def as_text(self, title):
+        return str(title)
+
+
 def growing(kind):
     return state_class(log=(Annotated[list[kind], append], []), notes=(dict[str, Any], {"a": ["x" * 5000]}))
 
@@ -49,8 +61,9 @@ def growing(kind):
         (growing(dict[str, Any]), lambda text: {"text": text, "usage": {"tokens": 1.5}}),
         (growing(Message), lambda text: Message(text=text)),
         (Checked, str),
+        (Stamped, lambda text: (datetime(2026, 1, 1, tzinfo=ZoneInfo("Europe/Oslo")), text)),
     ],
-    ids=["text", "dicts", "models", "with validators"],
+    ids=["text", "dicts", "models", "with validators", "with tags"],
 )
 async def test_a_step_encodes_only_the_items_that_it_appended(store, monkeypatch, cls, item):
     sizes, dumps = [], codec.dumps
@@ -66,8 +79,19 @@ async def test_a_step_encodes_only_the_items_that_it_appended(store, monkeypatch
     monkeypatch.setattr(codec, "dumps", measuring)
     graph = compiled(chain(cls, step=step, until=lambda state: len(state.log) == 30), store)
     final = await graph.invoke(cls(), invocation_id="run")
-    assert 400 < max(sizes[1:]) < 1100
+    assert 400 < max(sizes[1:]) < 2000
     assert exactly(await graph.invoke(None, resume_invocation="run")) == exactly(final)
+
+
+async def test_a_dict_that_grows_is_encoded_by_its_new_items(store, monkeypatch):
+    cls, sizes, dumps = state_class(notes=(Annotated[dict[str, list[str]], merge], {})), [], codec.dumps
+    monkeypatch.setattr(codec, "dumps", lambda tree: sizes.append(len(dumps(tree))) or dumps(tree))
+    builder = chain(
+        cls, step=lambda s: {"notes": {str(len(s.notes)): ["x" * 400]}}, until=lambda s: len(s.notes) == 30
+    )
+    final = await compiled(builder, store).invoke(cls(), invocation_id="run")
+    assert 400 < max(sizes) < 500
+    assert (await store.load("run")).state == {"notes": final.notes}
 
 
 async def test_a_validator_that_would_change_a_later_state_is_still_refused(store):
@@ -83,11 +107,21 @@ async def test_a_validator_that_would_change_a_later_state_is_still_refused(stor
         await compiled(chain(Drifting, a={}, b={"n": 1}), store).invoke(Drifting())
 
 
+async def test_a_field_is_proven_as_it_will_be_read_beside_a_tagged_value(store):
+    # From JSON this union gives a datetime, but from Python objects it keeps the text.
+    cls = state_class(seal=(bytes, b""), when=(Annotated[datetime, Field(strict=True)] | str, ""))
+    seal, when = {"seal": b"\xff"}, {"when": datetime(2026, 1, 1)}
+    for first, second in ((seal, when), (when, seal)):
+        with pytest.raises(CheckpointSaveFailed, match="field 'when'"):
+            await compiled(chain(cls, a=first, b=second), store).invoke(cls())
+
+
 Chat = state_class(
     messages=(list[Message], [Message(text="hello")]),
     rows=(list[dict[str, Any]], [{"b": 1, "a": [0]}]),
     loose=(Any, [1]),
     seals=(list[bytes], []),
+    by_id=(dict[str, Message], {"z": Message(text="last")}),
 )
 EDITS = [
     lambda s: {},
@@ -105,6 +139,9 @@ EDITS = [
     lambda s: {"rows": [row | {"b": True} for row in s.rows]},
     lambda s: s.rows[0]["a"].append(len(s.rows)),
     lambda s: s.rows[-1]["a"].__setitem__(0, 0.0),
+    lambda s: {"by_id": s.by_id | {str(len(s.by_id)): Message(text="long " * 150)}},
+    lambda s: {"by_id": s.by_id | {"z": Message(text="last", score=0)}},
+    lambda s: {"by_id": dict(sorted(s.by_id.items()))},
     lambda s: {"loose": [True, 2]},
     lambda s: {"loose": [[1]]},
     lambda s: {"loose": []},
@@ -115,7 +152,7 @@ EDITS = [
 ]
 
 
-@settings(max_examples=50, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(EDITS), min_size=4, max_size=16))
 def test_after_any_edits_the_store_holds_exactly_the_state(edits):
     async def scenario(store):

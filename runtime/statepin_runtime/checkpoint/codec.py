@@ -78,6 +78,17 @@ def encode_field(cls: type[BaseModel], name: str, value: Any) -> bytes:
     return encode(unvalidated(holder_of(cls, name), {name: value}))[name]
 
 
+def comes_back_beside_tags(model: BaseModel, texts: Mapping[str, bytes]) -> bool:
+    """Whether the texts come back from Python objects, as those of a state with a tagged value must."""
+    tree = untag({name: from_json(text) for name, text in texts.items()})
+    try:
+        back = type(model).model_validate(to_plain(tree, datetimes=True), strict=False, by_name=True)
+    except ValidationError:
+        return False
+    restore_set_fields(back, tree)
+    return not _differences(model, back)
+
+
 @lru_cache(maxsize=1024)
 def _scalar_fields(cls: type[BaseModel]) -> dict[str, Any]:
     """The fields whose valid values are their own JSON form, because none of the user's code touches them."""
@@ -200,10 +211,14 @@ def _losses(model: BaseModel, texts: Mapping[str, bytes]) -> dict[str, str]:
     except ValidationError as error:
         losses = {str(e["loc"][0]) if e["loc"] else cls.__name__: e["msg"] for e in error.errors()}
     else:
-        returned = fields_of(back)
-        losses = {
-            name: found
-            for name, value in fields_of(model).items()
-            if (found := difference(value, returned.get(name), model, name))
-        }
+        losses = _differences(model, back)
     return {name: loss for name, loss in losses.items() if name not in vars(model).get(UNPROVEN_FIELDS, ())}
+
+
+def _differences(model: BaseModel, back: BaseModel) -> dict[str, str]:
+    returned = fields_of(back)
+    return {
+        name: found
+        for name, value in fields_of(model).items()
+        if (found := difference(value, returned.get(name), model, name))
+    }

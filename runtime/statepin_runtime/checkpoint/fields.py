@@ -5,7 +5,18 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, create_model, field_serializer, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    PlainValidator,
+    WrapValidator,
+    create_model,
+    field_serializer,
+    field_validator,
+)
+
+CONVERTERS = (BeforeValidator, PlainValidator, WrapValidator)
+"""The validators in `Annotated` that get a value before the field's type does."""
 
 
 def hooks_on(name: str, hooks: Mapping[str, Any]) -> dict[str, Any]:
@@ -14,6 +25,7 @@ def hooks_on(name: str, hooks: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def reads_only_its_value(validator: Any) -> bool:
+    """Whether a validator takes nothing through which it could see other fields."""
     return len(inspect.signature(validator.func).parameters) == 1
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, RootModel
 
 from .trees import ModelDict, ZonedText
-from .values import equal, members
+from .values import equal, fields_of, members
 
 _PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
 _HARMLESS_CHANGES = {(int, float), (ModelDict, dict), (ZonedText, str)}
@@ -41,6 +41,10 @@ def _hidden_difference(value: Any, back: Any) -> str | None:
     kind = type(value)
     if kind is type(back) and kind in _PLAIN:
         return None
+    if kind is type(back) is list and len(value) == len(back):
+        return _first_difference(value, back)
+    if kind is type(back) is dict and list(value) == list(back):
+        return _first_difference([*value, *value.values()], [*back, *back.values()])
     if isinstance(value, BaseModel) and isinstance(back, BaseModel):
         return _model_difference(value, back)
     if kind is not type(back) and (kind, type(back)) not in _HARMLESS_CHANGES:
@@ -54,29 +58,31 @@ def _hidden_difference(value: Any, back: Any) -> str | None:
         return "a defaultdict comes back with another default_factory"
     if isinstance(value, set | frozenset | Mapping):
         twins = {key: key for key in back}
-        for key in value:
-            if found := _hidden_difference(key, twins.get(key)):
-                return found
-    if kind is list and set(map(type, value)) <= _PLAIN and list(map(type, value)) == list(map(type, back)):
-        return None
-    theirs = members(back) or {}
-    for key, member in (members(value) or {}).items():
-        if found := _hidden_difference(member, theirs.get(key)):
+        if found := _first_difference(list(value), list(map(twins.get, value))):
             return found
-    return None
+    ours, theirs = members(value) or {}, members(back) or {}
+    return _first_difference(list(ours.values()), list(map(theirs.get, ours)))
+
+
+def _first_difference(values: list[Any], backs: list[Any]) -> str | None:
+    types = list(map(type, values))
+    if _PLAIN.issuperset(types) and types == list(map(type, backs)):
+        return None
+    return next(filter(None, map(_hidden_difference, values, backs)), None)
 
 
 def _model_difference(model: BaseModel, back: BaseModel) -> str | None:
     # `exclude_unset` has no effect on a root, nor on what a serializer writes for itself.
-    shows_unset = not (isinstance(model, RootModel) or model.__pydantic_decorators__.model_serializers)
-    if model.model_fields_set != back.model_fields_set and shows_unset:
+    if model.model_fields_set != back.model_fields_set and not (
+        isinstance(model, RootModel) or model.__pydantic_decorators__.model_serializers
+    ):
         return f"a {type(model).__name__} comes back with other fields counted as set"
-    theirs = members(back) or {}
-    for name, value in (members(model) or {}).items():
+    theirs = fields_of(back)
+    for name, value in fields_of(model).items():
         found = _hidden_difference(value, theirs.get(name))
         if found and not _is_converted_default(model, name, value, theirs.get(name)):
             return found
-    return None
+    return _hidden_difference(model.__pydantic_private__, back.__pydantic_private__)
 
 
 def _is_converted_default(model: BaseModel | None, name: str, value: Any, back: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, RootModel
 
-from .trees import SET_FIELDS_TAG, ModelDict
+from .trees import SCALARS, SET_FIELDS_TAG, ModelDict
 from .values import members
 
 
@@ -27,20 +27,22 @@ def restore_set_fields(value: Any, tree: Any) -> None:
 
 def _models_in(value: Any, tree: Any) -> Iterator[tuple[BaseModel, dict[str, Any]]]:
     """Each model with its own part of the tree, as far as the two have the same shape."""
-    while isinstance(value, RootModel):
-        value = value.root
-    if isinstance(value, BaseModel) and isinstance(tree, dict):
+    is_model = type(value) not in (dict, list) and isinstance(value, BaseModel)
+    if is_model and isinstance(value, RootModel):
+        yield from _models_in(value.root, tree)
+        return
+    if is_model and isinstance(tree, dict):
         yield value, tree
-    for member, branch in _pairs(value, tree):
-        if isinstance(branch, dict | list):
-            yield from _models_in(member, branch)
+    branches = tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ()
+    if not SCALARS.issuperset(map(type, branches)):
+        for member, branch in _pairs(value, tree):
+            if type(branch) not in SCALARS:
+                yield from _models_in(member, branch)
 
 
 def _pairs(value: Any, tree: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(tree, list):
         return zip(value, tree, strict=False) if isinstance(value, list | tuple | deque) else ()
-    if not isinstance(tree, dict):
-        return ()
     # JSON makes text of other keys, but keeps their order.
     if isinstance(value, Mapping) and value.keys() != tree.keys():
         return zip(value.values(), tree.values(), strict=True) if len(value) == len(tree) else ()

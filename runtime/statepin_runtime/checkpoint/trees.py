@@ -13,7 +13,7 @@ TAG_PREFIX = "$statepin:"
 SET_FIELDS_TAG = f"{TAG_PREFIX}set"
 _BYTES_TAG = f"{TAG_PREFIX}bytes"
 _ZONED_TAG = f"{TAG_PREFIX}zoned"
-SCALARS = (str, int, float, bool, type(None))
+SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 class ZonedText(str):
@@ -130,8 +130,10 @@ def to_plain(tree: Any, *, datetimes: bool) -> Any:
 
 def is_json(tree: Any) -> bool:
     if type(tree) in (dict, ModelDict):
-        return all(type(key) is str and is_json(item) for key, item in tree.items())
-    return all(map(is_json, tree)) if type(tree) is list else type(tree) in SCALARS
+        return {str}.issuperset(map(type, tree)) and is_json(list(tree.values()))
+    if type(tree) is list:
+        return SCALARS.issuperset(map(type, tree)) or all(map(is_json, tree))
+    return type(tree) in SCALARS
 
 
 def keep_set_fields(before: Any, after: Any) -> Any:

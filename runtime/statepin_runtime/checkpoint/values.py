@@ -43,6 +43,9 @@ def unvalidated(cls: type[ModelT], values: dict[str, Any], source: BaseModel | N
 
 
 def members(value: Any) -> Mapping[Any, Any] | None:
+    """What a container or a record holds, by key, index or name. None for any other value."""
+    if type(value) is dict:
+        return value
     if isinstance(value, BaseModel):
         return fields_of(value) | (value.__pydantic_private__ or {})
     if dataclasses.is_dataclass(value):

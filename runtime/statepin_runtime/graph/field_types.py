@@ -7,17 +7,9 @@ from functools import lru_cache
 from types import UnionType
 from typing import Annotated, Any, Optional, Union, get_args, get_origin
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    PlainValidator,
-    TypeAdapter,
-    ValidationError,
-    WrapValidator,
-)
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from ..checkpoint.fields import hooks_on
+from ..checkpoint.fields import CONVERTERS, hooks_on
 from .state import State
 
 
@@ -67,9 +59,8 @@ def converts_input(cls: type[State], name: str) -> bool:
     """Whether the user's code gets a value before the field's type does."""
     hooks = cls.__pydantic_decorators__
     validators = hooks_on(name, hooks.field_validators) | hooks.model_validators
-    converters = BeforeValidator | PlainValidator | WrapValidator
     return any(hook.info.mode != "after" for hook in validators.values()) or any(
-        isinstance(item, converters) for item in cls.model_fields[name].metadata
+        isinstance(item, CONVERTERS) for item in cls.model_fields[name].metadata
     )
 
 

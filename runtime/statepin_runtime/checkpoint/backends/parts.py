@@ -100,7 +100,7 @@ class Ledger:
         return writes
 
     def _append(self, section: str, name: str, old: Text, ending: bytes, writes: Writes) -> Text:
-        """Put `ending` in place of a list's closing bracket, in a time that does not grow with the list."""
+        """Put `ending` in place of a text's closing bracket, in a time that does not grow with the text."""
         data = old.data if isinstance(old.data, bytearray) else bytearray(old.data)
         parts = old.parts
         last = parts.pop()
