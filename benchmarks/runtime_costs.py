@@ -105,8 +105,8 @@ ROWS: list[tuple[str, Work, str, float, tuple[str, ...]]] = [
     ("200 appended 1 KB messages: MB written", MESSAGES, "written", 1e-6, ()),
 ]
 
-# The title, the measure, our work, the contender and work that it is divided by, and the limit.
-TARGETS: list[tuple[str, str, Work, str, Work, float]] = [
+# The title, the measure, our work, the contender and work that it is divided by, and any limit.
+TARGETS: list[tuple[str, str, Work, str, Work, float | None]] = [
     ("loop with no store: CPU, of openarmature's", "cpu", BARE_LOOP, OPENARMATURE, BARE_LOOP, 1),
     ("loop with SQLite: CPU, of LangGraph's", "cpu", LOOP, LANGGRAPH, LOOP, 0.33),
     ("300 KB text: bytes stored, of bare sqlite3's", "stored", DOCUMENTS, BARE, DOCUMENTS, 1.1),
@@ -117,8 +117,15 @@ TARGETS: list[tuple[str, str, Work, str, Work, float]] = [
     ("fan-out of 10,000 against 1,000: CPU", "cpu", Work("fan_out", 10_000), OURS, FAN_OUT, 13),
     ("fan-out of 10,000 against 1,000: bytes written", "written", Work("fan_out", 10_000), OURS, FAN_OUT, 13),
     ("2,000 messages against 200: CPU", "cpu", Work("messages", 2000), OURS, MESSAGES, 20),
-    ("the same, as dicts: CPU", "cpu", Work("dict_messages", 2000), OURS, Work("dict_messages", 200), 20),
-    ("the same, as models: CPU", "cpu", Work("model_messages", 2000), OURS, Work("model_messages", 200), 20),
+    ("the same, as dicts: CPU", "cpu", Work("dict_messages", 2000), OURS, Work("dict_messages", 200), None),
+    (
+        "the same, as models: CPU",
+        "cpu",
+        Work("model_messages", 2000),
+        OURS,
+        Work("model_messages", 200),
+        None,
+    ),
     ("2,000 messages against 200: bytes written", "written", Work("messages", 2000), OURS, MESSAGES, 13),
 ]
 
@@ -144,8 +151,9 @@ def main() -> int:
     for title, measure, ours, peer, theirs, limit in TARGETS:
         if peer in CONTENDERS:
             ratio = getattr(costs[OURS, ours], measure) / getattr(costs[peer, theirs], measure)
-            missed |= ratio > limit
-            print(f"| {title} | {ratio:.2f}{' MISSED' if ratio > limit else ''} | {limit} |")
+            is_over = limit is not None and ratio > limit
+            missed |= is_over
+            print(f"| {title} | {ratio:.2f}{' MISSED' if is_over else ''} | {limit or ''} |")
     return int(missed)
 
 

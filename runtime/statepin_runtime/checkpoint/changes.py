@@ -50,6 +50,7 @@ class StateEncoder:
         return SectionChange(texts, True)
 
     def _field_changes(self, state: BaseModel, known: dict[str, Any]) -> SectionChange:
+        """Raises if only the encoding of the whole state can tell what to store."""
         cls, values = type(state), vars(state)
         if _has_validators(cls) and not equal(fields_of(state), fields_of(_validated_again(state))):
             raise ValueError("a validator changes the state")
@@ -71,10 +72,10 @@ class StateEncoder:
                 self._tagged.discard(name)
             if has_value_tags(text):
                 self._tagged.add(name)
-            if had_tags and not comes_back_beside_tags(
-                unvalidated(holder_of(cls, name), {name: value}), {name: text}
-            ):
-                raise ValueError("the field needs another form")
+            if had_tags:
+                holder = unvalidated(holder_of(cls, name), {name: value})
+                if not comes_back_beside_tags(holder, {name: text}):
+                    raise ValueError("the field needs another form")
         if had_tags != bool(self._tagged):
             raise ValueError("the other fields will be read in another way")
         return SectionChange(texts, False, appended)

@@ -10,7 +10,7 @@ from ..checkpoint.errors import SuspensionRecordInvalid
 from ..checkpoint.protocol import Checkpointer
 from ..checkpoint.values import fields_of
 from .context import Run
-from .invocation import Invocation, load_suspended, new_id, suspended_at
+from .invocation import Invocation, new_id
 from .nodes import Graph
 from .observer import (
     ALL_PHASES,
@@ -24,6 +24,7 @@ from .observer import (
 from .outcomes import Completed, RunSuspended, Suspended
 from .resume import Resumption
 from .state import StateT
+from .waiting import load_suspended, suspended_at
 
 
 class CompiledGraph(Graph[StateT]):

@@ -15,7 +15,7 @@ from ..checkpoint.errors import (
     SuspensionPersistenceFailed,
     SuspensionRecordInvalid,
 )
-from ..checkpoint.protocol import Checkpointer, CheckpointFilter, CheckpointRecord, RunStatus, Suspension
+from ..checkpoint.protocol import Checkpointer, CheckpointRecord, RunStatus
 from ..checkpoint.values import fields_of
 from .context import Run, Scope, current_attempt, current_scope
 from .declared import subclass_warning
@@ -32,8 +32,9 @@ from .outcomes import Completed, Suspended
 from .resume import Resumption
 from .state import State, validated
 from .suspension import running_node
+from .waiting import load_suspended, require_unfinished, suspended_at
 
-Outcome = Completed[Any] | Suspended[Any]
+Ending = Completed[Any] | Suspended[Any]
 
 _PAUSES_FOR_A_SUSPENDED_RUNS_CLAIM = (0.01, 0.03, 0.1, 0.3, 1.0)
 
@@ -42,51 +43,9 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
-async def load_suspended(
-    checkpointer: Checkpointer, invocation_id: str, signal_id: str | None = None
-) -> tuple[CheckpointRecord, Suspension]:
-    """The record of a run that waits: for the given signal, or for any."""
-    record = await checkpointer.load(invocation_id)
-    if record is None:
-        raise SuspensionRecordInvalid(invocation_id, None, "the store has no such run")
-    if record.suspension is None:
-        status = await _status_of(checkpointer, record)
-        raise SuspensionRecordInvalid(invocation_id, status, f"it is {status}, and waits for no signal")
-    if signal_id not in (None, awaited := record.suspension.descriptor.signal_id):
-        raise SuspensionRecordInvalid(
-            invocation_id, "suspended", f"it waits for {awaited!r}, not {signal_id!r}"
-        )
-    return record, record.suspension
-
-
-def suspended_at(
-    root: Frame, invocation_id: str, correlation_id: str, suspension: Suspension
-) -> Suspended[Any]:
-    namespace, inner_states = suspension.namespace, tuple(f.state for f in root.with_descendants()[1:])
-    return Suspended(
-        invocation_id,
-        correlation_id,
-        root.state,
-        suspension.descriptor,
-        namespace[0],
-        namespace,
-        inner_states,
-    )
-
-
-async def _status_of(checkpointer: Checkpointer, record: CheckpointRecord) -> RunStatus:
-    """A record does not know that it has been resumed, but its store does."""
-    if isinstance(checkpointer, Store):
-        return await checkpointer._status_of(record.invocation_id) or record.status
-    for run in await checkpointer.list(CheckpointFilter(record.correlation_id)):
-        if record.invocation_id == run.resumed_from:
-            return "superseded"
-        if record.invocation_id == run.invocation_id and run.status == "superseded":
-            return "superseded"
-    return record.status
-
-
 class Invocation:
+    """Has one of `start`, `recover` and `signal` called on it, once."""
+
     def __init__(
         self, graph: Graph[Any], checkpointer: Checkpointer | None, run: Run, deliveries: set[Delivery]
     ) -> None:
@@ -97,7 +56,7 @@ class Invocation:
         self._scope = Scope(run, run.attached_observers[graph])
         self._claim = AsyncExitStack()
 
-    async def start(self, state: State, *, id_is_callers: bool) -> Outcome:
+    async def start(self, state: State, *, id_is_callers: bool) -> Ending:
         """Run from the entry."""
         declared, run = self._graph.state_cls, self._run
         if not isinstance(state, declared):
@@ -116,7 +75,7 @@ class Invocation:
                 run.journal = Journal(self._checkpointer, run.invocation_id, run.correlation_id, root)
             return await self._run_from(root)
 
-    async def recover(self, parent_id: str, *, only_once: bool) -> Outcome:
+    async def recover(self, parent_id: str, *, only_once: bool) -> Ending:
         """Go on from a run that failed or was killed, under a new id."""
         checkpointer = self._checkpointer
         if checkpointer is None:
@@ -131,9 +90,7 @@ class Invocation:
                 reason = f"it waits for {record.suspension.descriptor.signal_id!r}; pass a signal_payload"
                 raise CheckpointResumeRefused(parent_id, "suspended", reason)
             if only_once:
-                if (status := await _status_of(checkpointer, record)) != "unfinished":
-                    reason = "it is finished" if status == "finished" else "it was resumed already"
-                    raise CheckpointResumeRefused(parent_id, status, reason)
+                await require_unfinished(checkpointer, record)
             elif await self._bundled_status_of(parent_id) == "superseded":
                 warnings.warn(RunRepeatedWarning(parent_id), stacklevel=3)
             resumption = Resumption(self._graph, parent_id, record)
@@ -141,7 +98,7 @@ class Invocation:
             resumption.restore_fan_outs(journal.fan_outs, as_json=stores_json(checkpointer))
             return await self._run_from(resumption.root, resumption.migrations)
 
-    async def signal(self, invocation_id: str, payload: Mapping[str, Any], signal_id: str | None) -> Outcome:
+    async def signal(self, invocation_id: str, payload: Mapping[str, Any], signal_id: str | None) -> Ending:
         """Go on from a suspended run, under its own id."""
         checkpointer = self._checkpointer
         if checkpointer is None:
@@ -161,10 +118,9 @@ class Invocation:
             record, suspension = await load_suspended(checkpointer, invocation_id, signal_id)
             resumption = Resumption(self._graph, invocation_id, record)
             resumption.take_signal(suspension, payload)
+            journal = self._continue_journal(checkpointer, record, resumption.root, record.resumed_from)
             # Saved before any node runs, the answer outlives a crash, and can't be given twice.
-            await self._continue_journal(
-                checkpointer, record, resumption.root, record.resumed_from
-            ).signalled()
+            await journal.signalled()
             return await self._run_from(resumption.root, resumption.migrations)
 
     async def _bundled_status_of(self, invocation_id: str) -> RunStatus | None:
@@ -186,7 +142,7 @@ class Invocation:
         )
         return run.journal
 
-    async def _run_from(self, root: Frame, migrations: Iterable[MigrationSummary] = ()) -> Outcome:
+    async def _run_from(self, root: Frame, migrations: Iterable[MigrationSummary] = ()) -> Ending:
         run, scope = self._run, self._scope
         ids = run.invocation_id, run.correlation_id
         status: Literal["completed", "suspended", "failed"] = "failed"
@@ -204,12 +160,11 @@ class Invocation:
             finally:
                 scope.emit(InvocationCompletedEvent(root.state, status, run.last_node, *ids))
 
-    async def _run_and_record(self, root: Frame) -> Outcome:
+    async def _run_and_record(self, root: Frame) -> Ending:
         run = self._run
         try:
-            return Completed(
-                run.invocation_id, run.correlation_id, await run_frame(self._graph, root, self._scope)
-            )
+            final = await run_frame(self._graph, root, self._scope)
+            return Completed(run.invocation_id, run.correlation_id, final)
         except Suspending as signal:
             suspending, failure = signal, None
         except RunAborted as aborted:
@@ -220,6 +175,7 @@ class Invocation:
             if run.journal is not None:
                 await run.journal.run_stopped(error)
             raise
+        # Outside the handlers, so that no private exception becomes the context of the error.
         if failure is not None:
             raise failure
         return await self._suspend(root, suspending)

@@ -115,6 +115,7 @@ class Journal:
             ) from failure.__cause__
 
     async def signalled(self) -> None:
+        """Save the run as no longer suspended, or raise CheckpointSaveFailed."""
         if failure := await self._try_to_save():
             raise failure
 
