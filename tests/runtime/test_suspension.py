@@ -2,6 +2,9 @@
 
 import asyncio
 import pickle
+import re
+import subprocess
+import sys
 import warnings
 from contextlib import suppress
 from datetime import date, timedelta
@@ -44,6 +47,7 @@ from tests.runtime.graphs import (
     watch_saves,
 )
 from tests.runtime.places import on_durable_stores, on_every_store
+from tests.support import REPOSITORY
 
 Expense = state_class("v1", approved=(bool, False), log=(Log, []), note=(Any, None))
 Batch = state_class(items=(list[int], [1, 2, 3]), results=(list[int], []), approved=(bool, False))
@@ -424,3 +428,12 @@ async def test_misuse_is_named():
         await suspend("approval")
     with pytest.raises(ValueError, match="signal_id"):
         SignalDescriptor(7)
+
+
+def test_the_example_in_the_docs_is_approved_and_paid(tmp_path):
+    page = (REPOSITORY / "docs" / "runtime.md").read_text(encoding="utf-8")
+    [example] = [
+        block for block in re.findall(r"```python\n(.*?)```", page, re.S) if "await suspend(" in block
+    ]
+    run = subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("amount=120 approved=True paid=True\n", "")

@@ -178,7 +178,11 @@ async def test_a_default_that_is_not_of_its_fields_type_is_not_refused(store):
         level: Level = Level.LOW
         tally: Counter[str] = {}
 
-    cls = state_class(line=(Line, Line()), size=(Size, "small"))
+    @dataclass
+    class Fee:
+        amount: Decimal = 0
+
+    cls = state_class(line=(Line, Line()), fee=(Fee, Fee()), size=(Size, "small"))
     assert await crash_and_resume(chain(cls, a=Crash({})), store, cls()) == cls()
 
 

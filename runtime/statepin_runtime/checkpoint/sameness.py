@@ -1,5 +1,6 @@
 """How a value that was read back differs from the one that was saved. No message shows a value."""
 
+import dataclasses
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from enum import Enum
@@ -60,7 +61,11 @@ def _hidden_difference(value: Any, back: Any) -> str | None:
         twins = {key: key for key in back}
         if found := _first_difference(list(value), list(map(twins.get, value))):
             return found
-    ours, theirs = members(value) or {}, members(back) or {}
+    ours, theirs = dict(members(value) or {}), members(back) or {}
+    for field in dataclasses.fields(value) if dataclasses.is_dataclass(value) else ():
+        # As in a model, a default need not be of its field's type.
+        if ours[field.name] is field.default and type(field.default) in _PLAIN:
+            del ours[field.name]
     return _first_difference(list(ours.values()), list(map(theirs.get, ours)))
 
 
