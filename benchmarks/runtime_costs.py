@@ -1,7 +1,7 @@
 """CPU and bytes of the runtime beside its peers: `python -m benchmarks.runtime_costs` (Linux).
 
 Each measurement is made in a fresh process, which has imported only its own contender. This prints the tables
-of docs/runtime-benchmarks.md, and exits 1 if a target is missed.
+of docs/benchmarks.md, and exits 1 if a target is missed.
 """
 
 import gc

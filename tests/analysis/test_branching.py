@@ -70,3 +70,45 @@ def test_every_one_of_many_returns_is_seen():
     assert unknown_keys("".join(f"    if state['text']: return {{'{key}': 0}}\n" for key in keys)) == set(
         keys
     )
+
+
+def is_doubled(body):
+    program = (
+        PROGRAM.partition("def rework")[0] + f"def step(state):\n{body}\nStateGraph(Log).add_node(step)\n"
+    )
+    return bool(check_model(build_model(MemoryTree({"app.py": program})), {"duplicated-accumulator"}))
+
+
+@pytest.mark.parametrize(
+    ("last_arm", "expected"), [("{**out, 'lines': []}", False), ("{**out, 'text': ''}", True)]
+)
+def test_a_key_that_every_arm_replaces_loses_its_first_value(last_arm, expected):
+    arms = "    if state['text']: out = {**out, 'lines': ['a']}\n"
+    arms += "    elif input(): out = out | {'lines': ['b']}\n"
+    body = f"    out = {{'lines': state['lines']}}\n{arms}    else: out = {last_arm}\n    return out"
+    assert is_doubled(body) is expected
+
+
+def test_a_mapping_with_two_names_is_still_changed_through_either():
+    body = "    out = base = {}\n    if state['text']: out = {**base, 'text': ''}\n    out['typo'] = 1\n"
+    assert unknown_keys(f"{body}    return base") == {"typo"}
+
+
+@pytest.mark.parametrize(
+    ("bound", "expected"),
+    [
+        ("20", True),
+        ("2", True),
+        ("requests.LIMIT", True),
+        ("1", False),
+        ("state['text']", False),
+        ("len(input())", False),
+    ],
+)
+def test_a_slice_doubles_a_list_if_it_reaches_back_past_what_is_new(bound, expected):
+    assert is_doubled(f"    n = {bound}\n    return {{'lines': (state['lines'] + ['new'])[-n:]}}") is expected
+
+
+def test_a_guard_sees_what_its_pattern_captured():
+    body = "    x = None\n    match state['text']:\n        case x if x is not None: return {'typo': 1}"
+    assert unknown_keys(body) == {"typo"}

@@ -110,3 +110,16 @@ def test_only_a_real_addition_to_the_same_list_leaves_it_open(other, is_known):
         "other.py": other,
     }
     assert build_model(MemoryTree(files)).graphs[0].all_nodes_known is is_known
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "# from old import a, \\\nfrom factory import graph\ngraph.invoke({'typo': 1})\n",
+        "# from old import (a,\nfrom factory import graph\ngraph.invoke({'typo': 1})\n",
+        "from factory import graph\ndef main():\n    class Page:\n        def graph(self): ...\n"
+        "    graph.invoke({'typo': 1})\n",
+    ],
+)
+def test_nothing_that_looks_like_an_import_or_a_local_hides_a_use(user):
+    assert unknown_keys({"factory.py": FACTORY + "graph = make('a')\n", "user.py": user}) == ["typo"]

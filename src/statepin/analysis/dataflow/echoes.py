@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.analysis.dataflow.provenance import inputs_of, keys_behind
+from statepin.analysis.dataflow.provenance import inputs_of, keys_behind, source_keys
 from statepin.analysis.dataflow.symbolic import FieldValue, slice_bounds
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
@@ -67,7 +67,7 @@ def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
         case Subscript() if bounds := slice_bounds(value):
             measures = any(_has_length(resolver, each) for each in bounds if each)
             is_cut = isinstance(value.base, FieldValue) and not value.base.added
-            if not measures and (_is_window(resolver, *bounds) or (is_cut and not whole)):
+            if not measures and (_is_window(resolver, value.base, *bounds) or (is_cut and not whole)):
                 yield value.base
         case Call() if resolver.called_name(value) in _SUMS:
             yield from value.arguments.values()
@@ -85,12 +85,12 @@ def _carried(resolver: Resolver, value: Value, whole: bool) -> Iterator[Value]:
 
 def _has_length(resolver: Resolver, bound: Value) -> bool:
     """A bound such as `len(old)` picks out what is new."""
-    return any(
-        resolver.called_name(each) == "builtins.len" for each in inputs_of(resolver, bound, follow=False)
-    )
+    return any(resolver.called_name(each) == "builtins.len" for each in inputs_of(resolver, bound))
 
 
-def _is_window(resolver: Resolver, lower: Value | None, upper: Value | None, step: Value | None) -> bool:
+def _is_window(
+    resolver: Resolver, base: Value, lower: Value | None, upper: Value | None, step: Value | None
+) -> bool:
     """`[-20:]` and `[:limit]` keep a list short, where `[-1:]` picks out what is new."""
     if step or (lower and upper):
         return False
@@ -102,8 +102,12 @@ def _is_window(resolver: Resolver, lower: Value | None, upper: Value | None, ste
     if lower is None:
         return not is_negated and all(number >= 0 for number in numbers)
     if not numbers:
-        return is_negated
-    return any((number if is_negated else -number) >= _SHORTEST_WINDOW for number in numbers)
+        # A number that comes from the state may well count what is new.
+        return is_negated and not source_keys(inputs_of(resolver, lower))
+    added = base.operands[-1].value if isinstance(base, Operation) else None
+    items = containers.listed(resolver, added) if isinstance(added, Collection) else None
+    shortest = _SHORTEST_WINDOW if items is None else len(items) + 1
+    return any((number if is_negated else -number) >= shortest for number in numbers)
 
 
 def _passed_through(resolver: Resolver, call: Call, whole: bool) -> Iterator[Value]:

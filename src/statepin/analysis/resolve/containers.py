@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from statepin.analysis.resolve.scope import Context
@@ -123,29 +123,48 @@ def _gather(
     opened.remove(mapping)
 
 
-def joined(one: Value, other: Value) -> Value:
+def joined(one: Value, other: Value, aliased: Container[Value]) -> Value:
     """Returns what a name holds after a branch whose arms left these two values in it.
 
     A mapping that an arm extends, as in `out = {**out, key: value}`, stays one mapping with a conditional
-    entry. Otherwise each such branch would double the number of histories.
+    entry. Otherwise each such branch would double the number of histories. A mapping that another name
+    holds too must keep its identity.
     """
     for extended, rest in ((one, other), (other, one)):
-        if isinstance(extended, Mapping) and (base := _spread_base(extended)):
-            first, *added = extended.entries
+        if isinstance(extended, Mapping) and (base := _spread_base(extended)) and base not in aliased:
+            added = [each for each in extended.entries[1:] if each.when]
             if isinstance(rest, Mapping) and _spread_base(rest) is base:
-                added += rest.entries[1:]
+                # What both arms set is no longer the base's.
+                both = _keys_set_by(extended).keys() & _keys_set_by(rest).keys()
+                removed = [
+                    each._replace(value=None, when=frozenset())
+                    for key, each in _keys_set_by(rest).items()
+                    if key in both
+                ]
+                added = [*removed, *added, *(each for each in rest.entries[1:] if each.when)]
             elif rest is not base:
                 continue
-            return Mapping([first._replace(when=frozenset()), *added], extended.site, extended.of)
+            return Mapping(
+                [extended.entries[0]._replace(when=frozenset()), *added], extended.site, extended.of
+            )
     return either([one, other])
 
 
 def _spread_base(mapping: Mapping) -> Value | None:
-    """The mapping that this one starts as a copy of, if it was made in a branch."""
+    """The mapping that this one starts as a copy of, if all that it adds was added in a branch."""
     first = mapping.entries[0] if mapping.entries else None
     if first and first.key is None and isinstance(first.value, Mapping | Either):
-        return first.value if all(each.when for each in mapping.entries) else None
+        is_conditional = all(each.when or not each.value for each in mapping.entries[1:])
+        return first.value if is_conditional and any(each.when for each in mapping.entries) else None
     return None
+
+
+def _keys_set_by(mapping: Mapping) -> dict[object, Entry]:
+    """The keys that are sure not to keep the base's value, given that the mapping was made at all."""
+    first, *added = mapping.entries
+    inner = [each.value.entries for each in added if each.key is None and isinstance(each.value, Mapping)]
+    sure = [each for entries in (added, *inner) for each in entries if each.when <= first.when]
+    return {each.key.value: each for each in sure if isinstance(each.key, Const)}
 
 
 def in_force(resolver: Resolver, mapping: Mapping) -> list[Entry]:

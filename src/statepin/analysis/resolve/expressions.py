@@ -233,6 +233,8 @@ class Evaluator:
             operands = self._until_decided(node)
         else:
             operands = [self.located(each) for each in node.operands]
+        if operator == "last":
+            return operands[-1].value
         if operator == "yield":
             self.returns += [each.value for each in operands]
         elif operator in ("in", "not in"):

@@ -17,6 +17,7 @@ from statepin.analysis.resolve.values import (
     Value,
 )
 from statepin.source.syntax import ir
+from statepin.source.syntax.usage import Usage
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -50,11 +51,12 @@ def apply(resolver: Resolver, additions: PossibleAdditions) -> Iterator[Value]:
 
 
 def _fills(resolver: Resolver, path: str, additions: PossibleAdditions) -> bool:
-    """Whether a file's top level imports this very container, and adds to it."""
+    """Whether a file's top level imports this very container, and adds to it outside any block."""
     resolver.imports[additions.scope.file.path].add(path)
     file = resolver.file(path)
     imports = [each for each in ir.walk(file.statements) if isinstance(each, ir.Import)]
-    for first, *attributes in (each.split(".") for each in sorted(file.usage(file.statements).filled)):
+    simple = [each for each in file.statements if isinstance(each, ir.Assign | ir.Augment | ir.MethodCalls)]
+    for first, *attributes in (each.split(".") for each in sorted(Usage(simple).filled)):
         for module, name, alias in imports:
             if (alias or name or module.partition(".")[0]) == first:
                 value: Value = Imported(path, module if name or alias else first)

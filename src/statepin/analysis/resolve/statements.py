@@ -240,7 +240,11 @@ class Frame(Evaluator):
             for names, _ in outcomes[1:]:
                 for name, value in names.items():
                     if joined.setdefault(name, value) is not value:
-                        joined[name] = containers.joined(joined[name], value)
+                        is_mapping = isinstance(value, Mapping) or isinstance(joined[name], Mapping)
+                        others = (
+                            [held for other, held in names.items() if other != name] if is_mapping else ()
+                        )
+                        joined[name] = containers.joined(joined[name], value, others)
             self._restore(joined)
         # If only one arm goes on, the rest of the block belongs to it.
         self.context = outcomes[0][1] if len(outcomes) == 1 else outer

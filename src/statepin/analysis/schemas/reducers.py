@@ -94,10 +94,12 @@ class ReducerReader:
         return self._effects[key]
 
     def _handles_removal(self, function: Function) -> bool:
-        names = self._chat.removal_markers
-        nodes = ir.walk(function.definition.body)
-        return any(
-            isinstance(each, ir.Name | ir.AttributeStep | ir.Constant) and each[-1] in names for each in nodes
+        markers, definition = self._chat.removal_markers, function.definition
+        has_string = any(
+            isinstance(each, ir.Constant) and each.value in markers for each in ir.walk(definition.body)
+        )
+        return has_string or function.scope.file.uses(
+            definition, [each for each in markers if each[0].isupper()]
         )
 
 

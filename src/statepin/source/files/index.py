@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 _LIST = rb"(?:\\\r?\n|[^\n\r#;\0])*+"
 _MODULE = rb"([\w\x80-\xff]*+(?:[ \t]*+\.[ \t]*+(?:(?!import\b)[\w\x80-\xff]++)?)*+)"
-_FROM_IMPORT = (
-    rb"from[ \t]*+" + _MODULE + rb"[ \t\\\r\n]*+import\b[ \t]*+(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
-)
-_PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)[ \t]++(" + _LIST + rb")"
+_NAMES = rb"(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
+# These only look ahead, so that what seems to be an import in a comment can't swallow a real one.
+_FROM_IMPORT = rb"from(?=[ \t]*+" + _MODULE + rb"[ \t\\\r\n]*+import\b[ \t]*+" + _NAMES + rb")"
+_PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)(?=[ \t]++(" + _LIST + rb"))"
 _FILLING = rb"\.\s*+(?:append|extend|insert|add|update|setdefault)\b|\["
 _FILLED_AT_TOP_LEVEL = rb"\n(?:\([( ]*+)?(\w++(?:[ )]*+\. *+\w++)*?)[ )]*+(?:" + _FILLING + rb")"
 _SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"

@@ -72,7 +72,10 @@ class Operator(NamedTuple):
     start: int
     end: int
     operator: str
-    """An operator as written, or one of `format`, `slice`, `star`, `yield`, `bytes`, `text`, `other`."""
+    """An operator as written, or one of `format`, `slice`, `star`, `yield`, `bytes`, `text`, `other`.
+
+    `last` gives its last operand, as when a guard follows the captures of a pattern.
+    """
     operands: tuple["Expression", ...]
     """A slice has its lower bound, upper bound and step, with a `None` constant for each that is left out."""
 

@@ -139,10 +139,11 @@ class StatementLowering(ExpressionLowering):
         for case in node.cases:
             at = self.cursor.take_word("case")
             test = self._pattern_test(subject, case.pattern)
+            captures = [*_captures(subject, case.pattern, at)]
             if guard := self.optional(case.guard):
+                guard = ir.Operator(at, at, "last", (*captures, guard))
                 test = ir.Operator(at, at, "and", (test, guard)) if test else guard
-            body = (*_captures(subject, case.pattern, at), *self._suite(case))
-            arms.append((test, body))
+            arms.append((test, (*(ir.Assign(at, at, (), each) for each in captures), *self._suite(case))))
         yield ir.Branch(start, tuple(arms))
 
     def _pattern_test(self, subject: ir.Expression, pattern: cst.MatchPattern) -> ir.Expression | None:
@@ -279,7 +280,7 @@ def _receiver(statement: ir.Statement) -> str:
     return ""
 
 
-def _captures(subject: ir.Expression, pattern: cst.MatchPattern, at: int) -> Statements:
+def _captures(subject: ir.Expression, pattern: cst.MatchPattern, at: int) -> Iterator[ir.Walrus]:
     """The assignments that a pattern makes. Only a name for the whole subject is known to hold it."""
     inner: list[cst.CSTNode] = [pattern]
     for each in inner:
@@ -289,7 +290,7 @@ def _captures(subject: ir.Expression, pattern: cst.MatchPattern, at: int) -> Sta
         if name:
             is_whole = each is pattern and isinstance(each, cst.MatchAs) and isinstance(subject, ir.Name)
             value = subject if is_whole else ir.Operator(at, at, "other", (subject,))
-            yield ir.Assign(at, at, (ir.Name(at, at, identifier(name)),), value)
+            yield ir.Walrus(at, at, identifier(name), value)
         inner += each.children
 
 

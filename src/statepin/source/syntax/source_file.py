@@ -109,8 +109,10 @@ class SourceFile:
         return any(name in usage.declared_global for usage in self.usages(self.statements, ["global"]))
 
     def functions_fill(self, name: str) -> bool:
-        """Whether one of the top-level functions appends to a global, or gives it an item."""
-        defined = [each for each in self.statements if isinstance(each, ir.UnparsedDef | ir.FunctionDef)]
+        """Whether a function or a method appends to a global, or gives it an item."""
+        classes = [each.body for each in self.statements if isinstance(each, ir.ClassDef)]
+        statements = [each for body in (self.statements, *classes) for each in body]
+        defined = [each for each in statements if isinstance(each, ir.UnparsedDef | ir.FunctionDef)]
         functions = (
             self.function(each) for each in defined if may_fill(self.text[each.start : each.end], name)
         )

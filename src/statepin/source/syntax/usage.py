@@ -53,6 +53,8 @@ class Usage:
                 self._chain(node, waiting)
             elif kind is ir.FunctionDef:
                 self._function(node, waiting)
+            elif kind is ir.ClassDef:
+                self._class(node, waiting)
             elif kind is ir.Comprehension:
                 inner = Usage([node.key, node.element, *node.clauses[1:], *node.clauses[0].tests])
                 inner._bind(clause.target for clause in node.clauses)
@@ -96,6 +98,16 @@ class Usage:
         self._note_quoted(annotations)
         waiting += [*function.decorators, *annotations, *(each.default for each in function.parameters)]
 
+    def _class(self, cls: ir.ClassDef, waiting: list[Any]) -> None:
+        """What its body binds are attributes, which hide no variable."""
+        inner = Usage(cls.body)
+        self.attributes |= inner.bound
+        self.unparsed += inner.unparsed
+        self.bound.add(cls.name)
+        inner.bound.clear()
+        self._merge(inner)
+        waiting += [*cls.arguments, *cls.decorators]
+
     def _note_statement(self, node: tuple[Any, ...]) -> None:
         if type(node) is ir.Assign:
             self._bind(node.targets)
@@ -113,12 +125,6 @@ class Usage:
                 self._tests.append(node.subject)
         elif type(node) is ir.Walrus or type(node) is ir.Alias:
             self.bound.add(node.name)
-        elif type(node) is ir.ClassDef:
-            self.bound.add(node.name)
-            fields = [each.targets for each in node.body if type(each) is ir.Assign]
-            self.attributes.update(
-                each.name for targets in fields for each in targets if type(each) is ir.Name
-            )
         elif type(node) is ir.Import:
             self.attributes.update([*node.module.split("."), node.name])
         elif type(node) is ir.Declare:

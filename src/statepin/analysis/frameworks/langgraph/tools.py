@@ -47,7 +47,7 @@ def tools_behaviour(adapter: Adapter, graph: Graph, tools: Value | None) -> Beha
     parts = [OPAQUE]
     for tool in _listed(adapter, tools):
         injected = _injected(adapter, tool)
-        if injected or tool.scope.file.uses(tool.definition, {"Command"}):
+        if injected or _may_command(tool):
             call = NodeCall(
                 Located(tool, tool.site), graph.state, tool.scope, None, partial(_injecting, injected)
             )
@@ -102,6 +102,14 @@ def _listed(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
     for item in [item for each in lists for item in each.items if not item.unpacked]:
         if isinstance(tool := adapter.resolver.only(item.value), Function):
             yield tool
+
+
+def _may_command(tool: Function) -> bool:
+    """Whether it names `Command`, under any alias, or takes the id that a command's message needs."""
+    aliases = [
+        name for name, value in tool.scope.module.names.items() if getattr(value, "name", "") == "Command"
+    ]
+    return tool.scope.file.uses(tool.definition, {"Command", "InjectedToolCallId", *aliases})
 
 
 def _injected(adapter: Adapter, tool: Function) -> dict[str, bool]:
