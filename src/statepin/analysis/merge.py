@@ -9,6 +9,7 @@ from statepin.analysis.summary import FileSummary, GraphVariant
 from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field
+from statepin.model.traversal import grouped, reach
 
 Conditional = TypeVar("Conditional", Node, Edge, Migration, Checkpointer)
 Part = TypeVar("Part")
@@ -16,12 +17,9 @@ Part = TypeVar("Part")
 
 def merge(summaries: Sequence[FileSummary], *, assume_checkpointed: bool) -> Model:
     """Returns the model. A part that only some variants have is marked as one more branch."""
-    by_key: dict[str, list[GraphVariant]] = defaultdict(list)
     absorbed = {key for summary in summaries for key in summary.absorbed}
-    for summary in summaries:
-        for variant in summary.variants:
-            if variant.graph.key not in absorbed:
-                by_key[variant.graph.key].append(variant)
+    variants = [each for summary in summaries for each in summary.variants]
+    by_key = grouped((each.graph.key, each) for each in variants if each.graph.key not in absorbed)
     graphs = _with_annotated_uses(
         [_one_graph(each) for each in by_key.values() if any(one.whole for one in each)]
     )
@@ -49,9 +47,7 @@ def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
     kept: dict[object, list[Part]] = defaultdict(list)
     ordered = []
     for part in parts:
-        alike = kept[
-            getattr(part, "location", None), getattr(part, "name", None), getattr(part, "target", None)
-        ]
+        alike = kept[tuple(getattr(part, name, None) for name in ("location", "name", "target"))]
         if part not in alike:
             alike.append(part)
             ordered.append(part)
@@ -119,20 +115,13 @@ def _combined(choice: str, variants: list[tuple[Conditional, ...]]) -> tuple[Con
     """A part that only some variants have is marked with its variant, as if that were one more branch."""
     if len(variants) < 2:
         return variants[0] if variants else ()
-    places = [_by_place(variant) for variant in variants]
+    places = [grouped((part.location, part) for part in variant) for variant in variants]
     parts = []
     for arm, variant in enumerate(variants):
         for part in variant:
             is_shared = all(part in other.get(part.location, ()) for other in places)
             parts.append(part if is_shared else part._replace(when=part.when | {(choice, arm)}))
     return _unique(parts)
-
-
-def _by_place(parts: tuple[Conditional, ...]) -> dict[object, list[Conditional]]:
-    places: dict[object, list[Conditional]] = defaultdict(list)
-    for part in parts:
-        places[part.location].append(part)
-    return places
 
 
 def _with_annotated_uses(graphs: list[Graph]) -> list[Graph]:
@@ -162,9 +151,7 @@ def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:
     def link(graph: Graph) -> Graph:
         if graph.key not in linked:
             linked[graph.key] = graph = by_key.get(graph.key, graph)
-            around = [graph.key]
-            for key in around:
-                around += [parent for parent in dict.fromkeys(parents[key]) if parent not in around]
+            around = reach([graph.key], parents.__getitem__)
             stores = _unique(each for key in around if key in by_key for each in by_key[key].checkpointers)
             if assume_checkpointed and not stores:
                 stores = (Checkpointer("assume-checkpointed", None, graph.framework.default_serializer),)

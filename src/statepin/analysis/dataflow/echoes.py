@@ -102,12 +102,20 @@ def _is_window(
     if lower is None:
         return not is_negated and all(number >= 0 for number in numbers)
     if not numbers:
-        # A number that comes from the state may well count what is new.
-        return is_negated and not source_keys(inputs_of(resolver, lower))
+        # A number that comes from the state, or that a call works out, may well count what is new.
+        parts = inputs_of(resolver, lower)
+        return is_negated and not (source_keys(parts) or any(_may_count(resolver, each) for each in parts))
     added = base.operands[-1].value if isinstance(base, Operation) else None
     items = containers.listed(resolver, added) if isinstance(added, Collection) else None
     shortest = _SHORTEST_WINDOW if items is None else len(items) + 1
     return any((number if is_negated else -number) >= shortest for number in numbers)
+
+
+def _may_count(resolver: Resolver, value: Value) -> bool:
+    """Whether it is a call that does more than look a setting up."""
+    if not isinstance(value, Call):
+        return False
+    return value.method != "get" and resolver.called_name(value) not in (*_CONVERSIONS, "os.getenv")
 
 
 def _passed_through(resolver: Resolver, call: Call, whole: bool) -> Iterator[Value]:

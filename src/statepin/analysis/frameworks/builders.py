@@ -46,12 +46,8 @@ class Builder(Native):
 
     def fingerprint(self) -> Hashable:
         state = self.adapter.resolver.only(self.state.value) if self.state else None
-        return (
-            self.site,
-            state.site if isinstance(state, Class) else state,
-            len(self.steps),
-            len(self._deferred),
-        )
+        declared = state.site if isinstance(state, Class) else state
+        return self.site, declared, len(self.steps), len(self._deferred)
 
     def invoke(self, method: str, call: Call) -> Value | None:
         self.adapter.discoveries.changes += 1
@@ -130,11 +126,8 @@ class Compiled(Native):
         """Whether both the graph and its input may be several things, with no telling which go together."""
         if not isinstance(call.callee, Attribute):
             return False
-        resolver, receiver, given = (
-            self.builder.adapter.resolver,
-            call.callee.base,
-            call.arguments.values()[:1],
-        )
+        resolver = self.builder.adapter.resolver
+        receiver, given = call.callee.base, call.arguments.values()[:1]
         graphs = {each.builder.site for each in resolver.options(receiver) if isinstance(each, Compiled)}
         if len(graphs) > 1:
             return any(len(resolver.options(each)) > 1 for each in given)

@@ -37,13 +37,9 @@ _BY_METHOD = {
     "aembed_documents": "embeddings",
 }
 _BY_FUNCTION = {
-    **dict.fromkeys(_OPENERS, _FILE),
-    "pandas.read_csv": _FILE,
-    "pandas.read_excel": _FILE,
-    "pandas.read_parquet": _FILE,
-    "numpy.load": _FILE,
+    **dict.fromkeys((*_OPENERS, "numpy.load", "docx2txt.process"), _FILE),
+    **dict.fromkeys(("pandas.read_csv", "pandas.read_excel", "pandas.read_parquet"), _FILE),
     "PIL.Image.open": "an image",
-    "docx2txt.process": _FILE,
     "pdfminer.high_level.extract_text": _PDF,
 }
 _KEEPING_METHODS = (
@@ -52,22 +48,10 @@ _KEEPING_METHODS = (
 )
 _KEEPING_ARGUMENTS = ("join", "format", "split_text", "split_documents")
 _KEEPING_FUNCTIONS = (
-    "builtins.str",
-    "builtins.bytes",
-    "builtins.bytearray",
-    "bs4.BeautifulSoup",
-    "io.BytesIO",
-    "json.load",
-    "json.loads",
-    "json.dumps",
-    "csv.reader",
-    "csv.DictReader",
-    "html.unescape",
-    "re.sub",
-    "textwrap.dedent",
-    "textwrap.wrap",
-    "unicodedata.normalize",
-)
+    "builtins.str", "builtins.bytes", "builtins.bytearray", "bs4.BeautifulSoup", "io.BytesIO", "json.load",
+    "json.loads", "json.dumps", "csv.reader", "csv.DictReader", "html.unescape", "re.sub",
+    "textwrap.dedent", "textwrap.wrap", "unicodedata.normalize",
+)  # fmt: skip
 _SHORT_SOURCES = ("uuid.", "secrets.", "hashlib.", "hmac.", "os.urandom")
 
 
@@ -103,11 +87,8 @@ def _read_by(resolver: Resolver, chat: ChatLibrary, call: Call) -> str | None:
         call = Call(call.callee.callee, call.callee.arguments, call.site, call.context, call.scope)
     name, method = resolver.called_name(call), call.method
     if name.startswith("base64.") and name.endswith(("b64encode", "encodebytes")):
-        return (
-            None
-            if all(_is_short(resolver, chat, each) for each in call.arguments.values())
-            else "base64 data"
-        )
+        is_short = all(_is_short(resolver, chat, each) for each in call.arguments.values())
+        return None if is_short else "base64 data"
     if what := _BY_FUNCTION.get(name) or _BY_METHOD.get(method):
         return what
     if not isinstance(call.callee, Attribute):
@@ -119,11 +100,8 @@ def _read_by(resolver: Resolver, chat: ChatLibrary, call: Call) -> str | None:
     makers = [each for each in resolver.options(call.callee.base) if isinstance(each, Call)]
     names = [resolver.called_name(each) for each in makers]
     if method in ("load", "aload", "load_and_split"):
-        return (
-            "whole documents"
-            if any(chat.own_name(each).endswith(chat.loader_suffix) for each in names)
-            else None
-        )
+        is_loader = any(chat.own_name(each).endswith(chat.loader_suffix) for each in names)
+        return "whole documents" if is_loader else None
     if method not in ("read", "readlines", "text", "json", "aread") or call.arguments.positional:
         return None
     if _origin(resolver, call.callee.base, _HTTP_CLIENTS):

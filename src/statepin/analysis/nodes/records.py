@@ -44,7 +44,7 @@ def is_steady(resolver: Resolver, value: Value) -> bool:
 
 
 def _is_stable(resolver: Resolver, part: Value) -> bool:
-    """Whether it is the same on each pass, given that its own inputs_of are."""
+    """Whether it is the same on each pass, given that its own inputs are."""
     if isinstance(part, Call):
         name = resolver.called_name(part)
         return (name.startswith(_PURE) if name else bool(part.method)) and not _is_drawn(resolver, part)
@@ -68,14 +68,8 @@ def _ids(resolver: Resolver, record: Value, names: frozenset[str]) -> list[Value
         found = [entry.value for entry, key in zip(entries, keys, strict=True) if entry.value and key == name]
         return found or (None if any(entry.key is None for entry in entries) else [])
     if isinstance(record, Instance) and record.call:
-        name = id_name(
-            names,
-            [
-                *record.call.arguments.keywords,
-                *objects.body_of(resolver, record.of).names,
-                *record.of.declarations,
-            ],
-        )
+        own = objects.body_of(resolver, record.of).names
+        name = id_name(names, [*record.call.arguments.keywords, *own, *record.of.declarations])
         access = resolver.attribute(record, name, record.call.site)
         known = [each for each in resolver.options(access) if each is not access]
         return known if known or not record.call.arguments.unpacked else None

@@ -126,7 +126,7 @@ def initialise(resolver: Resolver, instance: Instance) -> None:
 
 
 def _fill_fields(resolver: Resolver, instance: Instance, arguments: Arguments) -> None:
-    """Do what the constructor of a dataclass or a model does."""
+    """Does what the constructor of a dataclass or a model does."""
     fields: dict[str, None] = {}
     for cls in reversed(own_classes(resolver, instance.of)):
         body_of(resolver, cls)
@@ -165,7 +165,7 @@ def _is_settings(resolver: Resolver, cls: Class) -> bool:
 
 
 def _run_setters(resolver: Resolver, instance: Instance, name: str) -> None:
-    """Run the methods that assign an attribute. It may hold what any of them gives it."""
+    """Runs the methods that assign an attribute. It may hold what any of them gives it."""
     if name in instance.searched:
         return
     instance.searched.add(name)

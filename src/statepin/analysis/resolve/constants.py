@@ -16,16 +16,8 @@ if TYPE_CHECKING:
 
 _LONGEST = 1_000
 _STRING_METHODS = {
-    "lower",
-    "upper",
-    "strip",
-    "title",
-    "replace",
-    "format",
-    "removeprefix",
-    "removesuffix",
-    "split",
-}
+    "lower", "upper", "strip", "title", "replace", "format", "removeprefix", "removesuffix", "split",
+}  # fmt: skip
 _ARITHMETIC: dict[str, Callable[[Any, Any], object]] = {
     "+": operator.add,
     "-": operator.sub,

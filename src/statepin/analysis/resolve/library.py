@@ -155,17 +155,9 @@ def _next(resolver: Resolver, call: Call) -> Value | None:
 
 
 def _method_of_first(resolver: Resolver, call: Call, method: str, arguments: Arguments) -> Value | None:
-    """Do a function's job through a method of its first argument, if that is an object that is known."""
-    first = call.arguments.value(0)
-    known = (
-        [
-            each
-            for each in resolver.options(first)
-            if isinstance(each, Native | Mapping | Collection | Instance)
-        ]
-        if first
-        else []
-    )
+    """Does a function's job through a method of its first argument, if that is an object that is known."""
+    options = resolver.options(first) if (first := call.arguments.value(0)) else ()
+    known = [each for each in options if isinstance(each, Native | Mapping | Collection | Instance)]
     callee = Attribute(either(known), method, call.site, call.context)
     return Call(callee, arguments, call.site, call.context, call.scope) if known else None
 

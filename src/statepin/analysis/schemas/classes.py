@@ -157,11 +157,9 @@ class SchemaReader:
         if not framework:
             return Ancestor(cls.site.key, cls.name, cls.site.location, None)
         base = self.read(cls)
-        return (
-            Ancestor(base.key, base.name, cls.site.location, base.version)
-            if base and base.framework
-            else None
-        )
+        if base is None or not base.framework:
+            return None
+        return Ancestor(base.key, base.name, cls.site.location, base.version)
 
     def _fields(self, cls: Class, schema: Schema) -> dict[str, Field]:
         resolver, kind = self.resolver, schema.kind
@@ -209,33 +207,24 @@ class SchemaReader:
         return self._declared[cls, kind, by_name]
 
     def _field(
-        self,
-        name: str,
-        declared: Declaration,
-        owner: str,
-        kind: SchemaKind,
-        *,
-        total: bool,
-        by_name: bool = False,
+        self, name: str, declared: Declaration, owner: str, kind: SchemaKind, *, total: bool, by_name: bool
     ) -> Field | None:
-        if (
-            declared.annotation is None
-            or self.resolver.external_name(declared.annotation.value) == "dataclasses.KW_ONLY"
-        ):
+        annotation = declared.annotation
+        if annotation is None or self.resolver.external_name(annotation.value) == "dataclasses.KW_ONLY":
             return None
-        markings = markings_of(self.resolver, declared.annotation)
+        markings = markings_of(self.resolver, annotation)
         qualifiers = markings.qualifiers
         if "ClassVar" in qualifiers or (
             "Final" in qualifiers and declared.value and kind is SchemaKind.PYDANTIC
         ):
             return None
-        field = Field(name, self.types.read(declared.annotation), declared.site.location, owner)
+        field = Field(name, self.types.read(annotation), declared.site.location, owner)
         field = with_default(self.resolver, field, declared.value, markings, by_name)
         required = field.default is None
         if kind is SchemaKind.TYPED_DICT:
             required = "Required" in qualifiers or (total and "NotRequired" not in qualifiers)
         field = field._replace(required=required, understood=markings.understood)
-        return self._rules.with_reducer(field, markings, declared.annotation)
+        return self._rules.with_reducer(field, markings, annotation)
 
     def _functional(self, call: Value) -> Schema | None:
         resolver = self.resolver
@@ -244,26 +233,16 @@ class SchemaReader:
             return None
         name = resolver.string(call.arguments.value(0)) or "TypedDict"
         total = resolver.constants(call.arguments.value(None, "total")) != [False]
-        fields = []
+        kind, fields = SchemaKind.TYPED_DICT, []
         for entry in (entries := containers.in_force(resolver, keys)):
             if entry.value and (key := resolver.string(entry.key)) is not None:
                 declared = Declaration(entry.key_site, Located(entry.value, entry.site), None)
-                fields.append(self._field(key, declared, name, SchemaKind.TYPED_DICT, total=total))
+                fields.append(self._field(key, declared, name, kind, total=total, by_name=False))
         module = resolver.roots.module_name(call.site.file.path)
-        location = (
-            call.arguments.positional[0].site.location if call.arguments.positional else call.site.location
-        )
+        site = call.arguments.positional[0].site if call.arguments.positional else call.site
         known = tuple(filter(None, fields))
-        return Schema(
-            call.site.key,
-            name,
-            SchemaKind.TYPED_DICT,
-            location,
-            module,
-            name,
-            known,
-            len(known) == len(entries),
-        )
+        schema = Schema(call.site.key, name, kind, site.location, module, name, known)
+        return schema._replace(complete=len(known) == len(entries))
 
     def _members(self, cls: Class) -> tuple[tuple[str, str | None], ...]:
         objects.body_of(self.resolver, cls)

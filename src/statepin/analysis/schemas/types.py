@@ -9,13 +9,9 @@ from statepin.model.types import ANY, ELLIPSIS, NONE, Type, TypeKind, union
 
 QUALIFIERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final", "ClassVar")
 _DEEPEST = 24
+_SPECIAL = {"typing.Any": ANY, "builtins.object": ANY, "builtins.Ellipsis": ELLIPSIS, "types.NoneType": NONE}
 _SPELLINGS = {
-    "List": "list",
-    "Dict": "dict",
-    "Set": "set",
-    "FrozenSet": "frozenset",
-    "Tuple": "tuple",
-    "Type": "type",
+    **{name: name.lower() for name in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")},
     "Text": "str",
     "LiteralString": "str",
     "Deque": "collections.deque",
@@ -26,23 +22,10 @@ _SPELLINGS = {
     "AbstractSet": "collections.abc.Set",
 }
 _ABSTRACT = (
-    "Sequence",
-    "MutableSequence",
-    "Mapping",
-    "MutableMapping",
-    "MutableSet",
-    "Collection",
-    "Iterable",
-    "Iterator",
-    "Generator",
-    "AsyncIterable",
-    "AsyncIterator",
-    "AsyncGenerator",
-    "Awaitable",
-    "Coroutine",
-    "Callable",
-    "Hashable",
-)
+    "Sequence", "MutableSequence", "Mapping", "MutableMapping", "MutableSet", "Collection", "Iterable",
+    "Iterator", "Generator", "AsyncIterable", "AsyncIterator", "AsyncGenerator", "Awaitable", "Coroutine",
+    "Callable", "Hashable",
+)  # fmt: skip
 
 
 class TypeReader:
@@ -117,10 +100,4 @@ def named(dotted: str) -> Type:
     module, _, name = dotted.rpartition(".")
     if module in ("typing", "typing_extensions"):
         dotted = f"collections.abc.{name}" if name in _ABSTRACT else _SPELLINGS.get(name, f"typing.{name}")
-    special = {
-        "typing.Any": ANY,
-        "builtins.object": ANY,
-        "builtins.Ellipsis": ELLIPSIS,
-        "types.NoneType": NONE,
-    }
-    return special.get(dotted) or Type(TypeKind.NAMED, dotted.removeprefix("builtins."))
+    return _SPECIAL.get(dotted) or Type(TypeKind.NAMED, dotted.removeprefix("builtins."))

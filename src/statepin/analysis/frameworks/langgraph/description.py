@@ -39,6 +39,8 @@ _MSGPACK = (
     Loss(Shape.MESSAGE_BASE, LossKind.CHANGED, "as a bare BaseMessage, with no tool calls", _MODEL),
 )
 
+_MESSAGE_KINDS = ("AI", "Any", "Base", "Human", "System", "Tool")
+
 SAVING = Saving(((Serializer.MSGPACK, _MSGPACK),))
 
 FRAMEWORK = Framework(
@@ -56,17 +58,7 @@ FRAMEWORK = Framework(
         reducers_start_empty=True,
         stale_names_stick=True,
         entry_hooks=(".before_agent",),
-        value_classes=frozenset(
-            {
-                "AIMessage",
-                "AnyMessage",
-                "BaseMessage",
-                "Document",
-                "HumanMessage",
-                "SystemMessage",
-                "ToolMessage",
-            }
-        ),
+        value_classes=frozenset({"Document", *(f"{kind}Message" for kind in _MESSAGE_KINDS)}),
     ),
     saving=SAVING,
     updating=Updating(

@@ -8,21 +8,10 @@ from statepin.model.saving import Loss, LossKind, Saving, Serializer, Shape
 
 # A value that wouldn't come back equal is refused, so nothing is lost unnoticed.
 _REFUSED = (
-    Shape.OBJECT,
-    Shape.RESOURCE,
-    Shape.CALLABLE,
-    Shape.ITERATOR,
-    Shape.CHAT_MODEL,
-    Shape.EXCEPTION,
-    Shape.PARTIAL_DATACLASS,
-    Shape.TUPLE_ENUM,
-    Shape.TUPLE_KEYS,
-    Shape.COLLECTION_SUBCLASS,
-    Shape.SCALAR_SUBCLASS,
-    Shape.MESSAGE_BASE,
-    Shape.ARRAY,
-    Shape.SECRET,
-)
+    Shape.OBJECT, Shape.RESOURCE, Shape.CALLABLE, Shape.ITERATOR, Shape.CHAT_MODEL, Shape.EXCEPTION,
+    Shape.PARTIAL_DATACLASS, Shape.TUPLE_ENUM, Shape.TUPLE_KEYS, Shape.COLLECTION_SUBCLASS,
+    Shape.SCALAR_SUBCLASS, Shape.MESSAGE_BASE, Shape.ARRAY, Shape.SECRET,
+)  # fmt: skip
 
 SAVING = Saving(((Serializer.JSON, tuple(Loss(shape, LossKind.REFUSED) for shape in _REFUSED)),))
 
