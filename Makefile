@@ -23,7 +23,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.product
-	$(BIN)/python -m statepin.rules.docs docs/rules
+	$(BIN)/python tools/rule_docs.py docs/rules
 
 setup: $(VENV)/.development
 

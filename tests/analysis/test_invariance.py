@@ -21,9 +21,9 @@ import pytest
 
 import statepin
 from statepin.rules.catalogue import FAMILY_OF, RULES
-from statepin.rules.pages import read_page
 from tests.analysis import rewriters
 from tests.analysis.rewriters import REWRITERS, Program, span_of, tokens_of, tree_without_docstrings
+from tests.rules.pages import read_page
 from tests.support import REPOSITORY
 
 SEEDS = int(os.environ.get("STATEPIN_TEST_SEEDS", "0"))

@@ -3,11 +3,12 @@
 import pytest
 
 from statepin.cli import main
+from statepin.rules import pages
 from statepin.rules.catalogue import FAMILIES, RULES
-from statepin.rules.docs import manual, write_manual
-from statepin.rules.pages import MarkedFinding, PageError, parse_page, read_page
+from tests.rules.pages import MarkedFinding, PageError, parse_page, read_page
 from tests.rules.support import source_for
 from tests.support import REPOSITORY
+from tools.rule_docs import manual, write_manual
 
 PAGE = """\
 # some-rule
@@ -86,11 +87,17 @@ def test_a_page_out_of_form_is_refused(old, new, complaint):
         parse_page("some-rule", PAGE.replace(old, new))
 
 
+@pytest.mark.parametrize("name", RULES)
+def test_readers_get_the_summary_and_text_of_the_whole_parse(name):
+    parsed = read_page(name)
+    assert pages.read_page(name) == (parsed.summary, parsed.text)
+
+
 def test_the_manual_is_up_to_date():
     written = {page.name: page.read_text(encoding="utf-8") for page in (REPOSITORY / "docs/rules").iterdir()}
     made = manual()
     stale = sorted(name for name in {*written, *made} if written.get(name) != made.get(name))
-    assert not stale, "run: python -m statepin.rules.docs docs/rules"
+    assert not stale, "run: make docs"
 
 
 def test_writing_the_manual_removes_only_its_own_stale_pages(tmp_path):

@@ -13,8 +13,8 @@ import pytest
 
 from statepin.rules import catalogue
 from statepin.rules.catalogue import FAMILIES, FAMILY_OF, RULES, check_model
-from statepin.rules.pages import PageError, read_page
 from statepin.source.files.tree import MemoryTree
+from tests.rules.pages import PageError, read_page
 from tests.rules.support import DEFAULT_RULES, source_for
 from tests.rules.witness_server import WitnessServer
 from tests.support import needs_openarmature

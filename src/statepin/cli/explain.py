@@ -4,8 +4,7 @@ import argparse
 
 from statepin.errors import StatepinError, suggestion
 from statepin.rules.catalogue import FAMILIES, RULES
-from statepin.rules.docs import family_summary, rule_summary
-from statepin.rules.pages import read_page
+from statepin.rules.pages import family_summary, read_page, rule_summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

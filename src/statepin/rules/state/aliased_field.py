@@ -33,16 +33,12 @@ def _finding(graph: Graph, schema: Schema, field: Field) -> Finding:
         for key, location in call.keys
         if key in (field.name, field.alias)
     ]
-    return Finding(
-        RULE.name,
-        Severity.ERROR,
-        field.location or graph.location,
-        f'`{field.name}` can only be set as "{field.alias}", but the state is rebuilt by field name, '
-        f"so {consequence}",
-        f"set `model_config = ConfigDict(populate_by_name=True)` in {field.owner}, "
-        "or use serialization_alias",
-        (*writers(graph, field.name), *passed, *readers(graph, field.name)),
-    )
+    cause = f'`{field.name}` can only be set as "{field.alias}", but the state is rebuilt by field name'
+    setting = "`model_config = ConfigDict(populate_by_name=True)`"
+    advice = f"set {setting} in {field.owner}, or use serialization_alias"
+    related = (*writers(graph, field.name), *passed, *readers(graph, field.name))
+    location = field.location or graph.location
+    return Finding(RULE.name, Severity.ERROR, location, f"{cause}, so {consequence}", advice, related)
 
 
 RULE = Rule("aliased-field", check)

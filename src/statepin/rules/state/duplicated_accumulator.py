@@ -54,15 +54,11 @@ def _may_be_filled(graph: Graph, node: Node, field: Field) -> bool:
     """Whether the field may hold anything by the time that the node returns."""
     if graph.prebuilt or not (graph.all_nodes_known and graph.outermost) or is_sent_to(graph, node.name):
         return True
-    if any(each.key == field.name for each in node.behaviour.mutations) or (
-        field.default and field.default.empty is not True
-    ):
+    starts_filled = field.default and field.default.empty is not True
+    if graph.saved or starts_filled or _changes(node, field.name):
         return True
-    if graph.saved or any(
-        field.name in graph.written_by(each) or each.behaviour.writes_unknown
-        for name in before(graph, node.name)
-        for each in graph.nodes_named(name)
-    ):
+    earlier = (each for name in before(graph, node.name) for each in graph.nodes_named(name))
+    if any(field.name in graph.written_by(each) or each.behaviour.writes_unknown for each in earlier):
         return True
     if graph.input and not graph.input.field(field.name):
         return False
@@ -98,19 +94,11 @@ def _changes(node: Node, key: str) -> list[Related]:
 
 
 def _echo(field: Field, write: Write, *notes: Related) -> Finding:
-    fix = (
-        Fix("Return only what is new", (write.value.without_echo,), safe=False)
-        if write.value.without_echo
-        else None
-    )
-    return _finding(
-        write.location,
-        f"this update holds the old contents of `{field.name}`",
-        [field],
-        f"return only what is new, or leave `{field.name}` out if nothing is",
-        *notes,
-        fix=fix,
-    )
+    repair = write.value.without_echo
+    fix = Fix("Return only what is new", (repair,), safe=False) if repair else None
+    cause = f"this update holds the old contents of `{field.name}`"
+    advice = f"return only what is new, or leave `{field.name}` out if nothing is"
+    return _finding(write.location, cause, [field], advice, *notes, fix=fix)
 
 
 def _whole_state(node: Node, returned: StateReturn, fields: list[Field]) -> Finding:

@@ -42,23 +42,20 @@ def check(model: Model) -> Iterator[Finding]:
             continue
         for field in graph.fields:
             # What can't be saved at all is another rule's finding, and a conversation has to be kept.
-            skipped = (
-                field.has_reducer(ReducerKind.MESSAGES) or field.name == graph.framework.chat.conversation_key
-            )
-            found = list(_check_field(graph, field)) if field.storage is Storage.SAVED and not skipped else []
+            if field.has_reducer(ReducerKind.MESSAGES) or field.name == graph.framework.chat.conversation_key:
+                continue
+            found = _check_field(graph, field) if field.storage is Storage.SAVED else None
             if found and not worst_damage(graph, field):
-                yield from found
+                yield found
 
 
-def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
+def _check_field(graph: Graph, field: Field) -> Finding | None:
     for part in () if _holds_placeholders(graph, field) else parts_of(graph, field):
         if what := _weight_of(graph.framework.chat, part, (field, *part.members)[-1].name):
-            yield _finding(graph, field, f"`{path_to(field, part)}` holds {what}", way_to(part))
-            return
+            return _finding(graph, field, f"`{path_to(field, part)}` holds {what}", way_to(part))
     stored = [write.value.bulk for _, write in graph.writes_to(field.name) if write.value.bulk]
-    if stored:
-        notes = [Related(bulk.location, f"this is {bulk.what}") for bulk in stored]
-        yield _finding(graph, field, f"`{field.name}` is given {stored[0].what}", notes)
+    notes = [Related(bulk.location, f"this is {bulk.what}") for bulk in stored]
+    return _finding(graph, field, f"`{field.name}` is given {stored[0].what}", notes) if stored else None
 
 
 def _holds_placeholders(graph: Graph, field: Field) -> bool:
@@ -83,14 +80,10 @@ def _weight_of(chat: ChatLibrary, part: Part, name: str) -> str | None:
 
 def _finding(graph: Graph, field: Field, cause: str, notes: list[Related]) -> Finding:
     related = (*notes, *writers(graph, field.name), *evidence(known_checkpointers(graph)[0]))
-    return Finding(
-        RULE.name,
-        Severity.WARNING,
-        field.location or (related[0].location if related else graph.location),
-        f"{cause}, which will be saved with the checkpoints",
-        "keep an id or a path in the state, and fetch the data in the node that needs it",
-        related,
-    )
+    location = field.location or (related[0].location if related else graph.location)
+    message = f"{cause}, which will be saved with the checkpoints"
+    advice = "keep an id or a path in the state, and fetch the data in the node that needs it"
+    return Finding(RULE.name, Severity.WARNING, location, message, advice, related)
 
 
 RULE = Rule("heavy-field", check)

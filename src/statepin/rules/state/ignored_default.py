@@ -44,9 +44,8 @@ def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -
             return
     if schema.kind is SchemaKind.TYPED_DICT:
         reading = f'read it with `.get("{field.name}", ...)`, '
-        yield _finding(
-            graph, field, default, "a TypedDict has no defaults, and the key starts absent", reading
-        )
+        cause = "a TypedDict has no defaults, and the key starts absent"
+        yield _finding(graph, field, default, cause, reading)
 
 
 def _given_instances(graph: Graph, schema: Schema) -> bool:
@@ -55,14 +54,10 @@ def _given_instances(graph: Graph, schema: Schema) -> bool:
 
 
 def _finding(graph: Graph, field: Field, default: Default, cause: str, alternative: str) -> Finding:
-    return Finding(
-        RULE.name,
-        Severity.WARNING,
-        field.location or default.location,
-        f"the default of `{field.name}` never applies: {cause}",
-        f"{alternative}pass it in the input, or write it in the first node",
-        tuple(readers(graph, field.name)),
-    )
+    message = f"the default of `{field.name}` never applies: {cause}"
+    advice = f"{alternative}pass it in the input, or write it in the first node"
+    related = tuple(readers(graph, field.name))
+    return Finding(RULE.name, Severity.WARNING, field.location or default.location, message, advice, related)
 
 
 RULE = Rule("ignored-default", check)

@@ -7,31 +7,7 @@ from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, InactiveReducer, Inactivity
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import elsewhere, writers
-
-_CAUSE_AND_HELP = {
-    Inactivity.IN_UNION: (
-        "it is inside a union",
-        "put the union inside Annotated: `Annotated[T | None, {reducer}]`",
-    ),
-    Inactivity.NOT_LAST: ("it is not the last item in Annotated", "move {reducer} to the end of Annotated"),
-    Inactivity.TYPE_ALIAS: (
-        "it is behind a `type` alias",
-        "write the alias as a plain assignment, or put Annotated on the field itself",
-    ),
-    Inactivity.WRAPPED: (
-        "it is inside another type",
-        "make Annotated the outermost part of the annotation",
-    ),
-    Inactivity.REDECLARED: (
-        "{owner} declares the field again without it",
-        "repeat {reducer} in the new declaration, or delete the declaration",
-    ),
-    Inactivity.PLAIN_FUNCTION: (
-        "{framework} ignores a plain function",
-        "use one of {framework}'s reducers, such as `{append}`, or an instance of a Reducer subclass",
-    ),
-}
+from statepin.rules.state.notes import elsewhere, note_at, writers
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -42,32 +18,39 @@ def check(model: Model) -> Iterator[Finding]:
                 yield _finding(graph, field, field.inactive_reducer)
 
 
+def _cause_and_help(graph: Graph, field: Field, inactive: InactiveReducer) -> tuple[str, str]:
+    reducer, framework = inactive.reducer.name, graph.framework.title
+    match inactive.cause:
+        case Inactivity.IN_UNION:
+            return "it is inside a union", f"put the union inside Annotated: `Annotated[T | None, {reducer}]`"
+        case Inactivity.NOT_LAST:
+            return "it is not the last item in Annotated", f"move {reducer} to the end of Annotated"
+        case Inactivity.TYPE_ALIAS:
+            advice = "write the alias as a plain assignment, or put Annotated on the field itself"
+            return "it is behind a `type` alias", advice
+        case Inactivity.WRAPPED:
+            return "it is inside another type", "make Annotated the outermost part of the annotation"
+        case Inactivity.REDECLARED:
+            advice = f"repeat {reducer} in the new declaration, or delete the declaration"
+            return f"{field.owner} declares the field again without it", advice
+        case Inactivity.PLAIN_FUNCTION:
+            own = f"one of {framework}'s reducers, such as `{graph.framework.updating.append_reducer}`"
+            return f"{framework} ignores a plain function", f"use {own}, or an instance of a Reducer subclass"
+
+
 def _finding(graph: Graph, field: Field, inactive: InactiveReducer) -> Finding:
     reducer = inactive.reducer
-    cause, advice = (
-        text.format(
-            reducer=reducer.name,
-            owner=field.owner,
-            framework=graph.framework.title,
-            append=graph.framework.updating.append_reducer,
-        )
-        for text in _CAUSE_AND_HELP[inactive.cause]
-    )
+    cause, advice = _cause_and_help(graph, field, inactive)
     location = field.location or reducer.location
     notes = [Related(reducer.location, f"{reducer.name} is named here")] if reducer.location.path else []
     if inactive.cause is Inactivity.REDECLARED and field.owner != graph.state.name:
         merger = graph.location if graph.prebuilt else graph.state.location
-        notes += [Related(merger, "the two declarations meet here")] if merger else []
-    return Finding(
-        RULE.name,
-        Severity.ERROR,
-        location,
-        f"{reducer.name} is not in force for `{field.name}`, because {cause}: "
-        "each update will replace the value",
-        advice,
-        (*elsewhere(location, notes), *writers(graph, field.name)),
-        Fix("Put the reducer in force", (inactive.repair,), safe=False) if inactive.repair else None,
-    )
+        notes += note_at(merger, "the two declarations meet here")
+    fault = f"{reducer.name} is not in force for `{field.name}`, because {cause}"
+    message = f"{fault}: each update will replace the value"
+    related = (*elsewhere(location, notes), *writers(graph, field.name))
+    fix = Fix("Put the reducer in force", (inactive.repair,), safe=False) if inactive.repair else None
+    return Finding(RULE.name, Severity.ERROR, location, message, advice, related, fix)
 
 
 RULE = Rule("inactive-reducer", check)

@@ -6,7 +6,7 @@ from statepin.model.finding import Finding, Related, Severity
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere
+from statepin.rules.state.notes import declaration, elsewhere, note_at
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -19,11 +19,8 @@ def check(model: Model) -> Iterator[Finding]:
         for field in graph.fields:
             if field.reducer and (mutation := field.reducer.doubling_mutation):
                 notes = uses.setdefault((mutation, field.reducer.name), [])
-                notes += declaration(field)
-                if definition := field.reducer.definition:
-                    notes += elsewhere(
-                        mutation, [Related(definition, f"{field.reducer.name} is defined here")]
-                    )
+                defined = note_at(field.reducer.definition, f"{field.reducer.name} is defined here")
+                notes += declaration(field) + elsewhere(mutation, defined)
                 sources = graph.writers(field.name)
                 for router in graph.routers:
                     if router.source in sources:
@@ -31,15 +28,11 @@ def check(model: Model) -> Iterator[Finding]:
                         note = f"`{field.name}` is reduced once more for this router"
                         notes.append(Related(router.location, note))
     for (mutation, name), notes in uses.items():
-        yield Finding(
-            RULE.name,
-            Severity.ERROR if mutation in routed else Severity.WARNING,
-            mutation,
-            f"{name} changes its first argument, so an update that a conditional edge follows "
-            "will be counted twice",
-            "build and return a new value, such as `[*old, *new]`",
-            tuple(dict.fromkeys(notes)),
-        )
+        severity = Severity.ERROR if mutation in routed else Severity.WARNING
+        fate = "an update that a conditional edge follows will be counted twice"
+        message = f"{name} changes its first argument, so {fate}"
+        advice = "build and return a new value, such as `[*old, *new]`"
+        yield Finding(RULE.name, severity, mutation, message, advice, tuple(dict.fromkeys(notes)))
 
 
 RULE = Rule("mutating-reducer", check)

@@ -11,11 +11,15 @@ from statepin.model.schema import Field
 _MOST_READERS = 3
 
 
+def note_at(location: Location | None, message: str) -> list[Related]:
+    """Points at a place, or at nothing if it isn't in the project's source."""
+    return [Related(location, message)] if location else []
+
+
 def declaration(field: Field) -> list[Related]:
     """Points at a field's declaration, unless the framework declares it."""
     with_reducer = f" with {field.reducer.name}" if field.reducer else ""
-    note = f"{field.owner} declares `{field.name}`{with_reducer}"
-    return [Related(field.location, note)] if field.location else []
+    return note_at(field.location, f"{field.owner} declares `{field.name}`{with_reducer}")
 
 
 def writers(graph: Graph, key: str) -> list[Related]:

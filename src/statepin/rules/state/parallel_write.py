@@ -15,7 +15,7 @@ from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.model.topology import before, passes
 from statepin.model.traversal import grouped
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import elsewhere, way_out, writers
+from statepin.rules.state.notes import elsewhere, note_at, way_out, writers
 from statepin.wording import listed
 
 _MOST_NAMED = 5
@@ -54,9 +54,10 @@ def check(model: Model) -> Iterator[Finding]:
             if _takes_one_value(graph.field(key))
             for clash in _clashes(rivals)
         )
-        yield from _findings(
-            graph, {field: clashes[field.name] for field in graph.fields if field.name in clashes}
-        )
+        # Keys that the same nodes clash on have one cause, as when two subgraphs hand back the whole state.
+        causes = grouped((_names(clashes[each.name]), each) for each in graph.fields if each.name in clashes)
+        for fields in causes.values():
+            yield _finding(graph, fields, [clash for field in fields for clash in clashes[field.name]])
 
 
 def _takes_one_value(field: Field | None) -> bool:
@@ -93,11 +94,9 @@ def _in_one_node(graph: Graph) -> Iterator[list[tuple[str, Writer]]]:
     for node in graph.nodes:
         found = [(write.key, _writer(write.branch, write)) for write in node.writes if write.branch]
         for subgraph in node.subgraphs:
-            if subgraph.branch:
-                found += [
-                    (key, _subgraph_writer(subgraph.branch, node, subgraph, key))
-                    for key in dict(subgraph.outputs)
-                ]
+            for key in dict(subgraph.outputs):
+                if subgraph.branch:
+                    found.append((key, _subgraph_writer(subgraph.branch, node, subgraph, key)))
         yield [(key, writer._replace(branch=writer.name)) for key, writer in found]
 
 
@@ -147,13 +146,9 @@ def _handed_back(graph: Graph, node: Node, edge: Edge) -> Iterator[tuple[str, Wr
 
     for returned in node.behaviour.state_returns:
         writer = Writer(node.name, (Related(returned.location, f"{node.name} returns the whole state"),))
-        for field in (node.view or graph.state).fields:
-            if (
-                field.name not in returned.replaced
-                and _takes_one_value(graph.field(field.name))
-                and is_given(field.name)
-            ):
-                yield field.name, writer
+        for key in (field.name for field in (node.view or graph.state).fields):
+            if key not in returned.replaced and _takes_one_value(graph.field(key)) and is_given(key):
+                yield key, writer
     for subgraph in node.subgraphs:
         inputs = dict(subgraph.inputs)
         for key, inner_key in dict(subgraph.outputs).items():
@@ -193,16 +188,8 @@ def _holds_value(graph: Graph, node: Node, field: Field) -> bool:
         return True
     if not field.required or any(invocation.keys for invocation in graph.invocations):
         return False
-    return not (
-        graph.writes_to(field.name) or any(_node_fills(each, field.name) for each in graph.nesting_nodes)
-    )
-
-
-def _findings(graph: Graph, clashes: dict[Field, list[Clash]]) -> Iterator[Finding]:
-    """Keys that the same nodes clash on have one cause, as when two subgraphs hand back the whole state."""
-    causes = grouped((_names(found), field) for field, found in clashes.items())
-    for fields in causes.values():
-        yield _finding(graph, fields, [clash for field in fields for clash in clashes[field]])
+    nested = (_node_fills(each, field.name) for each in graph.nesting_nodes)
+    return not (graph.writes_to(field.name) or any(nested))
 
 
 def _names(clashes: list[Clash]) -> frozenset[str]:
@@ -225,17 +212,13 @@ def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding
     updating = graph.framework.updating
     fate = "the run will fail" if updating.rejects_parallel_writes else "only the last value will be kept"
     notes = _notes(clashes)
-    others = [
-        Related(field.location, f"`{field.name}` has no reducer") for field in fields[1:] if field.location
-    ]
-    return Finding(
-        RULE.name,
-        Severity.ERROR if sure else Severity.WARNING,
-        fields[0].location or notes[0].location,
-        f"{who} {'write' if sure else 'can write'} {keys} in one step, and with no reducer {fate}",
-        f"let each writer return only keys of its own, or add a reducer such as `{updating.append_reducer}`",
-        (*others, *notes),
-    )
+    others = [note for each in fields[1:] for note in note_at(each.location, f"`{each.name}` has no reducer")]
+    severity, verb = (Severity.ERROR, "write") if sure else (Severity.WARNING, "can write")
+    message = f"{who} {verb} {keys} in one step, and with no reducer {fate}"
+    reducer = updating.append_reducer
+    advice = f"let each writer return only keys of its own, or add a reducer such as `{reducer}`"
+    location = fields[0].location or notes[0].location
+    return Finding(RULE.name, severity, location, message, advice, (*others, *notes))
 
 
 RULE = Rule("parallel-write", check)

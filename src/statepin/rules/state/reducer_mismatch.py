@@ -1,6 +1,5 @@
 """Finds reducers that disagree with another schema's, or with what is written to their key."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from statepin.model.chat import ChatLibrary
@@ -9,6 +8,7 @@ from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind, Schema
+from statepin.model.traversal import grouped
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import declaration, elsewhere, way_out
 
@@ -16,12 +16,9 @@ from statepin.rules.state.notes import declaration, elsewhere, way_out
 def check(model: Model) -> Iterator[Finding]:
     """Reports each key that is declared with two reducers, or is sent a removal that it can't apply."""
     for graph in model.graphs:
-        declarations: dict[str, list[tuple[Schema, Field]]] = defaultdict(list)
-        for schema in graph.schemas:
-            for field in schema.fields:
-                declarations[field.name].append((schema, field))
+        by_key = grouped((each.name, (schema, each)) for schema in graph.schemas for each in schema.fields)
         for field in graph.fields:
-            declared = declarations[field.name]
+            declared = by_key.get(field.name, [])
             if len(declared) > 1:
                 yield from _overridden(declared) if graph.prebuilt else _refused(graph, declared)
             if field.has_reducer(ReducerKind.ADDITIVE):
@@ -45,15 +42,11 @@ def _refused(graph: Graph, declared: list[tuple[Schema, Field]]) -> Iterator[Fin
     for schema, field in later:
         location = field.location or first.location
         if location and field.reducer and (bare or _differ(first, field)):
-            yield Finding(
-                RULE.name,
-                Severity.ERROR,
-                location,
-                f"`{field.name}` has {field.reducer_name} in {schema.name} but {first.reducer_name} "
-                f"in {first_schema.name}, so building the graph will raise ValueError",
-                "declare the field once, in a class that both schemas extend",
-                (*declaration(first), *_bringing_in(graph, schema)),
-            )
+            clash = f"{field.reducer_name} in {schema.name} but {first.reducer_name} in {first_schema.name}"
+            message = f"`{field.name}` has {clash}, so building the graph will raise ValueError"
+            advice = "declare the field once, in a class that both schemas extend"
+            related = (*declaration(first), *_bringing_in(graph, schema))
+            yield Finding(RULE.name, Severity.ERROR, location, message, advice, related)
 
 
 def _bringing_in(graph: Graph, schema: Schema) -> list[Related]:
@@ -69,26 +62,19 @@ def _overridden(declared: list[tuple[Schema, Field]]) -> Iterator[Finding]:
     for schema, field in earlier:
         deliberate = last_schema.extends(schema)
         if field.location and not deliberate and _differ(field, last):
-            yield Finding(
-                RULE.name,
-                Severity.WARNING,
-                field.location,
-                f"`{field.name}` has {field.reducer_name} in {schema.name}, but the agent will use "
-                f"{last.reducer_name} from {last_schema.name}",
-                "give the field the same reducer in both schemas",
-                tuple(declaration(last)),
-            )
+            has = f"`{field.name}` has {field.reducer_name} in {schema.name}"
+            message = f"{has}, but the agent will use {last.reducer_name} from {last_schema.name}"
+            advice = "give the field the same reducer in both schemas"
+            related = tuple(declaration(last))
+            yield Finding(RULE.name, Severity.WARNING, field.location, message, advice, related)
 
 
 def _removals(graph: Graph, field: Field) -> Iterator[Finding]:
     chat = graph.framework.chat
     for node, write in graph.writes_to(field.name):
         if write.value.removal and not write.overwrites:
-            notes = [
-                Related(write.value.removal, f"the {chat.removal} is made here"),
-                *way_out(node, write.location),
-            ]
-            yield _removal(chat, field, write.location, notes)
+            made = Related(write.value.removal, f"the {chat.removal} is made here")
+            yield _removal(chat, field, write.location, [made, *way_out(node, write.location)])
     for call in graph.invocations:
         for key, location in call.removals:
             if key == field.name:
@@ -96,14 +82,10 @@ def _removals(graph: Graph, field: Field) -> Iterator[Finding]:
 
 
 def _removal(chat: ChatLibrary, field: Field, location: Location, notes: list[Related]) -> Finding:
-    return Finding(
-        RULE.name,
-        Severity.ERROR,
-        location,
-        f"{field.reducer_name} will append {chat.removal} to `{field.name}`, and remove nothing",
-        f"give `{field.name}` the {chat.message_reducer} reducer",
-        (*declaration(field), *elsewhere(location, notes)),
-    )
+    message = f"{field.reducer_name} will append {chat.removal} to `{field.name}`, and remove nothing"
+    advice = f"give `{field.name}` the {chat.message_reducer} reducer"
+    related = (*declaration(field), *elsewhere(location, notes))
+    return Finding(RULE.name, Severity.ERROR, location, message, advice, related)
 
 
 RULE = Rule("reducer-mismatch", check)

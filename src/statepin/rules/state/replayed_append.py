@@ -25,9 +25,8 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _holds_messages(graph: Graph, field: Field) -> bool:
     chat = graph.framework.chat
-    return field.name == chat.conversation_key or any(
-        chat.is_message(part.name) for part in field.type.walk()
-    )
+    names = (part.name for part in field.type.walk())
+    return field.name == chat.conversation_key or any(map(chat.is_message, names))
 
 
 def _has_ids(graph: Graph, field: Field, write: Write) -> bool:
@@ -91,21 +90,14 @@ def _finding(graph: Graph, node: Node, field: Field, write: Write) -> Finding:
         for edge in graph.edges
         if edge.kind is EdgeKind.CHOICE and edge.source in cycle and edge.target in cycle
     ]
-    notes = [
-        *way_out(node, write.location),
-        *(note for each in members for note in declaration(each)),
-        *turns[:1],
-    ]
-    return Finding(
-        RULE.name,
-        Severity.WARNING,
-        write.location,
-        f"{node.name} can run again, and {field.reducer_name} will then list the same ids "
-        f"in `{field.name}` twice",
-        "use a reducer that merges by id, such as "
-        f"`list({{item.{key}: item for item in [*old, *new]}}.values())`",
-        (*declaration(field), *elsewhere(write.location, notes)),
-    )
+    ids = [note for each in members for note in declaration(each)]
+    notes = elsewhere(write.location, [*way_out(node, write.location), *ids, *turns[:1]])
+    fate = f"{field.reducer_name} will then list the same ids in `{field.name}` twice"
+    message = f"{node.name} can run again, and {fate}"
+    example = f"list({{item.{key}: item for item in [*old, *new]}}.values())"
+    advice = f"use a reducer that merges by id, such as `{example}`"
+    related = (*declaration(field), *notes)
+    return Finding(RULE.name, Severity.WARNING, write.location, message, advice, related)
 
 
 RULE = Rule("replayed-append", check)

@@ -1,6 +1,7 @@
 """Works out what saving does to a field, for `heavy-field` and `unrestorable-field`."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from statepin.model.behaviour import LiveObject
@@ -9,6 +10,7 @@ from statepin.model.graph import Checkpointer, Graph
 from statepin.model.saving import Loss, LossKind, Serializer
 from statepin.model.schema import Field, Storage
 from statepin.model.shapes import Part, parts_of, shapes_of
+from statepin.rules.state.notes import note_at
 
 
 class Damage(NamedTuple):
@@ -40,9 +42,8 @@ def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
     parts = list(parts_of(graph, field))
     # A field that names one of the project's classes may convert what it is given.
     is_loose = bool(parts) and not any(graph.class_of(part.type) for part in parts)
-    written = (
-        [write.value.live for _, write in graph.writes_to(field.name) if write.value.live] if is_loose else []
-    )
+    writes = graph.writes_to(field.name) if is_loose else ()
+    written = [write.value.live for _, write in writes if write.value.live]
     by_serializer = {each.serializer: each for each in reversed(known_checkpointers(graph))}
     for checkpointer in reversed(by_serializer.values()):
         for part in parts:
@@ -56,8 +57,7 @@ def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
 
 def evidence(checkpointer: Checkpointer) -> list[Related]:
     """Points at the checkpointer that shows a graph to be saved."""
-    note = f"the graph is saved by {checkpointer.name}"
-    return [Related(checkpointer.location, note)] if checkpointer.location else []
+    return note_at(checkpointer.location, f"the graph is saved by {checkpointer.name}")
 
 
 def path_to(field: Field, part: Part) -> str:
@@ -67,7 +67,5 @@ def path_to(field: Field, part: Part) -> str:
 
 def way_to(part: Part) -> list[Related]:
     """Points at each nested field on the way to a part."""
-    members = [(member, member.location) for member in part.members if member.location]
-    return [
-        Related(location, f"{member.owner}.{member.name} is {member.type}") for member, location in members
-    ]
+    notes = [note_at(each.location, f"{each.owner}.{each.name} is {each.type}") for each in part.members]
+    return list(chain(*notes))

@@ -39,28 +39,21 @@ def _is_lost(graph: Graph, step: Step, mutation: Mutation) -> bool:
 
 def _finding(graph: Graph, step: Step, mutation: Mutation) -> Finding:
     key = f"`{mutation.key}`"
-    if graph.framework.updating.frozen:
-        message = f"the state is frozen, so assigning to {key} will raise"
-    else:
-        cause = (
-            f"a router changes {key}" if isinstance(step, Router) else f"{key} is changed but not returned"
-        )
-        fate = "may be missing after a resume" if mutation.in_place else "will be lost"
-        message = f"{cause}, so the change {fate}"
-    where = "from a node: a router can only choose the way" if isinstance(step, Router) else "in the update"
-    field = graph.field(mutation.key)
     if isinstance(step, Router):
+        cause = f"a router changes {key}"
+        advice = f"return {key} from a node: a router can only choose the way"
         notes = elsewhere(mutation.location, [Related(step.location, f"{step.name} is made a router here")])
     else:
+        cause, advice = f"{key} is changed but not returned", f"return {key} in the update"
         notes = way_out(step, mutation.location)
-    return Finding(
-        RULE.name,
-        Severity.WARNING if mutation.in_place else Severity.ERROR,
-        mutation.location,
-        message,
-        f"return {key} {where}",
-        (*(declaration(field) if field else ()), *notes),
-    )
+    fate = "may be missing after a resume" if mutation.in_place else "will be lost"
+    message = f"{cause}, so the change {fate}"
+    if graph.framework.updating.frozen:
+        message = f"the state is frozen, so assigning to {key} will raise"
+    field = graph.field(mutation.key)
+    related = (*(declaration(field) if field else ()), *notes)
+    severity = Severity.WARNING if mutation.in_place else Severity.ERROR
+    return Finding(RULE.name, severity, mutation.location, message, advice, related)
 
 
 RULE = Rule("state-mutation", check)

@@ -1,6 +1,5 @@
 """Finds keys that are written, passed or read, but that no schema of the graph has."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -11,8 +10,9 @@ from statepin.model.graph import Graph, Step
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.topology import is_sent_to
+from statepin.model.traversal import grouped
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import elsewhere, way_out
+from statepin.rules.state.notes import elsewhere, note_at, way_out
 
 _ADDING_ATTRIBUTES = {"__post_init__", "__getattr__"}
 
@@ -56,10 +56,8 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _unknown_uses(graph: Graph) -> list[list[KeyUse]]:
     """Those of each key that the graph is sure not to have."""
-    unknown = defaultdict(list)
-    for use in sorted(set(_uses(graph, lambda key: not graph.field(key)))) if _is_closed(graph) else ():
-        unknown[use.key].append(use)
-    return list(unknown.values())
+    uses = sorted(set(_uses(graph, lambda key: not graph.field(key)))) if _is_closed(graph) else []
+    return list(grouped((use.key, use) for use in uses).values())
 
 
 def _is_closed(graph: Graph) -> bool:
@@ -96,9 +94,8 @@ def _reads(graph: Graph, step: Step, is_sought: Callable[[str], bool]) -> Iterat
     own |= (step.view or graph.state).attributes
     for read in () if own & _ADDING_ATTRIBUTES else reads:
         if read.key not in own and not read.key.startswith("__"):
-            yield KeyUse(
-                UseKind.GUARDED_READ if read.guarded else UseKind.READ, read.location, read.key, step.name
-            )
+            kind = UseKind.GUARDED_READ if read.guarded else UseKind.READ
+            yield KeyUse(kind, read.location, read.key, step.name)
 
 
 def _raises(graph: Graph, use: KeyUse) -> bool:
@@ -119,16 +116,10 @@ def _finding(graph: Graph, group: list[KeyUse]) -> Finding:
     if nearest := get_close_matches(first.key, [each.name for each in graph.fields], 1, 0.75):
         advice = f"did you mean `{nearest[0]}`? If not, {advice}"
     related = [Related(use.location, _describe(use)) for use in rest if use.location != first.location]
-    if graph.state.location:
-        related.append(Related(graph.state.location, f"{graph.state.name} is defined here"))
-    return Finding(
-        RULE.name,
-        Severity.WARNING if first.kind is UseKind.GUARDED_READ else Severity.ERROR,
-        first.location,
-        f"{graph.state.name} has no key `{first.key}`, which is {consequence}",
-        advice,
-        (*first.via, *related),
-    )
+    related += note_at(graph.state.location, f"{graph.state.name} is defined here")
+    severity = Severity.WARNING if first.kind is UseKind.GUARDED_READ else Severity.ERROR
+    message = f"{graph.state.name} has no key `{first.key}`, which is {consequence}"
+    return Finding(RULE.name, severity, first.location, message, advice, (*first.via, *related))
 
 
 def _describe(use: KeyUse) -> str:

@@ -8,7 +8,7 @@ from statepin.model.project import Model
 from statepin.model.saving import LossKind, Shape
 from statepin.model.schema import Field
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import writers
+from statepin.rules.state.notes import note_at, writers
 from statepin.rules.state.saved import Damage, evidence, path_to, way_to, worst_damage
 
 _OUTSIDE = "keep it outside the state, and store only what is needed to get it again"
@@ -56,24 +56,20 @@ def _finding(graph: Graph, field: Field, damage: Damage) -> Finding:
     related = way_to(part)
     if (schema := graph.class_of(part.type)) and schema.location:
         related.append(Related(schema.location, f"{schema.name} is defined here"))
-        culprits = [each for each in schema.fields if each.alias or not each.in_constructor]
-        related += [
-            Related(each.location, f"`{each.name}` can't be restored") for each in culprits if each.location
-        ]
+        for each in schema.fields:
+            if each.alias or not each.in_constructor:
+                related += note_at(each.location, f"`{each.name}` can't be restored")
     held = f"holds {part.type}"
     if live := damage.live:
         held = f"is given {live.what}"
         related.append(Related(live.location, "it is made here"))
-        related += [Related(live.definition, f"{live.what} is defined here")] if live.definition else []
+        related += note_at(live.definition, f"{live.what} is defined here")
+    related += writers(graph, field.name) + evidence(damage.checkpointer)
     unsure = loss.shape is Shape.CHAT_MODEL or (loss.kind is not LossKind.CHANGED and loss.detail)
-    return Finding(
-        RULE.name,
-        Severity.WARNING if unsure else Severity.ERROR,
-        field.location or graph.location,
-        f"`{path_to(field, part)}` {held}, {loss.shape}, {consequence} {loss.detail}".rstrip(),
-        _HELP.get(loss.shape, _PLAIN).format(chat=graph.framework.chat),
-        (*related, *writers(graph, field.name), *evidence(damage.checkpointer)),
-    )
+    severity = Severity.WARNING if unsure else Severity.ERROR
+    message = f"`{path_to(field, part)}` {held}, {loss.shape}, {consequence} {loss.detail}".rstrip()
+    advice = _HELP.get(loss.shape, _PLAIN).format(chat=graph.framework.chat)
+    return Finding(RULE.name, severity, field.location or graph.location, message, advice, tuple(related))
 
 
 RULE = Rule("unrestorable-field", check)

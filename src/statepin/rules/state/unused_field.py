@@ -17,14 +17,10 @@ def check(model: Model) -> Iterator[Finding]:
     used = {field.location for graph, field in fields if _may_be_used(graph, field)}
     for graph, field in fields:
         if field.location and field.location not in used:
-            yield Finding(
-                RULE.name,
-                Severity.WARNING,
-                field.location,
-                f"no node or edge reads `{field.name}`, and it is not output",
-                "delete the field, or make it part of the output",
-                tuple(writers(graph, field.name)),
-            )
+            message = f"no node or edge reads `{field.name}`, and it is not output"
+            advice = "delete the field, or make it part of the output"
+            related = tuple(writers(graph, field.name))
+            yield Finding(RULE.name, Severity.WARNING, field.location, message, advice, related)
 
 
 def _may_be_used(graph: Graph, field: Field) -> bool:

@@ -30,45 +30,36 @@ def _not_strings(graph: Graph) -> Iterator[Finding]:
     faulty = [each for each in graph.migrations if each.not_strings and graph.version is not None]
     if faulty:
         first, *others = faulty
-        yield _finding(
-            first,
-            f"this migration's versions are not strings, so it will never run for {graph.state.name}",
-            'write them as strings, such as with_state_migration("1", "2", ...)',
-            [Related(each.location, "another migration has the same fault") for each in others],
-        )
+        message = f"this migration's versions are not strings, so it will never run for {graph.state.name}"
+        advice = 'write them as strings, such as with_state_migration("1", "2", ...)'
+        related = [Related(each.location, "another migration has the same fault") for each in others]
+        yield _finding(first, message, advice, related)
 
 
 def _duplicates(graph: Graph) -> Iterator[Finding]:
     for first, second in combinations([each for each in graph.migrations if each.known], 2):
-        if (first.source, first.target) == (second.source, second.target) and together(
-            first.when, second.when
-        ):
-            yield _finding(
-                second,
-                f"{_named(second)} is registered twice, so building the graph will fail",
-                "keep one of them, or join their functions into one",
-                [Related(first.location, "it is first registered")],
-            )
+        same = (first.source, first.target) == (second.source, second.target)
+        if same and together(first.when, second.when):
+            message = f"{_named(second)} is registered twice, so building the graph will fail"
+            advice = "keep one of them, or join their functions into one"
+            yield _finding(second, message, advice, [Related(first.location, "it is first registered")])
 
 
 def _dead_ends(graph: Graph, version: str) -> Iterator[Finding]:
     dead = []
     for migration in graph.migrations:
         possible = _possible(graph, migration.when)
-        if (
-            all(each.known for each in possible)
-            and migration.target not in Chains(possible, version).distances
-        ):
+        all_known = all(each.known for each in possible)
+        if all_known and migration.target not in Chains(possible, version).distances:
             dead.append(migration)
     # One gap strands all that lead up to it, so the last of a chain speaks for the others.
     sources = {migration.source for migration in dead}
     dead.sort(key=lambda migration: migration.target in sources)
     while dead:
         last, *others = dead
-        feeding = Chains(
-            [each for each in dead if not exclusive(each.when, last.when)], last.target
-        ).distances
-        chain = [each for each in others if each.target in feeding and not exclusive(each.when, last.when)]
+        compatible = [each for each in dead if not exclusive(each.when, last.when)]
+        feeding = Chains(compatible, last.target).distances
+        chain = [each for each in others if each.target in feeding and each in compatible]
         dead = [each for each in others if each not in chain]
         yield _dead_end(graph, version, last, chain)
 
@@ -84,13 +75,10 @@ def _dead_end(graph: Graph, version: str, last: Migration, chain: list[Migration
         message = f"{_named(last)} will never run, because {state} {has}"
         return _finding(last, message, f'set schema_version = "{last.target}" on {state}', related)
     stranded = versions - Chains(_possible(graph, last.when), version).distances.keys()
-    return _finding(
-        last,
-        f'{_named(last)} can\'t reach the schema_version "{version}" of {state}, '
-        f"so checkpoints saved as {_quoted(stranded)} won't resume",
-        f'register a migration from "{last.target}" to "{version}", or to a version that leads there',
-        related,
-    )
+    fault = f'{_named(last)} can\'t reach the schema_version "{version}" of {state}'
+    message = f"{fault}, so checkpoints saved as {_quoted(stranded)} won't resume"
+    advice = f'register a migration from "{last.target}" to "{version}", or to a version that leads there'
+    return _finding(last, message, advice, related)
 
 
 def _ties(graph: Graph, version: str) -> Iterator[Finding]:
@@ -104,13 +92,12 @@ def _ties(graph: Graph, version: str) -> Iterator[Finding]:
             best = {each.target: each for each in certain.first_steps(source)}
             if len(best) > 1 and distance == shortest[source]:
                 *others, last = best.values()
-                yield _finding(
-                    last,
-                    f'the chains from "{source}" to "{version}" through {_quoted(best)} are equally short, '
-                    f'so checkpoints saved as "{source}" won\'t resume',
-                    f'remove one of them, or register a migration straight from "{source}" to "{version}"',
-                    [Related(each.location, f"{_named(each)} starts another chain") for each in others],
-                )
+                way = f'from "{source}" to "{version}"'
+                fault = f"the chains {way} through {_quoted(best)} are equally short"
+                message = f'{fault}, so checkpoints saved as "{source}" won\'t resume'
+                advice = f"remove one of them, or register a migration straight {way}"
+                related = [Related(each.location, f"{_named(each)} starts another chain") for each in others]
+                yield _finding(last, message, advice, related)
 
 
 def _possible(graph: Graph, when: Branches) -> list[Migration]:

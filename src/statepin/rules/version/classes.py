@@ -15,9 +15,8 @@ def state_class(schema: Schema) -> StateClass:
 
 def declared_by(graph: Graph) -> Related:
     """Points at the call that declares a graph's state class."""
-    return Related(
-        graph.location, f"the {'graph' if graph.outermost else 'subgraph'} declares {graph.state.name}"
-    )
+    role = "graph" if graph.outermost else "subgraph"
+    return Related(graph.location, f"the {role} declares {graph.state.name}")
 
 
 def finding(

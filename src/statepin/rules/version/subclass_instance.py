@@ -7,14 +7,9 @@ from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Schema, SchemaKind
 from statepin.rules.rule import Rule
+from statepin.rules.version import verdicts
 from statepin.rules.version.classes import declared_by, finding, state_class
-from statepin.rules.version.verdicts import (
-    SUBCLASS_INSTANCE,
-    Additions,
-    Verdict,
-    rebuilt_subclass_instance,
-    saved_subclass_instance,
-)
+from statepin.rules.version.verdicts import SUBCLASS_INSTANCE, Additions, Verdict
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -24,26 +19,23 @@ def check(model: Model) -> Iterator[Finding]:
         for instance in invocation.instances:
             if instance.extends(graph.state) and (verdict := _verdict(graph, instance)):
                 made = [place for key, place in invocation.origins if key == instance.key]
-                related = [
-                    declared_by(graph),
-                    *(Related(each, f"the {instance.name} is made") for each in made),
-                ]
-                yield finding(SUBCLASS_INSTANCE, invocation.location, verdict, related)
+                notes = [Related(each, f"the {instance.name} is made") for each in made]
+                yield finding(SUBCLASS_INSTANCE, invocation.location, verdict, [declared_by(graph), *notes])
 
 
 def _verdict(graph: Graph, instance: Schema) -> Verdict | None:
-    framework = graph.framework
+    framework, builder = graph.framework, graph.framework.builder
     classes = state_class(instance), state_class(graph.state)
     additions = _additions(graph, instance)
     if framework.versioned:
         resumable = framework.resumes_with_extra_fields
-        return saved_subclass_instance(*classes, additions, builder=framework.builder, resumable=resumable)
+        return verdicts.saved_subclass_instance(*classes, additions, builder=builder, resumable=resumable)
     if instance.kind not in (SchemaKind.PYDANTIC, SchemaKind.DATACLASS):
         return None
     if any(schema.key == instance.key for schema in graph.schemas):
         # The nodes that need the subclass's behaviour ask for it by their annotation.
         additions = additions._replace(attributes=())
-    return rebuilt_subclass_instance(*classes, additions, builder=framework.builder)
+    return verdicts.rebuilt_subclass_instance(*classes, additions, builder=builder)
 
 
 def _additions(graph: Graph, instance: Schema) -> Additions:

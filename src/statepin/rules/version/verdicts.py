@@ -118,9 +118,8 @@ def saved_subclass_instance(
     if behaviour := _behaviour(additions):
         adds = f"{subclass.name} only adds behaviour ({listed(behaviour)})"
         return Verdict(f"{adds}, which is gone once {rebuilt}", help_, False)
-    return Verdict(
-        f"{subclass.name} adds no field, but {rebuilt}, not {with_article(subclass.name)}", help_, False
-    )
+    message = f"{subclass.name} adds no field, but {rebuilt}, not {with_article(subclass.name)}"
+    return Verdict(message, help_, False)
 
 
 def rebuilt_subclass_instance(
@@ -134,28 +133,22 @@ def rebuilt_subclass_instance(
         return Verdict(f"{adds}, so {fate}", help_, True)
     if behaviour := _behaviour(additions):
         adds = f"{subclass.name} only adds behaviour ({listed(behaviour)})"
-        return Verdict(
-            f"{adds}, which is gone because nodes are given {with_article(declared.name)}", help_, False
-        )
+        given = f"nodes are given {with_article(declared.name)}"
+        return Verdict(f"{adds}, which is gone because {given}", help_, False)
     return None
 
 
 def version_is_a_field(name: str) -> Verdict:
     """Words the finding for a version that is declared as a field."""
-    return Verdict(
-        f"{name} declares schema_version as a field, so it will never be saved as a checkpoint's version",
-        "annotate it as ClassVar[str], or not at all",
-        is_error=True,
-    )
+    fate = "it will never be saved as a checkpoint's version"
+    message = f"{name} declares schema_version as a field, so {fate}"
+    return Verdict(message, "annotate it as ClassVar[str], or not at all", is_error=True)
 
 
 def version_is_not_a_string(name: str) -> Verdict:
     """Words the finding for a version that isn't a string."""
-    return Verdict(
-        f"the schema_version of {name} is not a string, so no run can be resumed from a database",
-        'write it as a string, such as schema_version = "1"',
-        is_error=True,
-    )
+    message = f"the schema_version of {name} is not a string, so no run can be resumed from a database"
+    return Verdict(message, 'write it as a string, such as schema_version = "1"', is_error=True)
 
 
 def _changes_version(subclass: StateClass, declared: StateClass) -> bool:

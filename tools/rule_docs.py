@@ -1,13 +1,12 @@
-"""Makes the manual's rule pages from the rules: `python -m statepin.rules.docs docs/rules`."""
+"""Makes the manual's rule pages from the pages beside the rules. `make docs` runs it."""
 
 import argparse
-from importlib import import_module
 from pathlib import Path
 
 from statepin.rules.catalogue import FAMILIES, RULES
-from statepin.rules.pages import read_page
+from statepin.rules.pages import family_summary, read_page, rule_summary
 
-_NOTICE = "<!-- Made by `python -m statepin.rules.docs docs/rules`. Edit the page beside the rule. -->\n"
+_NOTICE = "<!-- Made by `make docs`. Edit the page beside the rule. -->\n"
 _INTRODUCTION = """\
 # Rules
 
@@ -15,16 +14,6 @@ _INTRODUCTION = """\
 `ignore`. The examples are the rules' tests: each reported program is run and must fail on the framework that
 it names, and each corrected one must pass.
 """
-
-
-def family_summary(family: str) -> str:
-    """Returns the one-line description of a family of rules."""
-    return import_module(f"statepin.rules.{family}").__doc__ or ""
-
-
-def rule_summary(name: str) -> str:
-    """Returns the one-line description of a rule, saying if it is off by default."""
-    return read_page(name).summary + ("" if RULES[name].on_by_default else " Off by default.")
 
 
 def manual() -> dict[str, str]:
