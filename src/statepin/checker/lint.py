@@ -18,6 +18,8 @@ from statepin.source.files.walk import LOCK_NAME
 
 
 class Lint(NamedTuple):
+    """One project's findings, with what is needed to print and fix them."""
+
     workspace: Workspace
     model: Model
     findings: list[Finding]
@@ -26,6 +28,7 @@ class Lint(NamedTuple):
 
 
 def lint(workspace: Workspace, request: Request) -> Lint:
+    """Runs the selected rules, compares with any baseline, and applies the suppression comments."""
     has_baseline = request.against is not None or os.path.lexists(workspace.root / LOCK_NAME)
     selection = Selection(workspace.settings, request, has_baseline=has_baseline)
     model = workspace.model()

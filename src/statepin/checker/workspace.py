@@ -26,6 +26,8 @@ CACHE_NAME = ".statepin_cache"
 
 
 class Workspace:
+    """A project's root, settings and files, and the paths in it that the user asked about."""
+
     def __init__(
         self,
         root: Path,
@@ -91,6 +93,7 @@ class Workspace:
         return Workspace(self.root, paths, overlays=overlays, **self._options)
 
     def subprojects(self) -> list["Workspace"]:
+        """A workspace for each project inside this one."""
         found = []
         for folder in self.subproject_folders:
             paths = [self.root / path for path in (folder, *self.within) if is_under(path, [folder])]
@@ -144,6 +147,7 @@ class Workspace:
 
     @cached_property
     def index(self) -> FileIndex:
+        """What can be told of each file without parsing it."""
         return FileIndex(self.tree, Cache(self.cache_dir), KEYWORDS)
 
     @cached_property
@@ -173,6 +177,7 @@ def with_subprojects(workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
 
 
 def display_path(path: Path) -> str:
+    """A path as it is printed: from the working directory, with forward slashes."""
     try:
         return os.path.relpath(path).replace(os.sep, "/")
     except ValueError:

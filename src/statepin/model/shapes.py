@@ -51,11 +51,7 @@ _CLASSES_BY_PACKAGE: dict[Shape, dict[str, str]] = {
         "threading": "Lock RLock Event Condition Semaphore BoundedSemaphore Barrier Thread Timer",
         "typing": "TextIO BinaryIO IO",
     },
-    Shape.CALLABLE: {
-        "collections": "Callable",
-        "functools": "partial",
-        "type": "type",
-    },
+    Shape.CALLABLE: {"collections": "Callable", "functools": "partial", "type": "type"},
     Shape.ITERATOR: {"collections": "Generator AsyncGenerator Coroutine Iterator AsyncIterator"},
     Shape.EXCEPTION: {name: name for name in ("BaseException", "Exception", "ValueError", "RuntimeError")},
     Shape.STANDARD_DICT: {"collections": "defaultdict OrderedDict Counter"},

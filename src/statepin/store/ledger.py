@@ -8,7 +8,7 @@ from typing import Protocol
 from statepin.store.records import Obstacle
 
 _REMEMBERED_SCOPES = 16
-"""NeedKind many graphs of one thread have their latest values kept, to compare the next ones with."""
+"""How many graphs of one thread have their latest values kept, to compare the next ones with."""
 
 
 class ValueEncoding(Protocol):

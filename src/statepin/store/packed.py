@@ -12,14 +12,7 @@ from statepin.store.records import OPAQUE, Form, Obstacle, StoredObject, Unreada
 MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError, msgpack.UnpackException)
 """What bytes of the wrong shape may raise on their way to becoming a record."""
 
-_FORMS = {
-    0: Form.ARGUMENT,
-    1: Form.ARGUMENTS,
-    2: Form.KEYWORDS,
-    3: Form.PARSED,
-    4: Form.MODEL,
-    5: Form.MODEL,
-}
+_FORMS = {0: Form.ARGUMENT, 1: Form.ARGUMENTS, 2: Form.KEYWORDS, 3: Form.PARSED, 4: Form.MODEL, 5: Form.MODEL}
 _NUMPY_ARRAY = 6
 _SNAPSHOT = 7
 _JSON_OBJECT = 127

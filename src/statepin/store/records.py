@@ -26,7 +26,7 @@ class UnreadableRecord(Exception):
 
 
 class Form(StrEnum):
-    """NeedKind a class is rebuilt from what was stored for it."""
+    """How a class is rebuilt from what was stored for it."""
 
     MODEL = "model"
     """A pydantic model: validated if it can be, and otherwise filled in unchecked."""
@@ -119,7 +119,7 @@ class FanOut:
     results: tuple[object, ...]
     """Of the instances that have finished, as their framework records them."""
     count: int
-    """NeedKind many instances it has in all."""
+    """How many instances it has in all."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Summary:
     """The largest first."""
     unreadable_bytes: int = 0
     unreadable: Counter[tuple[str, Obstacle]] = field(default_factory=Counter)
-    """NeedKind many records of each thread can't be read, for each reason."""
+    """How many records of each thread can't be read, for each reason."""
     statuses: Counter[Status] = field(default_factory=Counter)
     stops: defaultdict[Stop, list[str]] = field(default_factory=lambda: defaultdict(list))
     versions: Counter[str] = field(default_factory=Counter)

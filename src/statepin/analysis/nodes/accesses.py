@@ -4,14 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from statepin.analysis.dataflow.provenance import KeyTracer, keys_behind, mentions
 from statepin.analysis.dataflow.symbolic import READING, Access, AccessLog, FieldValue, StateValue
-from statepin.analysis.resolve.values import (
-    Const,
-    Mapping,
-    Operation,
-    Subscript,
-    Value,
-    alternatives,
-)
+from statepin.analysis.resolve.values import Const, Mapping, Operation, Subscript, Value, alternatives
 from statepin.model.behaviour import Mutation, Read
 from statepin.model.graph import Graph
 from statepin.model.schema import SchemaKind

@@ -8,15 +8,7 @@ from statepin.analysis.dataflow.symbolic import StateValue
 from statepin.analysis.nodes.contents import contents_of
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import (
-    Call,
-    Collection,
-    Const,
-    Entry,
-    Instance,
-    Mapping,
-    Value,
-)
+from statepin.analysis.resolve.values import Call, Collection, Const, Entry, Instance, Mapping, Value
 from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import Contents, Identity, StateReturn, Write
 from statepin.model.graph import Graph

@@ -43,6 +43,7 @@ def evolution_findings(
 
 
 def unsaved_note(number: int) -> str:
+    """Says how many graphs were left out because nothing shows that they are saved."""
     return (
         f"{count(number, 'graph')} skipped, with no sign of being saved; "
         "`assume-checkpointed = true` under [tool.statepin] includes every graph"
@@ -75,4 +76,4 @@ def _notes(workspace: Workspace, model: Model, comparison: Comparison, baseline:
         return []
     tally = [f"{count(sum(graph.key in compared for graph in asked), 'graph')} compared with {baseline}"]
     tally += [f"{number} {what}" for number, what in ((new, "new"), (len(deleted), "deleted")) if number]
-    return [", ".join(tally), *[unsaved_note(unsaved)] * bool(unsaved)]
+    return [", ".join(tally), unsaved_note(unsaved)] if unsaved else [", ".join(tally)]

@@ -18,6 +18,7 @@ from statepin.source.files.walk import LOCK_NAME
 
 
 def read_lock(workspace: Workspace) -> Snapshot | None:
+    """Reads a project's lock. Returns None if it has none, and raises StatepinError if it is damaged."""
     path, name = workspace.root / LOCK_NAME, workspace.display(LOCK_NAME)
     if not os.path.lexists(path):
         return None

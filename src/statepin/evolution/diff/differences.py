@@ -23,7 +23,7 @@ class ClassPair:
     path: tuple[str, ...] = ()
     """The fields that lead to it from the state. Empty for the state itself."""
     around: Loading | None = None
-    """NeedKind its instances are loaded. None for the state itself."""
+    """How its instances are loaded. None for the state itself."""
     called: bool = False
     """Whether the serializer calls the class with the stored fields."""
 

@@ -215,7 +215,7 @@ def _names(annotation: Type) -> set[str]:
 
 
 def _shared(stored: StoredClass, schema: Schema) -> int:
-    """NeedKind many fields or values two classes have in common."""
+    """How many fields or values two classes have in common."""
     old = {field.name for field in stored.fields} | {*stored.values}
     new = {field.name for field in schema.fields} | {literal(value or "") for _, value in schema.members}
     return len(old & new)

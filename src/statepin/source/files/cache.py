@@ -10,10 +10,7 @@ import zlib
 from statepin.source.files.atomic import replace_file
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_MARKERS = {
-    ".gitignore": b"*\n",
-    "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n",
-}
+_MARKERS = {".gitignore": b"*\n", "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n"}
 _code_stamps: list[str] = []
 
 
@@ -34,11 +31,14 @@ def code_stamp() -> str:
 
 
 class Cache:
+    """A folder of named entries, each good only for the build of statepin that wrote it."""
+
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
         """With no folder, nothing is kept."""
         self.folder = None if folder is None else os.fspath(folder)
 
     def get(self, name: str) -> bytes | None:
+        """Returns an entry, or None if it is missing, damaged or from another build."""
         if self.folder is None:
             return None
         try:
@@ -49,6 +49,7 @@ class Cache:
         return body if header == _header(name, body) else None
 
     def put(self, name: str, body: bytes) -> None:
+        """Stores an entry, if the folder can be written."""
         if self.folder is None:
             return
         try:

@@ -16,6 +16,8 @@ def module_word(path: str) -> str:
 
 
 class ImportPaths:
+    """The layout of a project's modules, as far as imports depend on it."""
+
     def __init__(self, paths: Sequence[str]) -> None:
         self._modules: dict[str, list[str]] = {}
         folders, manifests = set(), []

@@ -15,6 +15,8 @@ def is_wanted(name: str) -> bool:
 
 
 class SourceTree(Protocol):
+    """Lists and reads the files that statepin looks at."""
+
     @property
     def paths(self) -> Sequence[str]:
         """The wanted files, sorted, relative to the project root, with forward slashes."""

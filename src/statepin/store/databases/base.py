@@ -15,7 +15,7 @@ class Database(Protocol):
 
     engine: str
     name: str
-    """NeedKind to speak of it. It holds no password."""
+    """How to speak of it. It holds no password."""
 
     def columns(self, table: str) -> frozenset[str]:
         """Returns the names of a table's columns, or none if there is no such table."""

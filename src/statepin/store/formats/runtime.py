@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class RuntimeStore(Store):
+    """The runs of statepin_runtime, read through its own reader."""
+
     framework = "statepin_runtime"
     title = "statepin_runtime"
     # A later format may have other tables, and must still be known for what it is.

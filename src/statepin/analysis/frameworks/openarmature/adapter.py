@@ -19,15 +19,7 @@ from statepin.analysis.frameworks.openarmature.inputs import (
 from statepin.analysis.frameworks.openarmature.migrations import registered
 from statepin.analysis.frameworks.openarmature.structure import GraphBuilderReader
 from statepin.analysis.resolve.annotations import unquoted
-from statepin.analysis.resolve.values import (
-    Attribute,
-    Call,
-    Class,
-    Instance,
-    Located,
-    Value,
-    either,
-)
+from statepin.analysis.resolve.values import Attribute, Call, Class, Instance, Located, Value, either
 from statepin.analysis.schemas.fields import FieldRules
 from statepin.model.graph import Checkpointer, Graph, Migration
 from statepin.source.syntax.source_file import Span
