@@ -9,7 +9,7 @@ from statepin.analysis.frameworks import CLASS_ATTRIBUTES, ENTRY_NAMES, GRAPH_ME
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.node_cache import SharedResults
 from statepin.analysis.frameworks.registry import Registry
-from statepin.analysis.resolve import attributes, functions, modules, objects
+from statepin.analysis.resolve import attributes, fixtures, functions, modules, objects
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.resolve.resolver import Codebase, Resolver
 from statepin.analysis.resolve.values import (
@@ -19,6 +19,7 @@ from statepin.analysis.resolve.values import (
     Global,
     Hinted,
     Instance,
+    Narrowed,
     Subscript,
     Value,
     alternatives,
@@ -144,10 +145,14 @@ class _FileAnalysis:
         while waiting:
             if (each := waiting.pop()) not in seen:
                 seen.add(each)
-                if _name_of(each) in self._names or followed_natives(each):
+                if (
+                    _name_of(each) in self._names
+                    or followed_natives(each)
+                    or self._resolver.runs_graph(each, True)
+                ):
                     return True
                 match each:
-                    case Hinted(value=inner) | Subscript(base=inner):
+                    case Hinted(value=inner) | Narrowed(value=inner) | Subscript(base=inner):
                         waiting.append(inner)
                 waiting += alternatives(each)
         return False
@@ -177,6 +182,7 @@ class _FileAnalysis:
         resolver = self._resolver
         if not (
             cls.name in self._names
+            or any(_name_of(each.value) in self._names for each in cls.bases.positional)
             or resolver.uses_tracked(cls.scope, cls.definition)
             or self._file.uses(cls.definition, CLASS_ATTRIBUTES)
         ):
@@ -215,10 +221,12 @@ class _FileAnalysis:
         if cls and name == "__init__":
             attributes.initialise(resolver, objects.abstract_instance(cls))
         else:
-            result = functions.run_alone(
-                resolver, definition, objects.abstract_instance(cls) if cls else None
-            )
-            self._results.append((result, name, cls))
+            function = functions.undecorated(resolver, definition)
+            for keywords in fixtures.runs_of(resolver, function) if function else ():
+                receiver = objects.abstract_instance(cls) if cls else None
+                self._results.append(
+                    (functions.run_alone(resolver, definition, receiver, keywords), name, cls)
+                )
         if resolver.exhausted:
             self._gave_up.append(
                 Unresolved(definition.site.location, f"{name} takes too many steps to follow")

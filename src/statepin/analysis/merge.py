@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from statepin.analysis.summary import FileSummary, GraphVariant
 from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
-from statepin.model.project import Model
+from statepin.model.project import Model, Unresolved
 from statepin.model.schema import Field
 from statepin.model.traversal import grouped, reach
 
@@ -34,12 +34,24 @@ def merge(summaries: Sequence[FileSummary], *, assume_checkpointed: bool) -> Mod
             each.awaits_caller and (each.graph in declared if each.hides_graph else each.graph in settled)
         )
     }
+    unresolved |= {each.location: each for each in _unknown_inputs(graphs)}
     state_classes = _unique(schema for summary in summaries for schema in summary.state_classes)
     return Model(
         graphs=tuple(sorted(graphs, key=lambda graph: (graph.location, graph.key))),
         state_classes=tuple(sorted(state_classes, key=lambda schema: schema.key)),
         unresolved=tuple(unresolved[location] for location in sorted(unresolved)),
     )
+
+
+def _unknown_inputs(graphs: list[Graph]) -> Iterator[Unresolved]:
+    """The inputs that no path through the code says anything about."""
+    for graph in graphs:
+        known = {each.location for each in graph.invocations if not each.unknown}
+        for each in graph.invocations:
+            if each.location not in known:
+                yield Unresolved(
+                    each.location, f"the input isn't known: {each.unknown}", graph=graph.location
+                )
 
 
 def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:

@@ -17,7 +17,7 @@ from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.summary import FileSummary, Role
 from statepin.analysis.summary_cache import SummaryCache
 from statepin.source.files.cache import Cache
-from statepin.source.files.import_paths import ImportPaths, module_word
+from statepin.source.files.import_paths import CONFTEST, ImportPaths, module_word
 from statepin.source.files.index import FileIndex
 from statepin.source.files.tree import SOURCE_SUFFIXES, SourceTree
 from statepin.source.files.words import may_import_all
@@ -73,6 +73,8 @@ class Worklist:
                 yield path
 
     def _is_imported(self, path: str) -> bool:
+        if path.endswith(CONFTEST):
+            return True
         return path.endswith(".py") and self._index.is_in_an_import(module_word(path))
 
     def _summary(self, path: str, tracked: dict[str, Role]) -> FileSummary:
@@ -115,6 +117,9 @@ class Worklist:
         for word in {module_word(path), *exports, "*"} if exports and path.endswith(".py") else ():
             for user, taken in self._importers_with(word).get(path, ()):
                 found[user].update(exports if taken is None else [name for name in taken if name in exports])
+        if exports and path.rpartition("/")[2] == CONFTEST:
+            for user in self._index.modules_under(path.removesuffix(CONFTEST)):
+                found[user].update(exports)
         return {user: sorted(names) for user, names in sorted(found.items()) if names and user != path}
 
     def _importers_with(self, word: str) -> _Importers:

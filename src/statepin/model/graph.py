@@ -152,6 +152,8 @@ class Invocation(NamedTuple):
     """Where instances of undeclared classes are made outside the argument, each after its class's key."""
     removals: tuple[tuple[str, Location], ...] = ()
     """The keys that it sends a request to remove a message to, each with where that is made."""
+    unknown: str = ""
+    """Why nothing is known of the input. Empty if something is."""
 
 
 @dataclass(frozen=True)

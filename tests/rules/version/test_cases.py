@@ -46,6 +46,32 @@ def test_conditions(case):
     assert_case(case, "openarmature")
 
 
+@pytest.mark.parametrize("framework", VERSIONED)
+@pytest.mark.parametrize(
+    "case",
+    [*read_cases(HERE / "declared_types.cases"), *read_cases(HERE / "guards.cases")],
+    ids=lambda case: case.title,
+)
+def test_declared_types_and_guards(case, framework):
+    assert_case(case, framework)
+
+
+def test_an_input_that_cannot_be_told_is_listed():
+    program = (
+        "import json\nfrom openarmature.graph import *\nclass Order(State): ...\n"
+        "graph = GraphBuilder(Order).compile()\n"
+        "def known(order): graph.invoke(order)\n"
+        "def unknown(order): graph.invoke(order)\n"
+        "known(Order())\ngraph.invoke(json.loads(''))\n"
+    )
+    assert [
+        (each.location.line, each.reason) for each in build_model(MemoryTree({"app.py": program})).unresolved
+    ] == [
+        (6, "the input isn't known: it is a parameter of unknown, and no caller was seen to fill it"),
+        (8, "the input isn't known: it comes from json.loads(''), which can't be followed"),
+    ]
+
+
 def lint_order(code):
     start = "from openarmature.graph import *\nclass Order(State):\n    schema_version = 'v1'\n"
     return lint({"app.py": start + code})

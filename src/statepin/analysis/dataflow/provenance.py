@@ -14,6 +14,7 @@ from statepin.analysis.resolve.values import (
     Element,
     Instance,
     Mapping,
+    Narrowed,
     Native,
     Operation,
     Subscript,
@@ -52,8 +53,8 @@ def _parts(value: Value) -> list[Value]:
             return [value.base, value.key.value]
         case Operation():
             return [each.value for each in value.operands]
-        case Element():
-            return [value.of]
+        case Element(of=inner) | Narrowed(value=inner):
+            return [inner]
         case Collection():
             return [item.value for item in value.items]
         case Mapping():

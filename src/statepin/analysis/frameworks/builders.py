@@ -110,6 +110,8 @@ class Compiled(Native):
         return self.builder.fingerprint(), self.call and self.call.site
 
     def attribute(self, access: Attribute) -> Value | None:
+        if access.name == "state_cls" and self.builder.state:
+            return self.builder.state.value
         return self.builder if access.name == "builder" else None
 
     def invoke(self, method: str, call: Call) -> Value | None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from statepin.analysis.frameworks import FOREIGN_PACKAGES
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.nodes.contents import removal_in
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, guards
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
     Attribute,
@@ -14,6 +15,7 @@ from statepin.analysis.resolve.values import (
     Const,
     External,
     Instance,
+    Lazy,
     Located,
     Mapping,
     Parameter,
@@ -131,15 +133,19 @@ def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
                 yield graph
 
 
-def invocation(adapter: Adapter, given: Located) -> Invocation:
+def invocation(adapter: Adapter, given: Located, call: Call) -> Invocation:
     """Reads the input that a graph is given."""
     resolver = adapter.resolver
+    was_reading, resolver.reading_input = resolver.reading_input, True
+    options = resolver.options(given.value)
+    resolver.reading_input = was_reading
     adapter.awaits_input(given.value)
     instances, removals = [], []
     keys: list[tuple[str, Location]] = []
-    for option in resolver.options(given.value):
+    for option in options:
         if isinstance(option, Instance) and (schema := adapter.schemas.read(option.of)):
-            instances.append(schema)
+            if not (schema.ancestors and guards.may_be_kept_out(resolver, option, call.context.tests)):
+                instances.append(schema)
             keys += _stray_keywords(schema, option.call) if option.call else ()
         elif isinstance(option, Mapping):
             for entry in containers.in_force(resolver, option):
@@ -155,7 +161,22 @@ def invocation(adapter: Adapter, given: Located) -> Invocation:
         tuple(dict.fromkeys(keys)),
         filled,
         removals=tuple(removals),
+        unknown=_why_unknown_input(resolver, options),
     )
+
+
+def _why_unknown_input(resolver: Resolver, options: tuple[Value, ...]) -> str:
+    """Empty if anything is known of what the input is."""
+    for each in options:
+        is_own_result = isinstance(each, Call) and each.method in resolver.frameworks.graph_methods
+        is_command = resolver.called_name(each).partition(".")[0] in FOREIGN_PACKAGES
+        if not isinstance(each, Lazy | Unknown) or is_own_result or is_command:
+            return (
+                ""
+                if not isinstance(each, Instance) or not each.is_doubtful
+                else "a test on it isn't understood"
+            )
+    return why_unknown(resolver, options[0])
 
 
 def _stray_keywords(schema: Schema, made: Call) -> Iterator[tuple[str, Location]]:

@@ -55,6 +55,10 @@ class Registry:
         adapter = self.adapter(name)
         return bool(adapter and adapter.schemas.is_foreign_typed_dict(name))
 
+    def is_state_base(self, name: str) -> bool:
+        adapter = self.adapter(name)
+        return bool(adapter and (schema := adapter.schemas.read(External(name))) and schema.framework)
+
     def call(self, name: str, call: Call) -> Value | None:
         adapter = self.adapter(name)
         return adapter.call(name, call) if adapter else None

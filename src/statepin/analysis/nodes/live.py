@@ -46,8 +46,8 @@ def _as_live_object(schemas: SchemaReader, framework: Framework, value: Value) -
         schema = schemas.read(value.of)
         if schema and is_plain_object(framework, schema) and not value.of.decorators:
             return LiveObject(schema.name, Shape.OBJECT, value.call.site.location, schema.location)
-    if isinstance(value, Call):
-        name = schemas.resolver.called_name(value)
+    if isinstance(value, Call | Collection):
+        name = value.made_by if isinstance(value, Collection) else schemas.resolver.called_name(value)
         shape = Shape.RESOURCE if name in _OPENERS else foreign_shape(framework, name)
         if shape in (Shape.OBJECT, Shape.RESOURCE):
             return LiveObject(f"the result of {name.removeprefix('builtins.')}", shape, value.site.location)

@@ -48,6 +48,8 @@ def store(
             target.items.append(Item(entry.value, entry.site, context))
             target.reordered = True
         elif name is not None and entry.value:
+            if isinstance(target, Class):
+                target.assignments.append((name, entry, scope))
             _set_attribute(resolver, target, name, entry.value, entry.when)
 
 

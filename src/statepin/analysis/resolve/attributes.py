@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve import functions, modules
+from statepin.analysis.resolve import functions, modules, registries
+from statepin.analysis.resolve.hints import instances_of
 from statepin.analysis.resolve.objects import (
     body_of,
     class_attribute,
-    instances_of,
     methods_of,
     own_classes,
     resolution_order,
@@ -23,7 +23,9 @@ from statepin.analysis.resolve.values import (
     Definition,
     External,
     Function,
+    Hinted,
     Instance,
+    Lazy,
     Located,
     Module,
     Native,
@@ -137,26 +139,55 @@ def _fill_fields(resolver: Resolver, instance: Instance, arguments: Arguments) -
 
 def _instance_attribute(resolver: Resolver, instance: Instance, access: Attribute) -> Value | None:
     name = access.name
-    member = class_attribute(resolver, instance.of, name)
+    is_global = instance.call is not None and instance.call.scope.parent is None
+    for decorated in registries.decorated_by(resolver, lambda start: start is instance) if is_global else ():
+        initialise(resolver, instance)
+        resolver.options(decorated)
+    member = _default_of(resolver, class_attribute(resolver, instance.of, name))
     if not isinstance(member, Definition):
         initialise(resolver, instance)
         held = instance.attributes[name][0] if name in instance.attributes else Const(None)
         if all(isinstance(option, Const) for option in alternatives(held)):
             _run_setters(resolver, instance, name)
+    declared = next(
+        (each.declarations[name] for each in own_classes(resolver, instance.of) if name in each.declarations),
+        None,
+    )
     if name in instance.attributes:
-        return instance.attributes[name][0]
+        held = instance.attributes[name][0]
+        return (
+            Hinted(held, declared.annotation)
+            if declared and declared.annotation and isinstance(held, Lazy)
+            else held
+        )
     found = [each] if (each := _bound(resolver, member, instance, access)) else []
-    for cls in own_classes(resolver, instance.of):
-        declared = cls.declarations.get(name)
-        if (
-            declared
-            and declared.annotation
-            and (instance.call is None or _is_settings(resolver, instance.of))
-        ):
-            # Whoever made it, or the environment, may have given the field another value.
-            found += [access, *instances_of(resolver, declared.annotation)]
-            break
+    if declared and declared.annotation and isinstance(member, Call) and found:
+        found = [Hinted(found[0], declared.annotation)]
+    is_open = (
+        instance.call is None or _is_settings(resolver, instance.of) or bool(instance.call.arguments.unpacked)
+    )
+    if declared and declared.annotation and is_open:
+        # Whoever made it, or the environment, may have given the field another value.
+        found += [access, *instances_of(resolver, declared.annotation)]
     return either(found) if found else None
+
+
+def _default_of(resolver: Resolver, member: Value | None) -> Value | None:
+    """What a dataclass's `field(...)` or pydantic's `Field(...)` gives an instance, or else the member."""
+    if not (
+        isinstance(member, Call)
+        and resolver.called_name(member).endswith((".field", ".Field", ".PrivateAttr"))
+    ):
+        return member
+    if factory := member.arguments.value(None, "default_factory", "factory"):
+        # A list or a dict may be filled by code that isn't seen.
+        is_project_code = not resolver.external_name(factory)
+        return (
+            Call(factory, Arguments(), member.site, member.context, member.scope)
+            if is_project_code
+            else member
+        )
+    return member.arguments.value(0, "default") or member
 
 
 def _is_settings(resolver: Resolver, cls: Class) -> bool:

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve import attributes, containers, foreign_methods, functions, library, objects
+from statepin.analysis.resolve import (
+    attributes,
+    containers,
+    foreign_methods,
+    functions,
+    hints,
+    library,
+    models,
+    objects,
+)
 from statepin.analysis.resolve.values import (
     Arguments,
     Attribute,
@@ -22,7 +31,6 @@ from statepin.analysis.resolve.values import (
     Located,
     Mapping,
     Native,
-    Parameter,
     Partial,
     Subscript,
     Value,
@@ -44,13 +52,13 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     if call.context.calls is not None:
         call.context.calls.append(call)
         call.context = call.context._replace(calls=[])
-    is_watched = type(callee) is Partial and _is_graph_method(resolver, callee.callee)
+    is_watched = runs_graph(resolver, callee)
     for each in given:
         if type(each) is Attribute and each.name in resolver.tracked_names:
             resolver.options(each)
         # Most arguments are neither objects nor worked out yet, and so can't lead to a graph.
-        if (each.may_hold_native or each.result) and (
-            followed_natives(each) or _is_graph_method(resolver, each)
+        if ((each.may_hold_native or each.result) and followed_natives(each)) or runs_graph(
+            resolver, each, True
         ):
             is_watched = True
             break
@@ -69,16 +77,40 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         or [each for each in receivers if each.may_hold_native and _cannot_wait(resolver, each, method)]
     ):
         return either(resolver.options(call))
+    if not isinstance(callee, Global) and any(_is_state_instance(resolver, each) for each in given):
+        # It may pass the instance on to a graph. The call stays a term, in case it is a test of the instance.
+        resolver.options(call)
+        return call
     containers.wait_for((*receivers, *given), call)
     if is_in_main:
         resolver.deferred_calls.setdefault(name, []).append(call)
     return call
 
 
-def _is_graph_method(resolver: Resolver, value: Value) -> bool:
-    """Whether it is a graph's method that is handed on, as in `partial(graph.invoke)`."""
-    methods = resolver.frameworks.graph_methods
-    return type(value) is Attribute and value.name in methods and bool(followed_natives(value.base, 0))
+def runs_graph(resolver: Resolver, value: Value, or_is_method: bool = False) -> bool:
+    """Whether a callable wraps a graph's method, as `partial(graph.invoke)` or a closure over it does."""
+    if isinstance(value, Attribute):
+        if not or_is_method or value.name not in resolver.frameworks.graph_methods:
+            return False
+        if isinstance(value.base, Attribute) and value.base.name in resolver.tracked_names:
+            resolver.options(value.base)
+        return bool(followed_natives(value.base, 0))
+    if isinstance(value, Partial):
+        return runs_graph(resolver, value.callee, True)
+    if isinstance(value, Function) and value.scope.parent and not value.scope.owner:
+        held = map(value.scope.local, value.scope.file.usage(value.definition).variables)
+        return any(
+            isinstance(each, Attribute | Partial) and runs_graph(resolver, each, True) for each in held
+        )
+    return False
+
+
+def _is_state_instance(resolver: Resolver, value: Value) -> bool:
+    """Whether it is, or is a list of, an instance of a subclass of a state class."""
+    if not (value.may_hold_native or value.result):
+        return False
+    held = [each.value for each in value.items] if isinstance(value, Collection) else alternatives(value)
+    return any(isinstance(each, Instance) and objects.is_state_subclass(resolver, each.of) for each in held)
 
 
 def _is_class(resolver: Resolver, value: Value) -> bool:
@@ -130,7 +162,7 @@ def results(resolver: Resolver, call: Call) -> Iterator[Value]:
         elif isinstance(base, Mapping):
             found = containers.mapping_method(resolver, base, callee.name, call)
         elif isinstance(base, Collection):
-            found = containers.collection_method(base, callee.name, call)
+            found = containers.collection_method(resolver, base, callee.name, call)
         else:
             for member in attributes.attribute_of(resolver, base, callee):
                 if member is callee:
@@ -153,7 +185,16 @@ def _unfollowed(arguments: Arguments, call: Call) -> Call:
 
 def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) -> Iterator[Value]:
     if isinstance(callee, Subscript):
-        callee = resolver.options(callee.base)[0]
+        generic, callee = callee, resolver.options(callee.base)[0]
+        declared = (
+            hints.instances_of(resolver, Located(generic, generic.site))
+            if isinstance(callee, External)
+            else ()
+        )
+        if holder := next((each for each in declared if isinstance(each, Collection)), None):
+            # As in `asyncio.Queue[Order]()`.
+            yield holder
+            return
     if arguments is not call.arguments and isinstance(callee, External | Class):
         call = Call(callee, arguments, call.site, call.context, call.scope, call.head)
         call.result = (call,)
@@ -171,6 +212,8 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
                 yield from _apply(resolver, option, combined, call)
         case Class() if objects.is_typed_dict(resolver, callee):
             yield Mapping(containers.entries_of(call), call.site, callee)
+        case Class() if made := models.made_by_factory(resolver, callee, "__call__", call):
+            yield made
         case Class():
             instance = Instance(callee, call)
             holds_graph = any(map(followed_natives, arguments.values()))
@@ -184,15 +227,12 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             yield Call(method, arguments, call.site, call.context, call.scope)
         case External():
             found = resolver.frameworks.call(callee.name, call) or library.call(resolver, callee.name, call)
+            found = found or models.call(resolver, callee.name, call)
             yield found or _unfollowed(arguments, call)
         case Call() if resolver.called_name(callee).endswith(".TypedDict"):
             yield Mapping(containers.entries_of(call), call.site)
         case Call() if decorated := library.decorated_by(resolver, callee, arguments):
             yield decorated
-        case Parameter(annotation=Located() as annotation) if made := list(
-            objects.made_by(resolver, annotation)
-        ):
-            yield from made
         case Attribute() if callee is not call.callee and followed_natives(callee.base, 0):
             # A graph's method that was handed on before it was called.
             yield Call(callee, arguments, call.site, call.context, call.scope)

@@ -21,6 +21,7 @@ from statepin.analysis.resolve.values import (
     Item,
     Located,
     Mapping,
+    Narrowed,
     Native,
     Operation,
     Subscript,
@@ -39,7 +40,7 @@ _DEEPEST = 12
 _MOST_ITEMS = 5_000
 _MOST_NESTED_MAPPINGS = 500
 CONTAINERS = (Mapping, Collection)
-_MAY_BE_CONTAINERS = frozenset([*CONTAINERS, Call, Attribute, Subscript, Hinted, Global, Operation])
+_MAY_BE_CONTAINERS = frozenset([*CONTAINERS, Call, Attribute, Subscript, Hinted, Narrowed, Global, Operation])
 
 
 def flattened(resolver: Resolver, collection: Collection, depth: int = _DEEPEST) -> list[Item]:
@@ -118,9 +119,24 @@ def _gather(
             when = entry.when | {(entry.site.key, arm)} if len(options) > 1 else entry.when
             if isinstance(option, Mapping) and option not in opened:
                 _gather(resolver, option, when, entries, opened)
+            elif isinstance(option, Collection) and (pairs := _as_pairs(resolver, option, when)):
+                entries += pairs
             elif not (isinstance(option, Const) and option.value is None):
                 entries.append(entry._replace(value=option, when=when))
     opened.remove(mapping)
+
+
+def _as_pairs(resolver: Resolver, collection: Collection, when: Branches) -> list[Entry]:
+    """The entries that `dict` makes of a list of pairs. Empty if it isn't known to be one."""
+    entries = []
+    for item in listed(resolver, collection) or ():
+        pair = listed(resolver, item.value) or ()
+        if len(pair) != 2:
+            return []
+        entries.append(
+            Entry(pair[0].value, pair[1].value, pair[1].site, pair[0].site, when | item.context.when)
+        )
+    return entries
 
 
 def joined(one: Value, other: Value, aliased: Container[Value]) -> Value:
@@ -244,6 +260,9 @@ def elements_of(resolver: Resolver, element: Element) -> Iterator[Value]:
             yield option
         else:
             yield element
+            if isinstance(option, Subscript) and getattr(option.key.value, "operator", "") == "slice":
+                whole = resolver.options(Element(option.base))
+                yield from (each for each in whole if isinstance(each, Instance))
 
 
 def unpack_into(resolver: Resolver, arguments: Arguments, given: Located, *, by_keyword: bool) -> None:
@@ -276,10 +295,10 @@ def wait_for(values: Iterable[Value], call: Call) -> None:
                     option.pending.append(call)
 
 
-def collection_method(collection: Collection, method: str, call: Call) -> Value | None:
+def collection_method(resolver: Resolver, collection: Collection, method: str, call: Call) -> Value | None:
     """Applies a method of a list or a set. Returns None if its result isn't known."""
     given = call.arguments.positional
-    if method in ("append", "add", "insert", "extend", "update") and given:
+    if method in ("append", "appendleft", "add", "insert", "put", "put_nowait", "extend", "update") and given:
         unpacked = method in ("extend", "update")
         collection.items.append(Item(given[-1].value, given[-1].site, call.context, unpacked))
         collection.reordered |= method == "insert"
@@ -288,7 +307,13 @@ def collection_method(collection: Collection, method: str, call: Call) -> Value 
         return Collection(collection.kind, list(collection.items), call.site, collection.reordered)
     if method in ("pop", "remove", "discard", "clear", "sort", "reverse", "__setitem__"):
         collection.reordered = True
-    return None
+    is_taken = method in ("get", "get_nowait", "pop", "popleft", "__next__", "__anext__")
+    return Element(collection) if is_taken and holds_instances(resolver, collection) else None
+
+
+def holds_instances(resolver: Resolver, value: Value) -> bool:
+    """Whether iterating over a value may give an object of one of the project's classes."""
+    return any(isinstance(each, Instance) for each in resolver.options(Element(value)))
 
 
 def mapping_method(resolver: Resolver, mapping: Mapping, method: str, call: Call) -> Value | None:

@@ -178,6 +178,9 @@ class Evaluator:
         else:
             yield target, value
 
+    def _narrowed(self, test: Value, outcome: bool) -> dict[str, Value]:
+        return narrowing.narrowed(self.resolver, self.scope, self.context, test, outcome)
+
     def _constant(self, node: ir.Constant) -> Value:
         start, end, value = node
         return Const(value, new_tuple(Span, (self.scope.file, start, end)), self.scope)
@@ -267,17 +270,18 @@ class Evaluator:
         known = operators.truth(self.resolver, test)
         if known is not None:
             return self.value(node.then if known else node.otherwise)
-        outer, class_test = self.context, narrowing.class_test(test)
+        outer = self.context
         arms = []
         for arm, each in enumerate((node.then, node.otherwise)):
             self.context = outer.taking(self.choice(node.test.start), arm, test)
-            with narrowing.within(self.scope, class_test, outcome=arm == 0):
+            with narrowing.within(self.resolver, self.scope, self.context, test, outcome=arm == 0):
                 arms.append(self.value(each))
         self.context = outer
         return either(arms)
 
     def _comprehension(self, node: ir.Comprehension) -> Value:
         scope = Scope(self.scope.file, self.scope, self.scope.name)
+        scope.runs_graphs = self.scope.runs_graphs
         if self.scope.owner:
             scope.names.update(self.scope.names)
         inner = Evaluator(self.resolver, scope, self.now)
@@ -300,6 +304,8 @@ class Evaluator:
             verdicts = {operators.truth(self.resolver, test) for test in tests}
             if None in verdicts:
                 self.context = self.context.taking(self.choice(clause.tests[0].start), 0, *tests)
+            for test in tests:
+                self.scope.names = self._narrowed(test, True)
             if False not in verdicts and self.resolver.spend():
                 yield from self._turns(node, clauses[1:])
 

@@ -114,7 +114,9 @@ class Fingerprint:
                 return self._all([value.base, value.key.value])
             case Operation():
                 return value.operator, self._all(each.value for each in value.operands)
-            case Element(of=inner) | Hinted(value=inner) | Narrowed(value=inner):
+            case Narrowed():
+                return value.outcome, self._all([value.value, value.test])
+            case Element(of=inner) | Hinted(value=inner):
                 return self._of(inner)
         return value
 

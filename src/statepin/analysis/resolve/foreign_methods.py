@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve import constants, objects
+from statepin.analysis.resolve import constants, hints, models, objects
 from statepin.analysis.resolve.values import (
     Arguments,
     Attribute,
@@ -22,15 +22,6 @@ from statepin.analysis.resolve.values import (
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
 
-_MODEL_MAKERS = {
-    "model_validate",
-    "model_validate_json",
-    "model_validate_strings",
-    "model_construct",
-    "parse_obj",
-    "parse_raw",
-    "construct",
-}
 _MODEL_COPIES = {"model_copy", "copy", "__replace__", "_replace"}
 _RUNNABLE_OPTIONS = {"with_config", "with_retry"}
 _INHERITED = "<base>"
@@ -41,21 +32,31 @@ _ENTERING = {"enter_context", "enter_async_context"}
 
 def result_of(resolver: Resolver, base: Value, call: Call) -> Value | None:
     """Returns what such a method gives, if that is known."""
-    if isinstance(base, Class) and call.method in _MODEL_MAKERS:
+    if isinstance(base, Class) and call.method in hints.MODEL_MAKERS:
         return Instance(base)
     if isinstance(base, Instance) and call.method in _MODEL_COPIES:
-        return Instance(base.of)
+        return Instance(base.of, is_doubtful=base.is_doubtful)
     if isinstance(base, Instance | Super) and (inherited := _inherited_object(resolver, base, call)):
         return Const(None) if call.method == "__init__" else inherited.invoke(call.method, call)
     if isinstance(base, Partial) and call.method in _RUNNABLE_OPTIONS:
         return base
-    if isinstance(base, Call) and call.method.startswith("validate_"):
-        adapted = resolver.only(base.arguments.value(0))
-        return (
-            Instance(adapted)
-            if isinstance(adapted, Class) and resolver.called_name(base).endswith(".TypeAdapter")
-            else None
+    if isinstance(base, Class) and (made := models.made_by_factory(resolver, base, call.method, call)):
+        return made
+    if (
+        isinstance(base, Call)
+        and base.method in resolver.frameworks.graph_methods
+        and call.method in _MODEL_COPIES
+    ):
+        # A copy of a run's result is of the same class.
+        return base
+    if call.method == "with_structured_output" and (schema := call.arguments.get(0, "schema")):
+        is_state = isinstance(cls := resolver.only(schema.value), Class) and objects.is_state_subclass(
+            resolver, cls
         )
+        return hints.Maker(resolver, schema) if is_state else None
+    if isinstance(base, Instance) and call.method == "result":
+        # An instance stands for the task or the future that gives it.
+        return base if objects.is_state_subclass(resolver, base.of) else None
     if isinstance(base, Const) and isinstance(base.value, str):
         return constants.of_method(resolver, base.value, call)
     if call.method in _HANDING_OVER and (function := call.arguments.value(at := _HANDING_OVER[call.method])):

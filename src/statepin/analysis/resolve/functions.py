@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from statepin.analysis.resolve import dispatch, hints
 from statepin.analysis.resolve.expressions import Evaluator
 from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.statements import Frame
@@ -13,6 +15,7 @@ from statepin.analysis.resolve.values import (
     Collection,
     Const,
     Definition,
+    Either,
     Entry,
     Function,
     Hinted,
@@ -25,6 +28,7 @@ from statepin.analysis.resolve.values import (
     Parameter,
     Unknown,
     Value,
+    alternatives,
     either,
     followed_natives,
 )
@@ -66,7 +70,12 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
     resolver.entered.add(key)
     definition = function.definition
     scope = Scope(function.scope.file, function.scope, function.scope.qualify(f"{definition.name}.<locals>"))
-    scope.names = _bind(resolver, function, arguments)
+    given = _bind(resolver, function, arguments)
+    scope.names = given | dict(dispatch.narrowed_argument(resolver, function, given))
+    if context.calls is None:
+        scope.runs_graphs = not scope.file.usage(definition).methods.isdisjoint(
+            resolver.frameworks.graph_methods
+        )
     frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key), reach=reach))
     was_constructing = resolver.constructing
     resolver.constructing = was_constructing or definition.name in ("__init__", "__post_init__")
@@ -77,9 +86,21 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
         frame.returns.append(Unknown(f"{definition.name} wasn't followed to a return"))
     # The bound is for values that multiply, and a function has only so many `return` statements.
     result = either(frame.returns, most=len(frame.returns))
-    if definition.returns and isinstance(result, Lazy | Unknown):
-        return Hinted(result, evaluator_for(resolver, function).located(definition.returns))
+    if definition.returns and any(isinstance(each, Lazy | Unknown) for each in _written_options(result)):
+        return Hinted(result, hints.return_annotation(resolver, function, definition.returns, given))
+    if definition.returns and isinstance(result, Collection | Mapping):
+        hints.declare_items(resolver, result, evaluator_for(resolver, function).located(definition.returns))
     return result
+
+
+def _written_options(result: Value) -> tuple[Value, ...]:
+    """The result, or what it may be beside None."""
+    options = [each for each in alternatives(result) if not (isinstance(each, Const) and each.value is None)]
+    return (
+        (*options,)
+        if isinstance(result, Either) and len(options) == 1 and not result.operation
+        else (result,)
+    )
 
 
 def _is_stub(definition: ir.FunctionDef) -> bool:
@@ -136,7 +157,12 @@ def unknown_arguments(site: Span, *given: Value) -> Arguments:
     )
 
 
-def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | None = None) -> Value:
+def run_alone(
+    resolver: Resolver,
+    definition: Definition,
+    receiver: Instance | None = None,
+    keywords: dict[str, Located] | None = None,
+) -> Value:
     """Runs a function with no caller, so that only annotations and defaults speak for its parameters."""
     function = undecorated(resolver, definition)
     if function is None:
@@ -153,7 +179,7 @@ def run_alone(resolver: Resolver, definition: Definition, receiver: Instance | N
     result = run(
         resolver,
         function,
-        unknown_arguments(function.site, *first),
+        replace(unknown_arguments(function.site, *first), keywords=keywords or {}),
         Context(moment=moment, specialised_at=_specialised_at(resolver, receiver)),
     )
     resolver.running_alone.discard(key)

@@ -22,10 +22,12 @@ from statepin.analysis.resolve.values import (
     Item,
     Lazy,
     Mapping,
+    Narrowed,
     Native,
     Partial,
     Super,
     TypeAlias,
+    Unknown,
     Value,
     either,
 )
@@ -34,7 +36,7 @@ from statepin.source.syntax import ir
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
 
-PROMPT_FUNCTIONS = frozenset({"dict", "list", "tuple", "set", "super", "setattr"})
+PROMPT_FUNCTIONS = frozenset({"dict", "list", "tuple", "set", "super", "setattr", "create_model"})
 """Cheap, and what they make or change is needed by the statements that follow."""
 
 _FUNCTION_WRAPPERS = ("functools.lru_cache", "functools.cache", "builtins.staticmethod")
@@ -91,13 +93,32 @@ def _zip(resolver: Resolver, call: Call, *first: Iterable[Item]) -> Value | None
         value = resolver.only(given.value)
         items = containers.listed(resolver, value) if value else None
         if items is None:
-            return None
+            return _any_row(resolver, call, numbered=bool(first))
         columns.append(items)
     rows = [
         Item(Collection("tuple", list(row), call.site), call.site, row[-1].context)
         for row in zip(*columns, strict=False)
     ]
     return Collection("list", rows, call.site)
+
+
+def _any_row(resolver: Resolver, call: Call, *, numbered: bool) -> Value | None:
+    """One row that stands for all, where the columns can't be listed but hold the project's objects."""
+    given = call.arguments.positional[: 1 if numbered else None]
+    if not any(containers.holds_instances(resolver, each.value) for each in given):
+        return None
+    row = [Item(Element(each.value), each.site) for each in given]
+    if numbered:
+        row.insert(0, Item(Unknown("it is a count"), call.site))
+    item = Item(Collection("tuple", row, call.site), call.site, call.context._replace(looping=True))
+    return Collection("list", [item], call.site)
+
+
+def _gathered(resolver: Resolver, call: Call) -> Value | None:
+    """Within a node, results that are gathered stay a term, which says that they come from outside."""
+    items = [Item(each.value, each.site) for each in call.arguments.positional]
+    items += [each._replace(unpacked=True) for each in call.arguments.unpacked]
+    return Collection("list", items, call.site) if call.context.calls is None else None
 
 
 def _enumerate(resolver: Resolver, call: Call) -> Value | None:
@@ -124,7 +145,27 @@ def _map(resolver: Resolver, call: Call) -> Value | None:
     result = Call(
         function.value, Arguments([iterable._replace(value=element)]), call.site, context, call.scope
     )
+    if resolver.runs_graph(function.value, True):
+        resolver.options(result)
     return Collection("list", [Item(result, call.site, context)], call.site)
+
+
+def _filter(*, keeping: bool) -> Callable[[Resolver, Call], Value | None]:
+    def filtered(resolver: Resolver, call: Call) -> Value | None:
+        given = call.arguments.positional
+        if len(given) != 2 or not containers.holds_instances(resolver, given[1].value):
+            return None
+        element = given[1]._replace(value=Element(given[1].value))
+        test = Call(given[0].value, Arguments([element]), call.site, call.context, call.scope)
+        kept = element.value if isinstance(given[0].value, Const) else Narrowed(element.value, test, keeping)
+        return Collection("list", [Item(kept, call.site, call.context._replace(looping=True))], call.site)
+
+    return filtered
+
+
+def _queue(resolver: Resolver, call: Call) -> Value:
+    rest = Item(Unknown("other code may add to the queue"), call.site, unpacked=True)
+    return Collection("list", [rest], call.site, True, resolver.called_name(call))
 
 
 def _cast(resolver: Resolver, call: Call) -> Value | None:
@@ -150,8 +191,17 @@ def _dependency(resolver: Resolver, call: Call) -> Value | None:
 
 def _next(resolver: Resolver, call: Call) -> Value | None:
     given = call.arguments.values()
-    is_generator = bool(given) and all(isinstance(each, Instance) for each in resolver.options(given[0]))
-    return either([Element(given[0]), *given[1:]]) if is_generator else None
+    is_generator = bool(given) and containers.holds_instances(resolver, given[0])
+    return (
+        either([Element(given[0]), *call.arguments.values()[1 : len(call.arguments.positional)]])
+        if is_generator
+        else None
+    )
+
+
+def _iterator(resolver: Resolver, call: Call) -> Value | None:
+    given = call.arguments.values()
+    return given[0] if len(given) == 1 and containers.holds_instances(resolver, given[0]) else None
 
 
 def _method_of_first(resolver: Resolver, call: Call, method: str, arguments: Arguments) -> Value | None:
@@ -237,6 +287,12 @@ _GROUPS: dict[str, Callable[[Resolver, Call], Value | None]] = {
     "builtins.sorted builtins.reversed": _collector("list", reordered=True),
     "builtins.range": _range,
     "builtins.map": _map,
+    "asyncio.gather": _gathered,
+    "builtins.filter": _filter(keeping=True),
+    "itertools.filterfalse": _filter(keeping=False),
+    "asyncio.Queue asyncio.LifoQueue queue.Queue queue.SimpleQueue queue.LifoQueue": _queue,
+    "builtins.iter builtins.aiter": _iterator,
+    "builtins.max builtins.min random.choice": _next,
     "builtins.zip": _zip,
     "builtins.enumerate": _enumerate,
     "builtins.getattr": _getattr,

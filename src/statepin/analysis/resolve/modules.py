@@ -33,6 +33,9 @@ def module_scope(resolver: Resolver, path: str) -> Scope:
     if path not in resolver.scopes:
         file = resolver.file(path)
         scope = resolver.scopes[path] = Scope(file)
+        scope.runs_graphs = not file.usage(file.statements).methods.isdisjoint(
+            resolver.frameworks.graph_methods
+        )
         is_main = path == resolver.main
         scope.bind("__name__", Unknown("it may be run or imported") if is_main else Const(path))
         Frame(resolver, scope, Context()).run(file.statements)

@@ -1,73 +1,107 @@
-"""Narrows a value by a test of its class, in each arm of an `if` or a conditional expression."""
+"""Narrows the names that a test looks at, in each arm of an `if`, a conditional expression or a filter."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve.scope import Scope
+from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.values import (
+    Attribute,
     Call,
+    Const,
+    Either,
     Global,
     Hinted,
     Instance,
+    Lazy,
     Narrowed,
     Operation,
     Parameter,
     Value,
     alternatives,
+    followed_natives,
 )
 
+if TYPE_CHECKING:
+    from statepin.analysis.resolve.resolver import Resolver
 
-class ClassTest(NamedTuple):
-    """A test of whether a value is an instance of some classes."""
-
-    subject: Value
-    classes: Value
-    exact: bool
-    passes: bool
-    """Whether the test is true for an instance of the classes."""
+_DEEPEST = 6
 
 
-def class_test(test: Value) -> ClassTest | None:
-    """Reads `isinstance(x, C)` and `type(x) is C`, and their negations."""
-    if isinstance(test, Operation) and test.operator == "not":
-        inner = class_test(test.operands[0].value)
-        return inner._replace(passes=not inner.passes) if inner else None
-    if isinstance(test, Operation) and test.operator in ("is", "is not", "==", "!="):
-        given = _arguments_of(test.operands[0].value, "type")
-        passes = test.operator in ("is", "==")
-        return ClassTest(given[0], test.operands[1].value, True, passes) if len(given) == 1 else None
-    given = _arguments_of(test, "isinstance")
-    return ClassTest(given[0], given[1], False, True) if len(given) == 2 else None
+def parts_of(test: Value) -> list[Value]:
+    """Returns what a test is directly made of."""
+    match test:
+        case Either(operation=Operation(operands=operands)) | Operation(operands=operands):
+            return [each.value for each in operands]
+        case Call(callee=Attribute() as method):
+            return [method.base, *test.arguments.values()]
+        case Call():
+            return test.arguments.values()
+        case Attribute(base=inner) | Hinted(value=inner):
+            return [inner]
+    return []
 
 
-def _arguments_of(value: Value, builtin: str) -> list[Value]:
-    is_builtin = isinstance(value, Call) and isinstance(value.callee, Global) and value.callee.name == builtin
-    return value.arguments.values() if isinstance(value, Call) and is_builtin else []
+def subjects_of(test: Value, depth: int = _DEEPEST) -> Iterator[Value]:
+    """Yields the values whose class a test may look at. A test for None or for truth looks at none."""
+    parts = parts_of(test) if depth else []
+    is_plain = isinstance(test, Either) or (isinstance(test, Operation) and test.operator == "not")
+    if isinstance(test, Operation) and any(isinstance(each, Const) and each.value is None for each in parts):
+        is_plain = True
+    for each in parts:
+        if not is_plain:
+            yield each
+        yield from subjects_of(each, depth - 1)
 
 
-def narrowed(names: dict[str, Value], test: ClassTest, outcome: bool) -> dict[str, Value]:
-    """The names, in the arm where the test has this outcome. Only instances are narrowed."""
-    if not any(
-        isinstance(each, Instance | Parameter | Hinted | Narrowed) for each in alternatives(test.subject)
-    ):
-        return names
-    value = Narrowed(test.subject, test.classes, test.exact, outcome == test.passes)
-    return {name: value if held is test.subject else held for name, held in names.items()}
+def builtin_called(value: Value) -> str:
+    """Returns the name of the builtin that a value is the result of, as far as that shows by its name."""
+    return value.callee.name if isinstance(value, Call) and isinstance(value.callee, Global) else ""
+
+
+def narrowed(
+    resolver: Resolver, scope: Scope, context: Context, test: Value, outcome: bool
+) -> dict[str, Value]:
+    """Returns the scope's names as they are in the arm where a test has this outcome."""
+    # Far from any graph's input, only a plain test of a class is worth the cost.
+    may_guard_input = context.calls is None and (scope.runs_graphs or resolver.reading_input)
+    inner = test.operands[0].value if isinstance(test, Operation) and test.operator == "not" else test
+    if not (may_guard_input or isinstance(inner, Call | Operation | Attribute | Either)):
+        return scope.names
+    is_class_test = any(builtin_called(each) in ("isinstance", "type") for each in (inner, *parts_of(inner)))
+    subjects = {each for each in subjects_of(test) if _may_narrow(each, may_guard_input, is_class_test)}
+    held = {name: value for name, value in scope.names.items() if value in subjects} if subjects else {}
+    if not held:
+        return scope.names
+    resolver.narrowing_tests.add(test)
+    narrow = {value: Narrowed(value, test, outcome) for value in held.values()}
+    return scope.names | {name: narrow[value] for name, value in held.items()}
+
+
+def _may_narrow(subject: Value, may_guard_input: bool, is_class_test: bool) -> bool:
+    for each in alternatives(subject):
+        if isinstance(each, Instance) and (is_class_test or each.of.bases.positional):
+            # A state has no constructor of its own, and a graph that an object holds must stay in sight.
+            return is_class_test or not (each.of.has_constructor or followed_natives(each, 1))
+        if isinstance(each, Parameter | Hinted | Narrowed) and is_class_test:
+            return True
+    return may_guard_input and all(isinstance(each, Lazy) for each in alternatives(subject))
 
 
 @contextmanager
-def within(scope: Scope, test: ClassTest | None, *, outcome: bool) -> Iterator[None]:
+def within(
+    resolver: Resolver, scope: Scope, context: Context, test: Value, *, outcome: bool
+) -> Iterator[None]:
     """Narrows the scope's names for the length of an expression."""
     before = scope.names
-    scope.names = inner = narrowed(before, test, outcome) if test else before
+    scope.names = inner = narrowed(resolver, scope, context, test, outcome)
     yield
-    if test and inner is not before:
+    if inner is not before:
         scope.names = {
             name: before[name]
-            if isinstance(held, Narrowed) and held.value is test.subject and name in before
+            if isinstance(held, Narrowed) and held.test is test and name in before
             else held
             for name, held in scope.names.items()
         }

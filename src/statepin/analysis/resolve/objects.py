@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve.annotations import annotation_members, type_arguments
 from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.statements import Frame
 from statepin.analysis.resolve.values import (
     Class,
-    Collection,
     Definition,
-    Either,
     External,
     Instance,
-    Item,
-    Located,
-    Narrowed,
-    Parameter,
     Subscript,
     Unknown,
     Value,
-    either,
 )
 
 if TYPE_CHECKING:
@@ -35,7 +26,6 @@ _NO_ATTRIBUTES = (
     "abc.ABC",
     "typing_extensions.Generic",
 )
-_SEQUENCES = ("list", "sequence", "iterable", "iterator", "collection", "set", "frozenset")
 _TYPED_DICT = ("typing.TypedDict", "typing_extensions.TypedDict")
 
 
@@ -118,55 +108,16 @@ def abstract_instance(cls: Class) -> Instance:
     return cls.abstract_instance
 
 
-def instances_of(resolver: Resolver, annotation: Located) -> Iterator[Value]:
-    """Yields what a value with an annotation may be."""
-    for member in annotation_members(resolver, annotation.value):
-        origin = resolver.options(member.base)[0] if isinstance(member, Subscript) else member
-        if isinstance(origin, Class) and not is_typed_dict(resolver, origin):
-            yield abstract_instance(origin)
-        elif (
-            isinstance(member, Subscript)
-            and _last_name(resolver, origin) in _SEQUENCES
-            and type_arguments(member)
-        ):
-            element = either(
-                [Unknown("it may hold anything"), *instances_of(resolver, type_arguments(member)[0])]
-            )
-            if isinstance(element, Either):
-                yield Collection(
-                    "list", [Item(element, annotation.site, Context(looping=True))], annotation.site
-                )
-        elif isinstance(origin, External):
-            argument = member.key.value if isinstance(member, Subscript) else None
-            if found := resolver.frameworks.instance(origin.name, argument, annotation.site):
-                yield found
+def is_record(resolver: Resolver, cls: Class) -> bool:
+    """Whether a class may be a subclass of a state: it has a base in the project, and no constructor."""
+    classes = own_classes(resolver, cls)
+    return len(classes) > 1 and not any(each.has_constructor for each in classes)
 
 
-def made_by(resolver: Resolver, annotation: Located) -> Iterator[Value]:
-    """Yields what calling something annotated `type[C]` gives."""
-    for member in annotation_members(resolver, annotation.value):
-        if isinstance(member, Subscript) and _last_name(resolver, member.base) == "type":
-            yield from instances_of(resolver, member.key)
-
-
-def narrowed_options(resolver: Resolver, value: Narrowed) -> Iterator[Value]:
-    """Yields what a value may be, less the instances that a test has ruled out."""
-    given = resolver.options(value.classes)
-    listed = [item.value for each in given if isinstance(each, Collection) for item in each.items]
-    classes = [each for each in resolver.options(either([*given, *listed])) if isinstance(each, Class)]
-    for option in resolver.options(value.value):
-        if isinstance(option, Parameter):
-            # With its annotation, it would bring back the classes that were ruled out.
-            yield Parameter(option.name, option.function, None)
-        elif classes and isinstance(option, Instance):
-            own = [option.of] if value.exact else own_classes(resolver, option.of)
-            yield from [option] if any(each in own for each in classes) == value.matches else []
-        else:
-            yield option
-
-
-def _last_name(resolver: Resolver, value: Value) -> str:
-    return resolver.external_name(value).rpartition(".")[2].lower()
+def is_state_subclass(resolver: Resolver, cls: Class) -> bool:
+    """Whether a class extends another of the project's that is a framework's `State`."""
+    names = [each.name for each in resolution_order(resolver, cls) if isinstance(each, External)]
+    return is_record(resolver, cls) and any(map(resolver.frameworks.is_state_base, names))
 
 
 def class_attribute(resolver: Resolver, cls: Class, name: str, after: Class | None = None) -> Value | None:

@@ -14,6 +14,7 @@ from statepin.analysis.resolve.values import (
     Collection,
     Const,
     Definition,
+    Either,
     Entry,
     Function,
     Global,
@@ -51,7 +52,10 @@ def operate(resolver: Resolver, operation: Operation, when: Branches) -> Value:
                 for option in alternatives(value)
                 if truth(resolver, option) is not False
             ]
-        return either([*kept, values[-1]])
+        result = either([*kept, values[-1]])
+        if isinstance(result, Either):
+            result.operation = operation
+        return result
     if operation.operator == "|" and any(
         isinstance(value, Mapping) or followed_natives(value, 0) for value in values
     ):
@@ -108,8 +112,8 @@ def _comparison(resolver: Resolver, test: Operation) -> bool | None:
         inner = truth(resolver, left)
         return None if inner is None else not inner
     if test.operator in ("is", "is not", "==", "!="):
-        same = _same(_class_constant(resolver, left) or left, _class_constant(resolver, right) or right)
-        return None if same is None else same == (test.operator in ("is", "=="))
+        is_same = same(_class_constant(resolver, left) or left, _class_constant(resolver, right) or right)
+        return None if is_same is None else is_same == (test.operator in ("is", "=="))
     if test.operator in _ORDERINGS:
         numbers = [
             each.value
@@ -118,7 +122,7 @@ def _comparison(resolver: Resolver, test: Operation) -> bool | None:
         ]
         return _ORDERINGS[test.operator](*numbers) if len(numbers) == 2 else None
     if isinstance(right, Collection) and right.kind == "tuple":
-        verdicts = {None if item.unpacked else _same(left, item.value) for item in right.items}
+        verdicts = {None if item.unpacked else same(left, item.value) for item in right.items}
         if None not in verdicts:
             return (True in verdicts) == (test.operator == "in")
     return None
@@ -128,7 +132,8 @@ def _class_constant(resolver: Resolver, value: Value) -> Value | None:
     return resolver.only(value) if isinstance(value, Attribute) and isinstance(value.base, Class) else None
 
 
-def _same(left: Value, right: Value) -> bool | None:
+def same(left: Value, right: Value) -> bool | None:
+    """Whether two values are equal, if that can be told."""
     if isinstance(left, Const) and isinstance(right, Const):
         return left.value == right.value
     if isinstance(left, Class) and isinstance(right, Class):

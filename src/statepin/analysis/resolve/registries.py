@@ -1,20 +1,24 @@
-"""Marks a global list or dict as open-ended if a function, or another module, adds to it."""
+"""Follows registries: global lists and dicts that decorators, functions or other modules add to."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
+    Call,
     Collection,
     Entry,
+    External,
+    Function,
     Imported,
     Item,
     Mapping,
     PossibleAdditions,
     Unknown,
     Value,
+    alternatives,
 )
 from statepin.source.syntax import ir
 from statepin.source.syntax.usage import Usage
@@ -36,6 +40,10 @@ def apply(resolver: Resolver, additions: PossibleAdditions) -> Iterator[Value]:
     """Gives the container an unknown remainder, if any code that wasn't run adds to it."""
     container, file, name = additions.container, additions.scope.file, additions.name
     if file.functions_fill(name):
+        for decorated in decorated_by(
+            resolver, lambda each: isinstance(each, Function) and each.scope is additions.scope
+        ):
+            resolver.options(decorated)
         rest = Unknown(f"a function adds to {name}")
     elif any(
         _fills(resolver, path, additions) for path in resolver.fillers.get(name, ()) if path != file.path
@@ -48,6 +56,19 @@ def apply(resolver: Resolver, additions: PossibleAdditions) -> Iterator[Value]:
     else:
         container.entries.insert(0, Entry(None, rest, container.site, container.site))
     yield rest
+
+
+def decorated_by(resolver: Resolver, is_registrar: Callable[[Value], bool]) -> list[Value]:
+    """Takes the definitions whose decorator starts with some value. Working them out applies it."""
+    waiting, resolver.decorated = resolver.decorated, []
+    chosen = []
+    for start, decorated in waiting:
+        options = resolver.options(start) if not isinstance(start, Call) else alternatives(start)
+        if any(map(is_registrar, options)):
+            chosen.append(decorated)
+        elif not isinstance(options[0], External):
+            resolver.decorated.append((start, decorated))
+    return chosen
 
 
 def _fills(resolver: Resolver, path: str, additions: PossibleAdditions) -> bool:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from statepin.analysis.resolve import calls, objects
+from statepin.analysis.resolve import calls, hints, objects
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.steps import STEPS
@@ -29,6 +29,7 @@ from statepin.analysis.resolve.values import (
     Instance,
     Lazy,
     Mapping,
+    Narrowed,
     Native,
     Operation,
     Subscript,
@@ -62,6 +63,9 @@ class Frameworks(Protocol):
 
     def is_typed_dict(self, name: str) -> bool:
         """Whether a dotted name is one of a framework's own TypedDicts."""
+
+    def is_state_base(self, name: str) -> bool:
+        """Whether a dotted name is the class that all of a framework's states extend."""
 
     def call(self, name: str, call: Call) -> Value | None:
         """The result of calling something from outside the project, if a framework knows it."""
@@ -107,6 +111,11 @@ class Resolver:
         """While it is a list, it gathers every subscript and operation that is evaluated."""
         self.deferred_calls: dict[str, list[Call]] = {}
         """The main file's calls that weren't followed, by the last word of the callee."""
+        self.decorated: list[tuple[Value, Value]] = []
+        """Definitions whose decorators are still to be applied, each after what those start with."""
+        self.narrowing_tests: set[Value] = set()
+        self.reading_input = False
+        """Whether a graph's input is being worked out, so that any test on the way may matter."""
         self._depth = 0
         self._steps = _STEPS_PER_TASK
 
@@ -208,6 +217,8 @@ class Resolver:
 
     call = calls.make_call
     run_for_effect = calls.run_for_effect
+    runs_graph = calls.runs_graph
+    declare_items = hints.declare_items
 
     def uses_tracked(self, scope: Scope, node: tuple[Any, ...], *, or_graph_methods: bool = False) -> bool:
         """Whether some code uses a tracked name. A local variable of the same name doesn't count."""
@@ -257,7 +268,7 @@ def is_plain(value: Value, depth: int = 6) -> bool:
             parts = [value.base]
         case Element():
             parts = [value.of]
-        case Hinted():
+        case Hinted() | Narrowed():
             parts = [value.value]
         case Operation():
             parts = [each.value for each in value.operands]

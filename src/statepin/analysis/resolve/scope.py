@@ -27,6 +27,8 @@ class Scope:
         self.names: dict[str, Value] = {}
         self.owner: Class | None = None
         """The class whose body this is."""
+        self.runs_graphs = False
+        """Whether its code calls a method that a graph has."""
         self.stars: list[Value] = []
         self.clock = 0
         self._history: dict[str, list[tuple[int, Value]]] = {}

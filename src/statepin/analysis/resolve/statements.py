@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeGuard
 
-from statepin.analysis.resolve import assignment, containers, narrowing, operators, registries
+from statepin.analysis.resolve import assignment, containers, operators, registries
 from statepin.analysis.resolve.expressions import Evaluator
 from statepin.analysis.resolve.scope import Context, Scope, new_tuple
 from statepin.analysis.resolve.values import (
@@ -68,7 +68,11 @@ class Frame(Evaluator):
 
     def _function(self, node: ir.UnparsedDef | ir.FunctionDef) -> None:
         function = self.function(node) if isinstance(node, ir.FunctionDef) else None
-        self._define(node.name, Definition(node, self.scope, self.moment, function))
+        definition = Definition(node, self.scope, self.moment, function)
+        if node.decorators and self.scope.parent is None:
+            words = [each if isinstance(each, str) else ir.first_word(each) for each in node.decorators]
+            self.resolver.decorated += [(self.lookup(word), definition) for word in words]
+        self._define(node.name, definition)
 
     def _alias(self, node: ir.Alias) -> None:
         self._bind(node.name, TypeAlias(node.name, self._generic(node.type_parameters).located(node.value)))
@@ -82,10 +86,12 @@ class Frame(Evaluator):
         cls = Class(node, self.scope, bases, [each.value for each in decorators], self.moment)
         self._define(node.name, cls)
         # A decorator is taken to give the class back, but it may declare a graph on the way.
-        if self.scope.file.path == self.resolver.main:
-            for written, (decorator, site, _) in zip(node.decorators, decorators, strict=True):
-                call = Call(decorator, Arguments([Located(cls, cls.site)]), site, self.now, self.scope)
+        for written, (decorator, site, _) in zip(node.decorators, decorators, strict=True):
+            call = Call(decorator, Arguments([Located(cls, cls.site)]), site, self.now, self.scope)
+            if self.scope.file.path == self.resolver.main:
                 self.resolver.call(call, ir.last_word(written))
+            if self.scope.parent is None:
+                self.resolver.decorated.append((self.lookup(ir.first_word(written)), call))
 
     def _generic(self, type_parameters: tuple[str, ...]) -> Evaluator:
         if not type_parameters:
@@ -136,6 +142,9 @@ class Frame(Evaluator):
             )
             if type(value) is Call:
                 self.resolver.run_for_effect(value)
+                if self.scope.runs_graphs and not value.method:
+                    # It may be a check that raises.
+                    self._narrow(value)
         elif expression and not annotation and self._is_local(targets):
             self._bind(targets[0].name, self.value(expression))
         else:
@@ -171,13 +180,15 @@ class Frame(Evaluator):
                 self.scope.owner.declarations[target.name] = declaration
             if given is None:
                 continue
+            if annotation and isinstance(given.value, Collection | Mapping):
+                self.resolver.declare_items(given.value, annotation)
             if isinstance(given.value, Mapping):
                 given.value.annotation = given.value.annotation or annotation
-            if self.scope.parent is None and isinstance(target, ir.Name):
-                registries.watch(self.resolver, self.scope, target.name, given.value)
             is_hinted = annotation is not None and isinstance(given.value, Lazy) and not self.scope.owner
             value = Hinted(given.value, annotation) if annotation and is_hinted else given.value
             for each, share in self.unpack(target, value):
+                if self.scope.parent is None and isinstance(each, ir.Name):
+                    registries.watch(self.resolver, self.scope, each.name, share)
                 self._store(each, share, given.site)
 
     def _augment(self, node: ir.Augment) -> None:
@@ -271,8 +282,7 @@ class Frame(Evaluator):
             within = before
             if known is None:
                 tests.append(test)
-                if class_test := narrowing.class_test(test):
-                    within, before = (narrowing.narrowed(before, class_test, each) for each in (True, False))
+                within, before = self._narrowed(test, True), self._narrowed(test, False)
             if known is not False:
                 context = (
                     outer.taking(*self._way(node, arm, tests), *tests[-_MOST_TESTS:]) if tests else outer
@@ -281,6 +291,16 @@ class Frame(Evaluator):
             if known:
                 break
         return self._join(outcomes, outer)
+
+    def _assert(self, node: ir.Assert) -> None:
+        test = self.value(node.test)
+        if type(test) is Call:
+            self.resolver.run_for_effect(test)
+        self._narrow(test)
+
+    def _narrow(self, test: Value) -> None:
+        if (names := self._narrowed(test, True)) is not self.scope.names:
+            self._restore(names)
 
     def _way(self, node: ir.Branch, arm: int, tests: list[Value]) -> tuple[str, int]:
         """The choice and the arm. Every plain `if` on one parameter is the same choice."""
@@ -340,6 +360,7 @@ _EXECUTIONS: dict[type, Callable[[Frame, Any], bool | None]] = {
     ir.UnparsedDef: Frame._function,
     ir.FunctionDef: Frame._function,
     ir.Branch: Frame._branch,
+    ir.Assert: Frame._assert,
     ir.Leave: Frame._leave,
     ir.ClassDef: Frame._class,
     ir.Try: Frame._try,

@@ -10,14 +10,16 @@ from statepin.analysis.resolve import (
     calls,
     containers,
     functions,
+    guards,
+    hints,
     modules,
-    objects,
     operators,
     registries,
 )
 from statepin.analysis.resolve.values import (
     Attribute,
     Call,
+    Collection,
     Const,
     Definition,
     Element,
@@ -26,6 +28,7 @@ from statepin.analysis.resolve.values import (
     Hinted,
     Imported,
     Lazy,
+    Mapping,
     Narrowed,
     Operation,
     Parameter,
@@ -52,8 +55,12 @@ def _items(resolver: Resolver, value: Subscript) -> Iterator[Value]:
 def _value_or_hint(resolver: Resolver, value: Hinted) -> Iterator[Value]:
     found = resolver.options(value.value)
     yield from found
-    if all(isinstance(option, Lazy | Unknown | External) for option in found):
-        yield from objects.instances_of(resolver, value.annotation)
+    for container in found:
+        if isinstance(container, Collection | Mapping):
+            hints.declare_items(resolver, container, value.annotation)
+    unknown = [each for each in found if isinstance(each, Lazy | Unknown | External)]
+    if unknown and all(each in unknown or (isinstance(each, Const) and each.value is None) for each in found):
+        yield from hints.instances_of(resolver, value.annotation)
 
 
 def _default_and_hint(resolver: Resolver, value: Parameter) -> Iterator[Value]:
@@ -62,7 +69,7 @@ def _default_and_hint(resolver: Resolver, value: Parameter) -> Iterator[Value]:
     if default and not (isinstance(default, Const) and default.value is None):
         yield default
     if value.annotation:
-        yield from objects.instances_of(resolver, value.annotation)
+        yield from hints.instances_of(resolver, value.annotation)
 
 
 STEPS: dict[type, Callable[[Resolver, Any], Iterable[Value]]] = {
@@ -74,7 +81,7 @@ STEPS: dict[type, Callable[[Resolver, Any], Iterable[Value]]] = {
     Global: lambda resolver, value: [modules.late_global(resolver, value)],
     Operation: lambda resolver, value: [operators.result_of(resolver, value)],
     Element: containers.elements_of,
-    Narrowed: objects.narrowed_options,
+    Narrowed: guards.narrowed_options,
     PossibleAdditions: registries.apply,
     Hinted: _value_or_hint,
     Parameter: _default_and_hint,

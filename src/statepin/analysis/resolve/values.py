@@ -74,6 +74,8 @@ class Either(Value):
     """One of several values."""
 
     result: tuple[Value, ...]
+    operation: Operation | None = None
+    """The `and` or `or` that it is the result of."""
 
     def __init__(self, options: tuple[Value, ...]) -> None:
         self.result = options
@@ -134,6 +136,8 @@ class Class(Value):
     moment: Moment | None
     body: Scope | None = None
     declarations: dict[str, Declaration] = field(default_factory=dict)
+    assignments: list[tuple[str, Entry, Scope]] = field(default_factory=list)
+    """The attributes that were set on it from outside its body, each with the scope that did so."""
     order: list[Value] | None = None
     methods: dict[str, Definition] | None = None
     abstract_instance: Instance | None = None
@@ -141,6 +145,11 @@ class Class(Value):
     @property
     def name(self) -> str:
         return self.definition.name
+
+    @property
+    def has_constructor(self) -> bool:
+        """Whether its own body defines `__init__`."""
+        return any(getattr(each, "name", "") == "__init__" for each in self.definition.body)
 
     @property
     def site(self) -> Span:
@@ -157,6 +166,9 @@ class Instance(Value):
     attributes: dict[str, tuple[Value, Branches]] = field(default_factory=dict)
     initialised: bool = False
     searched: set[str] = field(default_factory=set)
+    type_arguments: tuple[Value, ...] = ()
+    is_doubtful: bool = False
+    """Whether a test that wasn't understood may have kept it from getting here."""
     may_hold_native = True
 
 
@@ -200,6 +212,8 @@ class Collection(Value):
     site: Span
     reordered: bool = False
     """Whether items may have been moved or taken out."""
+    made_by: str = ""
+    """For a queue, the dotted name of its class."""
     may_hold_native = True
 
 
@@ -377,12 +391,11 @@ class Hinted(Lazy):
 
 @dataclass(eq=False, repr=False)
 class Narrowed(Lazy):
-    """A value where a test has shown that it is an instance of some classes, or that it isn't."""
+    """A value in the arm where a test on it has had some outcome."""
 
     value: Value
-    classes: Value
-    exact: bool
-    matches: bool
+    test: Value
+    outcome: bool
 
 
 @dataclass(eq=False, repr=False)

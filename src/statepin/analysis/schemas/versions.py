@@ -2,7 +2,9 @@
 
 from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
+    Arguments,
     Attribute,
     Call,
     Class,
@@ -10,9 +12,11 @@ from statepin.analysis.resolve.values import (
     Const,
     Declaration,
     Definition,
+    Entry,
     External,
     Function,
     Instance,
+    Located,
     Mapping,
     Operation,
     Value,
@@ -20,6 +24,7 @@ from statepin.analysis.resolve.values import (
 from statepin.analysis.schemas.annotated import markings_of
 from statepin.model.schema import Version, VersionFault
 from statepin.source.syntax import ir
+from statepin.source.syntax.source_file import Span
 
 VERSION = "schema_version"
 
@@ -39,8 +44,10 @@ def version_of(resolver: Resolver, cls: Class) -> Version:
             break
         if isinstance(each, External) and each.name.startswith(("pydantic.", "typing", "builtins.")):
             continue
-        if not isinstance(each, Class) or _is_set_later(resolver, each):
+        if not isinstance(each, Class):
             return Version(None)
+        if outside := _set_outside_body(resolver, each):
+            return outside
         member = objects.body_of(resolver, each).names.get(VERSION)
         declared = each.declarations.get(VERSION)
         if isinstance(member, Definition):
@@ -59,19 +66,63 @@ def version_of(resolver: Resolver, cls: Class) -> Version:
     return Version("")
 
 
-def _is_set_later(resolver: Resolver, cls: Class) -> bool:
-    """Whether a decorator, a parent's hook or a statement after the class may assign the version."""
+def _set_outside_body(resolver: Resolver, cls: Class) -> Version | None:
+    """The version that a later assignment, a decorator or a parent's hook gives a class, if any does."""
+    later = [entry for name, entry, scope in cls.assignments if name == VERSION and scope is cls.scope]
+    if _is_set_by_a_function(cls) and cls.scope.parent is None:
+        return Version(None)
+    entries = later or _set_by_hooks(resolver, cls)
+    if not entries:
+        return None
+    value, site = entries[-1].value, entries[-1].site
+    if value is None or entries[-1].when:
+        return Version(None)
+    if not later:
+        whole = Span(cls.site.file, cls.definition.start, cls.definition.end)
+        written = value.site if isinstance(value, Const) else None
+        site = written if written and whole.contains(written) else cls.site
+    if is_no_string(resolver, value):
+        return Version(None, cls.site.key, site.location, site.code, VersionFault.NOT_A_STRING)
+    return Version(_string(resolver, cls, value), cls.site.key, site.location, site.code)
+
+
+def _string(resolver: Resolver, cls: Class, value: Value) -> str | None:
+    """A parent's version may itself have been set outside its body."""
+    owner = resolver.only(value.base) if isinstance(value, Attribute) and value.name == VERSION else None
+    if isinstance(owner, Class) and owner is not cls and owner in objects.own_classes(resolver, cls):
+        return version_of(resolver, owner).value
+    return resolver.string(value)
+
+
+def _is_set_by_a_function(cls: Class) -> bool:
+    """Such a function may run at any time, or never."""
     file = cls.site.file
-    for usage in file.usages(file.statements, methods=[_ASSIGNMENT]):
-        if f"{cls.name}.{VERSION}" in usage.assigned:
-            return True
-    callees = [each.callee if isinstance(each, Call) else each for each in cls.decorators]
-    for parent in objects.own_classes(resolver, cls)[1:]:
-        callees += filter(None, map(objects.body_of(resolver, parent).names.get, _SUBCLASS_HOOKS))
+    if not file.uses(file.statements, methods=[_ASSIGNMENT]):
+        return False
     functions = [
-        each for callee in callees for each in resolver.options(callee) if isinstance(each, Function)
+        each for each in ir.walk(file.statements) if isinstance(each, ir.UnparsedDef | ir.FunctionDef)
     ]
-    nodes = [node for each in functions for node in ir.walk(each.definition)]
+    usages = [usage for each in functions for usage in file.usages(each, methods=[_ASSIGNMENT])]
+    return any(f"{cls.name}.{VERSION}" in usage.assigned for usage in usages)
+
+
+def _set_by_hooks(resolver: Resolver, cls: Class) -> list[Entry]:
+    """Runs the parents' hooks and the decorators that name the version, in the order that Python does."""
+    own, calls = Located(cls, cls.site), []
+    for parent in reversed(objects.own_classes(resolver, cls)[1:]):
+        for hook in filter(None, map(objects.body_of(resolver, parent).names.get, _SUBCLASS_HOOKS)):
+            calls.append((hook, hook, Arguments([own], cls.bases.keywords)))
+    for each in reversed(cls.decorators):
+        calls.append((each.callee if isinstance(each, Call) else each, each, Arguments([own])))
+    earlier = len(cls.assignments)
+    for source, callee, arguments in calls:
+        if any(isinstance(each, Function) and _names_version(each) for each in resolver.options(source)):
+            resolver.options(Call(callee, arguments, cls.site, Context(moment=cls.moment), cls.scope))
+    return [entry for name, entry, _ in cls.assignments[earlier:] if name == VERSION]
+
+
+def _names_version(function: Function) -> bool:
+    nodes = ir.walk(function.definition)
     return any(isinstance(each, ir.Constant | ir.AttributeStep) and VERSION in each for each in nodes)
 
 

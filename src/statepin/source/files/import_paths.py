@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from statepin.source.files.index import digest_of_values
 
+CONFTEST = "conftest.py"
+"""pytest offers its fixtures to every file in its folder and below, with no import."""
 _ALWAYS_SOUGHT = ("__init__", "setup")
 
 

@@ -47,7 +47,7 @@ class Consulted:
 
     def __init__(self, files: Iterable[str] = (), modules: Iterable[str] = (), imports: Iterable[str] = ()):
         self.files = set(files)
-        """Those whose bytes mattered."""
+        """Those whose bytes mattered. `tests/*` stands for all in a folder."""
         self.modules = set(modules)
         """The last word of each module that was looked for."""
         self.imports = set(imports)
@@ -97,6 +97,11 @@ class FileIndex:
                 found.setdefault(name, []).append(path)
         return found
 
+    def modules_under(self, folder: str) -> list[str]:
+        """Returns the `.py` files in a folder, which is empty or ends in a slash, and below it."""
+        self.consulted.files.add(f"{folder}*")
+        return [path for path in self._entries if path.startswith(folder) and path.endswith(".py")]
+
     def is_in_an_import(self, word: str) -> bool:
         """Whether any import ends in the word or takes it."""
         self.consulted.imports.add(word)
@@ -127,8 +132,9 @@ class FileIndex:
     def narrow_fingerprint(self, consulted: Collection[str], imported: set[str]) -> str:
         """Like `fingerprint`, but of other plain files it covers only the imports with these words."""
         parts = []
+        folders = tuple(each.removesuffix("*") for each in consulted if each.endswith("*"))
         for path, (_, digest, keywords, imports, marked, filled) in self._entries.items():
-            if path in consulted or keywords or marked or filled or not digest:
+            if path in consulted or keywords or marked or filled or not digest or path.startswith(folders):
                 parts.append(self._summary(path, path in consulted))
             elif not imported.isdisjoint(imports.replace(".", " ").split()):
                 lines = imports.split("\n")

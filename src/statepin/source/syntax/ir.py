@@ -140,8 +140,8 @@ class UnparsedDef(NamedTuple):
     start: int
     end: int
     name: str
-    decorators: int
-    """How many it has."""
+    decorators: tuple[str, ...]
+    """The name that each starts with."""
 
 
 class ClassDef(NamedTuple):
@@ -185,6 +185,10 @@ class Alias(NamedTuple):
     name: str
     value: "Expression"
     type_parameters: tuple[str, ...]
+
+
+class Assert(NamedTuple):
+    test: "Expression"
 
 
 class Leave(NamedTuple):
@@ -268,6 +272,7 @@ Statement: TypeAlias = (
     | Assign
     | Augment
     | Alias
+    | Assert
     | Leave
     | Delete
     | Declare
@@ -304,6 +309,12 @@ def exits(body: tuple[Statement, ...]) -> Iterator[Leave]:
                 handlers = [each.body for each in statement.handlers]
                 for block in (statement.body, *handlers, statement.otherwise, statement.final):
                     yield from exits(block)
+
+
+def first_word(node: Expression) -> str:
+    """Returns the name that an expression starts with: `a` for `a.b.c()`."""
+    base = node.base if isinstance(node, Chain) else node
+    return base.name if isinstance(base, Name) else ""
 
 
 def last_word(node: Expression) -> str:

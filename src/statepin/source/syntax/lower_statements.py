@@ -39,7 +39,8 @@ class StatementLowering(ExpressionLowering):
             yield ir.Assign(value.start, value.end, (), value)
 
     def _assert(self, node: cst.Assert) -> Statements:
-        yield from self._statements_of(node.test, node.msg)
+        yield ir.Assert(self.expression(node.test))
+        yield from self._statements_of(node.msg)
 
     def _statements_of(self, *nodes: cst.BaseExpression | None) -> Statements:
         for value in map(self.expression, filter(None, nodes)):

@@ -70,4 +70,14 @@ def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
         return Gap(start, end, ()) if isinstance(node.value, ast.Constant) else None
     assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
     is_plain = not decorators or text.startswith("@", start)
-    return Gap(start, end, [ir.UnparsedDef(start, end, node.name, len(decorators))]) if is_plain else None
+    return (
+        Gap(start, end, [ir.UnparsedDef(start, end, node.name, tuple(map(_first_word, decorators)))])
+        if is_plain
+        else None
+    )
+
+
+def _first_word(node: ast.expr) -> str:
+    while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""

@@ -94,6 +94,8 @@ class Usage:
         inner.bound.update(each.name for each in function.parameters)
         self._merge(inner)
         self.bound.add(function.name)
+        if takes_fixtures(function):
+            self.attributes.update(each.name for each in function.parameters)
         annotations = [function.returns, *(each.annotation for each in function.parameters)]
         self._note_quoted(annotations)
         waiting += [*function.decorators, *annotations, *(each.default for each in function.parameters)]
@@ -160,8 +162,13 @@ class Usage:
         self.attributes |= inner.attributes
         self.methods |= inner.methods
         self.filled.update(each for each in inner.filled if each.partition(".")[0] not in local)
-        self.assigned |= inner.assigned
+        self.assigned.update(each for each in inner.assigned if each.partition(".")[0] not in local)
         self.declared_global |= inner.declared_global
+
+
+def takes_fixtures(function: ir.FunctionDef) -> bool:
+    """Whether pytest would call a function, and so fill its parameters by their names."""
+    return function.name.startswith("test") or "fixture" in map(ir.last_word, function.decorators)
 
 
 def _dotted(chain: ir.Chain, length: int) -> str:

@@ -182,12 +182,12 @@ class LangGraphAdapter(Adapter):
     def _invocations(self, compiled: Compiled) -> Iterator[Invocation]:
         for method, call in compiled.uses:
             if method in EDITING and (given := call.arguments.get(1, "values")):
-                yield invocation(self, given)
+                yield invocation(self, given, call)
             elif method in RUNNING and (given := call.arguments.get(0, "input", "inputs")):
                 request = Element(given.value) if "batch" in method else given.value
                 if isinstance(request, Call) and is_call_of(self.resolver, request, "Command"):
                     request = request.arguments.value(None, "update") or request
-                yield invocation(self, given._replace(value=request))
+                yield invocation(self, given._replace(value=request), call)
 
 
 def _checkpointer_argument(compiled: Compiled) -> Located | None:

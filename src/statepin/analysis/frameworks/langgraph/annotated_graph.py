@@ -27,7 +27,7 @@ class AnnotatedGraph(Native):
         if given and declared:
             state = unquoted(self._adapter.resolver, declared)
             schema = self._adapter.schemas.read(state)
-            use = invocation(self._adapter, given)
+            use = invocation(self._adapter, given, call)
             # An input that fits the state says nothing that is worth a graph of its own.
             if schema and (use.instances or not all(schema.field(key) for key, _ in use.keys)):
                 builder = Builder(self._adapter, self._site, Located(state, self._site), None)

@@ -95,7 +95,7 @@ class OpenArmatureAdapter(Adapter):
                 checkpointers = [each for each in checkpointers if not call.context.when <= each.when]
                 checkpointers += read_checkpointers(self, given, call)
             elif given := payload_of(call):
-                invocations.append(read_payload(self, graph, given))
+                invocations.append(read_payload(self, graph, call, given))
             elif given := input_of(call):
                 invocations.append(read_invocation(self, builder, call, given))
             if method in (*STARTING, "resume"):

@@ -7,7 +7,7 @@ from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import invocation
 from statepin.analysis.frameworks.openarmature import STARTING
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Attribute, Call, Instance, Located, Value
+from statepin.analysis.resolve.values import Attribute, Call, Instance, Located, Narrowed, Value
 from statepin.model.graph import Graph, Invocation
 from statepin.model.location import Branches, Location, exclusive
 from statepin.model.schema import Schema
@@ -25,9 +25,9 @@ def payload_of(call: Call) -> Located | None:
     return call.arguments.keywords.get("signal_payload") if call.method == "invoke" else None
 
 
-def read_payload(adapter: Adapter, graph: Graph, given: Located) -> Invocation:
+def read_payload(adapter: Adapter, graph: Graph, call: Call, given: Located) -> Invocation:
     """A payload names fields, and its own class doesn't matter. Any of them may be a subgraph's."""
-    found = invocation(adapter, given)
+    found = invocation(adapter, given, call)
     is_mapping_for_this_graph = graph.all_nodes_known and not graph.nesting_nodes and not found.instances
     return Invocation(
         found.location, keys=found.keys if is_mapping_for_this_graph else (), filled=found.filled
@@ -36,7 +36,7 @@ def read_payload(adapter: Adapter, graph: Graph, given: Located) -> Invocation:
 
 def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Located) -> Invocation:
     """Reads a run's input, leaving out the instances that are meant for another graph."""
-    found = invocation(adapter, given)
+    found = invocation(adapter, given, call)
     instances = {each.key: each for each in (*found.instances, *_results(adapter, given.value))}
     own = _declared(adapter, builder)
     if own and instances.keys() - {own.key}:
@@ -48,7 +48,11 @@ def read_invocation(adapter: Adapter, builder: Builder, call: Call, given: Locat
         }
         instances = {key: each for key, each in instances.items() if key == own.key or key not in rivals}
     origins = [(key, place) for key, place in _origins(adapter, given) if own and key != own.key]
-    return found._replace(instances=tuple(instances.values()), origins=tuple(origins))
+    return found._replace(
+        instances=tuple(instances.values()),
+        origins=tuple(origins),
+        unknown="" if instances else found.unknown,
+    )
 
 
 def _origins(adapter: Adapter, given: Located) -> Iterator[tuple[str, Location]]:
@@ -61,7 +65,8 @@ def _origins(adapter: Adapter, given: Located) -> Iterator[tuple[str, Location]]
 
 def _results(adapter: Adapter, given: Value) -> Iterator[Schema]:
     """The classes of the graphs whose result the value may be."""
-    for option in adapter.resolver.options(given):
+    # A result has no instance that a test could be judged on.
+    for option in () if isinstance(given, Narrowed) else adapter.resolver.options(given):
         for call in _calls_that_return(adapter.resolver, option):
             declared = [_declared(adapter, each) for each in _receivers(adapter.resolver, call)]
             if len(declared) == 1 and declared[0]:
