@@ -76,6 +76,7 @@ def check(
     against: str | None = None,
     config: _Path | None = None,
     cache: bool = True,
+    python: _Path | None = None,
 ) -> Result:
     """Checks files and folders as `statepin check` does, and returns the result instead of printing it.
 
@@ -86,7 +87,9 @@ def check(
     request = Request(
         None if select is None else _names(select), _names(extend_select), _names(ignore), against
     )
-    outcome = check_workspaces(Workspace.open_all(given, config, cache=cache) if given else [], request)
+    interpreter = python and os.fspath(python)
+    workspaces = Workspace.open_all(given, config, cache=cache, python=interpreter) if given else []
+    outcome = check_workspaces(workspaces, request)
     return Result(
         findings=tuple(map(_finding, outcome["findings"])),
         problems=tuple(Problem(**failure) for failure in outcome["problems"]),

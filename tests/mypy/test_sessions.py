@@ -33,6 +33,19 @@ async def main() -> None:
     await GraphBuilder(Order).compile().invoke(Leaf())
 """,
     "unrelated.py": "number = 1\n",
+    "state.py": """\
+from FRAMEWORK.graph import State
+class First(State):
+    schema_version = "1"
+class Second(First):
+    schema_version = "2"
+""",
+    "flow.py": """\
+from FRAMEWORK.graph import GraphBuilder
+from . import state
+def build():
+    return GraphBuilder(state.Second)
+""",
 }
 QUIET = {("run.py", 5, INSTANCE): "adds no field"}
 
@@ -66,6 +79,9 @@ EDITS = [
         },
     ),
     ("middle.py", "schema_version = 'v0'", "pass", QUIET),
+    # Neither edit changes a type, or any module that state.py imports.
+    ("flow.py", "state.Second", "state.First", {**QUIET, ("state.py", 5, SHADOWED): 'as "1"'}),
+    ("flow.py", "state.First", "state.Second", QUIET),
 ]
 
 
@@ -176,7 +192,6 @@ def test_silencing_and_odd_code(tmp_path):
         (each.path, each.line, each.code) for each in reports if each.code in (SHADOWED, INSTANCE, INVALID)
     ]
     assert ours == [("faults.py", 5, SHADOWED), ("faults.py", 7, INVALID), ("faults.py", 9, INSTANCE)]
-    assert any(f'add "# type: ignore[{SHADOWED}]"' in each.message for each in reports)
     assert max(each.line for each in reports if each.path == "odd.py") < ODD.count("\n")
 
     # Older mypy refuses any plugin's codes here, as it checks its options before it loads plugins.

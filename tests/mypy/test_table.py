@@ -101,3 +101,19 @@ def test_langgraph_and_no_type_changes(tmp_path):
     without = project.mypy()
     assert sum("Revealed type" in each.message for each in without) == 4
     assert sorted(each for each in reports if each not in ours) == sorted(without)
+
+
+def test_the_linters_own_cases(tmp_path):
+    """mypy reports nothing else, and in annotated code it reports all that isn't marked `linter only`."""
+    project, marked_in = Project(tmp_path), {}
+    for name in ("typed_application", "declared_types", "guards"):
+        for package, files, case in table(HERE.parent / f"rules/version/{name}.cases", ["statepin_runtime"]):
+            own = "|".join(path.removesuffix(".py") for path in case.files)
+            imports = re.compile(rf"^from (?=({own}) import)", re.MULTILINE)
+            project.write({path: imports.sub("from .", text) for path, text in files.items()})
+            project.write({f"{package}/__init__.py": ""})
+            marked_in.setdefault(name, {}).update(marked(package, case, "mypy only"))
+    project.configure("statepin.mypy")
+    reported = {each[:3] for each in errors(project.mypy("--check-untyped-defs")) if each[2] in RULES}
+    assert marked_in["typed_application"].keys() <= reported
+    assert reported <= {place for places in marked_in.values() for place in places}

@@ -34,7 +34,7 @@ def merge(summaries: Sequence[FileSummary], *, assume_checkpointed: bool) -> Mod
             each.awaits_caller and (each.graph in declared if each.hides_graph else each.graph in settled)
         )
     }
-    unresolved |= {each.location: each for each in _unknown_inputs(graphs)}
+    unresolved |= {each.location: each for each in (*_unknown_inputs(graphs), *_unknown_bases(graphs))}
     state_classes = _unique(schema for summary in summaries for schema in summary.state_classes)
     return Model(
         graphs=tuple(sorted(graphs, key=lambda graph: (graph.location, graph.key))),
@@ -51,6 +51,19 @@ def _unknown_inputs(graphs: list[Graph]) -> Iterator[Unresolved]:
             if each.location not in known:
                 yield Unresolved(
                     each.location, f"the input isn't known: {each.unknown}", graph=graph.location
+                )
+
+
+def _unknown_bases(graphs: list[Graph]) -> Iterator[Unresolved]:
+    """The schemas that may have more fields than were seen."""
+    for graph in graphs:
+        for schema in graph.schemas:
+            for base in schema.unknown_bases if schema.location else ():
+                package = base.partition(".")[0] if base in schema.foreign_bases else ""
+                cause = "is defined outside the project" if package else "can't be followed"
+                reason = f"{schema.name} may have more fields: its base {base} {cause}"
+                yield Unresolved(
+                    schema.location or graph.location, reason, graph=graph.location, package=package
                 )
 
 

@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from statepin.analysis.packages import KNOWN_BY_NAME
 from statepin.checker.overlaps import without_overlaps
 from statepin.checker.request import Request
 from statepin.checker.selection import Selection
 from statepin.checker.sources import Sources
 from statepin.checker.suppressions import UNUSED, Suppressions
-from statepin.checker.workspace import Workspace
+from statepin.checker.workspace import Workspace, display_path
 from statepin.model.finding import Finding
 from statepin.model.project import Model
 from statepin.rules.catalogue import RULES, check_model, merge_repeats
 from statepin.source.files.walk import LOCK_NAME
+from statepin.wording import listed
 
 
 class Lint(NamedTuple):
@@ -34,10 +36,10 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     model = workspace.model()
     marked = set(filter(workspace.covers, workspace.index.with_suppressions()))
     found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
-    notes: list[str] = []
+    notes = _missing_packages(workspace, model)
     if has_baseline:
-        changes, notes = _changes(workspace, model, request.against, selection.names)
-        found += changes
+        changes, remarks = _changes(workspace, request.against, selection.names)
+        found, notes = found + changes, notes + remarks
     by_path: dict[str, list[Finding]] = defaultdict(list)
     for finding in found:
         by_path[finding.location.path].append(finding)
@@ -58,11 +60,23 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     return Lint(workspace, model, merge_repeats(without_overlaps(selected, silenced)), notes, sources)
 
 
+def _missing_packages(workspace: Workspace, model: Model) -> list[str]:
+    wanted = {site.package for site in model.unresolved if workspace.owns((site.graph or site.location).path)}
+    if not (missing := sorted(wanted - workspace.installed.places.keys() - {"", *KNOWN_BY_NAME})):
+        return []
+    environment = workspace.environment.prefix
+    place = display_path(environment) if environment.is_relative_to(workspace.root) else environment
+    return [
+        f"{listed(missing)} could not be found in {place}, so what comes from there was not checked; "
+        "name the project's environment with --python"
+    ]
+
+
 def _changes(
-    workspace: Workspace, model: Model, against: str | None, names: Collection[str]
+    workspace: Workspace, against: str | None, names: Collection[str]
 ) -> tuple[list[Finding], list[str]]:
     from statepin.checker.baseline import evolution_findings
 
-    findings, notes = evolution_findings(workspace, model, against, names)
+    findings, notes = evolution_findings(workspace, against, names)
     # Those inside a subproject count too, since it can't see this project's baseline.
     return [finding for finding in findings if workspace.covers(finding.location.path)], list(notes)

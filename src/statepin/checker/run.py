@@ -5,8 +5,8 @@ Such a run must not load the rules, the model or the parser, so they are importe
 
 import json
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
 from statepin.checker.request import Request
 from statepin.checker.workspace import Workspace, with_subprojects
@@ -14,7 +14,10 @@ from statepin.report.outcome import Outcome, combine
 from statepin.source.files.cache import Cache
 from statepin.source.files.import_paths import ImportPaths
 from statepin.source.files.index import Consulted, digest_of, digest_of_values
+from statepin.source.files.installed import stamp_at
 from statepin.source.files.walk import LOCK_NAME
+
+Answer = TypeVar("Answer")
 
 
 def check_workspaces(workspaces: Sequence[Workspace], request: Request) -> Outcome:
@@ -22,29 +25,35 @@ def check_workspaces(workspaces: Sequence[Workspace], request: Request) -> Outco
     return combine(_outcome(workspace, request) for workspace in with_subprojects(workspaces))
 
 
-def _outcome(workspace: Workspace, request: Request) -> Outcome:
-    # What a revision's name means can change with no file changing.
-    if workspace.cache_dir is None or workspace.tree.overlays or request.against is not None:
-        return _fresh(workspace, request)
+def remembered(workspace: Workspace, question: object, answer: Callable[[], Answer]) -> Answer:
+    """Returns the plain data that `answer` gives, from the cache if all that it rested on is unchanged."""
+    if workspace.cache_dir is None or workspace.tree.overlays:
+        return answer()
     cache = Cache(workspace.cache_dir)
-    name = f"run {digest_of_values(os.getcwd(), workspace.root, workspace.within, request)}"
+    name = f"run {digest_of_values(workspace.root, workspace.within, workspace.environment, question)}"
     last = json.loads(cache.get(name) or "null")
     # Taken before the rules run, so that an edit made meanwhile is a miss next time.
     inputs = _Inputs(workspace)
     if last and inputs.are_as_in(last):
-        repeated: Outcome = last["outcome"]
-        return repeated
-    outcome = _fresh(workspace, request)
-    if not outcome["problems"]:
-        cache.put(name, json.dumps({**inputs.described(), "outcome": outcome}).encode())
-    return outcome
+        return cast(Answer, last["answer"])
+    fresh = answer()
+    if not workspace.model().problems:
+        cache.put(name, json.dumps({**inputs.described(), "answer": fresh}).encode())
+    return fresh
+
+
+def _outcome(workspace: Workspace, request: Request) -> Outcome:
+    # What a revision's name means can change with no file changing.
+    if request.against is not None:
+        return _fresh(workspace, request)
+    return remembered(workspace, (os.getcwd(), request), lambda: _fresh(workspace, request))
 
 
 class _Inputs:
     """An exact fingerprint is quick to take. A narrow one outlives unrelated imports and new files."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._tree, self._index = workspace.tree, workspace.index
+        self._tree, self._index, self._installed = workspace.tree, workspace.index, workspace.installed
         self._rest = (
             workspace.settings,
             workspace.subproject_folders,
@@ -58,9 +67,12 @@ class _Inputs:
         consulted = self._index.consulted
         consulted.files |= self._tree.opened
         listed = [sorted(each) for each in (consulted.files, consulted.modules, consulted.imports)]
-        return {"consulted": listed, "exact": self._exact(consulted), "narrow": self._narrow(consulted)}
+        digests = {"exact": self._exact(consulted), "narrow": self._narrow(consulted)}
+        return {"consulted": listed, **digests, "installed": self._installed.stamps}
 
     def are_as_in(self, last: dict[str, Any]) -> bool:
+        if any(stamp is None or stamp != stamp_at(path) for path, stamp in last["installed"].items()):
+            return False
         consulted = Consulted(*last["consulted"])
         return bool(last["exact"] == self._exact(consulted) or last["narrow"] == self._narrow(consulted))
 
@@ -69,9 +81,9 @@ class _Inputs:
 
     def _narrow(self, consulted: Consulted) -> str:
         described = self._index.narrow_fingerprint(consulted.files, consulted.imports)
-        return digest_of_values(
-            self._rest, described, ImportPaths(self._tree.paths).digest(consulted.modules)
-        )
+        modules = ImportPaths(self._tree.paths).digest(consulted.modules)
+        packages = sorted(self._index.outside_imports() & self._installed.places.keys())
+        return digest_of_values(self._rest, described, modules, packages)
 
 
 def _lock_digest(workspace: Workspace) -> str | None:

@@ -10,7 +10,7 @@ from statepin.errors import StatepinError, suggestion
 from statepin.source.files.walk import way_down
 
 LIST_KEYS = ("select", "extend-select", "ignore", "exclude", "source-roots")
-KEYS = (*LIST_KEYS, "per-file-ignores", "assume-checkpointed")
+KEYS = (*LIST_KEYS, "per-file-ignores", "assume-checkpointed", "python")
 
 
 # Not a dataclass, since importing that module costs as much as a fifth of a cached run.
@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     source_roots: tuple[str, ...] = ()
     """Relative to the project root."""
     assume_checkpointed: bool = False
+    python: str = ""
+    """An interpreter or an environment. Empty if it is to be found."""
     file: str = ""
     """Where the settings were read. Empty for the defaults."""
     prefix: str = ""
@@ -123,6 +125,9 @@ def _settings(table: dict[str, Any], file: Path, base: Path, root: Path) -> Sett
     checkpointed = table.get("assume-checkpointed", False)
     if not isinstance(checkpointed, bool):
         raise StatepinError(f"{file}: assume-checkpointed must be true or false, without quotes")
+    python = table.get("python", "")
+    if not isinstance(python, str):
+        raise StatepinError(f'{file}: python must be a path, such as ".venv"')
     return Settings(
         select=lists["select"] if "select" in table else None,
         extend_select=lists["extend-select"],
@@ -134,6 +139,7 @@ def _settings(table: dict[str, Any], file: Path, base: Path, root: Path) -> Sett
         ),
         source_roots=_source_roots(lists["source-roots"], file, base, root),
         assume_checkpointed=checkpointed,
+        python=python and os.path.join(base, os.path.expanduser(python)),
         file=str(file),
         prefix=way_down(base, root),
     )

@@ -12,9 +12,11 @@ from statepin.checker.settings import Settings, as_pattern, find_settings, read_
 from statepin.errors import StatepinError
 from statepin.source.files.cache import Cache
 from statepin.source.files.disk import DiskTree, is_under
+from statepin.source.files.environment import find_environment
 from statepin.source.files.ignores import Patterns
 from statepin.source.files.index import FileIndex
-from statepin.source.files.tree import SourceTree, is_wanted
+from statepin.source.files.installed import InstalledPackages
+from statepin.source.files.tree import SourceTree, is_installed, is_wanted
 from statepin.source.files.walk import LOCK_NAME, parent_of, way_down
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ class Workspace:
         exclude: Sequence[str] = (),
         cache: bool = True,
         cache_dir: PathLike | None = None,
+        python: str | None = None,
         overlays: Mapping[Path, bytes] | None = None,
     ) -> None:
         """All paths are absolute. `overlays` are unsaved bytes, which stand in for files on disk."""
@@ -60,6 +63,10 @@ class Workspace:
                 if path.is_relative_to(root)
             },
         )
+        # The setting is committed, but the environment that it names may not have been made here.
+        configured = self.settings.python if os.path.exists(self.settings.python) else ""
+        self.environment = find_environment(root, python or configured)
+        self.installed = InstalledPackages(self.environment.sites)
         self._model: Model | None = None
         self._overlays = overlays or {}
         self._options: dict[str, Any] = {
@@ -67,6 +74,7 @@ class Workspace:
             "exclude": exclude,
             "cache": cache,
             "cache_dir": cache_dir,
+            "python": python,
         }
 
     @classmethod
@@ -102,7 +110,7 @@ class Workspace:
 
     def covers(self, path: str) -> bool:
         """Whether the user asked about a root-relative path."""
-        return is_under(path, self.within)
+        return is_under(path, self.within) and not is_installed(path)
 
     def owns(self, path: str) -> bool:
         """Whether the user asked about a path, and it isn't a subproject's to report on."""
@@ -110,14 +118,18 @@ class Workspace:
 
     def display(self, path: str) -> str:
         """A root-relative path as it is printed: from the working directory, with forward slashes."""
-        return display_path(self.root / path)
+        return display_path(self.locate(path))
+
+    def locate(self, path: str) -> Path:
+        """The file that a path in the model stands for."""
+        return self.installed.locate(path) if is_installed(path) else self.root / path
 
     def model(self) -> "Model":
         """The model of the files as they are now. Its problems include folders that can't be listed."""
         if self._model is None:
             from statepin.model.finding import Problem
 
-            model = self.model_of(self.tree, self.cache_dir, self.within)
+            model = self.model_of(self.tree, self.cache_dir, self.within, self.installed)
             unlisted = [
                 Problem(folder.rstrip("/"), f"can't read the folder: {reason}")
                 for folder, reason in sorted(self.tree.walker.unreadable.items())
@@ -126,7 +138,13 @@ class Workspace:
             self._model = model._replace(problems=(*model.problems, *unlisted))
         return self._model
 
-    def model_of(self, tree: SourceTree, cache_dir: Path | None, within: Sequence[str] = ("",)) -> "Model":
+    def model_of(
+        self,
+        tree: SourceTree,
+        cache_dir: Path | None,
+        within: Sequence[str] = ("",),
+        installed: InstalledPackages | None = None,
+    ) -> "Model":
         """The model of any version of the project, under today's settings."""
         from statepin.analysis.project import build_model
 
@@ -137,6 +155,7 @@ class Workspace:
             cache_dir=cache_dir,
             within=within,
             index=self.index if tree is self.tree else None,
+            installed=installed,
         )
 
     def lookup_in(self, tree: SourceTree) -> "SourceLookup":

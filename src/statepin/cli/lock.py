@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 from statepin.checker.baseline import unsaved_note
-from statepin.checker.baseline.reading import compare_in, read_lock, read_revision
+from statepin.checker.baseline.reading import compare_in, read_lock, read_revision, whole_model
 from statepin.checker.baseline.wording import lock_command
 from statepin.checker.request import Request
 from statepin.checker.selection import Selection
@@ -105,13 +105,12 @@ def _validate(args: argparse.Namespace) -> None:
 
 
 def _sound_model(workspace: Workspace) -> Model:
-    model = workspace.model()
-    if model.problems:
-        first = model.problems[0]
+    if problems := workspace.model().problems:
+        first = problems[0]
         at = workspace.display(first.path) + (f":{first.line}" if first.line else "")
-        more = f" (and {count(len(model.problems) - 1, 'other path')})" if len(model.problems) > 1 else ""
+        more = f" (and {count(len(problems) - 1, 'other path')})" if len(problems) > 1 else ""
         raise StatepinError(f"{at}: {first.message}{more}; a lock can't be made without every file")
-    return model
+    return whole_model(workspace)
 
 
 def _selected(

@@ -19,6 +19,9 @@ def add_project_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--exclude", action="append", default=[], metavar="PATTERN", help="also leave out what this matches"
     )
+    group.add_argument(
+        "--python", metavar="PATH", help="the interpreter or environment that has the project's packages"
+    )
     group.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
     group.add_argument("--cache-dir", metavar="DIR", help="keep the cache here (default: .statepin_cache)")
 
@@ -41,6 +44,7 @@ def workspace_options(args: argparse.Namespace) -> dict[str, Any]:
         "exclude": args.exclude,
         "cache": not args.no_cache,
         "cache_dir": args.cache_dir,
+        "python": args.python,
     }
 
 

@@ -154,6 +154,8 @@ class Invocation(NamedTuple):
     """The keys that it sends a request to remove a message to, each with where that is made."""
     unknown: str = ""
     """Why nothing is known of the input. Empty if something is."""
+    tested: bool = False
+    """Whether a test on the way looks at the input, and so may keep some classes out."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ class Unresolved(NamedTuple):
     """The declaration of the graph that it belongs to."""
     awaits_caller: bool = False
     """Whether it is a parameter, which a caller elsewhere may fill."""
+    package: str = ""
+    """The package outside the project that it comes from, if it does."""
 
 
 class Model(NamedTuple):
@@ -32,3 +34,5 @@ class Model(NamedTuple):
     """Every subclass of a framework's `State`, whether or not a graph declares it."""
     unresolved: tuple[Unresolved, ...] = ()
     problems: tuple[Problem, ...] = ()
+    packages: tuple[str, ...] = ()
+    """The installed packages whose source was read too."""

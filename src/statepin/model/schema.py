@@ -177,6 +177,8 @@ class Schema(NamedTuple):
     ancestors: tuple[Ancestor, ...] = ()
     """The project's own classes, in method resolution order. Of a state class, only state classes."""
     foreign_bases: tuple[str, ...] = ()
+    unknown_bases: tuple[str, ...] = ()
+    """Those whose fields aren't known: a dotted name, or else the code that gives the base."""
     version: Version | None = None
     """None where the framework has no versions."""
     framework: str = ""

@@ -3,14 +3,19 @@
 What the hooks need is imported when one first runs, so a run that mypy answers from its cache pays nothing.
 """
 
+import os
 from collections.abc import Callable
+from functools import partial
+from itertools import count
 
 from mypy.errorcodes import ErrorCode
-from mypy.nodes import AssignmentStmt, NameExpr, TypeInfo
-from mypy.plugin import ClassDefContext, MethodSigContext, Plugin
+from mypy.nodes import GDEF, AssignmentStmt, MypyFile, NameExpr, SymbolTableNode, TypeInfo, Var
+from mypy.options import Options
+from mypy.plugin import ClassDefContext, MethodSigContext, Plugin, ReportConfigContext
 from mypy.types import FunctionLike
 
 from statepin import __version__ as __version__  # mypy drops its cache when a plugin's version changes.
+from statepin.mypy.linter import Linter
 
 # They must exist once the plugin is loaded, when mypy checks the codes that were disabled.
 CODES = {
@@ -25,7 +30,7 @@ CODES = {
 VERSION = "schema_version"
 VERSIONED_PACKAGES = ("openarmature.", "statepin_runtime.")
 _STATES = tuple(f"{package}graph.state.State" for package in VERSIONED_PACKAGES)
-RUN_METHODS = (".invoke", ".ainvoke", ".stream", ".astream")
+RUN_METHODS = (".invoke", ".invoke_for_outcome", ".ainvoke", ".stream", ".astream")
 
 
 def is_framework_state(info: TypeInfo) -> bool:
@@ -61,6 +66,11 @@ def graph_base(info: TypeInfo) -> TypeInfo | None:
 class StatepinPlugin(Plugin):
     """The plugin. It asks only for hooks where it has work, as mypy gives each to the first that asks."""
 
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._linter = Linter(options)
+        self._edits = count()
+
     def get_customize_class_mro_hook(self, fullname: str) -> Callable[[ClassDefContext], None] | None:
         """Asks to check each class that is a state class or sets a version."""
         # pydantic's plugin needs the base class hook of these same classes.
@@ -71,7 +81,7 @@ class StatepinPlugin(Plugin):
             return None
         from statepin.mypy.definitions import check_definition
 
-        return check_definition
+        return partial(check_definition, self._linter)
 
     def get_method_signature_hook(self, fullname: str) -> Callable[[MethodSigContext], FunctionLike] | None:
         """Asks to check each call that runs a compiled graph."""
@@ -83,7 +93,18 @@ class StatepinPlugin(Plugin):
             return None
         from statepin.mypy.invocations import check_invocation
 
-        return check_invocation
+        return partial(check_invocation, self._linter)
+
+    def report_config_data(self, ctx: ReportConfigContext) -> object:
+        """Has mypy check a module again when the linter's answers about it change."""
+        return self._linter.cache_key(ctx.id, ctx.path, is_check=ctx.is_check)
+
+    def get_additional_deps(self, file: MypyFile) -> list[tuple[int, str, int]]:
+        """Does the same under dmypy, which notices an edit only if it changes a module's names."""
+        if self.options.fine_grained_incremental and os.path.realpath(file.path) in self._linter.consulted:
+            name = f"__statepin-edit-{next(self._edits)}"
+            file.names[name] = SymbolTableNode(GDEF, Var(name), module_public=False, plugin_generated=True)
+        return []
 
     def _class(self, fullname: str) -> TypeInfo | None:
         symbol = self.lookup_fully_qualified(fullname)

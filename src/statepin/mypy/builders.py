@@ -13,7 +13,7 @@ from mypy.server.subexpr import get_subexpressions
 from mypy.traverser import all_return_statements
 from mypy.types import Instance, get_proper_type
 
-from statepin.mypy import VERSIONED_PACKAGES, version_assignment
+from statepin.mypy import VERSION, VERSIONED_PACKAGES, version_assignment
 
 _CHAINED = ("add_", "set_", "with_", "compile")
 _NESTING_METHODS = ("add_subgraph_node", "add_fan_out_node")
@@ -43,6 +43,19 @@ class Builders:
         """Lists all that this module assigns to a name, or returns from a function."""
         return self._values.get(_holder(name), [])
 
+    @cached_property
+    def reassigned(self) -> set[TypeInfo | None]:
+        """The classes whose version is assigned outside their body, by `=` or by `setattr`."""
+        owners: list[Expression] = []
+        for statement in _statements(self._module.defs):
+            if isinstance(statement, nodes.AssignmentStmt):
+                targets = [each for each in statement.lvalues if isinstance(each, MemberExpr)]
+                owners += [each.expr for each in targets if each.name == VERSION]
+            elif isinstance(statement, nodes.ExpressionStmt) and isinstance(call := statement.expr, CallExpr):
+                is_setattr = isinstance(call.callee, RefExpr) and call.callee.fullname == "builtins.setattr"
+                owners += call.args[:1] if is_setattr else []
+        return set(map(named_class, owners))
+
     def declared_by(self, graph: Expression) -> list[TypeInfo]:
         """Lists the state classes that an expression's graph may have been built with."""
         return list(self._origins([graph]).values())
@@ -58,7 +71,7 @@ class Builders:
             if type(callee) is MemberExpr and callee.node is None:
                 if callee.name in _NESTING_METHODS:
                     nesting += call.args
-                elif callee.name == "invoke":
+                elif callee.name in ("invoke", "invoke_for_outcome"):
                     running.append(callee.expr)
             elif declared := _declared(call):
                 builders[call] = declared

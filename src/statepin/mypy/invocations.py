@@ -1,6 +1,6 @@
 """Checks the calls that run a graph: `subclass-instance`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from mypy import nodes
@@ -12,24 +12,31 @@ from mypy.types import FunctionLike, Instance, Type, TypeVarType, UnionType, get
 
 from statepin.mypy import CODES, graph_base, is_framework_state
 from statepin.mypy.builders import Builders
+from statepin.mypy.linter import Linter, Report
 from statepin.mypy.memory import state_class
+from statepin.mypy.reporting import linter_reports
 from statepin.rules.version import verdicts
 from statepin.rules.version.verdicts import SUBCLASS_INSTANCE, Additions, Verdict
 
 _MODEL = "pydantic.main.BaseModel"
 
 
-def check_invocation(ctx: MethodSigContext) -> FunctionLike:
+def check_invocation(linter: Linter, ctx: MethodSigContext) -> FunctionLike:
     """Reports an input that is an instance of a subclass of the graph's declared class."""
     checker, receiver = ctx.api, get_proper_type(ctx.type)
     base = graph_base(receiver.type) if isinstance(receiver, Instance) else None
     if base and isinstance(receiver, Instance) and isinstance(checker, TypeChecker) and ctx.args:
         graph = map_instance_to_supertype(receiver, base)
         for argument in ctx.args[0]:
-            for verdict in _verdicts(checker, graph, argument, ctx.context):
+            found: Sequence[Verdict | Report] = list(_verdicts(checker, graph, argument, ctx.context))
+            if found:
+                place = f"{argument.line}:{argument.column + 1}"
+                answer = linter_reports(linter, checker, checker.tree, place)
+                found = found if answer is None else answer
+            for each in found:
                 with _unwatched(checker):
-                    checker.msg.fail(verdict.message, argument, code=CODES[SUBCLASS_INSTANCE])
-                    checker.msg.note(verdict.help, argument, code=CODES[SUBCLASS_INSTANCE])
+                    checker.msg.fail(each.message, argument, code=CODES[SUBCLASS_INSTANCE])
+                    checker.msg.note(each.help, argument, code=CODES[SUBCLASS_INSTANCE])
     return ctx.default_signature
 
 

@@ -11,6 +11,7 @@ from pygls.workspace import PositionCodec
 from statepin.model.location import Location
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
+_CODING = re.compile(r"\A(\ufeff?(?:.*\n)??[ \t\f]*#.*?coding)[:=]")
 _BOM = "\ufeff"
 
 
@@ -80,7 +81,5 @@ class OpenFile:
         if self.is_notebook:
             cells = [{"cell_type": "code", "source": buffer.text} for buffer in self.buffers]
             return json.dumps({"cells": cells}).encode()
-        buffer = self.buffers[0]
-        # The editor has decoded the file already, and a BOM overrules a coding line.
-        overrule = "coding" in "".join(buffer.lines[:2]) and not buffer.text.startswith(_BOM)
-        return (_BOM + buffer.text if overrule else buffer.text).encode(errors="replace")
+        # The editor has decoded the file already, so a coding line must not count.
+        return _CODING.sub(r"\1 ", self.buffers[0].text).encode(errors="replace")

@@ -74,7 +74,7 @@ class ProjectReview:
         source = self.result.sources.text(location.path)
         # A closed notebook's cells have no address, so a place in one is the top of its file.
         text = source.text if source and not source.cells else ""
-        return Buffer((self.result.workspace.root / location.path).as_uri(), text, None, self.codec)
+        return Buffer(self.result.workspace.locate(location.path).as_uri(), text, None, self.codec)
 
     def _diagnostic(self, finding: Finding) -> types.Diagnostic:
         related = []

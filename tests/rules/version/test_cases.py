@@ -22,7 +22,7 @@ def lint(files):
 def assert_case(case, framework):
     findings = lint(case.sources(framework))
     found = [(each.location.path, each.location.line, each.rule, each.message) for each in findings]
-    assert_as_marked(found, case.expected())
+    assert_as_marked(found, case.expected("linter only"))
 
 
 @pytest.mark.parametrize("framework", VERSIONED)
@@ -49,7 +49,11 @@ def test_conditions(case):
 @pytest.mark.parametrize("framework", VERSIONED)
 @pytest.mark.parametrize(
     "case",
-    [*read_cases(HERE / "declared_types.cases"), *read_cases(HERE / "guards.cases")],
+    [
+        case
+        for name in ("declared_types", "guards", "typed_application")
+        for case in read_cases(HERE / f"{name}.cases")
+    ],
     ids=lambda case: case.title,
 )
 def test_declared_types_and_guards(case, framework):

@@ -147,7 +147,7 @@ def test_an_imported_graph_is_not_listed_as_a_second_one(deploy):
 
 def test_a_file_that_cant_be_parsed_is_named_with_its_line(deploy):
     deploy.release(TICKET).save()
-    (deploy.folder / "other.py").write_text("import langgraph\nx = = 1\n")
+    (deploy.folder / "other.py").write_text("from langgraph.graph import StateGraph\nx = = 1\n")
 
     assert deploy.verify().err.startswith("statepin: error: other.py:2: ")
 

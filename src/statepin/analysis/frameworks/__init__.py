@@ -3,6 +3,7 @@
 A warm run imports this and each package's `__init__`, so they hold only these constants:
 
 - `PACKAGES`: the top-level packages that the framework's names come from.
+- `DISTRIBUTIONS`: what a library that is built on the framework requires.
 - `KEYWORDS`: for each word that makes a file worth parsing, the names to track in it.
 - `GRAPH_METHODS`: the methods whose receiver may be a graph. An attribute that is assigned ends in `=`.
 - `CLASS_ATTRIBUTES`, if there are any: those that make the class that sets them worth examining.
@@ -21,6 +22,7 @@ def _gathered(constant: str) -> frozenset[str]:
 
 
 FOREIGN_PACKAGES = _gathered("PACKAGES")
+DISTRIBUTIONS = _gathered("DISTRIBUTIONS")
 GRAPH_METHODS = _gathered("GRAPH_METHODS")
 CLASS_ATTRIBUTES = _gathered("CLASS_ATTRIBUTES")
 MANIFESTS = _gathered("MANIFESTS")

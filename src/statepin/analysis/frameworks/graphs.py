@@ -45,9 +45,9 @@ def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
         subject = f"the state {brief(state.site)}" if state else "the state"
         reason = why_unknown(resolver, state.value) if state else "it is given by unpacked arguments"
         location, waits = builder.site.location, builder in adapter.provisional
-        hidden = Unresolved(
-            location, f"{subject} isn't known: {reason}", True, graph_name(builder), location, waits
-        )
+        package = resolver.external_name(state.value).partition(".")[0] if state else ""
+        reason = f"{subject} isn't known: {reason}"
+        hidden = Unresolved(location, reason, True, graph_name(builder), location, waits, package)
         adapter.discoveries.unresolved.append(hidden)
     return schema
 
@@ -162,6 +162,7 @@ def invocation(adapter: Adapter, given: Located, call: Call) -> Invocation:
         filled,
         removals=tuple(removals),
         unknown=_why_unknown_input(resolver, options),
+        tested=guards.is_tested(given.value, call.context.tests),
     )
 
 

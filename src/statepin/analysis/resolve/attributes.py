@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from statepin.analysis.resolve import functions, modules, registries
-from statepin.analysis.resolve.hints import instances_of
+from statepin.analysis.resolve.hints import instances_of, root_of
 from statepin.analysis.resolve.objects import (
     body_of,
     class_attribute,
@@ -169,6 +169,8 @@ def _instance_attribute(resolver: Resolver, instance: Instance, access: Attribut
     if declared and declared.annotation and is_open:
         # Whoever made it, or the environment, may have given the field another value.
         found += [access, *instances_of(resolver, declared.annotation)]
+    if name == "root" and not declared:
+        found += root_of(resolver, instance.of)
     return either(found) if found else None
 
 

@@ -98,7 +98,10 @@ def runs_graph(resolver: Resolver, value: Value, or_is_method: bool = False) -> 
     if isinstance(value, Partial):
         return runs_graph(resolver, value.callee, True)
     if isinstance(value, Function) and value.scope.parent and not value.scope.owner:
-        held = map(value.scope.local, value.scope.file.usage(value.definition).variables)
+        usage = value.scope.file.usage(value.definition)
+        if value.definition.name == "<lambda>" and usage.methods & resolver.frameworks.graph_methods:
+            return resolver.uses_tracked(value.scope, value.definition)
+        held = map(value.scope.local, usage.variables)
         return any(
             isinstance(each, Attribute | Partial) and runs_graph(resolver, each, True) for each in held
         )

@@ -24,6 +24,7 @@ from statepin.analysis.resolve.values import (
     Narrowed,
     Native,
     Operation,
+    Parameter,
     Subscript,
     Unknown,
     Value,
@@ -31,6 +32,7 @@ from statepin.analysis.resolve.values import (
     either,
 )
 from statepin.model.location import Branches
+from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:
@@ -220,6 +222,8 @@ def item_of(resolver: Resolver, base: Value, access: Subscript) -> Iterator[Valu
             yield items[position].value
         else:
             yield access if getattr(access.key.value, "operator", "") == "slice" else Element(base)
+    elif isinstance(base, Instance):
+        yield resolver.tuple_field(base, access) or access
     else:
         yield access
 
@@ -309,6 +313,16 @@ def collection_method(resolver: Resolver, collection: Collection, method: str, c
         collection.reordered = True
     is_taken = method in ("get", "get_nowait", "pop", "popleft", "__next__", "__anext__")
     return Element(collection) if is_taken and holds_instances(resolver, collection) else None
+
+
+def share_of(resolver: Resolver, whole: Located, target: ir.Expression) -> Value:
+    """Returns what one target gets in an assignment such as `first, *rest = whole`."""
+    if not (
+        isinstance(whole.value, Parameter | Hinted | Collection) and holds_instances(resolver, whole.value)
+    ):
+        return Operation("other", [whole], whole.site)
+    rest = Collection("list", [Item(whole.value, whole.site, unpacked=True)], whole.site, reordered=True)
+    return rest if isinstance(target, ir.Operator) else Element(whole.value)
 
 
 def holds_instances(resolver: Resolver, value: Value) -> bool:

@@ -116,6 +116,10 @@ class Evaluator:
     def chain(self, node: ir.Chain, length: int | None = None, *, is_statement: bool = False) -> Value:
         """Returns the value of a chain, or of its first so many steps."""
         start, _, base, steps = node
+        if type(base) is ir.Conditional and length is None:
+            # Each arm gets its own call, with the arguments as the test has narrowed them.
+            arms = node._replace(base=base.then), node._replace(base=base.otherwise)
+            return self._conditional(base._replace(then=arms[0], otherwise=arms[1]))
         value, scope, head = self.value(base), self.scope, start
         name = base[2] if type(base) is ir.Name and not is_variable(scope.local(base[2])) else ""
         access: Attribute | None = None
@@ -167,7 +171,7 @@ class Evaluator:
             starred = any(isinstance(each, ir.Operator) for each in target.items)
             for position, each in enumerate(target.items):
                 if starred:
-                    share: Value = Operation("other", [Located(value, self.site(each))], self.site(each))
+                    share = containers.share_of(self.resolver, Located(value, self.site(each)), each)
                 elif items is not None and len(items) == len(target.items):
                     share = items[position].value
                 else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve import constants, hints, models, objects
+from statepin.analysis.resolve import constants, hints, library, models, objects
 from statepin.analysis.resolve.values import (
     Arguments,
     Attribute,
@@ -59,6 +59,9 @@ def result_of(resolver: Resolver, base: Value, call: Call) -> Value | None:
         return base if objects.is_state_subclass(resolver, base.of) else None
     if isinstance(base, Const) and isinstance(base.value, str):
         return constants.of_method(resolver, base.value, call)
+    if call.method == "map" and any(resolver.runs_graph(each, True) for each in call.arguments.values()[:1]):
+        # An executor's or a pool's.
+        return library.mapped(resolver, call)
     if call.method in _HANDING_OVER and (function := call.arguments.value(at := _HANDING_OVER[call.method])):
         _run_if_graph_method(resolver, function, call, at)
     return call.arguments.value(0) if call.method in _ENTERING else None

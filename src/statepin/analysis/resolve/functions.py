@@ -125,6 +125,8 @@ def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[
         if parameter.kind == "*":
             rest = [Item(each.value, each.site) for each in positional]
             rest += [each._replace(unpacked=True) for each in arguments.unpacked if not each.unpacked]
+            if arguments.unpacked and (declared := _declared(resolver, function, parameter)):
+                rest.append(Item(declared, function.site, Context(looping=True)))
             names[name], positional = Collection("tuple", rest, function.site), []
         elif parameter.kind == "**":
             entries = [
@@ -134,6 +136,10 @@ def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[
                 Entry(Const(key), each.value, each.site, each.key_site or each.site)
                 for key, each in keywords.items()
             ]
+            if arguments.unpacked and (declared := _declared(resolver, function, parameter)):
+                entries.insert(
+                    0, Entry(Unknown("it may be any keyword"), declared, function.site, function.site)
+                )
             names[name] = Mapping(entries, function.site)
         elif positional and not parameter.kind:
             names[name] = positional.pop(0).value
@@ -147,6 +153,14 @@ def _bind(resolver: Resolver, function: Function, arguments: Arguments) -> dict[
             )
             names[name] = Parameter(name, function, annotation, function.site.key in resolver.running_alone)
     return names
+
+
+def _declared(resolver: Resolver, function: Function, parameter: ir.Param) -> Value | None:
+    """One of the values in `*args` or `**kwargs`, if their annotation names a tracked class."""
+    node = parameter.annotation
+    if node is None or not resolver.uses_tracked(function.scope, (node,)):
+        return None
+    return Hinted(Unknown("the caller isn't known"), evaluator_for(resolver, function).located(node))
 
 
 def unknown_arguments(site: Span, *given: Value) -> Arguments:

@@ -70,12 +70,21 @@ def narrowed_options(resolver: Resolver, narrowed: Narrowed) -> Iterator[Value]:
 def may_be_kept_out(resolver: Resolver, instance: Instance, tests: Iterable[Value]) -> bool:
     """Whether an instance may not get past these tests, as one that narrowed no name looks at its class."""
     for test in tests:
-        subjects = () if test in resolver.narrowing_tests else subjects_of(test)
+        subjects = [*subjects_of(test)]
+        if any((test, each) in resolver.narrowed and instance in resolver.options(each) for each in subjects):
+            continue
         for subject in subjects:
             options = alternatives(subject) if isinstance(subject, Call) else resolver.options(subject)
             if instance in options and _Judge(resolver, subject, instance).sees_class(test):
                 return True
     return instance.is_doubtful
+
+
+def is_tested(value: Value, tests: Iterable[Value]) -> bool:
+    """Whether one of the tests may look at a value's class."""
+    if isinstance(value, Hinted):
+        return is_tested(value.value, tests)
+    return isinstance(value, Narrowed) or any(value in subjects_of(test) for test in tests)
 
 
 def _classes_shown(resolver: Resolver, subject: Value, test: Value, outcome: bool) -> list[Class]:

@@ -13,9 +13,11 @@ from statepin.analysis.resolve.values import (
     Call,
     Class,
     Collection,
+    Const,
     Entry,
     External,
     Function,
+    Hinted,
     Instance,
     Item,
     Located,
@@ -50,6 +52,7 @@ _MAKING = MODEL_MAKERS | {
     "validate_strings",
     "invoke",
     "ainvoke",
+    "get",
 }
 
 
@@ -80,7 +83,9 @@ def instances_of(resolver: Resolver, annotation: Located) -> Iterator[Value]:
     for member in annotation_members(resolver, annotation.value):
         origin = resolver.options(member.base)[0] if isinstance(member, Subscript) else member
         arguments = type_arguments(member) if isinstance(member, Subscript) else []
-        if isinstance(origin, Class) and not objects.is_typed_dict(resolver, origin):
+        if isinstance(origin, Class) and objects.is_typed_dict(resolver, origin):
+            yield from _with_records(resolver, origin, annotation)
+        elif isinstance(origin, Class):
             given = tuple(unquoted(resolver, each.value) for each in arguments)
             is_bound = any(isinstance(each, Class) and objects.is_record(resolver, each) for each in given)
             yield Instance(origin, type_arguments=given) if is_bound else objects.abstract_instance(origin)
@@ -92,11 +97,23 @@ def instances_of(resolver: Resolver, annotation: Located) -> Iterator[Value]:
                 yield from _generic(resolver, origin.name.rpartition(".")[2].lower(), arguments, annotation)
 
 
+def _with_records(resolver: Resolver, typed_dict: Class, annotation: Located) -> Iterator[Mapping]:
+    """A mapping with the keys of a TypedDict that hold state classes, if it has any."""
+    site, entries = annotation.site, []
+    for cls in objects.own_classes(resolver, typed_dict):
+        objects.body_of(resolver, cls)
+        for name, (_, declared, _) in cls.declarations.items():
+            if declared and _names_record(resolver, declared):
+                entries.append(Entry(Const(name), Hinted(_ANYTHING, declared), site, site))
+    if entries:
+        yield Mapping([Entry(None, _ANYTHING, site, site), *entries], site)
+
+
 def _generic(resolver: Resolver, name: str, arguments: list[Located], annotation: Located) -> Iterator[Value]:
     site = annotation.site
     if name in _WRAPPERS:
         yield from instances_of(resolver, arguments[-1])
-    elif name in ("type", "callable", "typeadapter"):
+    elif name in ("type", "callable", "typeadapter", "contextvar"):
         if any(instances_of(resolver, arguments[-1])):
             yield Maker(resolver, arguments[-1])
     elif name == "tuple" and resolver.external_name(arguments[-1].value) != "builtins.Ellipsis":
@@ -107,6 +124,17 @@ def _generic(resolver: Resolver, name: str, arguments: list[Located], annotation
         yield Mapping([Entry(_ANYTHING, either([_ANYTHING, *held]), site, site)], site)
     elif name in _HOLDERS and (held := list(instances_of(resolver, arguments[0]))):
         yield Collection("list", [Item(either([_ANYTHING, *held]), site, Context(looping=True))], site)
+
+
+def root_of(resolver: Resolver, cls: Class) -> list[Value]:
+    """Returns what the `root` of a class that extends `RootModel[...]` may be."""
+    bases = [each.value for own in objects.own_classes(resolver, cls) for each in own.bases.positional]
+    return [
+        held
+        for base in bases
+        if isinstance(base, Subscript) and resolver.external_name(base.base).endswith(".RootModel")
+        for held in instances_of(resolver, base.key)
+    ]
 
 
 def declare_items(resolver: Resolver, container: Collection | Mapping, annotation: Located) -> None:
@@ -126,7 +154,7 @@ def declare_items(resolver: Resolver, container: Collection | Mapping, annotatio
 def _names_record(resolver: Resolver, annotation: Located) -> bool:
     """Only a tracked class is looked at, since most annotations have no bearing on a graph."""
     inner = type_arguments(annotation.value) if isinstance(annotation.value, Subscript) else []
-    for value in [each.value for each in inner]:
+    for value in [each.value for each in (annotation, *inner)]:
         if isinstance(value, Class) or getattr(value, "name", None) in resolver.specialising_names:
             cls = resolver.only(value)
             if isinstance(cls, Class) and objects.is_state_subclass(resolver, cls):

@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from posixpath import commonpath, dirname, join, normpath
 
+from statepin.source.files.tree import INSTALLED, is_installed
+
+_INSTALLED_ROOT = INSTALLED.rstrip("/")
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "langgraph.json")
 
 
@@ -57,7 +60,7 @@ class ImportRoots:
         while root and self._is_package(root):
             root = dirname(root)
         for folder in _upwards(root):
-            if folder in self._configured or (
+            if folder in (*self._configured, _INSTALLED_ROOT) or (
                 folder.rpartition("/")[2] == "src" and not self._is_package(folder)
             ):
                 root = folder
@@ -93,6 +96,9 @@ class ImportRoots:
         return next((path for path in found if path in self._files), found[0] if found else None)
 
     def _roots(self, folder: str, top: str) -> Iterator[str]:
+        if is_installed(f"{folder}/"):
+            yield _INSTALLED_ROOT
+            return
         around = list(_upwards(folder))
         nearest = next((each for each in around if not self._is_package(each)), "")
         yield nearest
@@ -106,6 +112,7 @@ class ImportRoots:
         closest = [root for root in distant if closeness[root] == max(closeness.values())]
         if len(closest) == 1:
             yield closest[0]
+        yield _INSTALLED_ROOT
 
 
 def folder_of(module: str) -> str | None:

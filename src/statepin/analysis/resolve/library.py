@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve import assignment, containers
+from statepin.analysis.resolve import assignment, containers, models
 from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
     Arguments,
@@ -136,7 +136,7 @@ def _range(resolver: Resolver, call: Call) -> Value | None:
     return Collection("list", [Item(Const(each), call.site) for each in range(*bounds)], call.site)
 
 
-def _map(resolver: Resolver, call: Call) -> Value | None:
+def mapped(resolver: Resolver, call: Call) -> Value | None:
     if len(call.arguments.positional) != 2:
         return None
     function, iterable = call.arguments.positional
@@ -161,6 +161,28 @@ def _filter(*, keeping: bool) -> Callable[[Resolver, Call], Value | None]:
         return Collection("list", [Item(kept, call.site, call.context._replace(looping=True))], call.site)
 
     return filtered
+
+
+def _passing_on(arguments: slice, *, grouped: bool = False) -> Callable[[Resolver, Call], Value | None]:
+    """For a function that gives some of the elements of some of its arguments."""
+
+    def passed(resolver: Resolver, call: Call) -> Value | None:
+        given = call.arguments.positional[arguments]
+        if not any(containers.holds_instances(resolver, each.value) for each in given):
+            return None
+        some = Collection(
+            "list", [Item(each.value, each.site, unpacked=True) for each in given], call.site, True
+        )
+        return Collection("list", [Item(some, call.site)], call.site, True) if grouped else some
+
+    return passed
+
+
+def _chained(resolver: Resolver, call: Call) -> Value | None:
+    given = call.arguments.value(0)
+    if given is None or not containers.holds_instances(resolver, Element(given)):
+        return None
+    return Collection("list", [Item(Element(given), call.site, unpacked=True)], call.site, True)
 
 
 def _queue(resolver: Resolver, call: Call) -> Value:
@@ -257,6 +279,8 @@ def _setattr(resolver: Resolver, call: Call) -> Value | None:
 
 
 def _type(resolver: Resolver, call: Call) -> Value:
+    if len(call.arguments.positional) == 3:
+        return models.class_made_by_type(resolver, call) or call
     instance = resolver.only(call.arguments.value(0))
     return instance.of if isinstance(instance, Instance) else call
 
@@ -286,13 +310,19 @@ _GROUPS: dict[str, Callable[[Resolver, Call], Value | None]] = {
     "builtins.set builtins.frozenset": _collector("set"),
     "builtins.sorted builtins.reversed": _collector("list", reordered=True),
     "builtins.range": _range,
-    "builtins.map": _map,
+    "builtins.map": mapped,
     "asyncio.gather": _gathered,
     "builtins.filter": _filter(keeping=True),
     "itertools.filterfalse": _filter(keeping=False),
     "asyncio.Queue asyncio.LifoQueue queue.Queue queue.SimpleQueue queue.LifoQueue": _queue,
     "builtins.iter builtins.aiter": _iterator,
     "builtins.max builtins.min random.choice": _next,
+    "heapq.heappop": lambda resolver, call: Element(*call.arguments.values()[:1] or [call]),
+    "itertools.chain heapq.merge": _passing_on(slice(None)),
+    "itertools.islice itertools.cycle collections.deque random.sample tqdm.tqdm": _passing_on(slice(1)),
+    "asyncio.as_completed random.choices": _passing_on(slice(1)),
+    "itertools.batched more_itertools.chunked": _passing_on(slice(1), grouped=True),
+    "itertools.chain.from_iterable": _chained,
     "builtins.zip": _zip,
     "builtins.enumerate": _enumerate,
     "builtins.getattr": _getattr,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve import objects
+from statepin.analysis.resolve import containers, objects
 from statepin.analysis.resolve.annotations import type_arguments
 from statepin.analysis.resolve.hints import Maker, instances_of
 from statepin.analysis.resolve.scope import Context, Scope
@@ -57,28 +57,52 @@ def call(resolver: Resolver, name: str, call: Call) -> Value | None:
 
 def _created_model(resolver: Resolver, call: Call) -> Class | None:
     """A subclass that `create_model` makes, as if it were written out."""
-    arguments = call.arguments
-    given, base = arguments.get(0, "model_name"), arguments.get(None, "__base__")
-    name = resolver.string(given.value) if given else None
-    if not (given and base and name) or arguments.unpacked:
-        return None
-    bases = base.value.items if isinstance(base.value, Collection) else [base]
-    node = ir.ClassDef(call.site.start, call.site.end, name, given.site.start + 1, (), (), (), ())
-    scope = call.scope
-    cls = Class(
-        node, scope, Arguments([Located(each.value, each.site) for each in bases]), [], call.context.moment
-    )
-    cls.body = Scope(scope.file, scope, scope.qualify(name))
-    cls.body.owner = cls
-    for field, written in arguments.keywords.items():
+    declarations = {}
+    for field, written in call.arguments.keywords.items():
         if not field.startswith("__"):
             pair = written.value.items if isinstance(written.value, Collection) else [written]
             annotation, *default = [Located(each.value, each.site) for each in pair] or [written]
-            cls.declarations[field] = Declaration(
-                written.key_site or written.site, annotation, next(iter(default), None)
-            )
-            if default:
-                cls.body.names[field] = default[0].value
+            site = written.key_site or written.site
+            declarations[field] = Declaration(site, annotation, next(iter(default), None))
+    name, bases = call.arguments.get(0, "model_name"), call.arguments.get(None, "__base__")
+    return _made_class(resolver, call, name, bases, declarations)
+
+
+def class_made_by_type(resolver: Resolver, call: Call) -> Class | None:
+    """Returns the class of `type(name, bases, namespace)`, if all three can be told."""
+    name, bases, namespace = call.arguments.positional
+    members = _members(resolver, namespace)
+    written = members.pop("__annotations__", None) if members else None
+    annotations = _members(resolver, written) if written else {}
+    if members is None or annotations is None:
+        return None
+    declarations = {
+        field: Declaration(given.site, annotations.get(field), members.get(field))
+        for field, given in (members | annotations).items()
+    }
+    return _made_class(resolver, call, name, bases, declarations)
+
+
+def _members(resolver: Resolver, namespace: Located) -> dict[str, Located] | None:
+    arguments = Arguments()
+    containers.unpack_into(resolver, arguments, namespace, by_keyword=True)
+    return None if arguments.unpacked else arguments.keywords
+
+
+def _made_class(
+    resolver: Resolver, call: Call, named: Located | None, base: Located | None, body: dict[str, Declaration]
+) -> Class | None:
+    name = resolver.string(named.value) if named else None
+    if not (named and base and name) or call.arguments.unpacked:
+        return None
+    given = base.value.items if isinstance(base.value, Collection) else [base]
+    bases = Arguments([Located(each.value, each.site) for each in given])
+    node = ir.ClassDef(call.site.start, call.site.end, name, named.site.start + 1, (), (), (), ())
+    scope = call.scope
+    cls = Class(node, scope, bases, [], call.context.moment, declarations=body)
+    cls.body = Scope(scope.file, scope, scope.qualify(name))
+    cls.body.owner = cls
+    cls.body.names = {field: each.value.value for field, each in body.items() if each.value}
     if scope.file.path == resolver.main:
         resolver.definitions.append(cls)
     return cls

@@ -10,6 +10,7 @@ from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.values import (
     Attribute,
     Call,
+    Collection,
     Const,
     Either,
     Global,
@@ -21,6 +22,7 @@ from statepin.analysis.resolve.values import (
     Parameter,
     Value,
     alternatives,
+    either,
     followed_natives,
 )
 
@@ -41,6 +43,8 @@ def parts_of(test: Value) -> list[Value]:
             return test.arguments.values()
         case Attribute(base=inner) | Hinted(value=inner):
             return [inner]
+        case Collection():
+            return [item.value for item in test.items]
     return []
 
 
@@ -75,7 +79,7 @@ def narrowed(
     held = {name: value for name, value in scope.names.items() if value in subjects} if subjects else {}
     if not held:
         return scope.names
-    resolver.narrowing_tests.add(test)
+    resolver.narrowed.update((test, value) for value in held.values())
     narrow = {value: Narrowed(value, test, outcome) for value in held.values()}
     return scope.names | {name: narrow[value] for name, value in held.items()}
 
@@ -88,6 +92,19 @@ def _may_narrow(subject: Value, may_guard_input: bool, is_class_test: bool) -> b
         if isinstance(each, Parameter | Hinted | Narrowed) and is_class_test:
             return True
     return may_guard_input and all(isinstance(each, Lazy) for each in alternatives(subject))
+
+
+def widened(value: Value) -> Value:
+    """Undoes the narrowing of a value, once the arms for both outcomes of its test have met again."""
+    options = list(alternatives(value)) if type(value) is Either else []
+    while (
+        len(options) > 1 and type(one := options[-2]) is Narrowed and type(other := options[-1]) is Narrowed
+    ):
+        if (one.value, one.test, one.outcome) != (other.value, other.test, not other.outcome):
+            break
+        options[-2:] = [one.value]
+        value = either(options)
+    return value
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.statements import Frame
 from statepin.analysis.resolve.values import (
     Class,
+    Const,
     Definition,
     External,
     Instance,
@@ -127,6 +128,17 @@ def class_attribute(resolver: Resolver, cls: Class, name: str, after: Class | No
         if name in (names := body_of(resolver, each).names):
             return names[name]
     return None
+
+
+def tuple_field(resolver: Resolver, instance: Instance, access: Subscript) -> Value | None:
+    """Returns the field that a position stands for, if the instance is a named tuple."""
+    position = access.key.value.value if isinstance(access.key.value, Const) else None
+    bases = [resolver.external_name(each) for each in bases_of(resolver, instance.of)]
+    if not isinstance(position, int) or "typing.NamedTuple" not in bases:
+        return None
+    body_of(resolver, instance.of)
+    names = list(instance.of.declarations)[position:]
+    return resolver.attribute(instance, names[0], access.site) if names else None
 
 
 def methods_of(resolver: Resolver, cls: Class) -> dict[str, Definition]:

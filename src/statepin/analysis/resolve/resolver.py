@@ -113,7 +113,8 @@ class Resolver:
         """The main file's calls that weren't followed, by the last word of the callee."""
         self.decorated: list[tuple[Value, Value]] = []
         """Definitions whose decorators are still to be applied, each after what those start with."""
-        self.narrowing_tests: set[Value] = set()
+        self.narrowed: set[tuple[Value, Value]] = set()
+        """Each test, with each value that it has narrowed a name for."""
         self.reading_input = False
         """Whether a graph's input is being worked out, so that any test on the way may matter."""
         self._depth = 0
@@ -219,6 +220,7 @@ class Resolver:
     run_for_effect = calls.run_for_effect
     runs_graph = calls.runs_graph
     declare_items = hints.declare_items
+    tuple_field = objects.tuple_field
 
     def uses_tracked(self, scope: Scope, node: tuple[Any, ...], *, or_graph_methods: bool = False) -> bool:
         """Whether some code uses a tracked name. A local variable of the same name doesn't count."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeGuard
 
-from statepin.analysis.resolve import assignment, containers, operators, registries
+from statepin.analysis.resolve import assignment, containers, narrowing, operators, registries
 from statepin.analysis.resolve.expressions import Evaluator
 from statepin.analysis.resolve.scope import Context, Scope, new_tuple
 from statepin.analysis.resolve.values import (
@@ -255,7 +255,7 @@ class Frame(Evaluator):
                         others = (
                             [held for other, held in names.items() if other != name] if is_mapping else ()
                         )
-                        joined[name] = containers.joined(joined[name], value, others)
+                        joined[name] = narrowing.widened(containers.joined(joined[name], value, others))
             self._restore(joined)
         # If only one arm goes on, the rest of the block belongs to it.
         self.context = outcomes[0][1] if len(outcomes) == 1 else outer
@@ -323,10 +323,18 @@ class Frame(Evaluator):
         caught = {name for handler in node.handlers for name in handler.caught}
         if not (caught and caught <= {"ImportError", "ModuleNotFoundError"} and outcomes):
             for arm, handler in enumerate(node.handlers, 1):
-                context = outer.taking(self.choice(node.start), arm)
+                context = outer.taking(self.choice(node.start), arm, *self._probed(node, handler))
                 outcomes += self._arm(attempted | before, context, handler.body)
         reached = self._join(outcomes, outer)
         return self._block(node.final) and reached
+
+    def _probed(self, node: ir.Try, handler: ir.Except) -> list[Value]:
+        """Trying an attribute is a test of an object's class, which may keep it from a graph."""
+        if "AttributeError" not in handler.caught or not self.scope.runs_graphs:
+            return []
+        site = Span(self.scope.file, handler.start, handler.end)
+        used = [self.scope.local(name) for name in sorted(self.scope.file.usage(node.body).variables)]
+        return [Operation("other", [Located(each, site) for each in used if each], site)]
 
     def _forget_constants(self, loop: ir.Loop) -> None:
         """One pass stands for all, so a counter or a tested flag isn't known to keep its first value."""
@@ -338,13 +346,16 @@ class Frame(Evaluator):
 
     def _loop(self, node: ir.Loop) -> None:
         outer, outer_jumps = self.context, self._jumps
-        subject = self.value(node.subject)
+        subject = test = self.value(node.subject)
         if node.target is None:
             subject = Operation("other", [Located(subject, self.site(node.subject))], self.site(node.subject))
         for element in self.iterations(subject, node):
             if isinstance(element, Element) and element.of is subject:
                 self._forget_constants(node)
-            may_be_skipped = [(dict(self.scope.names), outer)] if self.context.when != outer.when else []
+            unentered = self.scope.names if node.target else self._narrowed(test, False)
+            may_be_skipped = [(dict(unentered), outer)] if self.context.when != outer.when else []
+            if node.target is None:
+                self._narrow(test)
             jumps: list[dict[str, Value]] = []
             self._jumps = jumps
             for target, share in self.unpack(node.target, element) if node.target else ():

@@ -110,6 +110,7 @@ class SchemaReader:
             complete=all(_is_whole(each, base) for each, base in outside)
             and not (kind is SchemaKind.PLAIN and self._is_interface(cls)),
             foreign_bases=foreign,
+            unknown_bases=tuple(_base_name(cls, each) for each, base in outside if not _is_whole(each, base)),
             framework=framework,
             version=version_of(resolver, cls) if framework else None,
             extra=known[0].extra if known else "ignore",
@@ -275,6 +276,12 @@ def _is_whole(base: Value, schema: Schema | None) -> bool:
     if schema:
         return schema.complete
     return "pydantic" in name or name.partition(".")[0] in ("typing", "typing_extensions", "enum", "abc")
+
+
+def _base_name(cls: Class, base: Value) -> str:
+    if isinstance(base, External):
+        return named(base.name).name
+    return " or ".join(each.site.code for each in cls.bases.positional) or "class"
 
 
 def _declare(fields: dict[str, Field], later: Iterable[Field]) -> None:

@@ -1,6 +1,9 @@
 """Finds a state class's `schema_version`, as Python and pydantic will find it."""
 
-from statepin.analysis.resolve import objects
+from collections.abc import Iterator
+
+from statepin.analysis.resolve import modules, objects
+from statepin.analysis.resolve.expressions import Evaluator
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
@@ -69,6 +72,7 @@ def version_of(resolver: Resolver, cls: Class) -> Version:
 def _set_outside_body(resolver: Resolver, cls: Class) -> Version | None:
     """The version that a later assignment, a decorator or a parent's hook gives a class, if any does."""
     later = [entry for name, entry, scope in cls.assignments if name == VERSION and scope is cls.scope]
+    later += _set_by_importers(resolver, cls)
     if _is_set_by_a_function(cls) and cls.scope.parent is None:
         return Version(None)
     entries = later or _set_by_hooks(resolver, cls)
@@ -84,6 +88,21 @@ def _set_outside_body(resolver: Resolver, cls: Class) -> Version | None:
     if is_no_string(resolver, value):
         return Version(None, cls.site.key, site.location, site.code, VersionFault.NOT_A_STRING)
     return Version(_string(resolver, cls, value), cls.site.key, site.location, site.code)
+
+
+def _set_by_importers(resolver: Resolver, cls: Class) -> Iterator[Entry]:
+    """The assignments to a class's version at the top level of other modules."""
+    resolver.sought.add(cls.name)
+    for path in resolver.fillers.get(cls.name, ()):
+        file = resolver.file(path)
+        for node in file.statements if file is not cls.site.file else ():
+            target = node.targets[0] if isinstance(node, ir.Assign) and node.targets else None
+            if isinstance(target, ir.Chain) and isinstance(node, ir.Assign) and node.value:
+                evaluator = Evaluator(resolver, modules.module_scope(resolver, path), Context())
+                owner = evaluator.chain(target, len(target.steps) - 1)
+                if ir.last_word(target) == VERSION and resolver.only(owner) is cls:
+                    value, site, _ = evaluator.located(node.value)
+                    yield Entry(None, value, site, site)
 
 
 def _string(resolver: Resolver, cls: Class, value: Value) -> str | None:

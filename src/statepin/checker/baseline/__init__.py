@@ -18,7 +18,7 @@ from statepin.wording import count
 
 
 def evolution_findings(
-    workspace: Workspace, model: Model, against: str | None, names: Collection[str]
+    workspace: Workspace, against: str | None, names: Collection[str]
 ) -> tuple[list[Finding], list[str]]:
     """The breaks since a revision, or else since the lock, and notes for the summary."""
     lock = read_lock(workspace) or Snapshot()
@@ -28,8 +28,7 @@ def evolution_findings(
     else:
         snapshot, earlier, notes = read_revision(workspace, against)
         accepted = accepted_since(earlier.accepted, lock.accepted)
-    if "" not in workspace.within:
-        model = whole_model(workspace)
+    model = whole_model(workspace)
     comparison = compare_in(workspace, workspace.tree, snapshot, model)
     if against is not None:
         comparison = _without_subprojects(workspace, comparison)

@@ -40,8 +40,12 @@ def read_lock(workspace: Workspace) -> Snapshot | None:
 
 
 def whole_model(workspace: Workspace) -> Model:
-    """A graph may have moved in or out of the paths that were asked about, so they limit no comparison."""
-    if "" in workspace.within:
+    """Returns the model that is locked and compared: of all the project's files, and of no others.
+
+    A graph may have moved in or out of the paths that were asked about, and what is installed differs
+    from one machine to the next.
+    """
+    if "" in workspace.within and not workspace.model().packages:
         return workspace.model()
     return workspace.model_of(workspace.tree, workspace.cache_dir)
 

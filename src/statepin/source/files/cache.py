@@ -33,14 +33,16 @@ def code_stamp() -> str:
 class Cache:
     """A folder of named entries, each good only for the build of statepin that wrote it."""
 
-    def __init__(self, folder: str | os.PathLike[str] | None) -> None:
-        """With no folder, nothing is kept."""
+    def __init__(self, folder: str | os.PathLike[str] | None, section: str = "") -> None:
+        """With no folder, nothing is kept. Each section has entries of its own."""
         self.folder = None if folder is None else os.fspath(folder)
+        self._section = section
 
     def get(self, name: str) -> bytes | None:
         """Returns an entry, or None if it is missing, damaged or from another build."""
         if self.folder is None:
             return None
+        name = f"{self._section} {name}"
         try:
             with open(self._path(name), "rb") as file:
                 header, _, body = file.read().partition(b"\n")
@@ -52,6 +54,7 @@ class Cache:
         """Stores an entry, if the folder can be written."""
         if self.folder is None:
             return
+        name = f"{self._section} {name}"
         try:
             if not os.path.isdir(self.folder):
                 os.makedirs(self.folder, exist_ok=True)

@@ -24,7 +24,7 @@ _NAMES = rb"(\((?:[^()#\0]|#.*+)*+\)|" + _LIST + rb")"
 # These only look ahead, so that what seems to be an import in a comment can't swallow a real one.
 _FROM_IMPORT = rb"from(?=[ \t]*+" + _MODULE + rb"[ \t\\\r\n]*+import\b[ \t]*+" + _NAMES + rb")"
 _PLAIN_IMPORT = rb"import(?<![\w.][ \t]import)(?=[ \t]++(" + _LIST + rb"))"
-_FILLING = rb"\.\s*+(?:append|extend|insert|add|update|setdefault)\b|\["
+_FILLING = rb"\.\s*+(?:append|extend|insert|add|update|setdefault)\b|\[|\. *+\w++ *+=(?!=)"
 _FILLED_AT_TOP_LEVEL = rb"\n(?:\([( ]*+)?(\w++(?:[ )]*+\. *+\w++)*?)[ )]*+(?:" + _FILLING + rb")"
 _SUPPRESSION = rb"statepin[ \t]*:[ \t]*ignore"
 _STAMP, _DIGEST, _KEYWORDS, _IMPORTS, _MARKED, _FILLED = range(6)
@@ -90,7 +90,7 @@ class FileIndex:
         return [path for path, entry in self._entries.items() if not entry[_DIGEST]]
 
     def fillers(self) -> dict[str, list[str]]:
-        """For each name, the files that may import it and then, at their top level, add to it."""
+        """For each name, the files that may import it and then, at their top level, change it."""
         found: dict[str, list[str]] = {}
         for path, entry in self._entries.items():
             for name in entry[_FILLED].split():
@@ -101,6 +101,12 @@ class FileIndex:
         """Returns the `.py` files in a folder, which is empty or ends in a slash, and below it."""
         self.consulted.files.add(f"{folder}*")
         return [path for path in self._entries if path.startswith(folder) and path.endswith(".py")]
+
+    def outside_imports(self) -> set[str]:
+        """Returns the top-level packages that are imported, less those that a file or a folder may be."""
+        imports = "\n".join(["", *(entry[_IMPORTS] for entry in self._entries.values())])
+        own = "/".join(self._entries).replace(".py/", "/").removesuffix(".py").split("/")
+        return set(re.findall(r"\n(\w+)", imports)).difference(own)
 
     def is_in_an_import(self, word: str) -> bool:
         """Whether any import ends in the word or takes it."""

@@ -7,6 +7,13 @@ SOURCE_SUFFIXES = (".py", ".ipynb")
 MANIFEST_NAMES = ("langgraph.json", "pyproject.toml", "setup.cfg")
 MAX_NOTEBOOK_BYTES = 100_000_000
 """No larger file of any kind is read."""
+INSTALLED = "<installed>/"
+"""What the path of a file in an installed package starts with."""
+
+
+def is_installed(path: str) -> bool:
+    """Whether a path is in an installed package, and not in the project."""
+    return path.startswith(INSTALLED)
 
 
 def is_wanted(name: str) -> bool:

@@ -1,6 +1,7 @@
 """LangGraph, with the agents that LangChain builds on it."""
 
 PACKAGES = ("langgraph", "langchain", "langchain_core")
+DISTRIBUTIONS = ("langgraph", "langchain")
 KEYWORDS = {
     "StateGraph": ("StateGraph", "CompiledStateGraph"),
     "create_agent": ("create_agent",),

@@ -1,6 +1,7 @@
 """The names by which OpenArmature's graphs are found."""
 
 PACKAGES = ("openarmature",)
+DISTRIBUTIONS = ("openarmature",)
 KEYWORDS = {"openarmature": ("GraphBuilder", "CompiledGraph", "State")}
 WIRING = (
     "add_node", "add_subgraph_node", "add_fan_out_node", "add_parallel_branches_node", "add_edge",
