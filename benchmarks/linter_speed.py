@@ -84,7 +84,7 @@ def after_adding(beside: Path, check: Callable[[], Cost]) -> Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", type=Path)
-    parser.add_argument("files", nargs="+", metavar="FILE")
+    parser.add_argument("files", nargs="*", metavar="FILE")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(shutil.copytree(arguments.repository, Path(scratch, "project"), symlinks=True))

@@ -126,8 +126,16 @@ def share_inside_plugin(scratch: Path, project: Path) -> str:
         return call
 
     for owner, names in [
-        (plugin.StatepinPlugin, ["get_customize_class_mro_hook", "get_method_signature_hook"]),
-        (definitions, ["check_definition", "_read", "_judge"]),
+        (
+            plugin.StatepinPlugin,
+            [
+                "get_customize_class_mro_hook",
+                "get_method_signature_hook",
+                "report_config_data",
+                "get_additional_deps",
+            ],
+        ),
+        (definitions, ["check_definition", "_read", "_check"]),
         (invocations, ["check_invocation"]),
     ]:
         for name in names:

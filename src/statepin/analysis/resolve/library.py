@@ -102,10 +102,16 @@ def _zip(resolver: Resolver, call: Call, *first: Iterable[Item]) -> Value | None
     return Collection("list", rows, call.site)
 
 
+def _may_give_input(resolver: Resolver, call: Call, iterable: Value) -> bool:
+    """Whether it holds the project's objects. Far from a graph's input, that isn't worth finding out."""
+    is_near = resolver.reading_input or call.scope.runs_graphs
+    return is_near and containers.holds_instances(resolver, iterable)
+
+
 def _any_row(resolver: Resolver, call: Call, *, numbered: bool) -> Value | None:
     """One row that stands for all, where the columns can't be listed but hold the project's objects."""
     given = call.arguments.positional[: 1 if numbered else None]
-    if not any(containers.holds_instances(resolver, each.value) for each in given):
+    if not any(_may_give_input(resolver, call, each.value) for each in given):
         return None
     row = [Item(Element(each.value), each.site) for each in given]
     if numbered:
@@ -153,7 +159,7 @@ def mapped(resolver: Resolver, call: Call) -> Value | None:
 def _filter(*, keeping: bool) -> Callable[[Resolver, Call], Value | None]:
     def filtered(resolver: Resolver, call: Call) -> Value | None:
         given = call.arguments.positional
-        if len(given) != 2 or not containers.holds_instances(resolver, given[1].value):
+        if len(given) != 2 or not _may_give_input(resolver, call, given[1].value):
             return None
         element = given[1]._replace(value=Element(given[1].value))
         test = Call(given[0].value, Arguments([element]), call.site, call.context, call.scope)
@@ -168,7 +174,7 @@ def _passing_on(arguments: slice, *, grouped: bool = False) -> Callable[[Resolve
 
     def passed(resolver: Resolver, call: Call) -> Value | None:
         given = call.arguments.positional[arguments]
-        if not any(containers.holds_instances(resolver, each.value) for each in given):
+        if not any(_may_give_input(resolver, call, each.value) for each in given):
             return None
         some = Collection(
             "list", [Item(each.value, each.site, unpacked=True) for each in given], call.site, True
@@ -180,7 +186,7 @@ def _passing_on(arguments: slice, *, grouped: bool = False) -> Callable[[Resolve
 
 def _chained(resolver: Resolver, call: Call) -> Value | None:
     given = call.arguments.value(0)
-    if given is None or not containers.holds_instances(resolver, Element(given)):
+    if given is None or not _may_give_input(resolver, call, Element(given)):
         return None
     return Collection("list", [Item(Element(given), call.site, unpacked=True)], call.site, True)
 
@@ -213,7 +219,7 @@ def _dependency(resolver: Resolver, call: Call) -> Value | None:
 
 def _next(resolver: Resolver, call: Call) -> Value | None:
     given = call.arguments.values()
-    is_generator = bool(given) and containers.holds_instances(resolver, given[0])
+    is_generator = bool(given) and _may_give_input(resolver, call, given[0])
     return (
         either([Element(given[0]), *call.arguments.values()[1 : len(call.arguments.positional)]])
         if is_generator
@@ -223,7 +229,7 @@ def _next(resolver: Resolver, call: Call) -> Value | None:
 
 def _iterator(resolver: Resolver, call: Call) -> Value | None:
     given = call.arguments.values()
-    return given[0] if len(given) == 1 and containers.holds_instances(resolver, given[0]) else None
+    return given[0] if len(given) == 1 and _may_give_input(resolver, call, given[0]) else None
 
 
 def _method_of_first(resolver: Resolver, call: Call, method: str, arguments: Arguments) -> Value | None:

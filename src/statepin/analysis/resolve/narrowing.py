@@ -34,30 +34,31 @@ _DEEPEST = 6
 
 def parts_of(test: Value) -> list[Value]:
     """Returns what a test is directly made of."""
-    match test:
-        case Either(operation=Operation(operands=operands)) | Operation(operands=operands):
-            return [each.value for each in operands]
-        case Call(callee=Attribute() as method):
-            return [method.base, *test.arguments.values()]
-        case Call():
-            return test.arguments.values()
-        case Attribute(base=inner) | Hinted(value=inner):
-            return [inner]
-        case Collection():
-            return [item.value for item in test.items]
-    return []
+    if type(test) is Call:
+        given = test.arguments.values()
+        return [test.callee.base, *given] if type(test.callee) is Attribute else given
+    if operation := test if type(test) is Operation else test.operation if type(test) is Either else None:
+        return [each.value for each in operation.operands]
+    if type(test) is Collection:
+        return [item.value for item in test.items]
+    return [test.base] if type(test) is Attribute else [test.value] if type(test) is Hinted else []
 
 
-def subjects_of(test: Value, depth: int = _DEEPEST) -> Iterator[Value]:
-    """Yields the values whose class a test may look at. A test for None or for truth looks at none."""
-    parts = parts_of(test) if depth else []
-    is_plain = isinstance(test, Either) or (isinstance(test, Operation) and test.operator == "not")
-    if isinstance(test, Operation) and any(isinstance(each, Const) and each.value is None for each in parts):
-        is_plain = True
-    for each in parts:
-        if not is_plain:
-            yield each
-        yield from subjects_of(each, depth - 1)
+def subjects_of(test: Value) -> list[Value]:
+    """Lists the values whose class a test may look at. A test for None or for truth looks at none."""
+    subjects: list[Value] = []
+    waiting = [(test, _DEEPEST)]
+    for each, depth in waiting:
+        if depth and (parts := parts_of(each)):
+            waiting += [(part, depth - 1) for part in parts]
+            subjects += () if _is_plain(each, parts) else parts
+    return subjects
+
+
+def _is_plain(test: Value, parts: list[Value]) -> bool:
+    if type(test) is not Operation:
+        return type(test) is Either
+    return test.operator == "not" or any(type(each) is Const and each.value is None for each in parts)
 
 
 def builtin_called(value: Value) -> str:
@@ -75,13 +76,23 @@ def narrowed(
     if not (may_guard_input or isinstance(inner, Call | Operation | Attribute | Either)):
         return scope.names
     is_class_test = any(builtin_called(each) in ("isinstance", "type") for each in (inner, *parts_of(inner)))
-    subjects = {each for each in subjects_of(test) if _may_narrow(each, may_guard_input, is_class_test)}
-    held = {name: value for name, value in scope.names.items() if value in subjects} if subjects else {}
+    if not (is_class_test or may_guard_input or (context.calls is None and _holds_instance(scope))):
+        return scope.names
+    subjects = set(subjects_of(test))
+    named = [(name, value) for name, value in scope.names.items() if value in subjects] if subjects else []
+    held = {name: value for name, value in named if _may_narrow(value, may_guard_input, is_class_test)}
     if not held:
         return scope.names
     resolver.narrowed.update((test, value) for value in held.values())
     narrow = {value: Narrowed(value, test, outcome) for value in held.values()}
     return scope.names | {name: narrow[value] for name, value in held.items()}
+
+
+def _holds_instance(scope: Scope) -> bool:
+    held = [each for value in scope.names.values() for each in value.result or (value,)]
+    return any(
+        each.of.bases.positional and not each.of.has_constructor for each in held if type(each) is Instance
+    )
 
 
 def _may_narrow(subject: Value, may_guard_input: bool, is_class_test: bool) -> bool:
