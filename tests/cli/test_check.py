@@ -31,14 +31,14 @@ def pipe_in(monkeypatch, text):
 
 def test_a_clean_project(project):
     project.write({"app.py": GRAPH})
-    assert project.run("check") == (0, "Checked 1 graph: no findings.\n", "")
+    assert project.run("check") == (0, "Followed 1 of 1 node.\nChecked 1 graph: no findings.\n", "")
 
 
 def test_the_json_contract(project):
     project.write({"app.py": CALLER})
     run = project.run("check", "--output-format", "json")
     [finding] = json.loads(run.out)
-    assert (run.status, run.err) == (1, "Checked 1 graph: 1 error.\n")
+    assert (run.status, run.err) == (1, "Followed 1 of 1 node.\nChecked 1 graph: 1 error.\n")
     assert "RushOrder" in finding.pop("message") and "Order" in finding.pop("help")
     assert {tuple(each) for each in finding.pop("related")} == {("path", "cell", "line", "column", "message")}
     assert finding == {

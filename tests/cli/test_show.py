@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 from tests.project import GRAPH
 
@@ -34,6 +35,7 @@ def test_the_table(project):
     assert project.run("show") == (
         0,
         "Review (TypedDict), langgraph graph `build`, at review.py:18\n"
+        f"  langgraph: {version('langgraph')}, from the environment\n"
         "  checkpointer: InMemorySaver\n"
         "\n"
         "  field     type       reducer       written by  read by\n"

@@ -41,7 +41,8 @@ def outside_ci(monkeypatch):
 
 
 def outcome(*findings, problems=()):
-    return {"findings": [*findings], "problems": [*problems], "graphs": 2, "hidden_graphs": 0, "notes": []}
+    counts = {"graphs": 2, "hidden_graphs": 0, "steps": 0, "followed_steps": 0, "unchecked": 0}
+    return {"findings": [*findings], "problems": [*problems], **counts, "notes": []}
 
 
 def test_text():

@@ -22,6 +22,7 @@ def graph(name, writers=()):
         "all_fields_known": True,
         "migrations": [],
         "checkpointers": [name],
+        "release": {"version": "1.0", "origin": name, "tested": True},
         "fields": [field],
         "nodes": [{"name": name, "writes": [name]}],
         "edges": [{"source": name, "target": None, "kind": "choice"}],
@@ -37,7 +38,7 @@ def test_users_text_stays_text_in_mermaid():
 
 
 def test_users_text_stays_text_in_the_table():
-    site = {"path": ODD, "cell": None, "line": 1, "reason": ODD}
+    site = {"path": ODD, "cell": None, "line": 1, "reason": ODD, "help": ODD}
     odd, plain = (schema_table.render([graph(name)], [site], Palette(), 500) for name in (ODD, "x"))
     assert odd.count("\n") == plain.count("\n")
     assert odd.replace("\n", "").isprintable()

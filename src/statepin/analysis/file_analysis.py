@@ -27,7 +27,7 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.analysis.summary import FileSummary, GraphVariant, Role
 from statepin.analysis.variants import VariantReader
-from statepin.model.project import Unresolved
+from statepin.model.unchecked import Gap, Unresolved
 from statepin.source.files.tree import SOURCE_SUFFIXES, SourceTree
 from statepin.source.syntax.source_file import SourceFiles
 
@@ -222,6 +222,9 @@ class _FileAnalysis:
             attributes.initialise(resolver, objects.abstract_instance(cls))
         else:
             function = functions.undecorated(resolver, definition)
+            if function and self._file.uses(function.definition.decorators, ENTRY_NAMES):
+                # A framework's decorator may make a graph of it.
+                resolver.options(definition)
             for keywords in fixtures.runs_of(resolver, function) if function else ():
                 receiver = objects.abstract_instance(cls) if cls else None
                 self._results.append(
@@ -229,7 +232,7 @@ class _FileAnalysis:
                 )
         if resolver.exhausted:
             self._gave_up.append(
-                Unresolved(definition.site.location, f"{name} takes too many steps to follow")
+                Unresolved(definition.site.location, f"{name} takes too many steps to follow", Gap.BOUND)
             )
 
     def _track_open_functions(self) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from statepin.analysis.gaps import gaps_in
 from statepin.analysis.summary import FileSummary, GraphVariant
 from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
-from statepin.model.project import Model, Unresolved
+from statepin.model.project import Model
 from statepin.model.schema import Field
 from statepin.model.traversal import grouped, reach
 
@@ -34,37 +35,13 @@ def merge(summaries: Sequence[FileSummary], *, assume_checkpointed: bool) -> Mod
             each.awaits_caller and (each.graph in declared if each.hides_graph else each.graph in settled)
         )
     }
-    unresolved |= {each.location: each for each in (*_unknown_inputs(graphs), *_unknown_bases(graphs))}
+    unresolved |= {each.location: each for graph in graphs for each in gaps_in(graph)}
     state_classes = _unique(schema for summary in summaries for schema in summary.state_classes)
     return Model(
         graphs=tuple(sorted(graphs, key=lambda graph: (graph.location, graph.key))),
         state_classes=tuple(sorted(state_classes, key=lambda schema: schema.key)),
         unresolved=tuple(unresolved[location] for location in sorted(unresolved)),
     )
-
-
-def _unknown_inputs(graphs: list[Graph]) -> Iterator[Unresolved]:
-    """The inputs that no path through the code says anything about."""
-    for graph in graphs:
-        known = {each.location for each in graph.invocations if not each.unknown}
-        for each in graph.invocations:
-            if each.location not in known:
-                yield Unresolved(
-                    each.location, f"the input isn't known: {each.unknown}", graph=graph.location
-                )
-
-
-def _unknown_bases(graphs: list[Graph]) -> Iterator[Unresolved]:
-    """The schemas that may have more fields than were seen."""
-    for graph in graphs:
-        for schema in graph.schemas:
-            for base in schema.unknown_bases if schema.location else ():
-                package = base.partition(".")[0] if base in schema.foreign_bases else ""
-                cause = "is defined outside the project" if package else "can't be followed"
-                reason = f"{schema.name} may have more fields: its base {base} {cause}"
-                yield Unresolved(
-                    schema.location or graph.location, reason, graph=graph.location, package=package
-                )
 
 
 def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
@@ -101,6 +78,7 @@ def _one_graph(variants: list[GraphVariant]) -> Graph:
         migrations=_combined(f"{fullest.key} store", [migrations for migrations, _ in setups]),
         checkpointers=_combined(f"{fullest.key} store", [checkpointers for _, checkpointers in setups]),
         invocations=_unique(each for graph in every for each in graph.invocations),
+        result_reads=tuple(dict.fromkeys(each for graph in every for each in graph.result_reads)),
         pauses_before=frozenset(name for graph in every for name in graph.pauses_before),
         pauses_after=frozenset(name for graph in every for name in graph.pauses_after),
         all_keys_known=all(graph.all_keys_known for graph in settled),
@@ -164,6 +142,13 @@ def _with_annotated_uses(graphs: list[Graph]) -> list[Graph]:
     return list(merged.values())
 
 
+def _implied(graph: Graph) -> Iterator[Checkpointer]:
+    """A graph that pauses must be saved by someone."""
+    for call in (call for node in graph.nodes for call in node.behaviour.calls):
+        if graph.framework.pauses_at(call):
+            yield Checkpointer("interrupt()", call.location, graph.framework.default_serializer, implied=True)
+
+
 def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:
     """Gives subgraphs the stores of the graphs around them, and each node its subgraphs as merged."""
     by_key = {graph.key: graph for graph in graphs}
@@ -178,6 +163,9 @@ def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:
             linked[graph.key] = graph = by_key.get(graph.key, graph)
             around = reach([graph.key], parents.__getitem__)
             stores = _unique(each for key in around if key in by_key for each in by_key[key].checkpointers)
+            stores = (
+                stores or tuple(each for key in around if key in by_key for each in _implied(by_key[key]))[:1]
+            )
             if assume_checkpointed and not stores:
                 stores = (Checkpointer("assume-checkpointed", None, graph.framework.default_serializer),)
             nodes = [

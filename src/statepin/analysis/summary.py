@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from statepin.model.finding import Problem
 from statepin.model.graph import Graph
-from statepin.model.project import Unresolved
 from statepin.model.schema import Schema
+from statepin.model.unchecked import Unresolved
 
 
 class Role(IntEnum):

@@ -9,6 +9,7 @@ from statepin.analysis.frameworks.registry import Registry
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call
 from statepin.analysis.summary import GraphVariant
+from statepin.model.unchecked import Gap
 
 _MOST_GENERATIONS = 2
 
@@ -41,6 +42,9 @@ class VariantReader:
                 variant = self._variant(builder, compiled)
                 if variant and variant not in found[variant.graph.key]:
                     found[variant.graph.key].append(variant)
+        for builder in [each for each in builders if self._generations.get(each, 0) > _MOST_GENERATIONS]:
+            reason = "this graph wasn't read: it is built by the nodes of graphs that other nodes build"
+            builder.adapter.note(Gap.BOUND, builder.site, reason)
         for call in list(self._registry.misses):
             for adapter in self._registry.adapters_in_use():
                 adapter.missed(call)

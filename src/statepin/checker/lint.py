@@ -36,7 +36,7 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     model = workspace.model()
     marked = set(filter(workspace.covers, workspace.index.with_suppressions()))
     found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
-    notes = _missing_packages(workspace, model)
+    notes = [*_missing_packages(workspace, model), *_untested_releases(workspace, model)]
     if has_baseline:
         changes, remarks = _changes(workspace, request.against, selection.names)
         found, notes = found + changes, notes + remarks
@@ -61,7 +61,7 @@ def lint(workspace: Workspace, request: Request) -> Lint:
 
 
 def _missing_packages(workspace: Workspace, model: Model) -> list[str]:
-    wanted = {site.package for site in model.unresolved if workspace.owns((site.graph or site.location).path)}
+    wanted = {site.package for site in model.unresolved if workspace.is_about(site)}
     if not (missing := sorted(wanted - workspace.installed.places.keys() - {"", *KNOWN_BY_NAME})):
         return []
     environment = workspace.environment.prefix
@@ -70,6 +70,19 @@ def _missing_packages(workspace: Workspace, model: Model) -> list[str]:
         f"{listed(missing)} could not be found in {place}, so what comes from there was not checked; "
         "name the project's environment with --python"
     ]
+
+
+def _untested_releases(workspace: Workspace, model: Model) -> list[str]:
+    frameworks = [graph.framework for graph in model.graphs if workspace.owns(graph.location.path)]
+    old = [
+        f"{each.title} {each.release.version}"
+        for each in frameworks
+        if each.release and not each.release.tested
+    ]
+    names = listed(sorted(set(old))) if old else ""
+    return (
+        [f"statepin is untested on {names}, and applies only the differences that it knows of"] if old else []
+    )
 
 
 def _changes(

@@ -14,11 +14,15 @@ def outcome_of(result: Lint) -> Outcome:
     workspace, model = result.workspace, result.model
     graphs = [graph for graph in model.graphs if not graph.fragment]
     hidden = [site for site in model.unresolved if site.hides_graph]
+    followed, steps = model.followed_steps(workspace.owns)
     return Outcome(
         findings=[_entry(finding, result) for finding in result.findings],
         problems=[failure_of(problem, workspace) for problem in model.problems],
         graphs=sum(_is_checked(graph, workspace) for graph in graphs),
         hidden_graphs=sum(workspace.owns(site.location.path) for site in hidden),
+        steps=steps,
+        followed_steps=followed,
+        unchecked=sum(map(workspace.is_about, model.unresolved)),
         notes=result.notes,
     )
 

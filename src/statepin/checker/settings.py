@@ -6,11 +6,12 @@ from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from statepin.analysis.frameworks import RELEASED_AS
 from statepin.errors import StatepinError, suggestion
 from statepin.source.files.walk import way_down
 
 LIST_KEYS = ("select", "extend-select", "ignore", "exclude", "source-roots")
-KEYS = (*LIST_KEYS, "per-file-ignores", "assume-checkpointed", "python")
+KEYS = (*LIST_KEYS, "per-file-ignores", "assume-checkpointed", "python", "target-versions")
 
 
 # Not a dataclass, since importing that module costs as much as a fifth of a cached run.
@@ -28,6 +29,8 @@ class Settings(NamedTuple):
     assume_checkpointed: bool = False
     python: str = ""
     """An interpreter or an environment. Empty if it is to be found."""
+    target_versions: tuple[tuple[str, str], ...] = ()
+    """Distributions, each with the version to assume."""
     file: str = ""
     """Where the settings were read. Empty for the defaults."""
     prefix: str = ""
@@ -140,6 +143,7 @@ def _settings(table: dict[str, Any], file: Path, base: Path, root: Path) -> Sett
         source_roots=_source_roots(lists["source-roots"], file, base, root),
         assume_checkpointed=checkpointed,
         python=python and os.path.join(base, os.path.expanduser(python)),
+        target_versions=_versions(table.get("target-versions", {}), file),
         file=str(file),
         prefix=way_down(base, root),
     )
@@ -150,6 +154,19 @@ def _strings(value: object, key: str, file: Path) -> tuple[str, ...]:
         example = f', such as ["{value}"]' if isinstance(value, str) else ""
         raise StatepinError(f"{file}: {key} must be a list of strings{example}")
     return tuple(item.strip() for item in value)
+
+
+def _versions(table: object, file: Path) -> tuple[tuple[str, str], ...]:
+    if not isinstance(table, dict):
+        raise StatepinError(f'{file}: target-versions must be a table, such as {{ langgraph = "1.0" }}')
+    for name, version in table.items():
+        if name not in RELEASED_AS:
+            raise StatepinError(
+                f'{file}: target-versions takes {" and ".join(sorted(RELEASED_AS))}, not "{name}"'
+            )
+        if not isinstance(version, str) or not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})*", version):
+            raise StatepinError(f'{file}: target-versions.{name} must be a version in quotes, such as "1.0"')
+    return tuple(sorted(table.items()))
 
 
 def as_pattern(pattern: str) -> str:

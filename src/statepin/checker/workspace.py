@@ -22,6 +22,7 @@ from statepin.source.files.walk import LOCK_NAME, parent_of, way_down
 if TYPE_CHECKING:
     from statepin.analysis.lookup import SourceLookup
     from statepin.model.project import Model
+    from statepin.model.unchecked import Unresolved
 
 PathLike: TypeAlias = str | os.PathLike[str]
 CACHE_NAME = ".statepin_cache"
@@ -116,6 +117,10 @@ class Workspace:
         """Whether the user asked about a path, and it isn't a subproject's to report on."""
         return self.covers(path) and not is_under(path, self.subproject_folders)
 
+    def is_about(self, site: "Unresolved") -> bool:
+        """Whether a place that couldn't be followed is in the user's files, or in a graph of theirs."""
+        return self.owns(site.location.path) or (site.graph is not None and self.owns(site.graph.path))
+
     def display(self, path: str) -> str:
         """A root-relative path as it is printed: from the working directory, with forward slashes."""
         return display_path(self.locate(path))
@@ -129,7 +134,7 @@ class Workspace:
         if self._model is None:
             from statepin.model.finding import Problem
 
-            model = self.model_of(self.tree, self.cache_dir, self.within, self.installed)
+            model = self._with_releases(self._analysed, portable=False)
             unlisted = [
                 Problem(folder.rstrip("/"), f"can't read the folder: {reason}")
                 for folder, reason in sorted(self.tree.walker.unreadable.items())
@@ -138,14 +143,22 @@ class Workspace:
             self._model = model._replace(problems=(*model.problems, *unlisted))
         return self._model
 
-    def model_of(
-        self,
-        tree: SourceTree,
-        cache_dir: Path | None,
-        within: Sequence[str] = ("",),
-        installed: InstalledPackages | None = None,
-    ) -> "Model":
-        """The model of any version of the project, under today's settings."""
+    def portable_model(self, tree: SourceTree, cache_dir: Path | None) -> "Model":
+        """The model to lock or compare, of any version of the project, under today's settings.
+
+        It covers all of the project, since a graph may have moved in or out of the paths that were asked
+        about. It owes nothing to the environment, which differs from one machine to the next.
+        """
+        is_at_hand = tree is self.tree and "" in self.within and not self._analysed.packages
+        return self._with_releases(
+            self._analysed if is_at_hand else self._analyse(tree, cache_dir), portable=True
+        )
+
+    @cached_property
+    def _analysed(self) -> "Model":
+        return self._analyse(self.tree, self.cache_dir, within=self.within, installed=self.installed)
+
+    def _analyse(self, tree: SourceTree, cache_dir: Path | None, **options: Any) -> "Model":
         from statepin.analysis.project import build_model
 
         return build_model(
@@ -153,10 +166,19 @@ class Workspace:
             source_roots=self.settings.source_roots,
             assume_checkpointed=self.settings.assume_checkpointed,
             cache_dir=cache_dir,
-            within=within,
             index=self.index if tree is self.tree else None,
-            installed=installed,
+            **options,
         )
+
+    def _with_releases(self, model: "Model", *, portable: bool) -> "Model":
+        from statepin.analysis.releases import with_releases
+        from statepin.checker.releases import ReleaseFinder
+
+        finder = ReleaseFinder(
+            self.root, dict(self.settings.target_versions), self.installed, portable=portable
+        )
+        # A lock records the reducers as they are written, so that an upgrade doesn't pass for a change.
+        return with_releases(model, finder.releases_for, with_fields=not portable)
 
     def lookup_in(self, tree: SourceTree) -> "SourceLookup":
         """Returns a way to look single names up in any version of the project."""

@@ -79,8 +79,8 @@ def run(args: argparse.Namespace) -> int:
         return 1
     if not args.check:
         _write(workspace, after)
-    if skipped := sum(not graph.saved for graph in model.graphs):
-        _say(f"note: {unsaved_note(skipped)}")
+    if skipped := [graph for graph in model.graphs if not graph.saved]:
+        _say(f"note: {unsaved_note(workspace, skipped)}")
     if after.unresolved:
         _say(f"note: {count(len(after.unresolved), 'graph')} could not be followed; `statepin show` says why")
     graphs = count(len(after.graphs), "graph")

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         model, display, owns = workspace.model(), workspace.display, workspace.owns
         graphs += [describe_graph(each, display) for each in model.graphs if owns(each.location.path)]
         unresolved += [
-            describe_unresolved(each, display) for each in model.unresolved if owns(each.location.path)
+            describe_unresolved(each, display) for each in model.unresolved if workspace.is_about(each)
         ]
         failures += [failure_of(problem, workspace) for problem in model.problems]
     for places in (graphs, unresolved):

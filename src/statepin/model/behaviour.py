@@ -8,6 +8,7 @@ from statepin.model.finding import Edit
 from statepin.model.location import Branches, Location
 from statepin.model.saving import Shape
 from statepin.model.types import Type
+from statepin.model.unchecked import Unresolved
 
 
 class Read(NamedTuple):
@@ -68,6 +69,7 @@ class Contents(NamedTuple):
     """Whether it holds what the same key held already, or some of it."""
     without_echo: Edit | None = None
     """The edit that leaves only what is new."""
+    is_constant: bool = False
     is_literal_text: bool = False
     """Whether all that it brings is text that is written out in the source."""
     removal: Location | None = None
@@ -117,6 +119,8 @@ class CallSite(NamedTuple):
     """Those that cover it, likewise."""
     depth: int = 0
     """0 in the node's own body. The calls that a followed function makes come right after it, one deeper."""
+    task: str = ""
+    """The name of the task that it starts, whose result is saved, so that a resume doesn't run it again."""
 
 
 class StateReturn(NamedTuple):
@@ -139,6 +143,8 @@ class Mutation(NamedTuple):
     when: Branches = frozenset()
     unreturned: bool = False
     """Whether the call that makes it is seen not to write the key, whatever else its node may call."""
+    skipped_by: Location | None = None
+    """A later update that hands back the node's other such changes, and not this one."""
 
 
 class Behaviour(NamedTuple):
@@ -157,6 +163,10 @@ class Behaviour(NamedTuple):
     """Its reads by a constant subscript of values other than the state. None if they weren't looked for."""
     exits: tuple[Location, ...] = ()
     """What the function's own `return` statements give, where that may be an update."""
+    followed: bool = True
+    """False if its function wasn't found."""
+    gaps: tuple[Unresolved, ...] = ()
+    """Where the analysis of it gave up."""
 
 
-OPAQUE = Behaviour(reads_unknown=True, writes_unknown=True)
+OPAQUE = Behaviour(reads_unknown=True, writes_unknown=True, followed=False)

@@ -2,10 +2,20 @@
 
 from typing import NamedTuple
 
+from statepin.model.behaviour import CallSite
 from statepin.model.chat import ChatLibrary
 from statepin.model.resume import Resume
 from statepin.model.saving import Saving, Serializer
 from statepin.model.updating import Updating
+
+
+class Release(NamedTuple):
+    """A version of a framework, and why it is assumed."""
+
+    version: str
+    origin: str
+    """The setting, file or environment that says so. Empty if nothing does."""
+    tested: bool = True
 
 
 class Framework(NamedTuple):
@@ -26,3 +36,11 @@ class Framework(NamedTuple):
     resume: Resume = Resume()
     saving: Saving = Saving()
     updating: Updating = Updating()
+    pause_function: str = ""
+    """The dotted name of the function that pauses a run from inside a node, if there is one."""
+    release: Release | None = None
+    """The one that the project is taken to use, where releases differ."""
+
+    def pauses_at(self, call: CallSite) -> bool:
+        """Tells whether a call pauses the run."""
+        return call.callee == self.pause_function

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from statepin.model.behaviour import Behaviour, Write
+from statepin.model.behaviour import Behaviour, Read, Write
 from statepin.model.framework import Framework
 from statepin.model.location import Branches, Location
 from statepin.model.saving import Serializer as Serializer
@@ -48,6 +48,8 @@ class Edge(NamedTuple):
     """The state keys that a send hands on as they are."""
     steady: bool = False
     """Whether a send's input is made of nothing but constants and the state."""
+    keys: frozenset[str] | None = None
+    """All the keys of a send's input. None if they can't be told."""
 
 
 class Subgraph(NamedTuple):
@@ -66,6 +68,32 @@ class Subgraph(NamedTuple):
     """Whether a resume runs it again from its start, as for a fan-out's instance, loading nothing."""
 
 
+class NodeKind(StrEnum):
+    """What makes a node, which decides when it runs."""
+
+    FUNCTION = "function"
+    BUILT_IN = "built-in"
+    """The framework's own, such as an agent's call of its model."""
+    TOOLS = "tools"
+    """It runs the calls that a model has asked for, side by side."""
+    TOOL_WRAPPER = "tool-wrapper"
+    """It runs around each of those calls."""
+    ERROR_HANDLER = "error-handler"
+    TASK = "task"
+    """A function that is given arguments in place of the state."""
+
+
+class Tool(NamedTuple):
+    """A function that a model may call."""
+
+    name: str
+    """Empty if it couldn't be told."""
+    location: Location
+    behaviour: Behaviour
+    takes_arguments: bool = True
+    """False if the model gives it none, so that it has little reason to call it twice at once."""
+
+
 class Node(NamedTuple):
     """A named step of a graph, and what it does with the state."""
 
@@ -78,6 +106,13 @@ class Node(NamedTuple):
     subgraphs: tuple[Subgraph, ...] = ()
     deferred: bool = False
     when: Branches = frozenset()
+    kind: NodeKind = NodeKind.FUNCTION
+    named: bool = True
+    """False if its name couldn't be told, so that `name` is the code that gives it."""
+    view_known: bool = True
+    """False if its annotation names a class that couldn't be followed."""
+    tools: tuple[Tool, ...] = ()
+    """Its behaviour includes theirs."""
 
     @property
     def writes(self) -> list[Write]:
@@ -98,6 +133,9 @@ class Router(NamedTuple):
     location: Location
     behaviour: Behaviour
     view: Schema | None = None
+    view_known: bool = True
+    sees_update: bool = False
+    """Whether it is also given its node's update as that was returned, with any undeclared keys."""
 
 
 Step: TypeAlias = Node | Router
@@ -115,6 +153,10 @@ class Checkpointer(NamedTuple):
     migrates: bool | None = None
     """Whether it can run migrations. None if that can't be told."""
     when: Branches = frozenset()
+    allowed_classes: frozenset[str] | None = None
+    """The bare names of the only classes that its serializer will rebuild. None if it takes any."""
+    implied: bool = False
+    """Whether none was seen, but the graph pauses, which takes one."""
 
 
 class Migration(NamedTuple):
@@ -156,6 +198,16 @@ class Invocation(NamedTuple):
     """Why nothing is known of the input. Empty if something is."""
     tested: bool = False
     """Whether a test on the way looks at the input, and so may keep some classes out."""
+    is_update: bool = False
+    """Whether it is applied as a node's update is, and so isn't limited to the input schema."""
+
+
+class ResultRead(NamedTuple):
+    """A caller's read of a key in what a graph gives back."""
+
+    read: Read
+    of_output: bool
+    """Whether it is in a run's result, which has only the output schema's keys, or in a saved state."""
 
 
 @dataclass(frozen=True)
@@ -185,6 +237,7 @@ class Graph:
     """A subgraph has those of the graphs around it too."""
     migrations: tuple[Migration, ...] = ()
     invocations: tuple[Invocation, ...] = ()
+    result_reads: tuple[ResultRead, ...] = ()
     pauses_before: frozenset[str] = frozenset()
     """Node names. `*` stands for all nodes, and `?` for names that couldn't be told."""
     pauses_after: frozenset[str] = frozenset()
@@ -199,6 +252,8 @@ class Graph:
     """Whether the framework makes its nodes and edges, as for an agent."""
     fragment: bool = False
     """Whether it is only a part that some unseen graph takes in, such as a middleware class."""
+    parallel_tool_calls: bool = True
+    """False if its model is seen to be asked for one tool call at a time."""
 
     @property
     def saved(self) -> bool:
@@ -224,6 +279,17 @@ class Graph:
     def steps(self) -> tuple[Step, ...]:
         """The nodes, and then the routers."""
         return (*self.nodes, *self.routers)
+
+    @property
+    def tools(self) -> list[Tool]:
+        """The tools of all its nodes."""
+        return [tool for node in self.nodes for tool in node.tools]
+
+    @property
+    def lasting_nodes(self) -> list[Node]:
+        """The nodes that a stored thread may wait at, by a name that is known."""
+        passing = (NodeKind.ERROR_HANDLER, NodeKind.TASK)
+        return [node for node in self.nodes if node.named and node.kind not in passing]
 
     @cached_property
     def nesting_nodes(self) -> list[Node]:

@@ -1,28 +1,13 @@
 """All that statepin knows about one version of a project."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from statepin.model.finding import Problem
-from statepin.model.graph import Graph
+from statepin.model.graph import Graph, Node, NodeKind, Tool
 from statepin.model.location import Location
 from statepin.model.schema import Schema
-
-
-class Unresolved(NamedTuple):
-    """A place that the resolver couldn't follow. No rule fires on it."""
-
-    location: Location
-    reason: str
-    hides_graph: bool = False
-    """Whether a whole graph is missing from the model because of it."""
-    name: str = ""
-    """For a hidden graph, what `Graph.name` would be."""
-    graph: Location | None = None
-    """The declaration of the graph that it belongs to."""
-    awaits_caller: bool = False
-    """Whether it is a parameter, which a caller elsewhere may fill."""
-    package: str = ""
-    """The package outside the project that it comes from, if it does."""
+from statepin.model.unchecked import Unresolved
 
 
 class Model(NamedTuple):
@@ -36,3 +21,19 @@ class Model(NamedTuple):
     problems: tuple[Problem, ...] = ()
     packages: tuple[str, ...] = ()
     """The installed packages whose source was read too."""
+
+    def followed_steps(self, is_wanted: Callable[[str], bool]) -> tuple[int, int]:
+        """Counts the nodes and tools that were followed to their end, and all that there are.
+
+        Only the graphs in the wanted files count, and the framework's own nodes don't.
+        """
+        followed: dict[tuple[Location, str], bool] = {}
+        for graph in (each for each in self.graphs if is_wanted(each.location.path)):
+            own = [node for node in graph.nodes if node.kind not in (NodeKind.BUILT_IN, NodeKind.TOOLS)]
+            steps: list[Node | Tool] = [*own, *graph.tools]
+            for step in steps:
+                key = step.location, step.name
+                followed[key] = (
+                    followed.get(key, True) and step.behaviour.followed and not step.behaviour.gaps
+                )
+        return sum(followed.values()), len(followed)

@@ -44,5 +44,7 @@ class Resume(NamedTuple):
     """Whether the outermost graph's migrations are also given the stored states of its subgraphs."""
     entry_hooks: tuple[str, ...] = ()
     """The endings of the names of an agent's nodes that run only as a run begins."""
+    loses_unbuilt_objects: bool = False
+    """Whether a tagged object that can't be rebuilt, other than a pydantic model, loads as None."""
     value_classes: frozenset[str] = frozenset()
     """Short names from the framework that are known to stand for classes, and for no builtin type."""

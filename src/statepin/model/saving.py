@@ -8,6 +8,8 @@ class Serializer(StrEnum):
     """The format in which a checkpointer stores values."""
 
     MSGPACK = "msgpack"
+    MSGPACK_OR_PICKLE = "msgpack-or-pickle"
+    """What msgpack refuses is pickled."""
     JSON = "json"
     PICKLE = "pickle"
     MEMORY = "memory"
@@ -42,6 +44,7 @@ class Shape(StrEnum):
     BYTES = "binary data"
     ARRAY = "an array"
     SECRET = "a secret"
+    UNLISTED_CLASS = "a class that the serializer's allow-list lacks"
 
 
 class Holder(StrEnum):

@@ -35,6 +35,10 @@ class Reducer(NamedTuple):
     """Where it changes its first argument in a way that counts twice when it is applied twice."""
     definition: Location | None = None
     """Its name in its `def`, if it is one of the project's functions."""
+    reshapes: bool = False
+    """Whether it changes an update even when there is no old value to combine it with."""
+    in_qualifier: bool = False
+    """Whether its `Annotated` stands inside `Required` or `NotRequired`."""
 
 
 class Inactivity(StrEnum):
@@ -47,6 +51,8 @@ class Inactivity(StrEnum):
     """Inside a qualifier that the framework doesn't look through."""
     REDECLARED = "redeclared"
     PLAIN_FUNCTION = "plain-function"
+    OLD_RELEASE = "old-release"
+    """Inside a qualifier that only later releases of the framework look through."""
 
 
 class InactiveReducer(NamedTuple):

@@ -34,10 +34,14 @@ def cycle_through(graph: Graph, name: str, when: Branches) -> Set[str]:
 
 def is_sent_to(graph: Graph, name: str) -> bool:
     """Tells whether a node may get an input that was made for it, in place of the state."""
-    entering = graph.edges_into(name)
-    if not (entering or graph.prebuilt):
-        return True
-    return any(edge.kind is EdgeKind.SEND for edge in (*entering, *graph.edges_into(None)))
+    return bool(sends_into(graph, name)) or not (graph.edges_into(name) or graph.prebuilt)
+
+
+def sends_into(graph: Graph, name: str) -> list[Edge]:
+    """Lists the sends that may start a node."""
+    is_named = all(node.named for node in graph.nodes_named(name))
+    edges = (*graph.edges_into(name), *graph.edges_into(None)) if is_named else graph.edges
+    return [edge for edge in edges if edge.kind is EdgeKind.SEND]
 
 
 def is_given(graph: Graph, name: str, key: str) -> bool:

@@ -54,6 +54,11 @@ class Outcome(TypedDict):
     graphs: int
     hidden_graphs: int
     """How many graphs were seen, but couldn't be followed."""
+    steps: int
+    """How many nodes and tools there are."""
+    followed_steps: int
+    unchecked: int
+    """How many places couldn't be followed."""
     notes: list[str]
 
 
@@ -67,6 +72,9 @@ def combine(outcomes: Iterable[Outcome]) -> Outcome:
         problems=[problems[key] for key in sorted(problems)],
         graphs=sum(part["graphs"] for part in parts),
         hidden_graphs=sum(part["hidden_graphs"] for part in parts),
+        steps=sum(part["steps"] for part in parts),
+        followed_steps=sum(part["followed_steps"] for part in parts),
+        unchecked=sum(part["unchecked"] for part in parts),
         notes=list(dict.fromkeys(note for part in parts for note in part["notes"])),
     )
 

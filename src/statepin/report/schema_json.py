@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 from statepin.model.graph import Graph
 from statepin.model.location import Location
-from statepin.model.project import Unresolved
 from statepin.model.schema import Field
+from statepin.model.unchecked import Unresolved
 from statepin.report.outcome import Display, Place
 
 Data: TypeAlias = dict[str, Any]
@@ -28,6 +28,7 @@ def describe_graph(graph: Graph, display: Display) -> Data:
         **place(graph.location, display),
         "name": graph.name,
         "framework": graph.framework.name,
+        "release": graph.framework.release and graph.framework.release._asdict(),
         "state": graph.state.name,
         "state_kind": graph.state.kind.value,
         "schema_version": graph.version or None,
@@ -41,13 +42,22 @@ def describe_graph(graph: Graph, display: Display) -> Data:
         "migrations": [{"from": each.source, "to": each.target} for each in graph.migrations],
         "checkpointers": list(dict.fromkeys(checkpointer.name for checkpointer in graph.checkpointers)),
         "nodes": [{"name": name, "writes": sorted(keys)} for name, keys in writes.items()],
+        "tools": [
+            {"name": tool.name or None, "writes": sorted({write.key for write in tool.behaviour.writes})}
+            for tool in graph.tools
+        ],
         "edges": [{"source": source, "target": target, "kind": kind} for source, target, kind in edges],
     }
 
 
 def describe_unresolved(site: Unresolved, display: Display) -> Data:
-    """Returns the position of some code that couldn't be followed, and the reason."""
-    return {**place(site.location, display), "reason": site.reason}
+    """Returns the position of some code that couldn't be followed, why, and what would help."""
+    return {
+        **place(site.location, display),
+        "kind": site.kind.value,
+        "reason": site.reason,
+        "help": site.advice,
+    }
 
 
 def _field(field: Field, graph: Graph) -> Data:

@@ -18,7 +18,7 @@ def render(graphs: Sequence[Data], unresolved: Sequence[Data], paint: Palette, c
     """Returns the text of `statepin show`, fitted to a number of columns."""
     blocks = ["\n".join(_graph(graph, paint, columns)) for graph in graphs]
     if unresolved:
-        sites = [f"  {site(each)}" for each in unresolved]
+        sites = [f"  {site(each)}\n    help: {printable(each['help'])}" for each in unresolved]
         blocks.append("\n".join([paint("yellow", "Could not follow:"), *sites]))
     closing = f"{count(len(graphs), 'graph')}, {count(len(unresolved), 'unresolved site')}.\n"
     return "\n\n".join([*blocks, closing])
@@ -41,6 +41,7 @@ def _graph(graph: Data, paint: Palette, columns: int) -> Iterator[str]:
     steps = [f"{_version(each['from'])} -> {_version(each['to'])}" for each in graph["migrations"]]
     facts = {
         "version": graph["schema_version"] and _version(graph["schema_version"]),
+        graph["framework"]: graph["release"] and _release(graph["release"]),
         "migrations": ", ".join(steps),
         "checkpointer": ", ".join(graph["checkpointers"]) or "none seen",
         **{side: graph[side] for side in ("input", "output") if graph[side] != graph["state"]},
@@ -53,6 +54,11 @@ def _graph(graph: Data, paint: Palette, columns: int) -> Iterator[str]:
         yield "  no declared fields"
     if not graph["all_fields_known"]:
         yield "  (there may be more fields)"
+
+
+def _release(release: Data) -> str:
+    origin = f"from {release['origin']}" if release["origin"] else "assumed, since no pin was found"
+    return f"{release['version']}, {origin}" + ("" if release["tested"] else " (untested)")
 
 
 def _version(version: str | None) -> str:

@@ -47,17 +47,30 @@ def summary(outcome: Outcome, paint: Palette) -> str:
     """Returns the notes and hints, and then the line that totals the findings."""
     lines = [f"note: {printable(note)}" for note in outcome["notes"]]
     if hidden := outcome["hidden_graphs"]:
-        lines.append(f"note: {count(hidden, 'graph')} could not be followed; `statepin show` says why")
+        lines.append(f"note: {count(hidden, 'graph')} could not be followed")
     fixes: Counter[str | None] = Counter(entry["fix"] for entry in outcome["findings"])
     for kind, flags in (("safe", "--fix"), ("unsafe", "--fix --unsafe-fixes")):
         if number := fixes[kind]:
             lines.append(f"note: {count(number, 'finding')} can be fixed with `{flags}`")
+    if outcome["steps"] or outcome["unchecked"]:
+        lines.append(_coverage(outcome))
     severities = Counter(entry["severity"] for entry in outcome["findings"])
     tally = [paint(_COLOURS[name], count(number, name)) for name, number in sorted(severities.items())]
     if outcome["problems"]:
         tally.append(paint("red", f"{count(len(outcome['problems']), 'path')} that could not be checked"))
     verdict = ", ".join(tally) or paint("green", "no findings")
     return "\n".join([*lines, f"Checked {count(outcome['graphs'], 'graph')}: {verdict}.\n"])
+
+
+def _coverage(outcome: Outcome) -> str:
+    followed = (
+        f"Followed {outcome['followed_steps']} of {count(outcome['steps'], 'node', 'nodes and tools')}."
+    )
+    places = count(outcome["unchecked"], "place")
+    unchecked = f"`statepin show` lists {places} that could not be checked."
+    return " ".join(
+        each for each, number in ((followed, outcome["steps"]), (unchecked, outcome["unchecked"])) if number
+    )
 
 
 def _title(entry: FindingEntry, paint: Palette) -> str:

@@ -30,6 +30,9 @@ FAMILIES: Mapping[str, tuple[str, ...]] = {
 
 FAMILY_OF: Mapping[str, str] = {name: family for family, names in FAMILIES.items() for name in names}
 
+MODEL_RULES = (*(name for family in _MODEL_FAMILIES for name in FAMILIES[family]), "unchecked-code")
+"""Those that look at one model."""
+
 
 class _Rules(Mapping[str, Rule[Any, Any]]):
     """Imports a rule when it is first asked for, so that listing names costs no start-up time."""
@@ -59,7 +62,7 @@ def page_path(name: str) -> str:
 
 def check_model(model: Model, names: Collection[str]) -> list[Finding]:
     """Runs those of the named rules that look at one model."""
-    chosen = [name for family in _MODEL_FAMILIES for name in FAMILIES[family] if name in names]
+    chosen = [name for name in MODEL_RULES if name in names]
     return merge_repeats(finding for name in chosen for finding in RULES[name].check(model))
 
 

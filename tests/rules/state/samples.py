@@ -51,6 +51,11 @@ class Job:
     tries: int = dataclasses.field(init=False, default=0)
 
 
+@dataclasses.dataclass
+class Parcel:
+    grams: int
+
+
 class Corner(enum.Enum):
     TOP = (0, 1)
 
@@ -98,5 +103,6 @@ def samples():
         Shape.MESSAGE_BASE: (BaseMessage, AIMessage("a")),
         Shape.BYTES: (bytes, b"\xff"),
         Shape.ARRAY: (np.ndarray, np.zeros(1)),
+        Shape.UNLISTED_CLASS: (Parcel, Parcel(1)),
         Shape.SECRET: (SecretStr, SecretStr("a")),
     }

@@ -167,7 +167,6 @@ def test_evidence_of_saving(spelling, annotation, rule):
     "graph = builder.compile()",
     "graph = builder.compile(checkpointer=None)",
     "graph = builder.compile(InMemorySaver(serde=Thing()))",
-    "graph = builder.compile(InMemorySaver(serde=JsonPlusSerializer(pickle_fallback=True)))",
     "StateGraph(MessagesState).add_node('inner', "
     "builder.compile(checkpointer=False)).compile(InMemorySaver())",
 )

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
 from pydantic import BaseModel, create_model
 
@@ -43,13 +44,13 @@ def expected(saving, serializer, shape, holder):
     return loss and loss.kind
 
 
-def resume_on_langgraph(state, value):
+def resume_on_langgraph(state, value, serde):
     """What a node gets after a pause, or the way in which it fails."""
     seen = []
     builder = StateGraph(state).add_edge(START, "write").add_edge("write", "read")
     builder.add_node("write", lambda _: {"value": value})
     builder.add_node("read", lambda state: seen.append(dict(state)["value"]))
-    graph = builder.compile(InMemorySaver(), interrupt_before=["read"])
+    graph = builder.compile(InMemorySaver(serde=serde), interrupt_before=["read"])
     thread = {"configurable": {"thread_id": "1"}}
     for request, failure in (({}, LossKind.REFUSED), (None, LossKind.UNLOADABLE)):
         try:
@@ -59,18 +60,23 @@ def resume_on_langgraph(state, value):
     return seen[0]
 
 
+@pytest.mark.parametrize("serializer", [Serializer.MSGPACK, Serializer.MSGPACK_OR_PICKLE])
 @pytest.mark.parametrize("holder", Holder)
 @pytest.mark.parametrize("shape", Shape, ids=lambda shape: shape.name)
-def test_langgraph(shape, holder, publish):
+def test_langgraph(shape, holder, serializer, publish):
     annotation, value = samples.samples()[shape]
+    outer = publish("Outer", annotation)
+    allowed = [outer] if shape is Shape.UNLISTED_CLASS else True
+    pickles = serializer is Serializer.MSGPACK_OR_PICKLE
+    serde = JsonPlusSerializer(pickle_fallback=pickles, allowed_msgpack_modules=allowed)
     state = publish("State", annotation) if holder is Holder.STATE else TypedDict("State", {"value": object})
     if holder is Holder.MODEL:
-        restored = resume_on_langgraph(state, publish("Outer", annotation)(value=value))
+        restored = resume_on_langgraph(state, outer(value=value), serde)
         restored = getattr(restored, "value") if isinstance(restored, Lenient) else restored  # noqa: B009
     else:
-        restored = resume_on_langgraph(state, value)
+        restored = resume_on_langgraph(state, value, serde)
     outcome = restored if isinstance(restored, LossKind) else compare(value, restored)
-    assert outcome == expected(LANGGRAPH, Serializer.MSGPACK, shape, holder)
+    assert outcome == expected(LANGGRAPH, serializer, shape, holder)
 
 
 STORES = [

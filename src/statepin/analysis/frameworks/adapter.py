@@ -10,14 +10,15 @@ from typing import ClassVar
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.node_cache import NodeCache, SharedResults
 from statepin.analysis.resolve.parameters import parameters_behind
+from statepin.analysis.resolve.reasons import package_of
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Class, Function, Parameter, Value
-from statepin.analysis.schemas.classes import SchemaReader
+from statepin.analysis.resolve.values import Arguments, Call, Class, Function, Parameter, Value
+from statepin.analysis.schemas.classes import MOST_CLASSES, SchemaReader
 from statepin.analysis.schemas.fields import FieldRules
 from statepin.model.framework import Framework
 from statepin.model.graph import Graph
-from statepin.model.project import Unresolved
 from statepin.model.schema import Schema
+from statepin.model.unchecked import Gap, Unresolved
 from statepin.source.syntax.source_file import SourceFile, Span
 
 _FARTHEST_CALLER = 2
@@ -83,6 +84,14 @@ class Adapter(ABC):
         """Returns an object of the type that an annotation names, given its type argument."""
         return None
 
+    def decorate(self, name: str, decorator: Call, arguments: Arguments) -> Value | None:
+        """Returns the result of one of the framework's decorators that was first given options."""
+        return None
+
+    def result_of(self, method: str, call: Call) -> Value:
+        """Returns what a method of a compiled graph gives."""
+        return call
+
     def examine(self, cls: Class) -> bool:
         """Looks at a class that extends one of the framework's, and says whether its subclasses matter."""
         return False
@@ -101,7 +110,14 @@ class Adapter(ABC):
         if key not in self._graphs:
             self._graphs[key] = None
             self._reading.append(builder)
-            self._graphs[key] = self.read_structure(builder, step_count)
+            self._graphs[key] = graph = self.read_structure(builder, step_count)
+            if graph and builder.escaped:
+                reason = "the builder is handed to code that can't be followed, which may add nodes"
+                self.note(Gap.BUILDER, builder.escaped, reason)
+            if graph and len(graph.classes) >= MOST_CLASSES:
+                self.note(
+                    Gap.BOUND, builder.site, f"only {MOST_CLASSES} of the classes in its state were read"
+                )
             self._reading.pop()
         return self._graphs[key]
 
@@ -122,9 +138,15 @@ class Adapter(ABC):
         options = self.resolver.options(value)
         self.discoveries.open_functions += [each.function for each in options if isinstance(each, Parameter)]
 
-    def note(self, site: Span, reason: str) -> None:
-        """Records a place that couldn't be followed."""
+    def note(self, kind: Gap, site: Span, reason: str, value: Value | None = None) -> None:
+        """Records a place that couldn't be followed, given any value that stands there."""
         builder = self._reading[-1] if self._reading else None
-        graph = builder.site.location if builder else None
-        unresolved = Unresolved(site.location, reason, graph=graph, awaits_caller=builder in self.provisional)
+        unresolved = Unresolved(
+            site.location,
+            reason,
+            kind,
+            graph=builder.site.location if builder else None,
+            awaits_caller=builder in self.provisional,
+            package=package_of(self.resolver, value),
+        )
         self.discoveries.unresolved.append(unresolved)

@@ -17,6 +17,7 @@ from statepin.analysis.resolve.values import (
     Parameter,
     Value,
 )
+from statepin.model.graph import Checkpointer
 from statepin.model.location import Branches
 from statepin.source.syntax.source_file import Span
 
@@ -35,7 +36,8 @@ class Builder(Native):
         """None for a graph that is known only from an annotation."""
         self.steps: list[tuple[str, Call]] = []
         self.compiled: list[Compiled] = []
-        self.escaped = False
+        self.escaped: Span | None = None
+        """Where it was handed to code that couldn't be followed."""
         self.owner: Class | None = None
         """The class that stands for it, if it is only a part of some graph."""
         self._deferred: list[tuple[int, int, Callable[[], object]]] = []
@@ -89,7 +91,7 @@ class Builder(Native):
         return self._doubts[step.site]
 
     def escape(self, site: Span) -> None:
-        self.escaped = True
+        self.escaped = self.escaped or site
         self.adapter.discoveries.changes += 1
 
 
@@ -102,8 +104,8 @@ class Compiled(Native):
         self.step_count = len(builder.steps)
         self.uses: list[tuple[str, Call]] = []
         self.assignments: list[Entry] = []
-        self.served_by: str | None = None
-        """The manifest through which a server runs it, and saves it."""
+        self.server: Checkpointer | None = None
+        """That of a server which runs it."""
         builder.compiled.append(self)
 
     def fingerprint(self) -> Hashable:
@@ -118,7 +120,8 @@ class Compiled(Native):
         self.builder.adapter.discoveries.changes += 1
         if not self._is_one_of_pairs(call):
             self.uses.append((method, call))
-        return self if method in self.builder.adapter.configuring else call
+        adapter = self.builder.adapter
+        return self if method in adapter.configuring else adapter.result_of(method, call)
 
     def store(self, entry: Entry, context: Context) -> None:
         self.builder.adapter.discoveries.changes += 1

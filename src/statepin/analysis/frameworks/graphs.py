@@ -7,9 +7,9 @@ from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.nodes.contents import removal_in
 from statepin.analysis.resolve import containers, guards
+from statepin.analysis.resolve.reasons import brief, package_of, why_unknown
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
-    Attribute,
     Call,
     Collection,
     Const,
@@ -25,9 +25,8 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.model.graph import END, START, Graph, Invocation
 from statepin.model.location import Location
-from statepin.model.project import Unresolved
 from statepin.model.schema import Schema, SchemaKind
-from statepin.source.syntax.source_file import Span
+from statepin.model.unchecked import Gap, Unresolved
 
 _ENDS = {"START": START, "END": END}
 
@@ -45,9 +44,9 @@ def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
         subject = f"the state {brief(state.site)}" if state else "the state"
         reason = why_unknown(resolver, state.value) if state else "it is given by unpacked arguments"
         location, waits = builder.site.location, builder in adapter.provisional
-        package = resolver.external_name(state.value).partition(".")[0] if state else ""
+        package = package_of(resolver, state.value if state else None)
         reason = f"{subject} isn't known: {reason}"
-        hidden = Unresolved(location, reason, True, graph_name(builder), location, waits, package)
+        hidden = Unresolved(location, reason, Gap.GRAPH, True, graph_name(builder), location, waits, package)
         adapter.discoveries.unresolved.append(hidden)
     return schema
 
@@ -71,7 +70,7 @@ def bare_graph(adapter: Adapter, builder: Builder, state: Schema) -> Graph:
         fields=state.fields,
         schemas=(state,),
         all_keys_known=state.complete,
-        all_nodes_known=not builder.escaped and builder.declaration is not None,
+        all_nodes_known=builder.escaped is None and builder.declaration is not None,
         fragment=builder.declaration is None,
     )
 
@@ -88,31 +87,6 @@ def graph_name(builder: Builder) -> str:
             if held in alternatives(value):
                 return name
     return "<module>"
-
-
-def why_unknown(resolver: Resolver, value: Value) -> str:
-    """Says why a value couldn't be followed, for a message."""
-    options = resolver.options(value)
-    for option in options:
-        if isinstance(option, Unknown):
-            return option.reason
-        if isinstance(option, Parameter):
-            return (
-                f"it is a parameter of {option.function.definition.name}, and no caller was seen to fill it"
-            )
-        if isinstance(option, External):
-            return f"{option.name} is defined outside the project"
-        if isinstance(option, Call):
-            return f"it comes from {brief(option.site)}, which can't be followed"
-        if isinstance(option, Attribute):
-            return f"nothing was seen to set {option.name}"
-    return "it may be several things" if len(options) > 1 else "it is worked out at run time"
-
-
-def brief(site: Span) -> str:
-    """Returns some code in a form that is short enough for a message."""
-    text = site.code
-    return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def node_names(resolver: Resolver, value: Value | None) -> list[str | None]:

@@ -8,7 +8,7 @@ from statepin.analysis.frameworks.adapter import Adapter, Discoveries
 from statepin.analysis.frameworks.node_cache import SharedResults
 from statepin.analysis.resolve import objects
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Class, External, Instance, Value
+from statepin.analysis.resolve.values import Arguments, Call, Class, External, Instance, Value
 from statepin.source.syntax.source_file import Span
 
 _ADAPTERS = {
@@ -62,6 +62,11 @@ class Registry:
     def call(self, name: str, call: Call) -> Value | None:
         adapter = self.adapter(name)
         return adapter.call(name, call) if adapter else None
+
+    def decorate(self, decorator: Call, arguments: Arguments) -> Value | None:
+        name = self._resolver.called_name(decorator)
+        adapter = self.adapter(name)
+        return adapter.decorate(name, decorator, arguments) if adapter else None
 
     def instance(self, name: str, argument: Value | None, site: Span) -> Value | None:
         adapter = self.adapter(name)

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from statepin.analysis.dataflow.provenance import KeyTracer, keys_behind, mentions
 from statepin.analysis.dataflow.symbolic import READING, Access, AccessLog, FieldValue, StateValue
+from statepin.analysis.nodes.updates import Update
 from statepin.analysis.resolve.values import Const, Mapping, Operation, Subscript, Value, alternatives
 from statepin.model.behaviour import Mutation, Read
 from statepin.model.graph import Graph
+from statepin.model.location import Location, exclusive
 from statepin.model.schema import SchemaKind
 
 _COPING = ("KeyError", "LookupError", "AttributeError")
@@ -73,8 +75,10 @@ def _may_test_for(test: Value, key: str) -> bool:
     return mentions(test, key)
 
 
-def mutations(log: AccessLog, graph: Graph, returned: Iterable[Value]) -> Iterator[Mutation]:
-    """Yields each direct change to the state, given the values that the node returns."""
+def mutations(
+    log: AccessLog, graph: Graph, returned: Iterable[Value], updates: Iterable[Update]
+) -> Iterator[Mutation]:
+    """Yields each direct change to the state, given the node's updates and the values in them."""
     uses = (*READING, "use")
     if all(access.how in uses for access in log.accesses):
         return
@@ -88,7 +92,24 @@ def mutations(log: AccessLog, graph: Graph, returned: Iterable[Value]) -> Iterat
         # What is popped goes into the update, but the shorter list doesn't.
         kept = access.how not in ("set", "pop") and access.key in handed_on
         used = kept or max(last_use.get(access.key, 0), last_escape) > position
-        yield Mutation(access.key, access.site.location, in_place, used, access.context.when)
+        skipped_by = None if in_place else _skipping(log, access, updates)
+        yield Mutation(
+            access.key, access.site.location, in_place, used, access.context.when, False, skipped_by
+        )
+
+
+def _skipping(log: AccessLog, change: Access, updates: Iterable[Update]) -> Location | None:
+    """An update that may follow an assignment and leaves its key out, though it has other assigned keys."""
+    assigned = {access.key for access in log.accesses if access.how == "set"}
+    for update in updates:
+        site, keys = update.site, {key for key, _, _ in update.entries}
+        if site is None or update.states or update.unknown or change.key in keys or not keys & assigned:
+            continue
+        is_later = site.file is change.site.file and site.start > change.site.start
+        is_apart = exclusive(update.entries[0][2].when, change.context.when)
+        if (is_later and not is_apart) or any(loop.contains(site) for loop in change.context.loops):
+            return site.location
+    return None
 
 
 def _changes_data(graph: Graph, access: Access) -> bool:

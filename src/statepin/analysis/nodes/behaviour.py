@@ -1,6 +1,7 @@
 """Runs a node or a router on a symbolic state, and describes what it did."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from statepin.analysis.dataflow.provenance import KeyTracer
@@ -10,13 +11,17 @@ from statepin.analysis.nodes.calls import call_sites
 from statepin.analysis.nodes.exits import exits_of
 from statepin.analysis.nodes.updates import default_writes, read_update, write_of
 from statepin.analysis.resolve.parameters import open_parameters_in
+from statepin.analysis.resolve.reasons import why_unknown
+from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context, Moment, Scope
 from statepin.analysis.resolve.values import (
     Arguments,
     Call,
+    Function,
     Instance,
     Located,
     Parameter,
+    Partial,
     Subscript,
     Unknown,
     Value,
@@ -25,6 +30,7 @@ from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import Behaviour, Identity
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema, SchemaKind
+from statepin.model.unchecked import Gap, Unresolved
 
 _INJECTED = ("config", "runtime", "store", "writer")
 
@@ -65,18 +71,24 @@ class SymbolicRun:
         context = Context(moment=call.moment, calls=self._calls)
         outer_trace, resolver.trace = resolver.trace, []
         resolver.begin_task()
-        self.results = resolver.options(
-            Call(self._action, call.passing(Located(state, site)), site, context, call.scope)
-        )
+        self._site, self._abandoned_before = site, len(resolver.abandoned)
+        with _to_any_depth(resolver):
+            made = Call(self._action, call.passing(Located(state, site)), site, context, call.scope)
+            self.results = resolver.options(made)
         self._trace, resolver.trace = resolver.trace, outer_trace
 
     def behaviour(
-        self, graph: Graph, updates: Sequence[Value] = (), to_parent: Iterable[Value] = ()
+        self,
+        graph: Graph,
+        updates: Sequence[Value] = (),
+        to_parent: Iterable[Value] = (),
+        returned: Iterable[Value] = (),
     ) -> Behaviour:
-        """Describes the run, given those of its results that update its own graph and its parent."""
+        """Describes the run, given its results: updates of its own graph and its parent, and any others."""
         resolver, tracer = self._resolver, KeyTracer()
-        own = [read_update(resolver, value) for value in updates]
-        parents = [read_update(resolver, value) for value in to_parent]
+        with _to_any_depth(resolver):
+            own = [read_update(resolver, value) for value in updates]
+            parents = [read_update(resolver, value) for value in to_parent]
         writes = [
             write_of(self._schemas, graph, key, value, entry, tracer)._replace(to_parent=group is parents)
             for group in (own, parents)
@@ -106,13 +118,50 @@ class SymbolicRun:
             reads=tuple(dict.fromkeys(accesses.reads(self._log))),
             writes=tuple(dict.fromkeys(writes)),
             state_returns=tuple(dict.fromkeys(each for update in own for each in update.states)),
-            mutations=tuple(dict.fromkeys(accesses.mutations(self._log, graph, values))),
+            mutations=tuple(dict.fromkeys(accesses.mutations(self._log, graph, [*values, *returned], own))),
             reads_unknown=bool(self._log.escapes) or resolver.exhausted,
             writes_unknown=bool(unknown) or resolver.exhausted,
             item_reads=tuple(dict.fromkeys(accesses.item_reads(self._trace))),
             exits=exits_of(resolver.only(self._action)),
             calls=tuple(dict.fromkeys(call_sites(resolver, self._calls))),
+            gaps=tuple(dict.fromkeys(self._gaps(unknown))),
         )
+
+    @property
+    def calls(self) -> list[Call]:
+        """Every call that was made, in the functions that were followed too."""
+        calls = list(self._calls)
+        for call in calls:
+            calls += call.context.calls or ()
+        return calls
+
+    def follow_calls(self) -> None:
+        """Follows each call of the project's functions, whether or not it bears on the state."""
+        calls = list(self._calls)
+        for call in calls:
+            if any(isinstance(each, Function | Partial) for each in self._resolver.options(call.callee)):
+                self._resolver.options(call)
+            calls += call.context.calls or ()
+
+    def _gaps(self, unknown: list[Value]) -> Iterator[Unresolved]:
+        resolver = self._resolver
+        if resolver.exhausted:
+            yield Unresolved(self._site.location, "it takes too many steps to follow", Gap.BOUND)
+            return
+        for site in resolver.abandoned[self._abandoned_before :]:
+            yield Unresolved(site.location, f"{site.code} lies too many calls deep to follow", Gap.BOUND)
+        # What another graph gives back is known from that graph.
+        for value in (each for each in unknown if each.result_uses is None):
+            site = value.site if isinstance(value, Call | Subscript) else self._site
+            reason = f"the keys of an update aren't known: {why_unknown(resolver, value)}"
+            yield Unresolved(site.location, reason, Gap.UPDATE)
+
+
+@contextmanager
+def _to_any_depth(resolver: Resolver) -> Iterator[None]:
+    was_reading, resolver.reading_result = resolver.reading_result, True
+    yield
+    resolver.reading_result = was_reading
 
 
 def combined(parts: Sequence[Behaviour]) -> Behaviour:
@@ -124,5 +173,6 @@ def combined(parts: Sequence[Behaviour]) -> Behaviour:
         mutations=tuple(each for part in parts for each in part.mutations),
         calls=tuple(each for part in parts for each in part.calls),
         reads_unknown=any(part.reads_unknown for part in parts),
+        gaps=tuple(each for part in parts for each in part.gaps),
         writes_unknown=any(part.writes_unknown for part in parts),
     )

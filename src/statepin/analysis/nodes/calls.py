@@ -41,8 +41,15 @@ def call_sites(resolver: Resolver, calls: Iterable[Call], depth: int = 0) -> Ite
             if not name.startswith("builtins.") or name.startswith(_IMPURE_BUILTINS):
                 loops = tuple(loop.location for loop in call.context.loops)
                 handlers = tuple(_handler(*each) for each in call.context.handlers)
-                yield CallSite(name, call.site.location, call.context.when, loops, handlers, depth)
+                yield CallSite(
+                    name, call.site.location, call.context.when, loops, handlers, depth, _task(call)
+                )
         yield from call_sites(resolver, call.context.calls or (), depth + 1)
+
+
+def _task(call: Call) -> str:
+    functions = [each for each in alternatives(call.callee) if isinstance(each, Function)]
+    return next((each.original.definition.name for each in functions if "task" in each.marks), "")
 
 
 def _is_on_own_data(call: Call) -> bool:

@@ -36,6 +36,7 @@ def contents_of(schemas: SchemaReader, graph: Graph, key: str, value: Value, sit
         removal=removal_in(resolver, chat, value) if kind else None,
         bulk=None if kind is ReducerKind.MESSAGES else bulk_in(resolver, chat, value),
         live=live_object_in(schemas, graph.framework, value) if is_stored_as_given else None,
+        is_constant=isinstance(value, Const),
         is_literal_text=_is_literal_text(resolver, value, key),
         type=type_of(schemas, graph, value),
     )

@@ -1,5 +1,6 @@
 """Finds objects that no serializer takes, by how they are made, for fields whose type says nothing."""
 
+from statepin.analysis.dataflow.symbolic import FieldValue
 from statepin.analysis.resolve.values import (
     Call,
     Collection,
@@ -31,7 +32,9 @@ def live_object_in(
 
 
 def _contents(value: Value) -> list[Value]:
-    """Only of a display, since what is put in later may be converted later too."""
+    """Only of a display or a field's last addition, since what is put in later may be converted later too."""
+    if isinstance(value, FieldValue):
+        return [item.value for item in value.added[-1:] if not item.unpacked]
     if isinstance(value, Collection) and not value.reordered:
         return [item.value for item in value.items if not item.unpacked]
     if isinstance(value, Mapping) and all(entry.site.end <= value.site.end for entry in value.entries):

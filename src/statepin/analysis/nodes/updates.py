@@ -14,6 +14,7 @@ from statepin.model.behaviour import Contents, Identity, StateReturn, Write
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema, SchemaKind
 from statepin.model.updating import Updating
+from statepin.source.syntax.source_file import Span
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Update:
     states: list[StateReturn] = field(default_factory=list)
     unknown: list[Value] = field(default_factory=list)
     """What else it is, or has unpacked into it."""
+    site: Span | None = None
+    """Where it is written, if it is one mapping."""
 
 
 def read_update(resolver: Resolver, value: Value) -> Update:
@@ -33,6 +36,7 @@ def read_update(resolver: Resolver, value: Value) -> Update:
         mappings = list(_as_mappings(resolver, option))
         for mapping in mappings:
             _take(resolver, mapping, update)
+            update.site = mapping.site if option is value else None
         if not mappings and not (isinstance(option, Const) and option.value is None):
             update.unknown.append(option)
     return update

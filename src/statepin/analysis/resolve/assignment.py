@@ -23,6 +23,7 @@ from statepin.analysis.resolve.values import (
     alternatives,
     either,
     followed_natives,
+    note_use,
 )
 from statepin.model.location import Branches
 
@@ -37,6 +38,7 @@ def store(
     name = resolver.key(entry.key) if not is_item else None
     is_graph = entry.value is not None and bool(followed_natives(entry.value, 0))
     matters = is_graph or f"{name}=" in resolver.frameworks.graph_methods
+    note_use(base, entry)
     for target in resolver.options(base) if matters else alternatives(base):
         if isinstance(target, Native):
             target.store(entry, context)
@@ -60,6 +62,8 @@ def _set_attribute(resolver: Resolver, target: Value, name: str, value: Value, w
         target.attributes[name] = (either([*kept, value]), when & earlier_when)
     elif isinstance(target, Class) and target.body:
         target.body.names[name] = either([target.body.names.get(name, value), value])
+    elif isinstance(target, Call) and f"{name}=" in resolver.frameworks.graph_methods:
+        target.assigned = {**(target.assigned or {}), name: value}
     elif isinstance(target, Attribute) and followed_natives(value, 0):
         # As in `app.state.graph = ...`, which is read back through any path that ends the same way.
         resolver.stored_outside[target.name, name] = either(

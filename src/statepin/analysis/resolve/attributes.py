@@ -125,6 +125,7 @@ def initialise(resolver: Resolver, instance: Instance) -> None:
             resolver.options(Call(bound, call.arguments, call.site, call.context, call.scope))
         elif isinstance(method, Definition):
             functions.run_alone(resolver, method, instance)
+    registries.watch_attributes(resolver, instance)
 
 
 def _fill_fields(resolver: Resolver, instance: Instance, arguments: Arguments) -> None:

@@ -37,12 +37,27 @@ from statepin.analysis.resolve.values import (
     alternatives,
     either,
     followed_natives,
+    note_use,
 )
+from statepin.source.files.words import FILLING_METHODS
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
 
 _LOOKING = ("get", "items", "keys", "values")
+_ONLY_LOOKING = (
+    "print",
+    "pprint",
+    "len",
+    "isinstance",
+    "str",
+    "repr",
+    "dumps",
+    "info",
+    "debug",
+    "items",
+    "keys",
+)
 
 
 def make_call(resolver: Resolver, call: Call, name: str) -> Value:
@@ -52,6 +67,9 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     if call.context.calls is not None:
         call.context.calls.append(call)
         call.context = call.context._replace(calls=[])
+    if resolver.has_results and name not in _ONLY_LOOKING:
+        for each in (callee.base, *given) if type(callee) is Attribute else given:
+            note_use(each, call)
     is_watched = runs_graph(resolver, callee)
     for each in given:
         if type(each) is Attribute and each.name in resolver.tracked_names:
@@ -74,6 +92,7 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         or name in library.PROMPT_FUNCTIONS
         or method in resolver.frameworks.graph_methods
         or (receivers and name == "__init__")
+        or (method in FILLING_METHODS and call.context.calls is None and _is_of_instance(receivers[0]))
         or [each for each in receivers if each.may_hold_native and _cannot_wait(resolver, each, method)]
     ):
         return either(resolver.options(call))
@@ -85,6 +104,11 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     if is_in_main:
         resolver.deferred_calls.setdefault(name, []).append(call)
     return call
+
+
+def _is_of_instance(value: Value) -> bool:
+    """Each `self.items` is a new term, so a call on one can't wait for that term to be read."""
+    return type(value) is Attribute and type(value.base) is Instance
 
 
 def runs_graph(resolver: Resolver, value: Value, or_is_method: bool = False) -> bool:
@@ -232,6 +256,8 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             found = resolver.frameworks.call(callee.name, call) or library.call(resolver, callee.name, call)
             found = found or models.call(resolver, callee.name, call)
             yield found or _unfollowed(arguments, call)
+        case Call() if marked := resolver.frameworks.decorate(callee, arguments):
+            yield marked
         case Call() if resolver.called_name(callee).endswith(".TypedDict"):
             yield Mapping(containers.entries_of(call), call.site)
         case Call() if decorated := library.decorated_by(resolver, callee, arguments):

@@ -335,6 +335,9 @@ def mapping_method(resolver: Resolver, mapping: Mapping, method: str, call: Call
     key, other, when = call.arguments.get(0), call.arguments.get(1), call.context.when
     if method == "copy":
         return Mapping(list(mapping.entries), call.site, mapping.of)
+    if method == "result":
+        # A mapping stands for the task that gives it.
+        return mapping
     if method == "update":
         mapping.entries += entries_of(call)
         return Const(None)

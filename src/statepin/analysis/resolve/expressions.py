@@ -29,6 +29,7 @@ from statepin.analysis.resolve.values import (
     either,
     followed_natives,
     is_variable,
+    note_use,
 )
 from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import Span
@@ -219,6 +220,7 @@ class Evaluator:
     def _subscript(self, access: Subscript) -> Value:
         if self.resolver.trace is not None:
             self.resolver.trace.append(access)
+        note_use(access.base, access)
         if any(isinstance(base, Native | Mapping) for base in alternatives(access.base)):
             return either(containers.items_of(self.resolver, access))
         return access

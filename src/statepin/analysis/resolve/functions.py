@@ -55,6 +55,8 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
     reach = (_REACH if context.reach is None else context.reach) - 1
     if watched or function.definition.name in resolver.tracked_names:
         reach = min([_REACH, *(native.reach for native in watched)])
+    if resolver.reading_result:
+        reach = max(reach, 0)
     if context.callers.count(key) == 1 and not watched:
         # One more pass, with no branch decided by an argument, reaches the way out of the recursion.
         arguments = unknown_arguments(
@@ -66,6 +68,8 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
     if len(context.callers) >= _MOST_CALLERS or reach < 0 or resolver.exhausted:
         for native in watched:
             native.escape(function.site)
+        if watched and key not in context.callers:
+            resolver.abandoned.append(function.site)
         return Unknown(f"{function.definition.name} is recursive, or too deep to follow")
     resolver.entered.add(key)
     definition = function.definition
@@ -77,11 +81,12 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
             resolver.frameworks.graph_methods
         )
     frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key), reach=reach))
-    was_constructing = resolver.constructing
+    was_constructing, was_reading = resolver.constructing, resolver.reading_result
+    resolver.reading_result = False
     resolver.constructing = was_constructing or definition.name in ("__init__", "__post_init__")
     if frame.run(definition.body) and not frame.returns and not _is_stub(definition):
         frame.returns.append(Const(None))
-    resolver.constructing = was_constructing
+    resolver.constructing, resolver.reading_result = was_constructing, was_reading
     if resolver.exhausted or not frame.returns:
         frame.returns.append(Unknown(f"{definition.name} wasn't followed to a return"))
     # The bound is for values that multiply, and a function has only so many `return` statements.

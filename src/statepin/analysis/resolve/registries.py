@@ -1,4 +1,4 @@
-"""Follows registries: global lists and dicts that decorators, functions or other modules add to."""
+"""Follows registries: lists and dicts that decorators, functions, methods or other modules add to."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
     Call,
+    Class,
     Collection,
     Entry,
     External,
     Function,
     Imported,
+    Instance,
     Item,
     Mapping,
     PossibleAdditions,
@@ -20,7 +22,9 @@ from statepin.analysis.resolve.values import (
     Value,
     alternatives,
 )
+from statepin.source.files.words import may_fill
 from statepin.source.syntax import ir
+from statepin.source.syntax.source_file import Span
 from statepin.source.syntax.usage import Usage
 
 if TYPE_CHECKING:
@@ -36,10 +40,36 @@ def watch(resolver: Resolver, module: Scope, name: str, value: Value) -> None:
         value.pending = [*(value.pending or ()), PossibleAdditions(value, module, name)]
 
 
+def watch_attributes(resolver: Resolver, instance: Instance) -> None:
+    """Does the same for the containers that an instance's constructor has given it."""
+    for name, (value, _) in instance.attributes.items():
+        if (
+            isinstance(value, Collection | Mapping)
+            and instance.of.body
+            and instance.of.scope.file.may_fill(name)
+        ):
+            value.pending = [*(value.pending or ()), PossibleAdditions(value, instance.of.body, name)]
+
+
+def _unrun_methods_fill(resolver: Resolver, cls: Class, name: str) -> bool:
+    file = cls.scope.file
+    methods = [each for each in cls.definition.body if isinstance(each, ir.UnparsedDef | ir.FunctionDef)]
+    functions = [file.function(each) for each in methods if may_fill(file.text[each.start : each.end], name)]
+    return any(
+        f"{each.parameters[0].name}.{name}" in Usage(each.body).filled
+        for each in filter(None, functions)
+        if each.parameters and Span(file, each.name_start, each.end).key not in resolver.entered
+    )
+
+
 def apply(resolver: Resolver, additions: PossibleAdditions) -> Iterator[Value]:
     """Gives the container an unknown remainder, if any code that wasn't run adds to it."""
     container, file, name = additions.container, additions.scope.file, additions.name
-    if file.functions_fill(name):
+    if owner := additions.scope.owner:
+        if not _unrun_methods_fill(resolver, owner, name):
+            return
+        rest = Unknown(f"a method adds to {name}")
+    elif file.functions_fill(name):
         for decorated in decorated_by(
             resolver, lambda each: isinstance(each, Function) and each.scope is additions.scope
         ):

@@ -15,6 +15,7 @@ from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.steps import STEPS
 from statepin.analysis.resolve.values import (
+    Arguments,
     Attribute,
     Call,
     Class,
@@ -70,6 +71,9 @@ class Frameworks(Protocol):
     def call(self, name: str, call: Call) -> Value | None:
         """The result of calling something from outside the project, if a framework knows it."""
 
+    def decorate(self, decorator: Call, arguments: Arguments) -> Value | None:
+        """The result of calling what a call from outside the project gave, if a framework knows it."""
+
     def missed(self, call: Call) -> None:
         """One of the graph methods was called on something that couldn't be followed."""
 
@@ -117,6 +121,12 @@ class Resolver:
         """Each test, with each value that it has narrowed a name for."""
         self.reading_input = False
         """Whether a graph's input is being worked out, so that any test on the way may matter."""
+        self.reading_result = False
+        """Whether a node's result is being worked out, so that helpers are followed to any depth."""
+        self.has_results = False
+        """Whether any graph has been run, so that what is done with its result is worth recording."""
+        self.abandoned: list[Span] = []
+        """The functions that were given a builder or the state, but lay too deep to be run."""
         self._depth = 0
         self._steps = _STEPS_PER_TASK
 

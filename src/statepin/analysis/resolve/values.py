@@ -25,6 +25,8 @@ class Value:
     """Deferred work that may change it, such as a call that was given it. That is done before it is read."""
     result: tuple[Value, ...] | None = None
     """What it stands for: the options of an `Either`, or those of a `Lazy` once it is worked out."""
+    result_uses: list[Lazy | Entry] | None = None
+    """For what a graph gives back: each subscript of it, call that is given it, and item that is set."""
     may_hold_native = False
     """Whether it is a `Native`, or has contents. Quicker to ask than its class."""
 
@@ -93,6 +95,8 @@ class Function(Value):
     """`staticmethod`, `classmethod` or `property`, if it is one."""
     is_cached: bool = False
     wraps: Function | None = None
+    marks: dict[str, Call] = field(default_factory=dict)
+    """The calls of a framework's decorators that it has passed through, such as `tool`, by their names."""
 
     @property
     def site(self) -> Span:
@@ -352,6 +356,8 @@ class Call(Lazy):
     """Where the method's name starts, in a chain of calls."""
     is_statement: bool = False
     """Whether it stands alone, so that its result is thrown away."""
+    assigned: dict[str, Value] | None = None
+    """Those attributes of its result that were set, and that a framework cares for."""
 
     @property
     def method(self) -> str:
@@ -478,6 +484,13 @@ def either(values: Iterable[Value], most: int = 0) -> Value:
 def alternatives(value: Value) -> tuple[Value, ...]:
     """Returns what a value is seen to be, with nothing worked out."""
     return (value,) if value.result is None else value.result
+
+
+def note_use(value: Value, use: Lazy | Entry) -> None:
+    """Records something that is done with a value, if that is what a graph gave back."""
+    for option in alternatives(value.value if type(value) is Hinted else value):
+        if option.result_uses is not None:
+            option.result_uses.append(use)
 
 
 def is_variable(held: Value | None) -> bool:

@@ -40,6 +40,8 @@ class Markings:
 
     qualifiers: list[str] = field(default_factory=list)
     metadata: list[Located] = field(default_factory=list)
+    qualified: list[Located] = field(default_factory=list)
+    """The part of the metadata that stands inside `Required` or `NotRequired`."""
     buried: list[Buried] = field(default_factory=list)
     core: Value | None = None
     """What is left with the qualifiers taken off."""
@@ -66,6 +68,7 @@ def _gather(
     if not depth or not resolver.spend():
         markings.understood = False
     elif form in QUALIFIERS:
+        is_qualified = markings.qualifiers[:1] in (["Required"], ["NotRequired"])
         markings.qualifiers += [] if hidden and hidden[0] is not Inactivity.WRAPPED else [form]
         if isinstance(value, Subscript) and (arguments := type_arguments(value)):
             wraps = (Inactivity.WRAPPED, annotation.site) if form == "ReadOnly" else None
@@ -74,6 +77,7 @@ def _gather(
                 markings.buried += [Buried(item, hidden[0], value, hidden[1]) for item in arguments[1:]]
             else:
                 markings.metadata += arguments[1:]
+                markings.qualified += arguments[1:] if is_qualified else []
     elif isinstance(value, Subscript) and isinstance(
         origin := unquoted(resolver, value.base), Subscript | TypeAlias
     ):

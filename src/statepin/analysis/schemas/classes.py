@@ -27,7 +27,7 @@ from statepin.model.types import Type, TypeKind
 
 _UNTYPED = ("dict", "list", "str", "collections.abc.Mapping", "collections.abc.MutableMapping", "Any")
 _KINDS = {"TypedDict": SchemaKind.TYPED_DICT, "NamedTuple": SchemaKind.NAMED_TUPLE}
-_MOST_CLASSES = 500
+MOST_CLASSES = 500
 
 
 class SchemaReader:
@@ -73,7 +73,7 @@ class SchemaReader:
         waiting = list(fields)
         for field in waiting:
             for each in field.type.walk():
-                if each.key in self._definitions and each.key not in found and len(found) < _MOST_CLASSES:
+                if each.key in self._definitions and each.key not in found and len(found) < MOST_CLASSES:
                     schema = self.read(self._definitions[each.key])
                     found.update({each.key: schema} if schema else {})
                     waiting += schema.fields if schema else ()

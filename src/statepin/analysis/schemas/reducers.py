@@ -3,15 +3,18 @@
 from statepin.analysis.dataflow.echoes import keeps_all
 from statepin.analysis.dataflow.provenance import inputs_of, keys_behind
 from statepin.analysis.dataflow.symbolic import GROWING, Access, AccessLog, FieldValue
+from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
     Arguments,
     Call,
+    Collection,
     Const,
     External,
     Function,
     Instance,
+    Item,
     Located,
     Mapping,
     Operation,
@@ -42,7 +45,7 @@ class ReducerReader:
     def __init__(self, resolver: Resolver, chat: ChatLibrary) -> None:
         self._resolver = resolver
         self._chat = chat
-        self._effects: dict[tuple[Value | None, str], tuple[ReducerKind, Location | None]] = {}
+        self._effects: dict[tuple[Value | None, str, bool], tuple[ReducerKind, Location | None]] = {}
 
     def read(self, given: Located, field_type: Type) -> Reducer | None:
         """Returns the reducer, or None if the metadata isn't seen to be a function of two arguments."""
@@ -66,6 +69,24 @@ class ReducerReader:
             return Reducer(given.site.code, "", kind, location, mutation)
         return None
 
+    def read_batched(self, given: Located, field_type: Type) -> Reducer:
+        """Like `read`, for a function that is given a list of updates."""
+        is_own = isinstance(self._resolver.only(given.value), Function | Partial)
+        kind = self._run(given, field_type, batched=True)[0] if is_own else ReducerKind.OTHER
+        if "messages" in self._resolver.external_name(given.value).rpartition(".")[2]:
+            kind = ReducerKind.MESSAGES
+        return Reducer(given.site.code, "", kind, given.site.location)
+
+    def reshapes(self, given: Located) -> bool:
+        """Whether a reducer wraps or rewrites an update's items when the old value is None."""
+        resolver, new = self._resolver, FieldValue(AccessLog(self._resolver), _NEW)
+        if not isinstance(resolver.only(given.value), Function):
+            return _merges_messages(self._chat, resolver.external_name(given.value))
+        results = resolver.options(_call(resolver, given, Const(None), new))
+        return all(_is_reshaped(resolver, each) for each in results if not isinstance(each, Const)) and any(
+            _is_reshaped(resolver, each) for each in results
+        )
+
     def read_misplaced(self, given: Located, field_type: Type) -> Reducer | None:
         """Like `read`, where no reducer is expected, so that an unknown function may be other metadata."""
         reducer, name = self.read(given, field_type), self._resolver.external_name(given.value)
@@ -87,10 +108,12 @@ class ReducerReader:
             name.removeprefix("builtins."), name, _STANDARD.get(name, ReducerKind.OTHER), location, mutation
         )
 
-    def _run(self, given: Located, field_type: Type) -> tuple[ReducerKind, Location | None]:
-        key = (self._resolver.only(given.value), str(field_type))
+    def _run(
+        self, given: Located, field_type: Type, batched: bool = False
+    ) -> tuple[ReducerKind, Location | None]:
+        key = (self._resolver.only(given.value), str(field_type), batched)
         if key not in self._effects:
-            self._effects[key] = _effects(self._resolver, self._chat, given, field_type)
+            self._effects[key] = _effects(self._resolver, self._chat, given, field_type, batched)
         return self._effects[key]
 
     def _handles_removal(self, function: Function) -> bool:
@@ -121,18 +144,29 @@ def _is_list(field_type: Type) -> bool:
     return any(each.name == "list" or each.name.endswith("Sequence") for each in field_type.members)
 
 
+def _call(resolver: Resolver, reducer: Located, *operands: Value) -> Call:
+    arguments = Arguments([Located(each, reducer.site) for each in operands])
+    return Call(reducer.value, arguments, reducer.site, Context(), resolver.scopes[reducer.site.file.path])
+
+
+def _is_reshaped(resolver: Resolver, result: Value) -> bool:
+    """Whether it is a list with the whole update as one item, or with something computed from each item."""
+    items = containers.flattened(resolver, result) if isinstance(result, Collection) else []
+    made = [each for item in items if not item.unpacked for each in alternatives(item.value)]
+    return any(
+        isinstance(each, FieldValue | Call | Operation) and _NEW in keys_behind([each]) for each in made
+    )
+
+
 def _effects(
-    resolver: Resolver, chat: ChatLibrary, given: Located, field_type: Type
+    resolver: Resolver, chat: ChatLibrary, given: Located, field_type: Type, batched: bool
 ) -> tuple[ReducerKind, Location | None]:
     log = AccessLog(resolver)
     old, new = FieldValue(log, _OLD), FieldValue(log, _NEW)
     old.followed = True
-    operands = [Located(old, given.site), Located(new, given.site)]
+    update = Collection("list", [Item(new, given.site)], given.site) if batched else new
     outer_trace, resolver.trace = resolver.trace, []
-    call = Call(
-        given.value, Arguments(operands), given.site, Context(), resolver.scopes[given.site.file.path]
-    )
-    results = resolver.options(call)
+    results = resolver.options(_call(resolver, given, old, update))
     trace, resolver.trace = resolver.trace, outer_trace
     # One that compares the update with what it has may well leave repeats out.
     comparisons = [each for each in trace if isinstance(each, Operation) and _compares_both(resolver, each)]

@@ -1,7 +1,7 @@
 """Compares a project with its lock or with a git revision."""
 
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from statepin.checker.baseline.reading import compare_in, read_lock, read_revision, whole_model
 from statepin.checker.baseline.wording import baseline_name, lock_command
@@ -11,10 +11,13 @@ from statepin.evolution.change import Comparison
 from statepin.evolution.lock.capture import graph_ids, resumed_graphs
 from statepin.evolution.lock.snapshot import Snapshot
 from statepin.model.finding import Finding
+from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.rules.catalogue import check_changes
 from statepin.source.files.disk import is_under
-from statepin.wording import count
+from statepin.wording import abridged, count
+
+_MOST_NAMED = 10
 
 
 def evolution_findings(
@@ -41,12 +44,12 @@ def evolution_findings(
     return [cause.finding for cause in left], notes
 
 
-def unsaved_note(number: int) -> str:
-    """Says how many graphs were left out because nothing shows that they are saved."""
-    return (
-        f"{count(number, 'graph')} skipped, with no sign of being saved; "
-        "`assume-checkpointed = true` under [tool.statepin] includes every graph"
-    )
+def unsaved_note(workspace: Workspace, graphs: Sequence[Graph]) -> str:
+    """Names the graphs that were left out because nothing shows that they are saved."""
+    names = [f"{workspace.display(graph.location.path)}:{graph.name}" for graph in graphs]
+    skipped = f"{count(len(graphs), 'graph')} skipped, with no sign of being saved"
+    advice = "`assume-checkpointed = true` under [tool.statepin] includes every graph"
+    return f"{skipped} ({abridged(names, _MOST_NAMED)}); {advice}"
 
 
 def _without_subprojects(workspace: Workspace, comparison: Comparison) -> Comparison:
@@ -68,11 +71,16 @@ def _notes(workspace: Workspace, model: Model, comparison: Comparison, baseline:
     resumed = {graph.key for graph in resumed_graphs(model)}
     asked = [graph for graph in model.graphs if workspace.covers(graph.location.path)]
     others = [graph for graph in asked if graph.key not in compared and workspace.owns(graph.location.path)]
-    new, unsaved = sum(graph.key in resumed for graph in others), sum(not graph.saved for graph in others)
+    new, unsaved = sum(graph.key in resumed for graph in others), [each for each in others if not each.saved]
     deleted = [graph for graph in comparison.deleted if workspace.covers(graph.path)]
     if not asked and not deleted and "" not in workspace.within:
         # A file of state classes or nodes declares no graph, yet is compared.
         return []
     tally = [f"{count(sum(graph.key in compared for graph in asked), 'graph')} compared with {baseline}"]
     tally += [f"{number} {what}" for number, what in ((new, "new"), (len(deleted), "deleted")) if number]
-    return [", ".join(tally), unsaved_note(unsaved)] if unsaved else [", ".join(tally)]
+    notes = [", ".join(tally), unsaved_note(workspace, unsaved)] if unsaved else [", ".join(tally)]
+    hidden = [site for site in model.unresolved if site.hides_graph and workspace.owns(site.location.path)]
+    if names := [f"{workspace.display(site.location.path)}:{site.name}" for site in hidden]:
+        why = "with a state that the project's own files don't show"
+        notes.append(f"{count(len(names), 'graph')} skipped, {why} ({abridged(names, _MOST_NAMED)})")
+    return notes

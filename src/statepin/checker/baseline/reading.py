@@ -40,14 +40,8 @@ def read_lock(workspace: Workspace) -> Snapshot | None:
 
 
 def whole_model(workspace: Workspace) -> Model:
-    """Returns the model that is locked and compared: of all the project's files, and of no others.
-
-    A graph may have moved in or out of the paths that were asked about, and what is installed differs
-    from one machine to the next.
-    """
-    if "" in workspace.within and not workspace.model().packages:
-        return workspace.model()
-    return workspace.model_of(workspace.tree, workspace.cache_dir)
+    """Returns the model of today's files that is locked and compared."""
+    return workspace.portable_model(workspace.tree, workspace.cache_dir)
 
 
 def read_revision(workspace: Workspace, revision: str) -> tuple[Snapshot, Snapshot, list[str]]:
@@ -56,7 +50,7 @@ def read_revision(workspace: Workspace, revision: str) -> tuple[Snapshot, Snapsh
     # In a folder of its own, the old version doesn't push today's files out of the cache.
     cache_dir = workspace.cache_dir and workspace.cache_dir / "revision"
     with RevisionTree(workspace.root, commit, workspace.tree.excludes) as tree:
-        model = workspace.model_of(tree, cache_dir)
+        model = workspace.portable_model(tree, cache_dir)
         notes = [
             f"{workspace.display(problem.path)} could not be read at {revision}, so it was not compared"
             for problem in model.problems

@@ -9,7 +9,8 @@ from statepin.evolution.lock.capture import place_of
 from statepin.evolution.lock.snapshot import Snapshot, StoredGraph
 from statepin.model.graph import Graph
 from statepin.model.location import Location
-from statepin.model.project import Model, Unresolved
+from statepin.model.project import Model
+from statepin.model.unchecked import Unresolved
 
 _NAMELESS = "<module>"
 _ENOUGH = 0.55
@@ -134,11 +135,13 @@ class _Matcher:
         if isinstance(graph, Graph):
             framework, path, state = graph.framework.name, graph.location.path, graph.state.name
             fields = {field.name: str(field.type) for field in graph.fields}
+            nodes = [node.name for node in graph.lasting_nodes]
         else:
             framework, path, state = graph.framework, graph.path, graph.state.title
             fields = {field.name: str(field.type) for field in graph.state.fields}
+            nodes = [node.name for node in graph.nodes]
         parts = {("field", name) for name in fields.keys() - self._common} | {
-            ("node", each.name) for each in graph.nodes
+            ("node", name) for name in nodes
         }
         return _Traits(
             framework,

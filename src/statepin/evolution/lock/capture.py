@@ -7,12 +7,13 @@ from statepin.evolution.lock.snapshot import Snapshot, StoredClass, StoredField,
 from statepin.evolution.lock.spelling import DEEPEST, UNKNOWN, class_type, is_literal, literal
 from statepin.model.graph import Graph
 from statepin.model.migrations import Chains
-from statepin.model.project import Model, Unresolved
+from statepin.model.project import Model
 from statepin.model.resume import Encoding
 from statepin.model.saving import Serializer
 from statepin.model.schema import Field, Schema, SchemaKind, Storage, VersionFault
 from statepin.model.traversal import grouped, reach
 from statepin.model.types import ANY, Type, TypeKind, union
+from statepin.model.unchecked import Unresolved
 
 
 def capture(model: Model) -> Snapshot:
@@ -174,7 +175,7 @@ def _class(schema: Schema, names: Mapping[str, str]) -> StoredClass:
 def _nodes(graph: Graph, ids: Mapping[str, str]) -> tuple[StoredNode, ...]:
     """Two branches of a factory may each add a node of one name."""
     inner: dict[str, set[str]] = {}
-    for node in graph.nodes:
+    for node in graph.lasting_nodes:
         keys = [
             subgraph.graph.key
             for subgraph in node.subgraphs

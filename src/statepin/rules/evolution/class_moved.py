@@ -37,10 +37,11 @@ def _unpickled(change: Change) -> Iterator[Break]:
 def _not_rebuilt(change: Change) -> Iterator[Break]:
     for pair in change.differences.pairs:
         around, kind = pair.around, pair.stored.kind
-        if around is None or around.encoding is not Encoding.TAGGED or around.validated:
+        is_lost = change.new.framework.resume.loses_unbuilt_objects and kind is not SchemaKind.PYDANTIC
+        if around is None or around.encoding is not Encoding.TAGGED or (around.validated and not is_lost):
             continue
         if around.names(kind) and pair.schema.kind is not SchemaKind.TYPED_DICT:
-            data = "its bare value" if kind is SchemaKind.ENUM else "a dict"
+            data = "None" if is_lost else "its bare value" if kind is SchemaKind.ENUM else "a dict"
             fate = f"an old thread will get each one back as {data}"
             yield from _moved(change, pair.stored, pair.schema, fate, change.holder(pair))
 

@@ -17,7 +17,7 @@ NAME = "node-changed"
 def check(comparison: Comparison) -> Iterator[Break]:
     """Reports each node that was removed or renamed, or whose join, deferral or subgraph changed."""
     for change in comparison.changes:
-        nodes = {node.name: node for node in change.new.nodes}
+        nodes = {node.name: node for node in change.new.lasting_nodes}
         for old in change.old.nodes:
             if old.name in nodes:
                 yield from _kept(change, old, nodes[old.name])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statepin.model.finding import Finding, Fix, Related, Severity
 from statepin.model.graph import Graph
 from statepin.model.project import Model
-from statepin.model.schema import Field, InactiveReducer, Inactivity
+from statepin.model.schema import Field, InactiveReducer, Inactivity, Reducer
 from statepin.rules.rule import Rule
 from statepin.rules.state.notes import elsewhere, note_at, writers
 
@@ -16,6 +16,16 @@ def check(model: Model) -> Iterator[Finding]:
         for field in graph.fields:
             if field.inactive_reducer and field.reducer is None:
                 yield _finding(graph, field, field.inactive_reducer)
+            elif field.reducer and field.reducer.reshapes and graph.writes_to(field.name):
+                yield _skipped_at_first(graph, field, field.reducer)
+
+
+def _skipped_at_first(graph: Graph, field: Field, reducer: Reducer) -> Finding:
+    fate = f"its first update will be stored without passing through {reducer.name}"
+    message = f"`{field.name}` has no value to start from, so {fate}"
+    advice = "give it a type that can start empty, such as `list[str]` in place of `list[str] | None`"
+    location = field.location or reducer.location
+    return Finding(RULE.name, Severity.WARNING, location, message, advice, tuple(writers(graph, field.name)))
 
 
 def _cause_and_help(graph: Graph, field: Field, inactive: InactiveReducer) -> tuple[str, str]:
@@ -33,6 +43,14 @@ def _cause_and_help(graph: Graph, field: Field, inactive: InactiveReducer) -> tu
         case Inactivity.REDECLARED:
             advice = f"repeat {reducer} in the new declaration, or delete the declaration"
             return f"{field.owner} declares the field again without it", advice
+        case Inactivity.OLD_RELEASE:
+            release = (
+                f"{framework} {graph.framework.release.version}" if graph.framework.release else framework
+            )
+            advice = (
+                f"upgrade {framework}, or put the qualifier inside: `Annotated[NotRequired[T], {reducer}]`"
+            )
+            return f"{release} doesn't look inside `Required` or `NotRequired`", advice
         case Inactivity.PLAIN_FUNCTION:
             own = f"one of {framework}'s reducers, such as `{graph.framework.updating.append_reducer}`"
             return f"{framework} ignores a plain function", f"use {own}, or an instance of a Reducer subclass"

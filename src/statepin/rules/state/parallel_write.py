@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from statepin.model.behaviour import Write
 from statepin.model.finding import Finding, Related, Severity
-from statepin.model.graph import Edge, Graph, Node, Subgraph
+from statepin.model.graph import Edge, Graph, Node, NodeKind, Subgraph, Tool
 from statepin.model.location import Branches, exclusive
 from statepin.model.parallel import supersteps
 from statepin.model.project import Model
@@ -35,6 +35,8 @@ class Writer(NamedTuple):
     added_when: Branches = frozenset()
     starts: tuple[Related, ...] = ()
     """What puts it in the step."""
+    overwrites: bool = False
+    """Whether it bypasses the reducer, which only one writer in a step may do."""
 
 
 class Clash(NamedTuple):
@@ -49,10 +51,11 @@ def check(model: Model) -> Iterator[Finding]:
     for graph in model.graphs:
         clashes = grouped(
             (key, clash)
-            for together in (*_in_one_step(graph), *_in_one_node(graph))
+            for together in (*_in_one_step(graph), *_in_one_node(graph), _in_one_turn(graph))
             for key, rivals in grouped(together).items()
-            if _takes_one_value(graph.field(key))
-            for clash in _clashes(rivals)
+            for clash in _clashes(
+                [each for each in rivals if each.overwrites or _takes_one_value(graph.field(key))]
+            )
         )
         # Keys that the same nodes clash on have one cause, as when two subgraphs hand back the whole state.
         causes = grouped((_names(clashes[each.name]), each) for each in graph.fields if each.name in clashes)
@@ -61,7 +64,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 
 def _takes_one_value(field: Field | None) -> bool:
-    if field is None or field.storage is not Storage.SAVED:
+    if field is None or field.storage is Storage.MANAGED:
         return False
     return field.understood and field.reducer is None and field.inactive_reducer is None
 
@@ -100,6 +103,28 @@ def _in_one_node(graph: Graph) -> Iterator[list[tuple[str, Writer]]]:
         yield [(key, writer._replace(branch=writer.name)) for key, writer in found]
 
 
+def _in_one_turn(graph: Graph) -> list[tuple[str, Writer]]:
+    """The writers among the tools, twice each, since a model may ask for several calls at once."""
+    wrappers = [node for node in graph.nodes if node.kind is NodeKind.TOOL_WRAPPER]
+    steps: list[Tool | Node] = [*graph.tools, *wrappers] if graph.parallel_tool_calls else []
+    return [
+        (
+            write.key,
+            _writer(step.name, write)._replace(
+                sure=False, conditions=frozenset(), branch=f"{step.name} {call}"
+            ),
+        )
+        for step in steps
+        for write in step.behaviour.writes
+        for call in range(2 if _may_repeat(step, write) else 1)
+        if not write.to_parent and graph.field(write.key)
+    ]
+
+
+def _may_repeat(step: Tool | Node, write: Write) -> bool:
+    return isinstance(step, Node) or step.takes_arguments or not write.value.is_constant
+
+
 def _clashes(rivals: list[Writer]) -> list[Clash]:
     """Pairs each writer with the first that it clashes with, and with the first that it surely does."""
     pairs = set()
@@ -126,7 +151,7 @@ def _may_clash(one: Writer, other: Writer) -> bool:
 
 def _writer(name: str, write: Write, *notes: Related) -> Writer:
     written = Related(write.location, f"{name} writes `{write.key}`")
-    return Writer(name, (written, *notes), not write.when, write.conditions)
+    return Writer(name, (written, *notes), not write.when, write.conditions, overwrites=write.overwrites)
 
 
 def _updates(node: Node) -> Iterator[tuple[str, Writer]]:
@@ -206,7 +231,8 @@ def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding
     names = sorted(_names(clashes))
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
-    who = listed(names) if len(names) > 1 else f"several tasks of {names[0]}"
+    runs = "tasks" if any(writer.starts for clash in clashes for writer in clash) else "calls"
+    who = listed(names) if len(names) > 1 else f"several {runs} of {names[0]}"
     keys = listed([f"`{field.name}`" for field in fields])
     sure = any(one.sure and other.sure for one, other in clashes)
     updating = graph.framework.updating
@@ -217,6 +243,9 @@ def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding
     message = f"{who} {verb} {keys} in one step, and with no reducer {fate}"
     reducer = updating.append_reducer
     advice = f"let each writer return only keys of its own, or add a reducer such as `{reducer}`"
+    if fields[0].reducer:
+        message = f"{who} {verb.replace('write', 'overwrite')} {keys} in one step, so {fate}"
+        advice = f"let only one writer use {updating.overwrite_class}"
     location = fields[0].location or notes[0].location
     return Finding(RULE.name, severity, location, message, advice, (*others, *notes))
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from statepin.model.behaviour import LiveObject
 from statepin.model.finding import Related
 from statepin.model.graph import Checkpointer, Graph
-from statepin.model.saving import Loss, LossKind, Serializer
-from statepin.model.schema import Field, Storage
+from statepin.model.saving import Loss, LossKind, Serializer, Shape
+from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.model.shapes import Part, parts_of, shapes_of
 from statepin.rules.state.notes import note_at
 
@@ -41,18 +41,31 @@ def worst_damage(graph: Graph, field: Field) -> Damage | None:
 def _damages(graph: Graph, field: Field) -> Iterator[Damage]:
     parts = list(parts_of(graph, field))
     # A field that names one of the project's classes may convert what it is given.
-    is_loose = bool(parts) and not any(graph.class_of(part.type) for part in parts)
+    classes = [schema for part in parts if (schema := graph.class_of(part.type))]
+    is_loose = bool(parts) and all(schema.kind is SchemaKind.TYPED_DICT for schema in classes)
     writes = graph.writes_to(field.name) if is_loose else ()
     written = [write.value.live for _, write in writes if write.value.live]
-    by_serializer = {each.serializer: each for each in reversed(known_checkpointers(graph))}
+    by_serializer = {
+        (each.serializer, each.allowed_classes): each for each in reversed(known_checkpointers(graph))
+    }
     for checkpointer in reversed(by_serializer.values()):
         for part in parts:
-            for shape in shapes_of(graph, part.type):
+            for shape in (*shapes_of(graph, part.type), *_unlisted(graph, part, checkpointer)):
                 if loss := graph.framework.saving.loss(checkpointer.serializer, shape, part.holder):
                     yield Damage(part, loss, checkpointer)
         for live in written:
             if loss := graph.framework.saving.loss(checkpointer.serializer, live.shape, parts[0].holder):
                 yield Damage(parts[0], loss, checkpointer, live)
+
+
+def _unlisted(graph: Graph, part: Part, checkpointer: Checkpointer) -> list[Shape]:
+    schema, allowed = graph.class_of(part.type), checkpointer.allowed_classes
+    is_rebuilt = schema is not None and schema.kind not in (SchemaKind.TYPED_DICT, SchemaKind.PLAIN)
+    return (
+        [Shape.UNLISTED_CLASS]
+        if schema and is_rebuilt and allowed is not None and schema.name not in allowed
+        else []
+    )
 
 
 def evidence(checkpointer: Checkpointer) -> list[Related]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from statepin.model.behaviour import Mutation
 from statepin.model.finding import Finding, Related, Severity
-from statepin.model.graph import EdgeKind, Graph, Router, Step
+from statepin.model.graph import EdgeKind, Graph, NodeKind, Router, Step
 from statepin.model.location import exclusive
 from statepin.model.project import Model
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, way_out
+from statepin.rules.state.notes import declaration, elsewhere, note_at, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -29,6 +29,10 @@ def _is_lost(graph: Graph, step: Step, mutation: Mutation) -> bool:
     if isinstance(step, Router):
         sends = any(edge.kind is EdgeKind.SEND for edge in graph.edges_from(step.source))
         return not (sends and mutation.used_later)
+    if step.kind is NodeKind.TASK:
+        return graph.saved and not mutation.used_later
+    if mutation.skipped_by:
+        return True
     if mutation.unreturned:
         return not mutation.used_later
     behaviour = step.behaviour
@@ -43,9 +47,12 @@ def _finding(graph: Graph, step: Step, mutation: Mutation) -> Finding:
         cause = f"a router changes {key}"
         advice = f"return {key} from a node: a router can only choose the way"
         notes = elsewhere(mutation.location, [Related(step.location, f"{step.name} is made a router here")])
+    elif step.kind is NodeKind.TASK:
+        cause = f"the task {step.name} changes its argument {key}, but a resume reuses only its result"
+        advice, notes = "return the new value, and let the caller keep it", []
     else:
         cause, advice = f"{key} is changed but not returned", f"return {key} in the update"
-        notes = way_out(step, mutation.location)
+        notes = note_at(mutation.skipped_by, "this update leaves it out") or way_out(step, mutation.location)
     fate = "may be missing after a resume" if mutation.in_place else "will be lost"
     message = f"{cause}, so the change {fate}"
     if graph.framework.updating.frozen:

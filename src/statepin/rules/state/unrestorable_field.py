@@ -35,6 +35,7 @@ _HELP = {
     Shape.BYTES: "keep an id, and fetch the data in the node",
     Shape.ARRAY: "keep an id, and fetch the data in the node",
     Shape.SECRET: _OUTSIDE,
+    Shape.UNLISTED_CLASS: "add the class to the serializer's `allowed_msgpack_modules`",
 }
 
 

@@ -40,11 +40,11 @@ class InstalledPackages:
         for folder in folders:
             for name in self._listing(folder):
                 if name.endswith(".pth") and folder in self._sites:
-                    lines = self._text(folder / name).splitlines()
+                    lines = self.text(folder / name).splitlines()
                     added = [folder / line.strip() for line in lines if not line.startswith(("#", "import"))]
                     folders += [each for each in added if each not in folders]
                 elif name.startswith(_HOOK_FILES) and name.endswith(".py"):
-                    for package, path in _HOOK_ENTRY.findall(self._text(folder / name)):
+                    for package, path in _HOOK_ENTRY.findall(self.text(folder / name)):
                         places.setdefault(package, []).append(_package_at(path))
                 elif (package := name.removesuffix(".py")).isidentifier():
                     places.setdefault(package, []).append(folder / name)
@@ -77,6 +77,19 @@ class InstalledPackages:
         package = path.removeprefix(INSTALLED).partition("/")[0].removesuffix(".py")
         return self.files(package).get(path, Path(path))
 
+    def version(self, distribution: str) -> str | None:
+        """Returns the version of a distribution, if it is installed."""
+        pattern = re.compile(
+            rf"{distribution.replace('-', '[-_]')}-(\d+(?:\.\d+)+).*\.dist-info", re.IGNORECASE
+        )
+        names = (name for site in self._sites for name in self._listing(site))
+        return next((found[1] for name in names if (found := pattern.fullmatch(name))), None)
+
+    def text(self, file: Path) -> str:
+        """Returns the text of a file that says what is installed, or nothing if there is no such file."""
+        self.stamp(file)
+        return _read(file)
+
     def stamp(self, path: Path) -> str | None:
         """Returns a token that changes with a file or a folder, and notes that the run depends on it."""
         return self.stamps.setdefault(str(path), stamp_at(path))
@@ -97,10 +110,6 @@ class InstalledPackages:
         with suppress(OSError, ValueError):
             return sorted(os.listdir(folder))
         return []
-
-    def _text(self, file: Path) -> str:
-        self.stamp(file)
-        return _read(file)
 
 
 def _read(file: Path) -> str:

@@ -158,7 +158,7 @@ class Span(NamedTuple):
     def code(self) -> str:
         """The text on one line and without comments, to quote in a message."""
         code = re.sub(r"""("[^"\n]*"|'[^'\n]*')|#.*""", r"\1", self.text)
-        return " ".join(code.split())
+        return re.sub(r"(?<=[(\[{]) | (?=[)\]}])", "", " ".join(code.split()))
 
     @property
     def key(self) -> str:

@@ -240,6 +240,9 @@ class ValueChecker:
         self, value: StoredObject, causes: list[Mismatch], expected: Type, place: ValuePlace
     ) -> list[Mismatch]:
         """An object that can't be rebuilt is handed on as its data, from which validation may rebuild it."""
+        if self._graph.framework.resume.loses_unbuilt_objects and value.form is not Form.MODEL:
+            raises = place.validated and bool(self.check(None, expected, place))
+            return [replace(cause, raises=raises, outcome="it comes back as None") for cause in causes]
         outcome = f"it comes back as {_kind(value.payload)}"
         if place.validated and not any(map(self._admits_any_class, expected.members)):
             refused = self.check(value.payload, expected, place)

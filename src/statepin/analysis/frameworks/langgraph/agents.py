@@ -1,212 +1,185 @@
-"""Reads prebuilt agents, and the middleware whose schemas `create_agent` merges."""
+"""Reads the agents that LangChain and deepagents build, with their middleware and tools."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from statepin.analysis.frameworks.adapter import Adapter
-from statepin.analysis.frameworks.graphs import brief, why_unknown
-from statepin.analysis.frameworks.langgraph.fields import AGENT_STATE
+from statepin.analysis.frameworks.builders import Builder, Compiled
+from statepin.analysis.frameworks.graphs import compiled_graphs, declare
+from statepin.analysis.frameworks.langgraph import prebuilt
+from statepin.analysis.frameworks.langgraph.middleware import (
+    WRAPPERS,
+    KnownClasses,
+    Middleware,
+    library_middleware,
+    listed_middleware,
+    middleware_of,
+)
 from statepin.analysis.frameworks.langgraph.steps import outcomes
-from statepin.analysis.frameworks.langgraph.tools import tools_behaviour, wrapper_behaviour
+from statepin.analysis.frameworks.langgraph.tools import tools_node, wrapper_behaviour
 from statepin.analysis.frameworks.node_cache import NodeResult
 from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun
 from statepin.analysis.resolve import containers, objects
 from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
+    Arguments,
     Call,
     Class,
-    Collection,
     Const,
-    Definition,
     Element,
     External,
     Function,
-    Instance,
     Item,
     Located,
-    Native,
+    Mapping,
     Partial,
     Value,
+    either,
 )
 from statepin.analysis.schemas.classes import replacing
-from statepin.model.behaviour import OPAQUE
-from statepin.model.graph import Graph, Node
+from statepin.model.behaviour import OPAQUE, Behaviour
+from statepin.model.graph import Graph, Node, NodeKind, Subgraph
 from statepin.model.location import Branches, exclusive
-from statepin.model.schema import Field, Schema
+from statepin.model.schema import Field
+from statepin.model.unchecked import Gap
 from statepin.source.syntax.source_file import Span
 
-HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
-WRAPPERS = ("wrap_model_call", "wrap_tool_call", "dynamic_prompt")
-DECORATORS = (*HOOKS, *WRAPPERS)
+_DEFAULT_STATES = {
+    "create_agent": prebuilt.AGENT_STATE,
+    "create_deep_agent": prebuilt.DEEP_AGENT_STATE,
+    "create_react_agent": prebuilt.REACT_STATE,
+}
 
 
-class HookFunction(Native):
-    """Middleware made by decorating a function."""
-
-    followed = False
-
-    def __init__(self, hook: str, call: Call) -> None:
-        self.hook = hook
-        self.schema = call.arguments.value(None, "state_schema")
-        self.name = call.arguments.value(None, "name")
-        self.function = call.arguments.get(0, "func")
-
-    def invoke(self, method: str, call: Call) -> Value | None:
-        if method != "__call__" or self.function:
-            return None
-        self.function = call.arguments.get(0)
-        return self
+def new_agent(adapter: Adapter, maker: str, call: Call) -> Value:
+    """Returns the graph that a call of `create_agent` or the like gives."""
+    default = _DEFAULT_STATES[maker]
+    if maker == "create_react_agent" and "response_format" in call.arguments.keywords:
+        default = prebuilt.REACT_RESPONSE_STATE
+    given = call.arguments.get(None, "state_schema")
+    options = adapter.resolver.options(given.value) if given else (Const(None),)
+    if given is None and call.arguments.unpacked and maker != "create_deep_agent":
+        options = (call.arguments.unpacked[0].value,)
+    states = [External(default.key) if isinstance(each, Const) else each for each in options]
+    state = Located(either(states), given.site if given else call.own_site)
+    return either(Compiled(each, call) for each in declare(adapter, call, state))
 
 
-class Middleware(NamedTuple):
-    """One middleware's schema and hooks."""
+class AgentReader:
+    """Reads the agents of one file's analysis."""
 
-    schema: Schema | None
-    """None if it isn't known."""
-    hooks: tuple[tuple[str, Located], ...] = ()
-    when: Branches = frozenset()
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
+        self._resolver = adapter.resolver
+        self._classes: KnownClasses = {}
 
-
-KnownClasses = dict[Class, tuple[Middleware, bool]]
-
-
-def is_middleware(adapter: Adapter, cls: Class) -> bool:
-    """Whether a class extends one of LangChain's middleware classes."""
-    order = objects.resolution_order(adapter.resolver, cls)
-    return any(isinstance(each, External) and each.name.endswith("Middleware") for each in order)
-
-
-def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasses) -> Middleware:
-    """Reads an instance of a middleware class, or a decorated function."""
-    resolver = adapter.resolver
-    if isinstance(value, HookFunction) and value.function:
-        own_name = resolver.attribute(value.function.value, "__name__", item.site)
-        name = resolver.string(value.name) or resolver.string(own_name)
-        function = resolver.only(value.function.value)
-        hooks = ((f"{name}.{value.hook}", value.function),) if _is_node(value.hook, function) else ()
-        return Middleware(
-            _schema(adapter, value.schema) if value.schema else AGENT_STATE, hooks, item.context.when
+    def agent(self, graph: Graph, builder: Builder, maker: str, call: Call) -> Graph:
+        """Adds an agent's keys and nodes to its bare graph."""
+        tools = [call.arguments.get(1, "tools")]
+        if maker == "create_react_agent":
+            given = [each for each in call.arguments.keywords.items() if each[0].endswith("_model_hook")]
+            hooks = tuple(self.hook_node(graph, name, action, call.scope) for name, action in given)
+            # A hook's annotation adds keys, and so does the framework when there is one.
+            graph = replace(graph, nodes=hooks, all_keys_known=graph.all_keys_known and not hooks)
+        else:
+            middleware = list(self._middleware(builder, maker, call))
+            graph = self._with_middleware(graph, middleware, call.scope)
+            tools += [each.tools for each in middleware]
+        model = Node("agent" if maker == "create_react_agent" else "model", graph.location, OPAQUE)
+        runner = tools_node(self._adapter, graph, model._replace(name="tools"), filter(None, tools))
+        runner = runner._replace(subgraphs=tuple(self._subagents(call)))
+        return replace(
+            graph, nodes=(model._replace(kind=NodeKind.BUILT_IN), runner, *graph.nodes), prebuilt=True
         )
-    if not isinstance(value, Instance):
-        return Middleware(None, (), item.context.when)
-    if value.of not in known:
-        known[value.of] = _class_of_middleware(adapter, value.of, item.site)
-    shared, sets_schema = known[value.of]
-    schema = (
-        _schema(adapter, resolver.attribute(value, "state_schema", item.site))
-        if sets_schema
-        else shared.schema
-    )
-    return Middleware(schema, shared.hooks, item.context.when)
 
-
-def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Middleware, bool]:
-    """What all its instances have in common, and whether each may set a schema of its own."""
-    resolver = adapter.resolver
-    foreign = [each for each in objects.resolution_order(resolver, cls) if not isinstance(each, Class)]
-    is_plain = all(isinstance(each, External) and each.name.endswith(".AgentMiddleware") for each in foreign)
-    declared = objects.class_attribute(resolver, cls, "state_schema")
-    methods = objects.methods_of(resolver, cls)
-    sets_schema = declared is None and any(each.uses(methods={"state_schema="}) for each in methods.values())
-    schema = _schema(adapter, declared) if declared else AGENT_STATE if is_plain else None
-    hooks = [
-        (
-            f"{cls.name}.{hook}",
-            Located(resolver.attribute(objects.abstract_instance(cls), name, site), method.site),
+    def lone_middleware(self, graph: Graph, cls: Class) -> Graph:
+        """Makes a fragment of a middleware class that no agent is seen to use."""
+        middleware = middleware_of(
+            self._adapter, objects.abstract_instance(cls), Item(cls, cls.site), self._classes
         )
-        for hook in DECORATORS
-        for name in (hook, f"a{hook}")
-        if (method := methods.get(name)) and _is_node(hook, method)
-    ]
-    return Middleware(schema, tuple(hooks)), sets_schema
+        graph = replace(graph, key=cls.site.key, prebuilt=True, all_keys_known=False)
+        return self._with_middleware(graph, [middleware], cls.scope)
 
+    def hook_node(self, graph: Graph, name: str, action: Located, scope: Scope) -> Node:
+        """Runs a middleware's hook or wrapper, and returns it as a node."""
+        bound = self._resolver.options(action.value)[0]
+        method = bound.callee if isinstance(bound, Partial) else None
+        location = (method.site if isinstance(method, Function) else action.site).location
+        if name.endswith(WRAPPERS):
+            kind = NodeKind.TOOL_WRAPPER if name.endswith("wrap_tool_call") else NodeKind.FUNCTION
+            return Node(name, location, wrapper_behaviour(self._adapter, graph, action, scope), kind=kind)
 
-def _is_node(hook: str, function: Value | None) -> bool:
-    """Most wrappers only change the request, so one counts if it indexes the state or makes a command."""
-    if hook in HOOKS:
-        return True
-    if isinstance(function, Function):
-        return function.scope.file.uses(function.definition, {"Command"}, {"state["})
-    return isinstance(function, Definition) and function.uses({"Command"}, {"state["})
+        def read(run: SymbolicRun) -> NodeResult:
+            return NodeResult(run.behaviour(graph, outcomes(self._resolver, run.results).updates))
 
+        result = self._adapter.nodes.run(graph, NodeCall(action, graph.state, scope), "hook", read)
+        return Node(name, location, result.behaviour)
 
-def _schema(adapter: Adapter, value: Value) -> Schema | None:
-    found = adapter.resolver.only(value)
-    return adapter.schemas.read(found) if found else None
+    def _middleware(self, builder: Builder, maker: str, call: Call) -> Iterator[Middleware]:
+        if maker == "create_deep_agent":
+            yield Middleware(prebuilt.DEEP_AGENT_EXTRAS)
+            for name, argument in prebuilt.DEEP_AGENT_STACK.items():
+                value = call.arguments.value(None, argument)
+                if not argument or (value and self._resolver.constants(value) != [None]):
+                    yield library_middleware(name)
+        given = call.arguments.get(None, "middleware")
+        if given and self._adapter.awaits_caller(given.value):
+            self._adapter.provisional.add(builder)
+        yield from listed_middleware(self._adapter, given, self._classes)
+        for rest in call.arguments.unpacked[:1]:
+            self._adapter.note(
+                Gap.MIDDLEWARE, rest.site, "the unpacked arguments may add middleware or a schema"
+            )
+            yield Middleware(None)
 
+    def _subagents(self, call: Call) -> Iterator[Subgraph]:
+        """A deep agent makes an agent of each dict that it is given, and runs it inside a tool."""
+        given = call.arguments.value(None, "subagents")
+        for spec in self._resolver.options(Element(given)) if given else ():
+            options = Arguments()
+            if isinstance(spec, Mapping) and self._resolver.spend():
+                containers.unpack_into(self._resolver, options, Located(spec, spec.site), by_keyword=True)
+                agent = options.value(None, "runnable")
+                if agent is None and options.keywords.keys() & {"tools", "middleware"}:
+                    options.keywords |= {
+                        name: each for name, each in call.arguments.keywords.items() if name == "state_schema"
+                    }
+                    made = Call(call.callee, options, spec.site, call.context, call.scope)
+                    agent = new_agent(self._adapter, "create_deep_agent", made)
+                for inner in compiled_graphs(self._resolver, agent):
+                    yield Subgraph(inner, (), (), call=spec.site.location)
 
-def listed_middleware(adapter: Adapter, given: Located | None, known: KnownClasses) -> Iterator[Middleware]:
-    """Yields each middleware in an agent's list, and records those that can't be followed."""
-    resolver = adapter.resolver
-    items = [Item(given.value, given.site, unpacked=True)] if given else []
-    for item in containers.flattened(resolver, Collection("list", items, given.site)) if given else ():
-        for option in resolver.options(Element(item.value) if item.unpacked else item.value):
-            if isinstance(option, Const):
-                continue
-            is_built_in = resolver.called_name(option).startswith("langchain")
-            if not (is_built_in or isinstance(option, Instance | HookFunction)):
-                reason = why_unknown(resolver, option.of if isinstance(option, Element) else option)
-                adapter.note(item.site, f"the middleware {brief(item.site)} wasn't followed: {reason}")
-            if isinstance(option, Instance):
-                adapter.discoveries.absorbed.update(objects.own_classes(resolver, option.of))
-            yield middleware_of(adapter, option, item, known)
-
-
-def with_middleware(adapter: Adapter, graph: Graph, middleware: list[Middleware], scope: Scope) -> Graph:
-    """Adds the middleware's keys and hooks. The last schema to name a key, the agent's own, decides it."""
-    fields: dict[str, tuple[Field, Branches]] = {}
-    schemas = [(each.schema, each.when) for each in middleware if each.schema] + [(graph.state, frozenset())]
-    for schema, when in schemas:
-        for field in schema.fields:
-            earlier, earlier_when = fields.get(field.name, (None, when))
-            is_apart = earlier is field or exclusive(when, earlier_when)
-            fields[field.name] = (field if is_apart else replacing(earlier, field), when)
-    unique = {schema.key: schema for schema, _ in reversed(schemas)}
-    all_known = all(each.schema and each.schema.complete for each in middleware)
-    graph = replace(
-        graph,
-        fields=tuple(field for field, _ in fields.values()),
-        schemas=tuple(reversed(unique.values())),
-        all_keys_known=graph.all_keys_known and all_known,
-        all_nodes_known=graph.all_nodes_known and all_known,
-    )
-    nodes: dict[tuple[str, Span], Node] = {}
-    whens: dict[tuple[str, Span], Branches] = {}
-    for each in middleware:
-        for name, action in each.hooks:
-            key = (name, action.site)
-            if key not in nodes:
-                nodes[key] = hook_node(adapter, graph, name, action, scope)
-            whens[key] = whens.get(key, each.when) & each.when
-    return replace(
-        graph, nodes=(*graph.nodes, *(node._replace(when=whens[key]) for key, node in nodes.items()))
-    )
-
-
-def hook_node(adapter: Adapter, graph: Graph, name: str, action: Located, scope: Scope) -> Node:
-    """Runs a middleware's hook or wrapper, and returns it as a node."""
-    bound = adapter.resolver.options(action.value)[0]
-    site = (
-        bound.callee.site
-        if isinstance(bound, Partial) and isinstance(bound.callee, Function)
-        else action.site
-    )
-    if name.endswith(WRAPPERS):
-        return Node(name, site.location, wrapper_behaviour(adapter, graph, action, scope))
-
-    def read(run: SymbolicRun) -> NodeResult:
-        return NodeResult(run.behaviour(graph, outcomes(adapter.resolver, run.results).updates))
-
-    return Node(
-        name,
-        site.location,
-        adapter.nodes.run(graph, NodeCall(action, graph.state, scope), "hook", read).behaviour,
-    )
-
-
-def with_own_nodes(adapter: Adapter, graph: Graph, model_node: str, call: Call) -> Graph:
-    """Adds the two nodes that the framework makes, once the graph's fields are known."""
-    tools = tools_behaviour(adapter, graph, call.arguments.value(1, "tools"))
-    own = (Node(model_node, graph.location, OPAQUE), Node("tools", graph.location, tools))
-    return replace(graph, nodes=(*own, *graph.nodes), prebuilt=True)
+    def _with_middleware(self, graph: Graph, middleware: list[Middleware], scope: Scope) -> Graph:
+        """Adds the middleware's keys and hooks. The last schema to name a key, the agent's, decides it."""
+        fields: dict[str, tuple[Field, Branches]] = {}
+        schemas = [(each.schema, each.when) for each in middleware if each.schema] + [
+            (graph.state, frozenset())
+        ]
+        for schema, when in schemas:
+            for field in schema.fields:
+                earlier, earlier_when = fields.get(field.name, (None, when))
+                is_apart = earlier is field or exclusive(when, earlier_when)
+                fields[field.name] = (field if is_apart else replacing(earlier, field), when)
+        unique = {schema.key: schema for schema, _ in reversed(schemas)}
+        all_known = all(each.schema and each.schema.complete for each in middleware)
+        graph = replace(
+            graph,
+            fields=tuple(field for field, _ in fields.values()),
+            schemas=tuple(reversed(unique.values())),
+            all_keys_known=graph.all_keys_known and all_known,
+            all_nodes_known=graph.all_nodes_known and all_known,
+        )
+        nodes: dict[tuple[str, Span], Node] = {}
+        whens: dict[tuple[str, Span], Branches] = {}
+        for each in middleware:
+            for name, action in each.hooks:
+                key = (name, action.site)
+                if key not in nodes:
+                    nodes[key] = self.hook_node(graph, name, action, scope)
+                whens[key] = whens.get(key, each.when) & each.when
+        own = [node._replace(when=whens[key]) for key, node in nodes.items()]
+        names = {name: each.when for each in middleware for name in each.built_in_hooks}
+        library = Node("", graph.location, Behaviour(reads_unknown=True), kind=NodeKind.BUILT_IN)
+        return replace(
+            graph, nodes=(*own, *(library._replace(name=name, when=when) for name, when in names.items()))
+        )

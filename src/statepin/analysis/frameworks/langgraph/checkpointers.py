@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from statepin.analysis.frameworks.adapter import Adapter
-from statepin.analysis.frameworks.graphs import brief
-from statepin.analysis.resolve import objects
+from statepin.analysis.resolve import containers, objects
+from statepin.analysis.resolve.reasons import brief
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Const, Instance, Located, Value
+from statepin.analysis.resolve.values import Call, Class, Const, External, Instance, Located, Value
 from statepin.model.graph import Checkpointer
 from statepin.model.location import Branches
 from statepin.model.saving import Serializer
@@ -25,17 +25,16 @@ def checkpointers_of(adapter: Adapter, given: Located, when: Branches) -> Iterat
         name = next((word for word in words if word.endswith(_STORE_SUFFIXES)), None)
         if isinstance(option, Instance):
             if option.call:
-                custom = _sets_serializer(resolver, option) or _is_given_serializer(resolver, option.call)
-                yield _resolved(unknown, option.of.name, custom)
+                saver = unknown._replace(name=option.of.name, resolved=True)
+                if _sets_serializer(resolver, option):
+                    saver = saver._replace(serializer=Serializer.CUSTOM)
+                assigned = option.attributes["serde"][0] if "serde" in option.attributes else None
+                yield _with_serde(resolver, saver, option.call.arguments.value(None, "serde") or assigned)
         elif isinstance(option, Call) and name:
-            yield _resolved(unknown, name, _is_given_serializer(resolver, option))
+            serde = (option.assigned or {}).get("serde") or option.arguments.value(None, "serde")
+            yield _with_serde(resolver, unknown._replace(name=name, resolved=True), serde)
         elif not isinstance(option, Const) or option.value:
             yield unknown
-
-
-def _resolved(checkpointer: Checkpointer, name: str, custom: bool) -> Checkpointer:
-    serializer = Serializer.CUSTOM if custom else Serializer.MSGPACK
-    return checkpointer._replace(name=name, serializer=serializer, resolved=True)
 
 
 def _sets_serializer(resolver: Resolver, saver: Instance) -> bool:
@@ -47,14 +46,39 @@ def _sets_serializer(resolver: Resolver, saver: Instance) -> bool:
     return False
 
 
-def _is_given_serializer(resolver: Resolver, made: Call) -> bool:
-    serde = made.arguments.value(None, "serde")
-    return serde is not None and not all(_is_default(resolver, each) for each in resolver.options(serde))
+def _with_serde(resolver: Resolver, saver: Checkpointer, serde: Value | None) -> Checkpointer:
+    """The saver as it is with a serializer. One that may be several things counts as a custom one."""
+    options = [each for each in (resolver.options(serde) if serde else ()) if not isinstance(each, Const)]
+    if not options:
+        return saver
+    custom = saver._replace(serializer=Serializer.CUSTOM)
+    made, words = options[0], resolver.called_name(options[0]).split(".")
+    if len(options) > 1 or not isinstance(made, Call) or made.arguments.unpacked:
+        return custom
+    if "EncryptedSerializer" in words:
+        position = 1 if words[-1] == "EncryptedSerializer" else 0
+        return _with_serde(resolver, saver, made.arguments.value(position, "serde"))
+    if words[-1] != "JsonPlusSerializer" or "__unpack_ext_hook__" in made.arguments.keywords:
+        return custom
+    pickles = resolver.constants(made.arguments.value(None, "pickle_fallback") or Const(False)) != [False]
+    allowed = _class_names(resolver, made.arguments.value(None, "allowed_msgpack_modules"))
+    serializer = Serializer.MSGPACK_OR_PICKLE if pickles else saver.serializer
+    return saver._replace(serializer=serializer, allowed_classes=allowed)
 
 
-def _is_default(resolver: Resolver, serde: Value) -> bool:
-    if isinstance(serde, Call) and resolver.called_name(serde).endswith(".JsonPlusSerializer"):
-        return not serde.arguments.unpacked and all(
-            name.startswith("allowed_") for name in serde.arguments.keywords
-        )
-    return isinstance(serde, Const)
+def _class_names(resolver: Resolver, allow_list: Value | None) -> frozenset[str] | None:
+    """The bare names in an allow-list. None if it allows all, or can't be told."""
+    found = resolver.only(allow_list)
+    if isinstance(found, Const):
+        return None if found.value else frozenset()
+    items = containers.listed(resolver, found) if found else None
+    names = [_class_name(resolver, item.value) for item in items or ()]
+    return None if items is None or None in names else frozenset(filter(None, names))
+
+
+def _class_name(resolver: Resolver, entry: Value) -> str | None:
+    found = resolver.only(entry)
+    if isinstance(found, Class | External):
+        return found.name.rpartition(".")[2]
+    parts = containers.listed(resolver, found) if found else None
+    return resolver.string(parts[-1].value) if parts else None

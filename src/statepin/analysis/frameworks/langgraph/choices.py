@@ -11,7 +11,7 @@ from statepin.analysis.nodes.records import is_steady
 from statepin.analysis.nodes.updates import read_update
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Collection, Const, Mapping, Value
+from statepin.analysis.resolve.values import Call, Collection, Const, Instance, Mapping, Value
 from statepin.model.graph import Edge, EdgeKind
 from statepin.model.location import Branches
 from statepin.model.schema import Schema
@@ -43,6 +43,17 @@ def forwarded(resolver: Resolver, payload: Value | None, view: Schema) -> frozen
         field.name for state in given.states for field in view.fields if field.name not in state.replaced
     )
     return frozenset(keys)
+
+
+def _keys_of(resolver: Resolver, payload: Value | None, view: Schema) -> frozenset[str] | None:
+    given = read_update(resolver, payload) if payload else None
+    if given is None or given.unknown or (given.states and not view.complete):
+        return None
+    if any(isinstance(each, Instance) for each in resolver.options(payload or Const(None))):
+        return None
+    return frozenset(
+        [*(key for key, _, _ in given.entries), *(each.name for each in view.fields if given.states)]
+    )
 
 
 @dataclass(frozen=True)
@@ -86,6 +97,7 @@ class ChoiceReader:
                 kind=EdgeKind.SEND,
                 location=value.site.location,
                 forwards=forwarded(resolver, payload, self.view),
+                keys=_keys_of(resolver, payload, self.view),
                 steady=payload is not None and is_steady(resolver, payload),
             )
             names = node_names(resolver, value.arguments.value(0, "node"))

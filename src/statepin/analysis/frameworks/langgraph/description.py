@@ -36,12 +36,18 @@ _MSGPACK = (
     Loss(Shape.COLLECTION_SUBCLASS, LossKind.UNLOADABLE, holders=_STATE),
     Loss(Shape.SCALAR_SUBCLASS, LossKind.CHANGED, "as its base class", _BARE + _MODEL),
     Loss(Shape.SCALAR_SUBCLASS, LossKind.UNLOADABLE, holders=_STATE),
+    Loss(Shape.UNLISTED_CLASS, LossKind.CHANGED, "as plain data", _BARE),
     Loss(Shape.MESSAGE_BASE, LossKind.CHANGED, "as a bare BaseMessage, with no tool calls", _MODEL),
 )
 
 _MESSAGE_KINDS = ("AI", "Any", "Base", "Human", "System", "Tool")
 
-SAVING = Saving(((Serializer.MSGPACK, _MSGPACK),))
+_UNPICKLABLE = (Shape.RESOURCE, Shape.ITERATOR)
+_OR_PICKLE = tuple(
+    each for each in _MSGPACK if each.kind is not LossKind.REFUSED or each.shape in _UNPICKLABLE
+)
+
+SAVING = Saving(((Serializer.MSGPACK, _MSGPACK), (Serializer.MSGPACK_OR_PICKLE, _OR_PICKLE)))
 
 FRAMEWORK = Framework(
     name="langgraph",
@@ -61,6 +67,7 @@ FRAMEWORK = Framework(
         value_classes=frozenset({"Document", *(f"{kind}Message" for kind in _MESSAGE_KINDS)}),
     ),
     saving=SAVING,
+    pause_function="langgraph.types.interrupt",
     updating=Updating(
         rejects_unknown_keys=False,
         rejects_parallel_writes=True,

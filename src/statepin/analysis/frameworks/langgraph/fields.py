@@ -1,6 +1,8 @@
 """Reads a field as LangGraph does: a channel anywhere in `Annotated`, or else a function in last place."""
 
+from statepin.analysis.frameworks.langgraph.prebuilt import INT, built_in_state
 from statepin.analysis.resolve.values import (
+    Arguments,
     Call,
     Collection,
     Const,
@@ -13,7 +15,6 @@ from statepin.analysis.resolve.values import (
 from statepin.analysis.schemas.annotated import Markings
 from statepin.analysis.schemas.fields import FieldRules, unburying
 from statepin.model.finding import Edit
-from statepin.model.location import Location
 from statepin.model.schema import (
     Field,
     InactiveReducer,
@@ -21,55 +22,21 @@ from statepin.model.schema import (
     Reducer,
     ReducerKind,
     Schema,
-    SchemaKind,
     Storage,
 )
-from statepin.model.types import ANY, Type, TypeKind
+from statepin.model.types import Type, TypeKind
 
-_INT = Type(TypeKind.NAMED, "int")
-_MANAGED = {"RemainingSteps": _INT, "IsLastStep": Type(TypeKind.NAMED, "bool")}
+_MANAGED = {"RemainingSteps": INT, "IsLastStep": Type(TypeKind.NAMED, "bool")}
 _STORAGE = {"EphemeralValue": Storage.TRANSIENT, "UntrackedValue": Storage.UNSAVED}
 _HARMLESS_PACKAGES = ("pydantic", "typing", "annotated_types", "langchain", "dataclasses")
-_NOWHERE = Location("", 0, 0, 0, 0, 0)
-
-
-def _prebuilt(module: str, name: str, kind: SchemaKind, *others: Field) -> Schema:
-    messages = Type(TypeKind.NAMED, "list", (Type(TypeKind.NAMED, "langchain_core.messages.AnyMessage"),))
-    reducer = Reducer("add_messages", "add_messages", ReducerKind.MESSAGES, _NOWHERE)
-    fields = (
-        Field("messages", messages, None, name, reducer=reducer),
-        *(each._replace(owner=name) for each in others),
-    )
-    return Schema(f"{module}.{name}", name, kind, None, module, name, fields)
-
-
-_STEPS = Field("remaining_steps", _INT, None, "", required=False, storage=Storage.MANAGED)
-_RESPONSE = Field("structured_response", ANY, None, "", required=False)
-_JUMP = Field("jump_to", ANY, None, "", required=False, storage=Storage.TRANSIENT)
-_REACT = "langgraph.prebuilt.chat_agent_executor"
-AGENT_STATE = _prebuilt("langchain.agents", "AgentState", SchemaKind.TYPED_DICT, _JUMP, _RESPONSE)
-REACT_STATE = _prebuilt(_REACT, "AgentState", SchemaKind.TYPED_DICT, _STEPS)
-REACT_RESPONSE_STATE = _prebuilt(
-    _REACT, "AgentStateWithStructuredResponse", SchemaKind.TYPED_DICT, _STEPS, _RESPONSE
-)
-_PREBUILT = {
-    (schema.module.partition(".")[0], schema.name): schema
-    for schema in (
-        AGENT_STATE,
-        REACT_STATE,
-        REACT_RESPONSE_STATE,
-        _prebuilt("langgraph.graph", "MessagesState", SchemaKind.TYPED_DICT),
-        _prebuilt(_REACT, "AgentStatePydantic", SchemaKind.PYDANTIC, _STEPS),
-        _prebuilt(_REACT, "AgentStateWithStructuredResponsePydantic", SchemaKind.PYDANTIC, _STEPS, _RESPONSE),
-    )
-}
+_TAKING_THE_LAST = ("AnyValue", "LastValueAfterFinish")
 
 
 class ChannelRules(FieldRules):
     """LangGraph's own state classes, and the meaning of a field's metadata."""
 
     def foreign_schema(self, name: str) -> Schema | None:
-        return _PREBUILT.get((name.partition(".")[0], name.rpartition(".")[2]))
+        return built_in_state(name)
 
     def with_reducer(self, field: Field, markings: Markings, annotation: Located) -> Field:
         core = self.resolver.external_name(markings.core)
@@ -81,6 +48,9 @@ class ChannelRules(FieldRules):
         if markings.metadata:
             *others, last = markings.metadata
             if reducer := self.reducers.read(last, field.type):
+                has_no_start = field.type.kind in (TypeKind.UNION, TypeKind.ANY)
+                reshapes = has_no_start and self.reducers.reshapes(last)
+                reducer = reducer._replace(reshapes=reshapes, in_qualifier=last in markings.qualified)
                 return field._replace(reducer=reducer)
             if not self._is_inert(last):
                 return field._replace(understood=False)
@@ -108,13 +78,19 @@ class ChannelRules(FieldRules):
         if not name.startswith("langgraph.channels"):
             return None
         channel = name.rpartition(".")[2]
-        if channel in _STORAGE or channel == "LastValue":
-            return field._replace(storage=_STORAGE.get(channel, Storage.SAVED))
-        operator = value.arguments.get(1, "operator") if isinstance(value, Call) else None
-        if channel == "BinaryOperatorAggregate" and operator:
+        options = value.arguments if isinstance(value, Call) else Arguments()
+        field = field._replace(storage=_STORAGE.get(channel, Storage.SAVED))
+        flag = self.resolver.constants(options.value(1, "guard", "accumulate"))
+        if channel == "LastValue" or (channel in _STORAGE and flag != [False]):
+            return field
+        if channel == "BinaryOperatorAggregate" and (operator := options.get(1, "operator")):
             reducer = self.reducers.read(operator, field.type)
             return field._replace(reducer=reducer, understood=reducer is not None)
-        kind = ReducerKind.REPLACE if channel == "AnyValue" else ReducerKind.OTHER
+        if channel == "DeltaChannel" and (operator := options.get(0, "reducer")):
+            return field._replace(reducer=self.reducers.read_batched(operator, field.type))
+        kind = ReducerKind.REPLACE if channel in (*_TAKING_THE_LAST, *_STORAGE) else ReducerKind.OTHER
+        if channel == "Topic" and flag == [True]:
+            kind = ReducerKind.ADDITIVE
         return field._replace(reducer=Reducer(channel, "", kind, item.site.location))
 
     def _is_inert(self, item: Located) -> bool:

@@ -36,6 +36,8 @@ class Signature(NamedTuple):
     """The nodes that its return annotation names."""
     known: bool = True
     """False if it may add keys that can't be seen."""
+    unknown_hint: Located | None = None
+    """The state's annotation, if that couldn't be followed."""
 
 
 def signature_of(adapter: Adapter, action: Value, given: Located) -> Signature:
@@ -63,7 +65,9 @@ def signature_of(adapter: Adapter, action: Value, given: Located) -> Signature:
     is_plain = isinstance(hint, Const | Subscript | Operation) or resolver.external_name(hint).startswith(
         _STANDARD
     )
-    return Signature(None, targets, is_plain or resolver.called_name(hint).startswith("typing"))
+    if annotation is None or is_plain or resolver.called_name(hint).startswith("typing"):
+        return Signature(None, targets)
+    return Signature(None, targets, False, Located(hint, evaluator.site(annotation)))
 
 
 def _literals(resolver: Resolver, annotation: Value, depth: int = 3) -> Iterator[str]:

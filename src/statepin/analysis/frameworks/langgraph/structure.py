@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
-from statepin.analysis.frameworks.graphs import brief, compiled_graphs, node_names, why_unknown
+from statepin.analysis.frameworks.graphs import compiled_graphs, node_names
 from statepin.analysis.frameworks.langgraph import subgraphs
 from statepin.analysis.frameworks.langgraph.choices import ChoiceReader, path_map
-from statepin.analysis.frameworks.langgraph.steps import Signature, is_call_of, outcomes, signature_of
-from statepin.analysis.frameworks.langgraph.tools import tools_behaviour
+from statepin.analysis.frameworks.langgraph.steps import Signature, outcomes, signature_of
+from statepin.analysis.frameworks.langgraph.tool_lists import is_tool_node
+from statepin.analysis.frameworks.langgraph.tools import tools_node
 from statepin.analysis.frameworks.node_cache import NodeResult
 from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun
 from statepin.analysis.resolve import containers, operators
+from statepin.analysis.resolve.reasons import brief, why_unknown
 from statepin.analysis.resolve.values import (
     Call,
     Collection,
@@ -26,8 +28,9 @@ from statepin.analysis.resolve.values import (
     Value,
 )
 from statepin.model.behaviour import OPAQUE, Behaviour
-from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, Router
+from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, NodeKind, Router
 from statepin.model.schema import Field, Schema
+from statepin.model.unchecked import Gap
 
 
 class _Added(NamedTuple):
@@ -37,6 +40,8 @@ class _Added(NamedTuple):
     action: Located
     signature: Signature
     call: Call
+    named: bool = True
+    kind: NodeKind = NodeKind.FUNCTION
 
 
 class StateGraphReader:
@@ -89,10 +94,8 @@ class StateGraphReader:
         value = self._resolver.only(given.value)
         schema = self._adapter.schemas.read(value) if value else None
         if schema is None:
-            self._adapter.note(
-                given.site,
-                f"the schema {brief(given.site)} isn't known: " + why_unknown(self._resolver, given.value),
-            )
+            reason = f"the schema {brief(given.site)} isn't known: {why_unknown(self._resolver, given.value)}"
+            self._adapter.note(Gap.SCHEMA, given.site, reason, given.value)
         else:
             self._schemas.setdefault(schema.key, schema)
         self._keys_known &= schema is not None and schema.complete
@@ -105,9 +108,11 @@ class StateGraphReader:
     def _take(self, method: str, call: Call) -> None:
         arguments = call.arguments
         first = arguments.get(0, "node", "nodes", "start_key", "source", "key", "path")
-        if first is None:
-            self._keys_known &= method == "set_node_defaults"
-            self._nodes_known &= method == "set_node_defaults"
+        if method == "set_node_defaults":
+            self._add_error_handler("__default_error_handler__", Signature(), call)
+        elif first is None:
+            self._keys_known = self._nodes_known = False
+            self._adapter.note(Gap.NODE, call.own_site, "the arguments are unpacked from something unknown")
         elif method == "add_node":
             self._add_node(first, arguments.get(1, "action"), call)
         elif method == "add_sequence":
@@ -135,16 +140,34 @@ class StateGraphReader:
             if signature.view:
                 self._schemas.setdefault(signature.view.key, signature.view)
             self._keys_known &= signature.known
-            steps += [_Added(name, action._replace(value=option), signature, call) for name in names if name]
+            if signature.unknown_hint:
+                hint = signature.unknown_hint
+                reason = (
+                    f"the schema {brief(hint.site)} isn't known: {why_unknown(self._resolver, hint.value)}"
+                )
+                self._adapter.note(Gap.SCHEMA, hint.site, reason, hint.value)
+            code = f"<{brief((call.arguments.get(0, 'node', 'source') or action).site)}>"
+            given = action._replace(value=option)
+            steps += [_Added(name or code, given, signature, call, name is not None) for name in names]
         if None in names:
             self._nodes_known = False
-            self._adapter.note(call.own_site, "the node's name isn't a known string")
+            self._adapter.note(Gap.NAME, call.own_site, "the node's name isn't a known string")
         return steps
+
+    def _add_error_handler(self, name: str, signature: Signature, call: Call) -> None:
+        """A handler is given the state as its node is, whatever its own annotation says."""
+        given = call.arguments.get(None, "error_handler")
+        for option in self._resolver.options(given.value) if given else ():
+            if given and not isinstance(option, Const):
+                action, view = given._replace(value=option), signature._replace(targets=())
+                self._nodes.append(_Added(name, action, view, call, kind=NodeKind.ERROR_HANDLER))
 
     def _add_node(self, first: Located, action: Located | None, call: Call) -> list[str | None]:
         self._await(first.value)
         names = node_names(self._resolver, first.value) if action else [self._name_of(first)]
-        self._nodes += self._steps(names, action or first, call)
+        self._nodes += (added := self._steps(names, action or first, call))
+        for step in added[:1]:
+            self._add_error_handler(f"__error_handler__{step.name}", step.signature, call)
         return names
 
     def _name_of(self, action: Located) -> str | None:
@@ -153,7 +176,7 @@ class StateGraphReader:
         if isinstance(value, Compiled):
             given = value.call.arguments.value(None, "name") if value.call else None
             return resolver.string(given) or "LangGraph"
-        if isinstance(value, Call) and resolver.called_name(value).endswith(".ToolNode"):
+        if isinstance(value, Call) and is_tool_node(resolver, value):
             return resolver.string(value.arguments.value(None, "name") or Const("tools"))
         if isinstance(value, Instance):
             return value.of.name
@@ -165,7 +188,7 @@ class StateGraphReader:
         items = containers.listed(self._resolver, sequence) if sequence else None
         if items is None:
             self._keys_known = self._nodes_known = False
-            self._adapter.note(given.site, "the sequence of nodes isn't known")
+            self._adapter.note(Gap.NODE, given.site, "the sequence of nodes isn't known")
         names = []
         for item in items or ():
             pair = self._resolver.only(item.value)
@@ -185,6 +208,8 @@ class StateGraphReader:
         sources = [name for value in values for name in node_names(resolver, value)]
         targets = node_names(resolver, target)
         self._nodes_known &= None not in sources
+        if None in (*sources, *targets):
+            self._adapter.note(Gap.NAME, call.own_site, "an end of the edge isn't a known string")
         kind = EdgeKind.JOIN if len(values) > 1 else EdgeKind.STATIC
         batch = " ".join(sorted(filter(None, sources))) if kind is EdgeKind.JOIN else ""
         # A name that may be one of several gives edges of which only one need exist.
@@ -206,6 +231,9 @@ class StateGraphReader:
             _own(view, graph),
             deferred=deferred,
             when=call.context.when,
+            kind=step.kind,
+            named=step.named,
+            view_known=step.signature.known,
         )
         template = Edge(step.name, None, EdgeKind.CHOICE, node.location, call.context.when)
         if inner := next(compiled_graphs(resolver, action), None):
@@ -214,13 +242,11 @@ class StateGraphReader:
             behaviour, gotos, invoked = self._run(step, graph, view, template, None)
             node = node._replace(behaviour=behaviour, subgraphs=invoked)
             self._edges += gotos
-        elif isinstance(action, Call) and is_call_of(resolver, action, "ToolNode"):
-            node = node._replace(
-                behaviour=tools_behaviour(self._adapter, graph, action.arguments.value(0, "tools"))
-            )
-        elif not step.signature.known:
-            reason = why_unknown(resolver, action)
-            self._adapter.note(step.action.site, f"the node {step.name} wasn't followed: {reason}")
+        elif isinstance(action, Call) and is_tool_node(resolver, action):
+            node = tools_node(self._adapter, graph, node, filter(None, [action.arguments.get(0, "tools")]))
+        else:
+            reason = f"the node {step.name} wasn't followed: {why_unknown(resolver, action)}"
+            self._adapter.note(Gap.NODE, step.action.site, reason, None if step.signature.known else action)
         named = path_map(resolver, call.arguments.value(None, "destinations"))
         self._add_choices(
             template, [*step.signature.targets, *(key for key in named if isinstance(key, str))]
@@ -229,7 +255,8 @@ class StateGraphReader:
 
     def _router(self, step: _Added, graph: Graph, nodes: tuple[Node, ...]) -> Router:
         resolver, call, site = self._resolver, step.call, step.action.site
-        inherited = next((node.view for node in nodes if node.name == step.name), None)
+        sources = [node for node in nodes if node.name == step.name]
+        inherited = sources[0].view if sources else None
         view = step.signature.view or inherited or graph.state
         position = 1 if call.method == "set_conditional_entry_point" else 2
         paths = path_map(resolver, call.arguments.value(position, "path_map"))
@@ -241,7 +268,11 @@ class StateGraphReader:
         self._edges += [edge for edge in edges if edge.target or edge.kind is EdgeKind.SEND or not targets]
         self._add_choices(template, targets)
         name = resolver.string(resolver.attribute(step.action.value, "__name__", site)) or brief(site)
-        return Router(step.name, name, site.location, behaviour, _own(view, graph))
+        is_known = step.signature.known and (step.signature.view or all(each.view_known for each in sources))
+        sees_update = step.signature.view is None
+        return Router(
+            step.name, name, site.location, behaviour, _own(view, graph), bool(is_known), sees_update
+        )
 
     def _run(
         self, step: _Added, graph: Graph, view: Schema, template: Edge, paths: dict[object, str] | None
@@ -256,7 +287,7 @@ class StateGraphReader:
         def read_node(run: SymbolicRun) -> NodeResult:
             found = outcomes(resolver, run.results)
             behaviour = run.behaviour(graph, found.updates, found.to_parent)
-            invoked = tuple(subgraphs.invoked(resolver, graph, view, found.updates))
+            invoked = tuple(subgraphs.invoked(resolver, graph, view, found.updates, run.calls))
             edges = [edge for goto in found.gotos for edge in choices.edges(goto, blank)]
             return NodeResult(behaviour, tuple(edges), invoked)
 

@@ -1,9 +1,10 @@
-"""Finds the graphs inside a graph: those that are a node, and those whose result a node returns."""
+"""Finds the graphs inside a graph: those that are a node, and those that a node runs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from statepin.analysis.frameworks.graphs import compiled_graphs
+from statepin.analysis.frameworks.langgraph import RUNNING
 from statepin.analysis.frameworks.langgraph.choices import forwarded
 from statepin.analysis.nodes.updates import read_update
 from statepin.analysis.resolve.resolver import Resolver
@@ -18,9 +19,11 @@ def as_node(outer: Graph, view: Schema, inner: Graph) -> Subgraph:
     return Subgraph(inner, _paired(filter(outer.field, _outputs(inner))), _paired(given))
 
 
-def invoked(resolver: Resolver, outer: Graph, view: Schema, updates: Iterable[Value]) -> Iterator[Subgraph]:
-    """Yields the graphs that a node invokes, if their results go into its updates."""
-    taken: dict[Call, set[str]] = defaultdict(set)
+def invoked(
+    resolver: Resolver, outer: Graph, view: Schema, updates: Iterable[Value], calls: Iterable[Call]
+) -> Iterator[Subgraph]:
+    """Yields the graphs that a node runs, each with the keys of its result that go into its updates."""
+    taken: dict[Call, set[str]] = defaultdict(set, {call: set() for call in calls if call.method in RUNNING})
     for update in [read_update(resolver, each) for each in updates]:
         for key, value, _ in update.entries:
             for run in _runs_indexed_by(resolver, value, key):

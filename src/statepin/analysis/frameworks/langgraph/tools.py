@@ -1,33 +1,38 @@
 """Reads tools and middleware's wrappers, which may be given the state, or update it with a `Command`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
+from statepin.analysis.dataflow.symbolic import StateValue
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.langgraph.steps import is_call_of, outcomes
+from statepin.analysis.frameworks.langgraph.tool_lists import FoundTool, find_tools
 from statepin.analysis.frameworks.node_cache import NodeResult
 from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun, combined
 from statepin.analysis.resolve.annotations import annotation_members
 from statepin.analysis.resolve.functions import evaluator_for, unknown_arguments
-from statepin.analysis.resolve.scope import Scope
+from statepin.analysis.resolve.reasons import brief, why_unknown
+from statepin.analysis.resolve.scope import Context, Scope
 from statepin.analysis.resolve.values import (
     Arguments,
     Attribute,
     Call,
-    Collection,
     Const,
     Function,
     Located,
     Native,
     Operation,
+    Partial,
     Subscript,
     Unknown,
     Value,
-    alternatives,
 )
 from statepin.analysis.schemas.annotated import markings_of
 from statepin.model.behaviour import OPAQUE, Behaviour
-from statepin.model.graph import Graph
+from statepin.model.graph import Graph, Node, NodeKind, Tool
+from statepin.model.unchecked import Gap, Unresolved
+
+_CONTROLS = ("Command", "interrupt")
 
 
 class StateHolder(Native):
@@ -42,19 +47,32 @@ class StateHolder(Native):
         return self._state if access.name == "state" else None
 
 
-def tools_behaviour(adapter: Adapter, graph: Graph, tools: Value | None) -> Behaviour:
-    """Returns what the tools do. There may be others, so the whole stays unknown."""
-    parts = [OPAQUE]
-    for tool in _listed(adapter, tools):
-        injected = _injected(adapter, tool)
-        if injected or _may_command(tool):
-            call = NodeCall(
-                Located(tool, tool.site), graph.state, tool.scope, None, partial(_injecting, injected)
-            )
-            parts.append(
-                adapter.nodes.run(graph, call, "tool", partial(_read_tool, adapter, graph)).behaviour
-            )
-    return combined(parts)
+def tools_node(adapter: Adapter, graph: Graph, node: Node, listed: Iterable[Located]) -> Node:
+    """Gives a node the tools in some lists. A model may call any or none, so its writes stay unknown."""
+    tools = dict.fromkeys(
+        _tool(adapter, graph, each) for given in listed for each in find_tools(adapter.resolver, given)
+    )
+    behaviour = combined([OPAQUE, *(each.behaviour for each in tools)])
+    return node._replace(kind=NodeKind.TOOLS, behaviour=behaviour, tools=tuple(tools))
+
+
+def _tool(adapter: Adapter, graph: Graph, found: FoundTool) -> Tool:
+    resolver, (name, action, site) = adapter.resolver, found
+    function = action.callee if isinstance(action, Partial) else action
+    if not isinstance(function, Function):
+        adapter.awaits_caller(action)
+        reason = f"the tool {brief(site)} wasn't followed: {why_unknown(resolver, action)}"
+        return Tool(name, site.location, OPAQUE._replace(gaps=(Unresolved(site.location, reason, Gap.TOOL),)))
+    injected = _injected(adapter, function.original)
+    if not (injected or _may_affect_the_run(function.original)):
+        return Tool(name, function.original.site.location, Behaviour())
+    passing = partial(_injecting, injected)
+    call = NodeCall(Located(action, function.original.site), graph.state, function.scope, None, passing)
+    result = adapter.nodes.run(graph, call, "tool", partial(_read_tool, adapter, graph))
+    parameters = function.original.definition.parameters[isinstance(action, Partial) :]
+    supplied = {*injected, "config", "tool_call_id"}
+    takes_arguments = any(each.name not in supplied for each in parameters)
+    return Tool(name, function.original.site.location, result.behaviour, takes_arguments)
 
 
 def _read_tool(adapter: Adapter, graph: Graph, run: SymbolicRun) -> NodeResult:
@@ -96,42 +114,40 @@ def _commanded(adapter: Adapter, graph: Graph, run: SymbolicRun) -> Behaviour:
     return run.behaviour(graph, found.updates, found.to_parent)
 
 
-def _listed(adapter: Adapter, tools: Value | None) -> Iterator[Function]:
-    """Only from a list that is written out, since a registry of tools is dear to follow."""
-    lists = [each for each in (alternatives(tools) if tools else ()) if isinstance(each, Collection)]
-    for item in [item for each in lists for item in each.items if not item.unpacked]:
-        if isinstance(tool := adapter.resolver.only(item.value), Function):
-            yield tool
+def _may_affect_the_run(tool: Function) -> bool:
+    """Whether it may pause or make a command, under any alias, or takes the id that a command needs."""
+    names = tool.scope.module.names.items()
+    aliases = [name for name, value in names if getattr(value, "name", "") in _CONTROLS]
+    return tool.scope.file.uses(tool.definition, {*_CONTROLS, "InjectedToolCallId", *aliases})
 
 
-def _may_command(tool: Function) -> bool:
-    """Whether it names `Command`, under any alias, or takes the id that a command's message needs."""
-    aliases = [
-        name for name, value in tool.scope.module.names.items() if getattr(value, "name", "") == "Command"
-    ]
-    return tool.scope.file.uses(tool.definition, {"Command", "InjectedToolCallId", *aliases})
-
-
-def _injected(adapter: Adapter, tool: Function) -> dict[str, bool]:
-    """The parameters that are given the state, each with whether that comes inside a runtime."""
-    resolver, found = adapter.resolver, {}
+def _injected(adapter: Adapter, tool: Function) -> dict[str, Callable[[StateValue], Value | None]]:
+    """The parameters that are given something of the state, each with how to get that from it."""
+    resolver = adapter.resolver
+    found: dict[str, Callable[[StateValue], Value | None]] = {}
     for name, _, hint, _ in tool.definition.parameters:
         annotation = hint and evaluator_for(resolver, tool).located(hint)
         for member in annotation_members(resolver, annotation.value) if annotation else ():
             origin = member.base if isinstance(member, Subscript) else member
             if resolver.external_name(origin).endswith(".ToolRuntime"):
-                found[name] = True
+                found[name] = StateHolder
         for item in markings_of(resolver, annotation).metadata if annotation else ():
             marker = resolver.only(item.value)
-            if isinstance(marker, Call) and not marker.arguments.values():
-                marker = marker.callee
-            if resolver.external_name(marker).endswith(".InjectedState"):
-                found[name] = False
+            if marker and (resolver.external_name(marker) or resolver.called_name(marker)).endswith(
+                ".InjectedState"
+            ):
+                key = marker.arguments.get(0, "field") if isinstance(marker, Call) else None
+                found[name] = partial(_part_of, key)
     return found
 
 
-def _injecting(injected: dict[str, bool], state: Located) -> Arguments:
+def _part_of(key: Located | None, state: StateValue) -> Value | None:
+    return state.item(Subscript(state, key, key.site, Context())) if key else state
+
+
+def _injecting(injected: dict[str, Callable[[StateValue], Value | None]], state: Located) -> Arguments:
     arguments = unknown_arguments(state.site)
-    for name, in_runtime in injected.items():
-        arguments.keywords[name] = state._replace(value=StateHolder(state.value)) if in_runtime else state
+    for name, take in injected.items():
+        if isinstance(state.value, StateValue) and (value := take(state.value)):
+            arguments.keywords[name] = state._replace(value=value)
     return arguments

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statepin.analysis.dataflow.provenance import mentions
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
-from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state, why_unknown
+from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state
 from statepin.analysis.frameworks.openarmature import BUILDING, STARTING, WIRING
 from statepin.analysis.frameworks.openarmature.checkpointers import CAPABILITY, read_checkpointers
 from statepin.analysis.frameworks.openarmature.description import FRAMEWORK
@@ -19,9 +19,11 @@ from statepin.analysis.frameworks.openarmature.inputs import (
 from statepin.analysis.frameworks.openarmature.migrations import registered
 from statepin.analysis.frameworks.openarmature.structure import GraphBuilderReader
 from statepin.analysis.resolve.annotations import unquoted
+from statepin.analysis.resolve.reasons import why_unknown
 from statepin.analysis.resolve.values import Attribute, Call, Class, Instance, Located, Value, either
 from statepin.analysis.schemas.fields import FieldRules
 from statepin.model.graph import Checkpointer, Graph, Migration
+from statepin.model.unchecked import Gap
 from statepin.source.syntax.source_file import Span
 
 _ATTACHING = ("with_checkpointer", "attach_checkpointer")
@@ -69,7 +71,9 @@ class OpenArmatureAdapter(Adapter):
                 and not self.awaits_caller(call.callee.base)
             ):
                 reason = why_unknown(self.resolver, call.callee.base)
-                self.note(call.site, f"the graph that is given this {schema.name} isn't known: {reason}")
+                self.note(
+                    Gap.GRAPH, call.site, f"the graph that is given this {schema.name} isn't known: {reason}"
+                )
 
     def read_structure(self, builder: Builder, step_count: int) -> Graph | None:
         state = declared_state(self, builder)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from statepin.analysis.frameworks.adapter import Adapter
-from statepin.analysis.frameworks.graphs import brief
 from statepin.analysis.resolve import objects
+from statepin.analysis.resolve.reasons import brief
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
     Arguments,

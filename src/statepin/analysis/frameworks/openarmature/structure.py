@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder
-from statepin.analysis.frameworks.graphs import brief, compiled_graphs, node_names, why_unknown
+from statepin.analysis.frameworks.graphs import compiled_graphs, node_names
 from statepin.analysis.frameworks.node_cache import NodeResult
 from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun, combined
 from statepin.analysis.resolve import containers
+from statepin.analysis.resolve.reasons import brief, why_unknown
 from statepin.analysis.resolve.values import (
     Call,
     Collection,
@@ -22,6 +23,7 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.model.behaviour import OPAQUE, Behaviour, Read, Write
 from statepin.model.graph import START, Edge, EdgeKind, Graph, Node, Router, Subgraph
+from statepin.model.unchecked import Gap
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -55,7 +57,7 @@ class GraphBuilderReader:
                 nodes += [node._replace(name=name) for name in names if name]
                 if None in names:
                     all_known = False
-                    self._adapter.note(call.own_site, "the node's name isn't a known string")
+                    self._adapter.note(Gap.NAME, call.own_site, "the node's name isn't a known string")
             elif method == "set_entry":
                 edges += [Edge(START, name, EdgeKind.STATIC, location, when) for name in names]
             elif method == "add_edge":
@@ -88,7 +90,12 @@ class GraphBuilderReader:
             isinstance(each, Function | Partial | Instance) for each in self._resolver.options(action.value)
         ):
             reason = why_unknown(self._resolver, action.value)
-            self._adapter.note(action.site, f"the node {brief(action.site)} wasn't followed: {reason}")
+            self._adapter.note(
+                Gap.NODE,
+                action.site,
+                f"the node {brief(action.site)} wasn't followed: {reason}",
+                action.value,
+            )
         return self._run(
             action, call, "node", lambda run: NodeResult(run.behaviour(self._graph, run.results))
         ).behaviour
@@ -119,7 +126,12 @@ class GraphBuilderReader:
         graphs = list(compiled_graphs(self._resolver, given.value if given else None))
         if given and not graphs:
             reason = why_unknown(self._resolver, given.value)
-            self._adapter.note(given.site, f"the subgraph {brief(given.site)} wasn't followed: {reason}")
+            self._adapter.note(
+                Gap.NODE,
+                given.site,
+                f"the subgraph {brief(given.site)} wasn't followed: {reason}",
+                given.value,
+            )
         return graphs
 
     def _pairs(self, value: Value | None) -> Pairs | None:
