@@ -2,6 +2,7 @@
 
 import importlib
 import warnings
+from importlib.metadata import version
 from typing import TypedDict
 
 import pytest
@@ -10,12 +11,16 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
 from pydantic import BaseModel, create_model
 
-from statepin.analysis.frameworks.langgraph.description import SAVING as LANGGRAPH
+from statepin.analysis.frameworks.langgraph.releases import framework_as_of
 from statepin.analysis.frameworks.openarmature.description import SAVING as OPENARMATURE
 from statepin.analysis.frameworks.runtime.description import SAVING as RUNTIME
+from statepin.model.framework import Release
 from statepin.model.saving import Holder, LossKind, Serializer, Shape
 from tests.rules.state import samples
 from tests.support import needs_openarmature
+
+INSTALLED = {name: Release(version(name), "") for name in ("langgraph", "langgraph-checkpoint")}
+LANGGRAPH = framework_as_of(INSTALLED).saving
 
 
 class Lenient(BaseModel, arbitrary_types_allowed=True):
@@ -66,9 +71,8 @@ def resume_on_langgraph(state, value, serde):
 def test_langgraph(shape, holder, serializer, publish):
     annotation, value = samples.samples()[shape]
     outer = publish("Outer", annotation)
-    allowed = [outer] if shape is Shape.UNLISTED_CLASS else True
-    pickles = serializer is Serializer.MSGPACK_OR_PICKLE
-    serde = JsonPlusSerializer(pickle_fallback=pickles, allowed_msgpack_modules=allowed)
+    options = {"allowed_msgpack_modules": [outer]} if shape is Shape.UNLISTED_CLASS else {}
+    serde = JsonPlusSerializer(pickle_fallback=serializer is Serializer.MSGPACK_OR_PICKLE, **options)
     state = publish("State", annotation) if holder is Holder.STATE else TypedDict("State", {"value": object})
     if holder is Holder.MODEL:
         restored = resume_on_langgraph(state, outer(value=value), serde)

@@ -99,9 +99,10 @@ def mutations(
 
 
 def _skipping(log: AccessLog, change: Access, updates: Iterable[Update]) -> Location | None:
-    """An update that may follow an assignment and leaves its key out, though it has other assigned keys."""
+    """An update that may follow an assignment and leaves its key out, unlike the node's other updates."""
     assigned = {access.key for access in log.accesses if access.how == "set"}
-    for update in updates:
+    is_returned = any(key == change.key for update in updates for key, _, _ in update.entries)
+    for update in updates if is_returned else ():
         site, keys = update.site, {key for key, _, _ in update.entries}
         if site is None or update.states or update.unknown or change.key in keys or not keys & assigned:
             continue

@@ -12,6 +12,7 @@ from statepin.analysis.resolve.values import (
     Class,
     Const,
     External,
+    Function,
     Instance,
     Native,
     Partial,
@@ -38,7 +39,7 @@ def result_of(resolver: Resolver, base: Value, call: Call) -> Value | None:
         return Instance(base.of, is_doubtful=base.is_doubtful)
     if isinstance(base, Instance | Super) and (inherited := _inherited_object(resolver, base, call)):
         return Const(None) if call.method == "__init__" else inherited.invoke(call.method, call)
-    if isinstance(base, Partial) and call.method in _RUNNABLE_OPTIONS:
+    if isinstance(base, Partial | Function) and call.method in _RUNNABLE_OPTIONS:
         return base
     if isinstance(base, Class) and (made := models.made_by_factory(resolver, base, call.method, call)):
         return made

@@ -20,7 +20,8 @@ def why_unknown(resolver: Resolver, value: Value) -> str:
         if isinstance(option, External):
             return f"{option.name} is defined outside the project"
         if isinstance(option, Call):
-            return f"it comes from {brief(option.site)}, which can't be followed"
+            name = resolver.called_name(option).removeprefix("builtins.") or option.method
+            return f"it comes from {f'{name}()' if name else 'a call'}, which can't be followed"
         if isinstance(option, Element) and option.of is not value:
             return why_unknown(resolver, option.of)
         if isinstance(option, Attribute):

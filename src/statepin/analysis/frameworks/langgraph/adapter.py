@@ -43,6 +43,7 @@ from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import SourceFile, Span
 
 _MARKING_DECORATORS = ("tool", "task")
+_WRAPPING_A_FUNCTION = ("RunnableLambda", "RunnableCallable", "coerce_to_runnable")
 _ONE_AT_A_TIME = "parallel_tool_calls"
 
 
@@ -73,7 +74,7 @@ class LangGraphAdapter(Adapter):
             return teams.new_team(self, short, call)
         if name.startswith("langchain.agents.middleware") and short in middleware.DECORATORS:
             return middleware.HookFunction(short, call)
-        if short in ("RunnableLambda", "RunnableCallable") and (function := call.arguments.value(0, "func")):
+        if short in _WRAPPING_A_FUNCTION and (function := call.arguments.value(0, "func")):
             return Partial(function, Arguments())
         return self.decorate(name, call, call.arguments) if short in _MARKING_DECORATORS else None
 

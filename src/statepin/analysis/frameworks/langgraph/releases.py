@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from statepin.model.framework import Release
+from statepin.analysis.frameworks.langgraph.description import FRAMEWORK
+from statepin.model.framework import Framework, Release
 from statepin.model.graph import Graph
+from statepin.model.saving import Holder, Loss, LossKind, Saving, Shape
 from statepin.model.schema import Field, InactiveReducer, Inactivity
 
 NEWEST = "1.3.6"
@@ -13,25 +15,35 @@ _SEES_INSIDE_QUALIFIERS = (0, 6, 7)
 _CHECKPOINT_KEEPS_RAW_DATA = (4, 3, 0)
 """Before this release of langgraph-checkpoint, a dataclass or an enum that can't be rebuilt loads as None."""
 _ALLOWS_CHECKPOINT_4 = (1, 0, 6)
+_UNBUILT = (Shape.SET_OF_TUPLES, Shape.TUPLE_ENUM, Shape.PARTIAL_DATACLASS)
+_LOADED_AS_NONE = (
+    *(Loss(shape, LossKind.UNLOADABLE, holders=(Holder.STATE,)) for shape in _UNBUILT),
+    *(Loss(shape, LossKind.CHANGED, "as None", (Holder.BARE,)) for shape in _UNBUILT),
+    Loss(Shape.SET_OF_TUPLES, LossKind.CHANGED, "as None", (Holder.MODEL,)),
+)
 
 
 def as_of(graph: Graph, releases: Mapping[str, Release], *, with_fields: bool) -> Graph:
     """Returns a graph as it behaves on some releases. Its fields are changed only on request."""
-    release = releases.get("langgraph", Release(NEWEST, ""))
-    framework = graph.framework._replace(
-        release=release._replace(tested=not _is_before(release, _OLDEST_TESTED))
-    )
-    checkpoint = releases.get("langgraph-checkpoint")
+    framework, fields = framework_as_of(releases), graph.fields
+    if with_fields and framework.release and _is_before(framework.release, _SEES_INSIDE_QUALIFIERS):
+        fields = tuple(map(_without_qualified_reducer, fields))
+    return replace(graph, framework=framework, fields=fields)
+
+
+def framework_as_of(releases: Mapping[str, Release]) -> Framework:
+    """Returns the description of LangGraph for some releases of its distributions."""
+    release, checkpoint = releases.get("langgraph", Release(NEWEST, "")), releases.get("langgraph-checkpoint")
+    framework = FRAMEWORK._replace(release=release._replace(tested=not _is_before(release, _OLDEST_TESTED)))
     if (
         _is_before(checkpoint, _CHECKPOINT_KEEPS_RAW_DATA)
         if checkpoint
         else _is_before(release, _ALLOWS_CHECKPOINT_4)
     ):
-        framework = framework._replace(resume=framework.resume._replace(loses_unbuilt_objects=True))
-    fields = graph.fields
-    if with_fields and _is_before(release, _SEES_INSIDE_QUALIFIERS):
-        fields = tuple(map(_without_qualified_reducer, fields))
-    return replace(graph, framework=framework, fields=fields)
+        losses = tuple((serializer, _LOADED_AS_NONE + rows) for serializer, rows in framework.saving.losses)
+        resume = framework.resume._replace(loses_unbuilt_objects=True)
+        return framework._replace(saving=Saving(losses), resume=resume)
+    return framework
 
 
 def _is_before(release: Release, version: tuple[int, ...]) -> bool:
