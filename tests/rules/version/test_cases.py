@@ -72,7 +72,7 @@ def test_an_input_that_cannot_be_told_is_listed():
         (each.location.line, each.reason) for each in build_model(MemoryTree({"app.py": program})).unresolved
     ] == [
         (6, "the input isn't known: it is a parameter of unknown, and no caller was seen to fill it"),
-        (8, "the input isn't known: it comes from json.loads(''), which can't be followed"),
+        (8, "the input isn't known: it comes from json.loads(), which can't be followed"),
     ]
 
 

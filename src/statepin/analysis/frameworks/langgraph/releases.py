@@ -35,11 +35,8 @@ def framework_as_of(releases: Mapping[str, Release]) -> Framework:
     """Returns the description of LangGraph for some releases of its distributions."""
     release, checkpoint = releases.get("langgraph", Release(NEWEST, "")), releases.get("langgraph-checkpoint")
     framework = FRAMEWORK._replace(release=release._replace(tested=not _is_before(release, _OLDEST_TESTED)))
-    if (
-        _is_before(checkpoint, _CHECKPOINT_KEEPS_RAW_DATA)
-        if checkpoint
-        else _is_before(release, _ALLOWS_CHECKPOINT_4)
-    ):
+    deciding = (checkpoint, _CHECKPOINT_KEEPS_RAW_DATA) if checkpoint else (release, _ALLOWS_CHECKPOINT_4)
+    if _is_before(*deciding):
         losses = tuple((serializer, _LOADED_AS_NONE + rows) for serializer, rows in framework.saving.losses)
         resume = framework.resume._replace(loses_unbuilt_objects=True)
         return framework._replace(saving=Saving(losses), resume=resume)
