@@ -3,7 +3,7 @@
 import pytest
 
 from statepin.analysis.project import build_model
-from statepin.rules.catalogue import check_model
+from statepin.rules.catalogue import check_model, each_finding
 from statepin.source.files.tree import MemoryTree
 
 PROGRAM = """
@@ -54,7 +54,7 @@ def unknown_keys(body):
     program = (
         PROGRAM.partition("def rework")[0] + f"def step(state):\n{body}\nStateGraph(Log).add_node(step)\n"
     )
-    findings = check_model(build_model(MemoryTree({"app.py": program})), {"unknown-key"})
+    findings = each_finding(build_model(MemoryTree({"app.py": program})), {"unknown-key"})
     return {finding.message.split("`")[1] for finding in findings}
 
 

@@ -5,7 +5,7 @@ import pytest
 from statepin.analysis.frameworks.builders import Builder
 from statepin.analysis.nodes.behaviour import SymbolicRun
 from statepin.analysis.project import build_model
-from statepin.rules.catalogue import check_model
+from statepin.rules.catalogue import each_finding
 from statepin.source.files.tree import MemoryTree
 
 FACTORY = """
@@ -28,7 +28,7 @@ def make(key, extra=plain):
 
 
 def unknown_keys(files):
-    findings = check_model(build_model(MemoryTree(files)), {"unknown-key"})
+    findings = each_finding(build_model(MemoryTree(files)), {"unknown-key"})
     return sorted({each.message.split("`")[1] for each in findings})
 
 

@@ -234,5 +234,5 @@ def test_a_graph_counts_as_checked_where_its_state_or_a_node_is(project):
             "StateGraph(state.Trip).add_node(nodes.plan).compile()\n",
         }
     )
-    assert project.run("check", "nodes.py").out.endswith("Checked 1 graph: 1 error.\n")
+    assert project.run("check", "nodes.py").out.endswith("Checked 1 graph: 1 warning.\n")
     assert project.run("check", "state.py").out == "Checked 1 graph: no findings.\n"

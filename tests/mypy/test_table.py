@@ -114,6 +114,7 @@ def test_the_linters_own_cases(tmp_path):
             project.write({f"{package}/__init__.py": ""})
             marked_in.setdefault(name, {}).update(marked(package, case, "mypy only"))
     project.configure("statepin.mypy")
-    reported = {each[:3] for each in errors(project.mypy("--check-untyped-defs")) if each[2] in RULES}
+    output = project.mypy("--check-untyped-defs", "--python-version", "3.12")
+    reported = {each[:3] for each in errors(output) if each[2] in RULES}
     assert marked_in["typed_application"].keys() <= reported
     assert reported <= {place for places in marked_in.values() for place in places}

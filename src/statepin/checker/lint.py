@@ -14,7 +14,8 @@ from statepin.checker.suppressions import UNUSED, Suppressions
 from statepin.checker.workspace import Workspace, display_path
 from statepin.model.finding import Finding
 from statepin.model.project import Model
-from statepin.rules.catalogue import RULES, check_model, merge_repeats
+from statepin.rules.catalogue import RULES, each_finding
+from statepin.rules.causes import one_for_each_cause
 from statepin.source.files.walk import LOCK_NAME
 from statepin.wording import listed
 
@@ -35,7 +36,7 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     selection = Selection(workspace.settings, request, has_baseline=has_baseline)
     model = workspace.model()
     marked = set(filter(workspace.covers, workspace.index.with_suppressions()))
-    found = [each for each in check_model(model, selection.names) if workspace.owns(each.location.path)]
+    found = [each for each in each_finding(model, selection.names) if workspace.owns(each.location.path)]
     notes = [*_missing_packages(workspace, model), *_untested_releases(workspace, model)]
     if has_baseline:
         changes, remarks = _changes(workspace, request.against, selection.names)
@@ -57,7 +58,8 @@ def lint(workspace: Workspace, request: Request) -> Lint:
                 stale = list(RULES[UNUSED].check(suppressions.stale(() if model.problems else names)))
                 findings += [finding for finding in stale if not suppressions.silence(finding)]
         selected += findings
-    return Lint(workspace, model, merge_repeats(without_overlaps(selected, silenced)), notes, sources)
+    findings = one_for_each_cause(without_overlaps(selected, silenced), silenced)
+    return Lint(workspace, model, findings, notes, sources)
 
 
 def _missing_packages(workspace: Workspace, model: Model) -> list[str]:

@@ -62,4 +62,5 @@ def _entry(finding: Finding, result: Lint) -> FindingEntry:
         related=[Note(**place(each.location, display), message=each.message) for each in finding.related],
         source=source.line(at.cell, at.line) if source else None,
         fix=None if fix is None else "safe" if fix.safe else "unsafe",
+        fail_on=result.workspace.settings.fail_on,
     )

@@ -11,15 +11,16 @@ _BROKEN = "broken-migration-chain"
 
 
 def without_overlaps(findings: Sequence[Finding], silenced: Collection[Finding]) -> list[Finding]:
-    """Drops the silenced findings, and folds dead ends into their missing migration."""
+    """Folds dead ends into their missing migration."""
     broken = [finding for finding in findings if finding.rule == _BROKEN]
-    dropped, merged = set(silenced), {}
+    dropped: set[Finding] = set()
+    merged = {}
     for missing in (finding for finding in findings if finding.rule == _MISSING):
         # Of a chain's faults only a dead end points at the version, where a missing migration is reported.
         dead_ends = [each for each in broken if missing.location in _places(each)]
         same = [each for each in dead_ends if _places(each) & {note.location for note in missing.related}]
         # A comment on some other registration must not hide a break that came later.
-        if any(each in silenced for each in same):
+        if missing in silenced or any(each in silenced for each in same):
             dropped.add(missing)
         others = [each for each in dead_ends if each not in same and each not in silenced]
         notes = tuple(Related(each.location, each.message) for each in others)

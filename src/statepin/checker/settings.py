@@ -11,7 +11,8 @@ from statepin.errors import StatepinError, suggestion
 from statepin.source.files.walk import way_down
 
 LIST_KEYS = ("select", "extend-select", "ignore", "exclude", "source-roots")
-KEYS = (*LIST_KEYS, "per-file-ignores", "assume-checkpointed", "python", "target-versions")
+KEYS = (*LIST_KEYS, "per-file-ignores", "assume-checkpointed", "python", "target-versions", "fail-on")
+FAIL_ON = ("warning", "error")
 
 
 # Not a dataclass, since importing that module costs as much as a fifth of a cached run.
@@ -31,6 +32,8 @@ class Settings(NamedTuple):
     """An interpreter or an environment. Empty if it is to be found."""
     target_versions: tuple[tuple[str, str], ...] = ()
     """Distributions, each with the version to assume."""
+    fail_on: str = "warning"
+    """The mildest severity that fails a check."""
     file: str = ""
     """Where the settings were read. Empty for the defaults."""
     prefix: str = ""
@@ -131,6 +134,8 @@ def _settings(table: dict[str, Any], file: Path, base: Path, root: Path) -> Sett
     python = table.get("python", "")
     if not isinstance(python, str):
         raise StatepinError(f'{file}: python must be a path, such as ".venv"')
+    if (fail_on := table.get("fail-on", "warning")) not in FAIL_ON:
+        raise StatepinError(f'{file}: fail-on must be "warning" or "error"')
     return Settings(
         select=lists["select"] if "select" in table else None,
         extend_select=lists["extend-select"],
@@ -144,6 +149,7 @@ def _settings(table: dict[str, Any], file: Path, base: Path, root: Path) -> Sett
         assume_checkpointed=checkpointed,
         python=python and os.path.join(base, os.path.expanduser(python)),
         target_versions=_versions(table.get("target-versions", {}), file),
+        fail_on=fail_on,
         file=str(file),
         prefix=way_down(base, root),
     )

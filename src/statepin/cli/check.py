@@ -9,6 +9,7 @@ from pathlib import Path
 from statepin import __version__
 from statepin.checker.request import Request
 from statepin.checker.run import check_workspaces
+from statepin.checker.settings import FAIL_ON
 from statepin.checker.workspace import Workspace
 from statepin.cli import FAILED, options
 from statepin.errors import StatepinError
@@ -39,6 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output_format(output, [*_FOR_PEOPLE, *_FOR_MACHINES])
     output.add_argument("--statistics", action="store_true", help="print only each rule's number of findings")
     output.add_argument("--exit-zero", action="store_true", help="exit 0 even if there are findings")
+    output.add_argument(
+        "--fail-on", choices=FAIL_ON, help="the mildest severity that exits 1 (default: warning)"
+    )
     edits = parser.add_argument_group("edits")
     edits.add_argument("--fix", action="store_true", help="apply the fixes that are safe")
     edits.add_argument(
@@ -67,7 +71,10 @@ def run(args: argparse.Namespace) -> int:
     _print(outcome, args, stdout_is_taken=args.diff or bool(piped and (args.fix or args.add_ignores)))
     if outcome["problems"]:
         return FAILED
-    return int(not args.exit_zero and (pending if args.diff else bool(outcome["findings"])))
+    fails = any(
+        (args.fail_on or each["fail_on"]) in ("warning", each["severity"]) for each in outcome["findings"]
+    )
+    return int(not args.exit_zero and (pending if args.diff else fails))
 
 
 def _names(value: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Implements `statepin server`, which runs the language server."""
 
 import argparse
+import sys
 from importlib.util import find_spec
 
 from statepin.cli import options
@@ -20,5 +21,8 @@ def run(args: argparse.Namespace) -> int:
         raise StatepinError("the language server needs pygls: pip install 'statepin[lsp]'")
     from statepin.server.handlers import make_server
 
-    make_server(options.workspace_options(args)).start_io()
-    return 0
+    server = make_server(options.workspace_options(args))
+    # pygls closes the stream that it is given.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        server.start_io(stdout=output)
+    return server.exit_status

@@ -106,7 +106,9 @@ class Change:
         severity = Severity.ERROR if sure else Severity.WARNING
         notes = tuple(note for note in dict.fromkeys(related) if note.location != location)
         changes = [f"{rule} {subject}" for subject in ([subjects] if isinstance(subjects, str) else subjects)]
-        return Break(rule, severity, location, message, advice, notes, None, self.new.key, tuple(changes))
+        return Break(
+            rule, severity, location, message, advice, notes, None, None, self.new.key, tuple(changes)
+        )
 
 
 @dataclass(frozen=True)

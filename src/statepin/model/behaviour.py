@@ -20,6 +20,12 @@ class Read(NamedTuple):
     """Whether the code copes with the key's absence: `.get`, a test before it, or a `try` around it."""
     conditions: frozenset[str] = frozenset()
     """The other keys that were looked for, and then tested, on the way to it."""
+    is_probe: bool = False
+    """Whether it only asks if the key is there, or follows such a question."""
+    behind: frozenset[str] = frozenset()
+    """The other keys that any test on the way to it depends on."""
+    takes_last: bool = False
+    """Whether it takes only the last item of the value."""
 
 
 class Identity(StrEnum):

@@ -1,5 +1,6 @@
 """Defines what statepin reports: findings, their fixes, and files that couldn't be checked."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -11,9 +12,9 @@ class Severity(StrEnum):
     """How sure a finding's harm is."""
 
     ERROR = "error"
-    """Data is lost, or a run fails."""
+    """Its consequence can be pointed at: a run that fails, or a reader that gets the wrong value."""
     WARNING = "warning"
-    """Data may be lost, or a run may fail."""
+    """The fault is there, and its harm depends on what can't be seen."""
 
 
 class Edit(NamedTuple):
@@ -21,6 +22,8 @@ class Edit(NamedTuple):
 
     location: Location
     text: str
+    word: str = ""
+    """If given, only this word is replaced, and it must stand in the span exactly once."""
 
 
 class Fix(NamedTuple):
@@ -41,6 +44,17 @@ class Related(NamedTuple):
     message: str
 
 
+class Cause(NamedTuple):
+    """What some findings of one rule have in common, so that they are shown as one."""
+
+    key: Hashable
+    subject: str = ""
+    """What this finding alone is about, such as a key."""
+    message: str = ""
+    """The message for several subjects, with `{}` where they are listed."""
+    help: str = ""
+
+
 @dataclass(frozen=True)
 class Finding:
     """One fault that a rule found, with what will happen and how to mend it."""
@@ -52,6 +66,7 @@ class Finding:
     help: str
     related: tuple[Related, ...] = ()
     fix: Fix | None = None
+    cause: Cause | None = None
 
 
 class Problem(NamedTuple):

@@ -313,6 +313,10 @@ class Graph:
         """Lists every write to a key, with the node that makes it."""
         return self._writes_by_key.get(key, ())
 
+    def reads_of(self, key: str) -> Sequence[tuple[str, Read]]:
+        """Lists each read of a key by a step or a caller, after who makes it."""
+        return self._reads_by_key.get(key, ())
+
     def nodes_named(self, name: str) -> Sequence[Node]:
         """Lists the nodes of one name, of which each branch of a factory may add its own."""
         return self._nodes_by_name.get(name, ())
@@ -340,6 +344,12 @@ class Graph:
     @cached_property
     def _writes_by_key(self) -> dict[str, list[tuple[Node, Write]]]:
         return grouped((write.key, (node, write)) for node in self.nodes for write in node.writes)
+
+    @cached_property
+    def _reads_by_key(self) -> dict[str, list[tuple[str, Read]]]:
+        reads = [(step.name, read) for step in self.steps for read in step.behaviour.reads]
+        reads += [("the caller", read) for read, _ in self.result_reads]
+        return grouped((read.key, (who, read)) for who, read in reads)
 
     @cached_property
     def _writers_by_key(self) -> dict[str, list[str]]:
@@ -394,6 +404,23 @@ class Graph:
         if node.behaviour.state_returns:
             keys.update(field.name for field in (node.view or self.state).fields)
         return keys
+
+    def may_pause_at(self, name: str) -> bool:
+        """Tells whether a thread may be paused on purpose with this node to run next."""
+        if not self.pauses_before.isdisjoint((name, "*", "?")):
+            return True
+        earlier = {edge.source for edge in self.edges_into(name)} - {START}
+        if earlier and not self.pauses_after.isdisjoint((*earlier, "*", "?")):
+            return True
+        return any(map(self.pauses_inside, self.nodes_named(name)))
+
+    def pauses_inside(self, node: Node) -> bool:
+        """Tells whether a node, or a graph that it runs, is seen to pause."""
+        inner = [each.graph for each in node.subgraphs]
+        return any(map(self.framework.pauses_at, node.behaviour.calls)) or any(
+            graph.pauses_before or graph.pauses_after or any(map(graph.pauses_inside, graph.nodes))
+            for graph in inner
+        )
 
     def writers(self, key: str) -> list[str]:
         """Names the nodes that are seen to write a key."""

@@ -37,6 +37,8 @@ class Reducer(NamedTuple):
     """Its name in its `def`, if it is one of the project's functions."""
     reshapes: bool = False
     """Whether it changes an update even when there is no old value to combine it with."""
+    starts_filled: bool = True
+    """False for a channel that has no value until it is written."""
     in_qualifier: bool = False
     """Whether its `Annotated` stands inside `Required` or `NotRequired`."""
 

@@ -35,6 +35,8 @@ class FindingEntry(Note):
     source: str | None
     """The line that it starts on."""
     fix: Literal["safe", "unsafe"] | None
+    fail_on: str
+    """The mildest severity that fails a check of its project."""
 
 
 class Failure(TypedDict):

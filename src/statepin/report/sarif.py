@@ -1,6 +1,7 @@
 """Formats findings as a SARIF 2.1.0 log."""
 
 import os
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -10,6 +11,8 @@ from statepin.report.json_format import document
 from statepin.report.outcome import Failure, FindingEntry, Note, Outcome, in_cell
 from statepin.rules.catalogue import FAMILY_OF
 from statepin.rules.pages import read_page
+
+_LONGEST_DESCRIPTION = 1024
 
 
 def render(outcome: Outcome) -> str:
@@ -34,6 +37,7 @@ def _rule(name: str) -> dict[str, Any]:
     return {
         "id": name,
         "shortDescription": {"text": page.summary},
+        "fullDescription": {"text": f"{page.summary} {page.description}"[:_LONGEST_DESCRIPTION]},
         "help": {"text": page.text, "markdown": page.text},
         "properties": {"tags": [FAMILY_OF[name]]},
     }
@@ -41,11 +45,14 @@ def _rule(name: str) -> dict[str, Any]:
 
 def _result(entry: FindingEntry, rule_index: int) -> dict[str, Any]:
     span = {"startColumn": entry["column"], "endLine": entry["end_line"], "endColumn": entry["end_column"]}
+    lines = [_escaped(f"{entry['message']}{in_cell(entry)}\nhelp: {entry['help']}")]
+    # Code scanning shows a related place only if the message links to it.
+    lines += [f"[{_link_text(note)}]({number})" for number, note in enumerate(entry["related"], 1)]
     return {
         "ruleId": entry["rule"],
         "ruleIndex": rule_index,
         "level": entry["severity"],
-        "message": _message(f"{entry['message']}{in_cell(entry)}\nhelp: {entry['help']}"),
+        "message": {"text": "\n".join(lines)},
         "locations": [_location(entry, span)],
         "relatedLocations": [
             {"id": number, **_location(note, {"startColumn": note["column"]}), "message": _said(note)}
@@ -66,9 +73,14 @@ def _location(place: Note | Failure, span: dict[str, int]) -> dict[str, Any]:
 
 
 def _said(place: Note | Failure) -> dict[str, str]:
-    return _message(place["message"] + in_cell(place))
+    return {"text": _escaped(place["message"] + in_cell(place))}
 
 
-def _message(text: str) -> dict[str, str]:
+def _link_text(note: Note) -> str:
+    return _escaped(re.sub(r"[][\\]", r"\\\g<0>", note["message"] + in_cell(note)), in_link=True)
+
+
+def _escaped(text: str, *, in_link: bool = False) -> str:
     """In a SARIF message `{0}` is a placeholder and `[text](target)` a link."""
-    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")}
+    text = text.replace("{", "{{").replace("}", "}}")
+    return text if in_link else text.replace("](", "\\](")

@@ -1,14 +1,13 @@
 """Finds and runs the rules. A module in a family's package is a rule if it has a page beside it."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from statepin.model.finding import Finding
-from statepin.model.location import Location
 from statepin.model.project import Model
+from statepin.rules.causes import one_for_each_cause
 from statepin.rules.rule import Rule
 
 if TYPE_CHECKING:
@@ -61,22 +60,16 @@ def page_path(name: str) -> str:
 
 
 def check_model(model: Model, names: Collection[str]) -> list[Finding]:
-    """Runs those of the named rules that look at one model."""
-    chosen = [name for name in MODEL_RULES if name in names]
-    return merge_repeats(finding for name in chosen for finding in RULES[name].check(model))
+    """Runs those of the named rules that look at one model, and returns one finding for each cause."""
+    return one_for_each_cause(each_finding(model, names))
+
+
+def each_finding(model: Model, names: Collection[str]) -> list[Finding]:
+    """Like `check_model`, but with every place and graph still apart."""
+    return [finding for name in MODEL_RULES if name in names for finding in RULES[name].check(model)]
 
 
 def check_changes(comparison: "Comparison", names: Collection[str] = FAMILIES["evolution"]) -> list["Break"]:
     """Runs the named evolution rules. A cause that several graphs share is listed for each of them."""
     rules: list[Rule[Comparison, Break]] = [RULES[name] for name in FAMILIES["evolution"] if name in names]
     return [found for rule in rules for found in rule.check(comparison)]
-
-
-def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
-    """Sorts findings by place, and merges those that several graphs draw from one cause."""
-    merged: dict[tuple[Location, str, str], Finding] = {}
-    for finding in findings:
-        cause = (finding.location, finding.rule, finding.message)
-        first = merged.get(cause, finding)
-        merged[cause] = replace(first, related=tuple(dict.fromkeys(first.related + finding.related)))
-    return [merged[cause] for cause in sorted(merged)]

@@ -15,14 +15,17 @@ class Page(NamedTuple):
     """A rule's documentation."""
 
     summary: str
+    description: str
+    """The first paragraph on what happens, as one line."""
     text: str
     """The Markdown for readers, with plain comments in place of the markers."""
 
 
 def read_page(name: str) -> Page:
-    """Reads the page of a rule. Its summary is the line after the title."""
+    """Reads the page of a rule. It starts with a title, a summary, a heading and a description."""
     markdown = Path(page_path(name)).read_text(encoding="utf-8")
-    return Page(markdown.partition("\n")[2].strip().partition("\n")[0], for_readers(name, markdown))
+    _, summary, _, description, *_ = (" ".join(each.split()) for each in markdown.split("\n\n"))
+    return Page(summary, description, for_readers(name, markdown))
 
 
 def family_summary(family: str) -> str:

@@ -25,6 +25,8 @@ class StatepinServer(LanguageServer):
         cells = types.NotebookDocumentFilterWithCells([types.NotebookCellLanguage("python")])
         notebooks = types.NotebookDocumentSyncOptions([cells])
         super().__init__("statepin", __version__, notebook_document_sync=notebooks)
+        self.exit_status = 0
+        self._is_shut_down = False
         self._options = options
         self._buffers: dict[str, Buffer] = {}
         self._review = Review()
@@ -59,6 +61,14 @@ class StatepinServer(LanguageServer):
         self._stale = True
         if self._worker is None or self._worker.done():
             self._worker = asyncio.ensure_future(self._catch_up())
+
+    def note_shutdown(self) -> None:
+        """Records that the editor has asked it to stop."""
+        self._is_shut_down = True
+
+    def note_exit(self) -> None:
+        """Sets the exit status, which the protocol wants to be 1 if no shutdown came first."""
+        self.exit_status = int(not self._is_shut_down)
 
     async def current_review(self) -> Review:
         """Waits for any check under way, and returns the latest result."""

@@ -26,6 +26,8 @@ def make_server(options: Mapping[str, Any]) -> StatepinServer:
         types.TEXT_DOCUMENT_DID_CLOSE: lambda params: server.close([params.text_document]),
         types.TEXT_DOCUMENT_DID_SAVE: lambda _: server.refresh(),
         types.WORKSPACE_DID_CHANGE_WATCHED_FILES: lambda _: server.refresh(),
+        types.SHUTDOWN: lambda _: server.note_shutdown(),
+        types.EXIT: lambda _: server.note_exit(),
         types.NOTEBOOK_DOCUMENT_DID_OPEN: lambda params: server.open(params.cell_text_documents),
         types.NOTEBOOK_DOCUMENT_DID_CLOSE: lambda params: server.close(params.cell_text_documents),
     }
@@ -33,6 +35,7 @@ def make_server(options: Mapping[str, Any]) -> StatepinServer:
         server.feature(method)(handler)
     kinds = types.CodeActionOptions([types.CodeActionKind.QuickFix, FIX_ALL])
     server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(_code_actions)
+    server.feature(types.TEXT_DOCUMENT_HOVER)(_hover)
     return server
 
 
@@ -62,6 +65,13 @@ async def _code_actions(server: StatepinServer, params: types.CodeActionParams) 
     ]
     kinds = params.context.only
     return [each for each in actions if not kinds or any(_is_of_kind(each, kind) for kind in kinds)]
+
+
+async def _hover(server: StatepinServer, params: types.HoverParams) -> types.Hover | None:
+    projects = (await server.current_review()).projects
+    return next(
+        filter(None, (each.hover(params.text_document.uri, params.position) for each in projects)), None
+    )
 
 
 def _is_of_kind(action: types.CodeAction, kind: str) -> bool:

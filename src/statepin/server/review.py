@@ -19,6 +19,7 @@ from statepin.errors import StatepinError
 from statepin.model.finding import Edit, Finding, Problem, Severity
 from statepin.model.location import Location
 from statepin.server.buffers import Buffer, OpenFile
+from statepin.server.keys import describe_key, key_places
 
 FIX_ALL = "source.fixAll.statepin"
 _SEVERITIES = {
@@ -67,6 +68,29 @@ class ProjectReview:
                 )
         if edits := plan_fixes(here, self.result, unsafe=False).edits:
             yield types.CodeAction("Apply all of statepin's safe fixes", FIX_ALL, edit=self._edit(edits))
+
+    def hover(self, uri: str, position: types.Position) -> types.Hover | None:
+        """Describes the state key at a position, in each graph that has it there."""
+        here = [
+            (place, graph, field)
+            for graph in self.result.model.graphs
+            for place, field in key_places(graph)
+            if place.path in self.files and self._contains(place, uri, position)
+        ]
+        if not here:
+            return None
+        # Of places that nest, the innermost starts last.
+        innermost = max(place for place, _, _ in here)
+        texts = dict.fromkeys(
+            describe_key(graph, field) for place, graph, field in here if place == innermost
+        )
+        content = types.MarkupContent(types.MarkupKind.PlainText, "\n\n".join(texts))
+        return types.Hover(content, self._buffer(innermost).range_of(innermost))
+
+    def _contains(self, place: Location, uri: str, position: types.Position) -> bool:
+        buffer = self._buffer(place)
+        span = buffer.range_of(place)
+        return buffer.uri == uri and span.start <= position < span.end
 
     def _buffer(self, location: Location) -> Buffer:
         if location.path in self.files:

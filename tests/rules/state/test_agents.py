@@ -76,7 +76,7 @@ def test_a_react_agents_state():
             lock: threading.Lock
             tries: int = 3
         agent = create_react_agent("model", [], state_schema=Desk, checkpointer=InMemorySaver())
-        agent.invoke({"messages": [], "tris": 1})
+        agent.invoke({"messages": [], "tris": 1})["tries"]
     """
     assert rules(program(source)) == ["unrestorable-field", "ignored-default", "unknown-key"]
 

@@ -6,12 +6,13 @@ from tests.rules.state.spellings import assert_faulty, assert_sound, each, lint,
 
 
 def starting(schema, value, request="{}"):
+    read = "state.size" if "BaseModel" in schema or "dataclass" in schema else 'state["size"]'
     return program(
         schema,
         f"""
         seen = []
         def node(state):
-            seen.append(state.get("size") if isinstance(state, dict) else state.size)
+            seen.append({read})
         StateGraph(Job).add_node(node).add_edge(START, "node").compile().invoke({request})
         assert seen == [{value}]
         """,

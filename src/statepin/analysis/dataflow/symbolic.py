@@ -210,7 +210,11 @@ class StateValue(Native):
 
     def contains(self, key: Value, site: Span, context: Context) -> None:
         for name in self.log.resolver.constants(key) or ():
-            self.log.accesses.append(Access(str(name), site, context, "test"))
+            if isinstance(name, str):
+                self.log.accesses.append(Access(name, site, context, "test"))
+
+    def has_keys_as_attributes(self) -> bool:
+        return self.by_attribute
 
     def returned(self, site: Span, context: Context) -> None:
         self.returns.append((len(context.callers), site))

@@ -1,6 +1,7 @@
 """Turns a log of accesses to the state into the model's reads and mutations."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeGuard
 
 from statepin.analysis.dataflow.provenance import KeyTracer, keys_behind, mentions
 from statepin.analysis.dataflow.symbolic import READING, Access, AccessLog, FieldValue, StateValue
@@ -17,29 +18,50 @@ _CONTAINERS = (*_MUTABLE, "collections.")
 _RECORDS = (SchemaKind.TYPED_DICT, SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
 
 
-def reads(log: AccessLog) -> Iterator[Read]:
+def reads(log: AccessLog, trace: Iterable[Value]) -> Iterator[Read]:
     """Yields each read of a key, and says whether it copes with the key's absence."""
     earlier: dict[str, set[str]] = {}
     tracer = KeyTracer()
+    last_items = {(each.site.file, each.site.start) for each in trace if _is_last_item(each)}
     for access in log.accesses:
         before = earlier.setdefault(access.key, set())
         if access.how in READING:
             guarded = _is_guarded(tracer, access, before)
-            conditions = frozenset() if guarded else _sought_first(log, tracer, access, earlier)
-            yield Read(access.key, access.site.location, guarded, conditions)
+            tested = _tested(log, tracer, access) - {access.key}
+            yield Read(
+                access.key,
+                access.site.location,
+                guarded,
+                frozenset() if guarded else tested & _sought(earlier),
+                is_probe="test" in (access.how, *before),
+                behind=tested,
+                takes_last=(access.site.file, access.site.start) in last_items,
+            )
         before.add(access.how)
 
 
-def _sought_first(
-    log: AccessLog, tracer: KeyTracer, access: Access, earlier: dict[str, set[str]]
-) -> frozenset[str]:
-    """The keys whose `.get` or `in` was tested on the way, so a thread without them likely turns back."""
-    sought = {key for key, hows in earlier.items() if hows & {"peek", "test"} and "read" not in hows}
+def _is_last_item(value: Value) -> TypeGuard[Subscript]:
+    if not isinstance(value, Subscript) or not all(
+        isinstance(each, FieldValue) for each in alternatives(value.base)
+    ):
+        return False
+    key = value.key.value
+    if isinstance(key, Operation) and key.operator == "negative":
+        return isinstance(one := key.operands[0].value, Const) and one.value == 1
+    return isinstance(key, Const) and key.value == -1
+
+
+def _sought(earlier: dict[str, set[str]]) -> set[str]:
+    """The keys that were only looked for with `.get` or `in`, so a thread without them likely turns back."""
+    return {key for key, hows in earlier.items() if hows & {"peek", "test"} and "read" not in hows}
+
+
+def _tested(log: AccessLog, tracer: KeyTracer, access: Access) -> frozenset[str]:
     tested = set(tracer.keys_behind(access.context.tests))
     for test in access.context.tests:
         if isinstance(test, Operation) and test.operator in ("in", "not in"):
             tested.add(log.resolver.key(test.operands[0].value) or "")
-    return frozenset(sought & tested - {access.key})
+    return frozenset(tested - {"", "*"})
 
 
 def _is_guarded(tracer: KeyTracer, access: Access, before: set[str]) -> bool:

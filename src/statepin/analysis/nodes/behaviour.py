@@ -115,7 +115,7 @@ class SymbolicRun:
             if isinstance(given, Parameter) and given.is_open:
                 self.open_parameters.append(given)
         return Behaviour(
-            reads=tuple(dict.fromkeys(accesses.reads(self._log))),
+            reads=tuple(dict.fromkeys(accesses.reads(self._log, self._trace))),
             writes=tuple(dict.fromkeys(writes)),
             state_returns=tuple(dict.fromkeys(each for update in own for each in update.states)),
             mutations=tuple(dict.fromkeys(accesses.mutations(self._log, graph, [*values, *returned], own))),

@@ -309,7 +309,8 @@ class Evaluator:
             tests = [self.value(each) for each in clause.tests]
             verdicts = {operators.truth(self.resolver, test) for test in tests}
             if None in verdicts:
-                self.context = self.context.taking(self.choice(clause.tests[0].start), 0, *tests)
+                arm = operators.arm_for(tests[0], self.site(clause.tests[0]))
+                self.context = self.context.taking(self.choice(clause.tests[0].start), arm, *tests)
             for test in tests:
                 self.scope.names = self._narrowed(test, True)
             if False not in verdicts and self.resolver.spend():

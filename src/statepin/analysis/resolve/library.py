@@ -270,7 +270,7 @@ def _getattr(resolver: Resolver, call: Call) -> Value | None:
 
 def _hasattr(resolver: Resolver, call: Call) -> Value:
     base, name = call.arguments.value(0), call.arguments.value(1)
-    if isinstance(base, Native) and name:
+    if isinstance(base, Native) and base.has_keys_as_attributes() and name:
         base.contains(name, call.site, call.context)
     return call
 

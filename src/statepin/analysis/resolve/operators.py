@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from operator import ge, gt, le, lt
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 from statepin.analysis.resolve import constants
 from statepin.analysis.resolve.values import (
@@ -30,6 +31,7 @@ from statepin.analysis.resolve.values import (
     followed_natives,
 )
 from statepin.model.location import Branches
+from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:
     from statepin.analysis.resolve.resolver import Resolver
@@ -79,6 +81,14 @@ def _merged(operation: Operation, when: Branches = frozenset()) -> Mapping:
     return Mapping(
         [Entry(None, each.value, each.site, each.site, when) for each in operation.operands], operation.site
     )
+
+
+def arm_for(test: Value, site: Span) -> int:
+    """Numbers the arm in which a test passes. Each constant that a loop compares with has its own."""
+    operands = test.operands if isinstance(test, Operation) and test.operator == "==" else []
+    constants = [each.value for each in operands if isinstance(each.value, Const)]
+    is_looped = len(constants) == 1 and not (constants[0].site and site.contains(constants[0].site))
+    return -1 - crc32(ascii(constants[0].value).encode()) if is_looped else 0
 
 
 def truth(resolver: Resolver, value: Value) -> bool | None:

@@ -309,6 +309,8 @@ class Frame(Evaluator):
         flag = test.operands[0].value if isinstance(test, Operation) and is_negated else test
         if isinstance(flag, Parameter) and not any(each for each, _ in node.arms[1:]):
             return f"{flag.function.site.key} {flag.name}", arm ^ is_negated
+        if self.context.loops and not arm and (written := node.arms[0][0]):
+            return self.choice(node.start), operators.arm_for(test, self.site(written))
         return self.choice(node.start), arm
 
     def _try(self, node: ir.Try) -> bool:

@@ -453,6 +453,10 @@ class Native(Value):
     def contains(self, key: Value, site: Span, context: Context) -> None:
         """It is the right side of an `in`."""
 
+    def has_keys_as_attributes(self) -> bool:
+        """Whether `hasattr` asks of it what `in` would."""
+        return False
+
     def returned(self, site: Span, context: Context) -> None:
         """A `return` statement names it."""
 

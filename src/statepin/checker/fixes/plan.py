@@ -1,5 +1,6 @@
 """Chooses the edits to make for some findings: their fixes, or comments that suppress them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from statepin.checker.sources import Sources
 from statepin.checker.suppressions import PREFIX, UNUSED, directives_on
 from statepin.model.finding import Edit, Finding, Fix
 from statepin.model.location import Location
-from statepin.source.syntax.layout import Layout
+from statepin.source.syntax.layout import Layout, Span
 
 
 class Plan(NamedTuple):
@@ -24,12 +25,16 @@ class Plan(NamedTuple):
 
 def edits_of(fix: Fix, sources: Sources) -> list[Edit]:
     """Returns a fix's edits and those that add its imports, or none if it can't be made."""
-    edits = list(fix.edits)
+    edits: list[Edit] = []
     for path in dict.fromkeys(edit.location.path for edit in fix.edits):
         layout = sources.layout(path)
         if layout is None:
             return []
-        own = [edit for edit in fix.edits if edit.location.path == path]
+        narrowed = [_narrowed(edit, layout) for edit in fix.edits if edit.location.path == path]
+        own = [edit for edit in narrowed if edit and not _drops_comment(edit, layout)]
+        if len(own) < len(narrowed):
+            return []
+        edits += own
         try:
             "".join(edit.text for edit in own).encode(layout.source.encoding)
             for module, name in fix.imports:
@@ -37,6 +42,26 @@ def edits_of(fix: Fix, sources: Sources) -> list[Edit]:
         except (NameTaken, UnicodeEncodeError):
             return []
     return edits
+
+
+def _span(edit: Edit, layout: Layout) -> Span:
+    at = edit.location
+    return layout.offset_of(at), layout.offset_of(at._replace(line=at.end_line, column=at.end_column))
+
+
+def _narrowed(edit: Edit, layout: Layout) -> Edit | None:
+    if not edit.word:
+        return edit
+    pattern = re.compile(rf"(?<!\w){re.escape(edit.word)}(?!\w)")
+    found = list(pattern.finditer(layout.source.text, *_span(edit, layout)))
+    return Edit(layout.source.location(*found[0].span()), edit.text) if len(found) == 1 else None
+
+
+def _drops_comment(edit: Edit, layout: Layout) -> bool:
+    """Whether it replaces code, and with it a comment that the new text lacks."""
+    (start, end), text = _span(edit, layout), layout.source.text
+    inside = [span for span in layout.comments.values() if start <= span[0] < end]
+    return any(text[start:first].strip() and text[first:last] not in edit.text for first, last in inside)
 
 
 def can_fix(fix: Fix, result: Lint) -> bool:

@@ -69,6 +69,9 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
     graph = change.new
     cause = f'the node "{name}" was removed'
     advice = f'keep a node named "{name}", with its edges out, until old threads have drained'
+    if graph.prebuilt and "." in name:
+        owner, _, hook = name.rpartition(".")
+        advice = f"keep a middleware named {owner}, with its {hook} hook, until old threads have drained"
     if successor:
         cause += f', which looks like a rename to "{successor.name}"'
     lost, pause = graph.framework.resume.lost_node, stuck(graph)
@@ -85,7 +88,10 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
     else:
         return
     location = successor.location if successor else graph.location
-    sure = bool(graph.pauses_before or graph.pauses_after) or lost is LostNode.FAILS
+    sure = (
+        bool(graph.pauses_before or graph.pauses_after or (successor and graph.pauses_inside(successor)))
+        or lost is LostNode.FAILS
+    )
     yield change.broken(NAME, name, location, f"{cause}, so {fate}", advice, sure=sure)
 
 

@@ -10,7 +10,7 @@ from statepin.model.behaviour import Read
 from statepin.model.finding import Related
 from statepin.model.graph import START, Graph
 from statepin.model.resume import Encoding
-from statepin.model.schema import SchemaKind
+from statepin.model.schema import Field, SchemaKind
 from statepin.rules.evolution.wording import converting, skeleton, unbuildable, with_migration
 from statepin.rules.rule import Rule
 
@@ -41,7 +41,9 @@ def _is_supplied(change: Change, added: Added) -> bool:
 
 def _in_state(change: Change, added: Added) -> Iterator[Break]:
     pair, field, graph = added.pair, added.field, change.new
-    needs = unmet_needs(graph, field, change.old_nodes, change.old.pickled, _companions(change, field.name))
+    needs = unmet_needs(
+        graph, field, _waiting_places(change, field), change.old.pickled, _companions(change, field.name)
+    )
     # A subgraph that was there before has a comparison of its own.
     compared = {node.name for node in change.old.nodes if node.subgraphs}
     needs = [need for need in needs if need.inside not in compared]
@@ -66,7 +68,7 @@ def _in_state(change: Change, added: Added) -> Iterator[Break]:
         verb = "reads it" if first.kind is NeedKind.READS else "updates it"
         message = f'old threads {lack} "{field.name}", so they will raise {error} when {first.step} {verb}'
         related.insert(0, Related(declared, _cause(change, added)))
-        advice = f'declare it NotRequired, and read it with .get("{field.name}", DEFAULT)'
+        advice = _reading_advice(field)
     if change.old.pickled:
         advice = _PICKLE_ADVICE
     yield change.broken(
@@ -78,6 +80,22 @@ def _in_state(change: Change, added: Added) -> Iterator[Break]:
         related,
         sure=not added.was_optional and change.migrations is None,
     )
+
+
+def _reading_advice(field: Field) -> str:
+    reading = f'read it with .get("{field.name}", DEFAULT)'
+    return f"declare it NotRequired, and {reading}" if field.required else reading
+
+
+def _waiting_places(change: Change, field: Field) -> list[str]:
+    """The nodes that an old thread may wait at. The entry gets a new input, unless it pauses."""
+    graph, names = change.new, change.old_nodes
+    calls = [call for call in graph.invocations if call.keys and not call.is_update]
+    is_passed = bool(calls) and all(field.name in dict(call.keys) for call in calls)
+    if not (is_passed or (graph.input and graph.input.field(field.name) and field.required)):
+        return names
+    entries = {name for name in names if {edge.source for edge in graph.edges_into(name)} == {START}}
+    return [name for name in names if name not in entries or graph.may_pause_at(name)]
 
 
 def _companions(change: Change, name: str) -> frozenset[str]:
@@ -99,7 +117,7 @@ def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
     sure = not added.was_optional and change.migrations is None
     is_mapping = pair.schema.kind is SchemaKind.TYPED_DICT
     if is_mapping:
-        advice = f'declare it NotRequired, and read it with .get("{field.name}", DEFAULT)'
+        advice = _reading_advice(field)
     if is_mapping and not (pair.loading.validated and field.required):
         reads = None if added.was_optional else _item_reads(change.new, pair.path[0], field.name)
         if reads == [] or (reads is None and (added.was_optional or not field.required)):

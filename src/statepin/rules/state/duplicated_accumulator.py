@@ -1,16 +1,17 @@
 """Finds updates that hand an accumulating field its own contents back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from statepin.model.behaviour import StateReturn, Write
-from statepin.model.finding import Finding, Fix, Related, Severity
+from statepin.model.finding import Cause, Finding, Fix, Related, Severity
 from statepin.model.graph import Graph, Node, Subgraph
 from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
-from statepin.model.topology import before, is_given, is_sent_to
+from statepin.model.topology import before, is_given, is_sent_to, onward
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, way_out
+from statepin.rules.state.notes import declaration, elsewhere, first_few, function_of, way_out
 from statepin.wording import listed
 
 _MOST_READS = 2
@@ -20,23 +21,22 @@ def check(model: Model) -> Iterator[Finding]:
     """Reports each update, returned state or subgraph that makes a reducer add old items again."""
     for graph in model.graphs:
         additive = [field for field in graph.fields if field.has_reducer(ReducerKind.ADDITIVE)]
-        if not additive:
-            continue
-        for node in graph.nodes:
+        for node in graph.nodes if additive else ():
             given = [field for field in additive if is_given(graph, node.name, field.name)]
             for field, write in _echoes(node, given):
-                yield _echo(field, write, *_trail(node, write))
+                yield _echo(graph, node, field, write, *_trail(node, write))
             if not (node.behaviour.state_returns or node.subgraphs):
                 continue
             filled = [field for field in given if _may_be_filled(graph, node, field)]
             seen = [field for field in filled if (node.view or graph.state).field(field.name)]
             for returned in node.behaviour.state_returns:
                 if kept := [field for field in seen if field.name not in returned.replaced]:
-                    yield _whole_state(node, returned, kept)
+                    yield _whole_state(graph, node, returned, kept)
             for subgraph in node.subgraphs:
                 if shared := [field for field in filled if _round_trips(subgraph, field.name)]:
-                    yield _shared(node, subgraph, shared)
-                yield from (_echo(field, write) for field, write in _echoes_to_parent(subgraph, filled))
+                    yield _shared(graph, node, subgraph, shared)
+                for field, write in _echoes_to_parent(subgraph, filled):
+                    yield _echo(graph, node, field, write)
 
 
 def _echoes(node: Node, fields: list[Field], to_parent: bool = False) -> list[tuple[Field, Write]]:
@@ -93,45 +93,73 @@ def _changes(node: Node, key: str) -> list[Related]:
     return [Related(each.location, f"`{key}` is changed here") for each in changes]
 
 
-def _echo(field: Field, write: Write, *notes: Related) -> Finding:
-    repair = write.value.without_echo
-    fix = Fix("Return only what is new", (repair,), safe=False) if repair else None
+def _echo(graph: Graph, node: Node, field: Field, write: Write, *notes: Related) -> Finding:
     cause = f"this update holds the old contents of `{field.name}`"
     advice = f"return only what is new, or leave `{field.name}` out if nothing is"
-    return _finding(write.location, cause, [field], advice, *notes, fix=fix)
+    found = _finding(graph, node, write.location, cause, [field], advice, notes)
+    repair = write.value.without_echo
+    fix = Fix("Return only what is new", (repair,), safe=False) if repair else None
+    return replace(found, fix=fix, cause=Cause((function_of(node), field.name)))
 
 
-def _whole_state(node: Node, returned: StateReturn, fields: list[Field]) -> Finding:
+def _whole_state(graph: Graph, node: Node, returned: StateReturn, fields: list[Field]) -> Finding:
     cause = f"returning the whole state hands back {_names(fields)}"
     advice = "return only the keys that the node changes"
     notes = [note for field in fields for note in _changes(node, field.name)]
-    notes += way_out(node, returned.location)
-    return _finding(returned.location, cause, fields, advice, *elsewhere(returned.location, notes))
+    notes = elsewhere(returned.location, notes + way_out(node, returned.location))
+    found = _finding(graph, node, returned.location, cause, fields, advice, notes)
+    return replace(found, cause=Cause((function_of(node), *(field.name for field in fields))))
 
 
-def _shared(node: Node, subgraph: Subgraph, fields: list[Field]) -> Finding:
+def _shared(graph: Graph, node: Node, subgraph: Subgraph, fields: list[Field]) -> Finding:
     returned = [write for write in node.behaviour.writes if any(write.key == field.name for field in fields)]
     name = f"that {node.name} invokes" if subgraph.call else node.name
-    return _finding(
-        subgraph.call or node.location,
-        f"the subgraph {name} is given {_names(fields)} and hands it all back",
-        fields,
-        f"leave {_names(fields)} out of the subgraph's input, or use a reducer that merges by id",
-        Related(subgraph.graph.location, "the subgraph is declared here"),
-        *(Related(write.location, f"`{write.key}` is handed back here") for write in returned),
-    )
+    cause = f"the subgraph {name} is given {_names(fields)} and hands it all back"
+    advice = f"leave {_names(fields)} out of the subgraph's input, or use a reducer that merges by id"
+    notes = [Related(subgraph.graph.location, "the subgraph is declared here")]
+    notes += [Related(write.location, f"`{write.key}` is handed back here") for write in returned]
+    found = _finding(graph, node, subgraph.call or node.location, cause, fields, advice, notes)
+    several = found.message.replace(f"the subgraph {name}", "each of the subgraphs {}", 1)
+    return replace(found, cause=Cause((graph.location, subgraph.call, _names(fields)), node.name, several))
 
 
 def _names(fields: list[Field]) -> str:
     return listed([f"`{field.name}`" for field in fields])
 
 
+def _later_readers(graph: Graph, node: Node, key: str) -> list[Related]:
+    """The first few reads that may get a doubled value, and look at more than its last item."""
+    later = onward(graph, [edge.target for edge in graph.edges_from(node.name) if edge.target])
+    is_open = graph.saved or graph.prebuilt or bool(graph.edges_into(None)) or not graph.all_nodes_known
+    earlier = set() if is_open else {each.name for each in graph.nodes} - later
+    return first_few(
+        Related(read.location, f"{who} gets the doubled `{key}`")
+        for who, read in graph.reads_of(key)
+        if not (who in earlier or read.takes_last or (who == node.name and _is_only_echoed(node, key)))
+    )
+
+
+def _is_only_echoed(node: Node, key: str) -> bool:
+    """Whether a node reads a key no more often than it hands it back."""
+    reads = {read.location for read in node.behaviour.reads if read.key == key}
+    return len(reads) <= sum(write.key == key and write.value.echoes for write in node.writes)
+
+
 def _finding(
-    location: Location, cause: str, fields: list[Field], advice: str, *notes: Related, fix: Fix | None = None
+    graph: Graph,
+    node: Node,
+    location: Location,
+    cause: str,
+    fields: list[Field],
+    advice: str,
+    notes: Iterable[Related],
 ) -> Finding:
     message = f"{cause}, so {fields[0].reducer_name} will add what is already there a second time"
-    related = (*(note for field in fields for note in declaration(field)), *notes)
-    return Finding(RULE.name, Severity.ERROR, location, message, advice, related, fix)
+    victims = [note for field in fields for note in _later_readers(graph, node, field.name)]
+    related = (*(note for field in fields for note in declaration(field)), *notes, *victims)
+    return Finding(
+        RULE.name, Severity.ERROR if victims else Severity.WARNING, location, message, advice, related
+    )
 
 
 RULE = Rule("duplicated-accumulator", check)

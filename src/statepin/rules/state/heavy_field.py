@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from statepin.model.chat import ChatLibrary
-from statepin.model.finding import Finding, Related, Severity
+from statepin.model.finding import Cause, Finding, Related, Severity
 from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind, Storage
@@ -83,7 +83,7 @@ def _finding(graph: Graph, field: Field, cause: str, notes: list[Related]) -> Fi
     location = field.location or (related[0].location if related else graph.location)
     message = f"{cause}, which will be saved with the checkpoints"
     advice = "keep an id or a path in the state, and fetch the data in the node that needs it"
-    return Finding(RULE.name, Severity.WARNING, location, message, advice, related)
+    return Finding(RULE.name, Severity.WARNING, location, message, advice, related, cause=Cause(location))
 
 
 RULE = Rule("heavy-field", check)

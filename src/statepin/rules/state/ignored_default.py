@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from statepin.evolution.diff.route import Route
 from statepin.model.finding import Finding, Severity
-from statepin.model.graph import Graph
+from statepin.model.graph import START, Graph, Step
 from statepin.model.project import Model
 from statepin.model.schema import Default, Field, Schema, SchemaKind
 from statepin.model.types import TypeKind
@@ -25,7 +26,7 @@ _EMPTY_VALUES = {
 
 
 def check(model: Model) -> Iterator[Finding]:
-    """Reports each default that a TypedDict or a reducer overrides."""
+    """Reports each default that a TypedDict or a reducer overrides, where some code counts on it."""
     for graph in model.graphs:
         for schema in graph.schemas or (graph.state,):
             for field in schema.fields:
@@ -34,18 +35,34 @@ def check(model: Model) -> Iterator[Finding]:
 
 
 def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -> Iterator[Finding]:
-    reduced = (graph.field(field.name) or field).reducer is not None
-    if reduced and not graph.framework.updating.reducers_start_from_default:
+    reducer = (graph.field(field.name) or field).reducer
+    if reducer and reducer.starts_filled and not graph.framework.updating.reducers_start_from_default:
         empty = _EMPTY_VALUES.get(field.type.name) if field.type.kind is TypeKind.NAMED else None
         if default.empty is not False or default.is_none:
             return
         if empty and not _given_instances(graph, schema):
-            yield _finding(graph, field, default, f"a field with a reducer starts as {empty}", "")
+            if graph.reads_of(field.name) or graph.readers(field.name) or graph.writers(field.name):
+                yield _finding(graph, field, default, f"a field with a reducer starts as {empty}", "")
             return
-    if schema.kind is SchemaKind.TYPED_DICT:
+    if schema.kind is SchemaKind.TYPED_DICT and _may_be_read_unset(graph, field.name):
         reading = f'read it with `.get("{field.name}", ...)`, '
         cause = "a TypedDict has no defaults, and the key starts absent"
         yield _finding(graph, field, default, cause, reading)
+
+
+def _may_be_read_unset(graph: Graph, key: str) -> bool:
+    """Whether a read with no guard may come before any input or node has given the key a value."""
+    starts = [call for call in graph.invocations if call.keys and not call.is_update]
+    if starts and all(key in dict(call.keys) for call in starts):
+        return False
+
+    def counts_on_it(step: Step) -> bool:
+        return any(read.key == key and not read.guarded for read in step.behaviour.reads)
+
+    if not graph.edges_from(START) and not graph.prebuilt:
+        return any(map(counts_on_it, graph.steps))
+    is_output = any(read.key == key and not read.guarded for read, _ in graph.result_reads)
+    return Route(graph, frozenset({START})).first_use(key, counts_on_it, by_caller=is_output) is not None
 
 
 def _given_instances(graph: Graph, schema: Schema) -> bool:

@@ -1,14 +1,15 @@
 """Builds the notes by which a finding points at other places."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from itertools import islice
 
 from statepin.model.finding import Related
-from statepin.model.graph import Graph, Node
+from statepin.model.graph import Graph, Node, Step
 from statepin.model.location import Location
 from statepin.model.schema import Field
 
-_MOST_READERS = 3
+_MOST_OF_A_KIND = 3
 
 
 def note_at(location: Location | None, message: str) -> list[Related]:
@@ -27,15 +28,20 @@ def writers(graph: Graph, key: str) -> list[Related]:
     return [Related(write.location, f"{node.name} writes `{key}`") for node, write in graph.writes_to(key)]
 
 
-def readers(graph: Graph, key: str) -> list[Related]:
-    """Points at the first few places that count on a key's value."""
-    notes = [
-        Related(read.location, f"{step.name} reads `{key}`")
-        for step in graph.steps
-        for read in step.behaviour.reads
-        if read.key == key and not read.guarded
-    ]
-    return notes[:_MOST_READERS]
+def readers(graph: Graph, key: str, *, guarded_too: bool = False) -> list[Related]:
+    """Points at the first few places that count on a key's value, or that look at it at all."""
+    reads = ((who, read) for who, read in graph.reads_of(key) if guarded_too or not read.guarded)
+    return first_few(Related(read.location, f"{who} reads `{key}`") for who, read in reads)
+
+
+def first_few(notes: Iterable[Related]) -> list[Related]:
+    """Keeps as many notes of one kind as a reader wants to see."""
+    return list(islice(notes, _MOST_OF_A_KIND))
+
+
+def function_of(step: Step) -> Hashable:
+    """Returns what is the same for one function, in however many graphs and under whatever names."""
+    return step.behaviour.exits[:1] or (step.location.path, step.name)
 
 
 def way_out(node: Node, place: Location) -> list[Related]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from statepin.model.behaviour import Mutation
-from statepin.model.finding import Finding, Related, Severity
+from statepin.model.finding import Cause, Finding, Related, Severity
 from statepin.model.graph import EdgeKind, Graph, NodeKind, Router, Step
 from statepin.model.location import exclusive
 from statepin.model.project import Model
+from statepin.model.schema import SchemaKind
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, note_at, way_out
+from statepin.rules.state.notes import declaration, elsewhere, function_of, note_at, readers, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -26,6 +27,9 @@ def _is_lost(graph: Graph, step: Step, mutation: Mutation) -> bool:
         return False
     if updating.frozen:
         return not graph.state.thawed
+    if mutation.in_place and not graph.saved and (step.view or graph.state).kind is not SchemaKind.PYDANTIC:
+        # With nothing saved and nothing copied, later nodes get the very same object.
+        return False
     if isinstance(step, Router):
         sends = any(edge.kind is EdgeKind.SEND for edge in graph.edges_from(step.source))
         return not (sends and mutation.used_later)
@@ -53,14 +57,24 @@ def _finding(graph: Graph, step: Step, mutation: Mutation) -> Finding:
     else:
         cause, advice = f"{key} is changed but not returned", f"return {key} in the update"
         notes = note_at(mutation.skipped_by, "this update leaves it out") or way_out(step, mutation.location)
-    fate = "may be missing after a resume" if mutation.in_place else "will be lost"
+    fate = "will be lost"
+    if mutation.in_place:
+        fate = "may be missing after a resume" if graph.saved else "may be lost when the state is validated"
     message = f"{cause}, so the change {fate}"
     if graph.framework.updating.frozen:
         message = f"the state is frozen, so assigning to {key} will raise"
     field = graph.field(mutation.key)
-    related = (*(declaration(field) if field else ()), *notes)
-    severity = Severity.WARNING if mutation.in_place else Severity.ERROR
-    return Finding(RULE.name, severity, mutation.location, message, advice, related)
+    missed_by = [
+        note for note in readers(graph, mutation.key, guarded_too=True) if note.location != mutation.location
+    ]
+    related = (*(declaration(field) if field else ()), *notes, *missed_by)
+    is_sure = graph.framework.updating.frozen or (not mutation.in_place and bool(missed_by))
+    severity = Severity.ERROR if is_sure else Severity.WARNING
+    several = (
+        message.replace(key, "{}").replace("{} is", "each of {} is").replace("the change", "each change")
+    )
+    same = Cause((function_of(step), mutation.in_place), key, several, advice.replace(key, "them"))
+    return Finding(RULE.name, severity, mutation.location, message, advice, related, cause=same)
 
 
 RULE = Rule("state-mutation", check)

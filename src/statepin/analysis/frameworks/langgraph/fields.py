@@ -91,7 +91,7 @@ class ChannelRules(FieldRules):
         kind = ReducerKind.REPLACE if channel in (*_TAKING_THE_LAST, *_STORAGE) else ReducerKind.OTHER
         if channel == "Topic" and flag == [True]:
             kind = ReducerKind.ADDITIVE
-        return field._replace(reducer=Reducer(channel, "", kind, item.site.location))
+        return field._replace(reducer=Reducer(channel, "", kind, item.site.location, starts_filled=False))
 
     def _is_inert(self, item: Located) -> bool:
         """Whether metadata is sure to be neither a reducer nor a channel."""
