@@ -119,3 +119,15 @@ def test_the_framework_writes_an_agents_own_fields():
     source = AGENT.format(field="pass", read='state["structured_response"]', middleware="Quota()")
     [graph] = build_model(MemoryTree({"app.py": source})).graphs
     assert unmet_needs(graph, graph.field("structured_response"), ["model"]) == []
+
+
+@pytest.mark.parametrize(
+    ("hook", "found"), [("before_model", ["node-changed"]), ("wrap_model_call", []), ("wrap_tool_call", [])]
+)
+def test_no_thread_waits_at_a_wrapper(hook, found):
+    source = AGENT.replace("before_model(self, state", f"{hook}(self, request")
+    old, new = (
+        source.format(field="pass", read='request.state["messages"]', middleware=each)
+        for each in ("Quota()", "")
+    )
+    assert rules(old, new) == found

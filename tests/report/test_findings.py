@@ -159,3 +159,13 @@ def test_sarif_is_valid():
     assert plain["region"] == {"startLine": 21, "startColumn": 26, "endLine": 21, "endColumn": 37}
     assert odd["artifactLocation"]["uri"].startswith("a%1B%5B2J%0D%0A%3A%3A")
     assert "{{0}}[b\\](c)" in run["results"][1]["message"]["text"]
+
+
+def test_sarif_describes_its_rules_and_links_related_places():
+    [run] = json.loads(sarif.render(outcome(ENTRY, ODD_ENTRY)))["runs"]
+    [rule] = run["tool"]["driver"]["rules"]
+    assert len(rule["shortDescription"]["text"]) < len(rule["fullDescription"]["text"]) <= 1024
+    plain, odd = run["results"]
+    assert [each["id"] for each in plain["relatedLocations"]] == [1]
+    assert plain["message"]["text"].endswith("\n[the graph declares Order](1)")
+    assert odd["message"]["text"].endswith("{{0}}\\[b\\](c)](1)")

@@ -90,7 +90,9 @@ def test_a_page_out_of_form_is_refused(old, new, complaint):
 @pytest.mark.parametrize("name", RULES)
 def test_readers_get_the_summary_and_text_of_the_whole_parse(name):
     parsed = read_page(name)
-    assert pages.read_page(name) == (parsed.summary, parsed.text)
+    page = pages.read_page(name)
+    assert (page.summary, page.text) == (parsed.summary, parsed.text)
+    assert page.description.endswith((".", ":")) and not page.description.startswith(("#", "|"))
 
 
 def test_the_manual_is_up_to_date():

@@ -203,3 +203,21 @@ async def test_a_notebooks_cells(editor):
     params = types.DidCloseNotebookDocumentParams(types.NotebookDocumentIdentifier(document.uri), closed)
     editor.client.notebook_document_did_close(params)
     assert await editor.codes("cell:two") == []
+
+
+async def test_hovering_over_a_key_describes_it(editor):
+    text = GRAPH.replace("    return", '    "😀"; return')
+    editor.open("app.py", text)
+
+    async def hover(line, word):
+        before = text.splitlines()[line].partition(word)[0]
+        position = types.Position(line, len(before.encode("utf-16-le")) // 2)
+        request = types.HoverParams(types.TextDocumentIdentifier(editor.uri("app.py")), position)
+        answer = await asyncio.wait_for(editor.client.text_document_hover_async(request), 60)
+        return answer and answer.contents.value.splitlines()
+
+    declared = await hover(5, "packed")
+    assert declared[0] == "packed: bool"
+    assert declared[2:] == ["reducer: none", "written by: pack", "read by: pack"]
+    assert await hover(13, "packed") == await hover(13, "packed}") == declared
+    assert await hover(13, "return") is None

@@ -76,7 +76,8 @@ class Change:
     @property
     def old_nodes(self) -> list[str]:
         """The names of the old graph's nodes, at any of which a thread may wait."""
-        return [node.name for node in self.old.nodes]
+        wrappers = self.new.framework.resume.wrapper_hooks
+        return [node.name for node in self.old.nodes if not node.name.endswith(wrappers)]
 
     def place(self, pair: ClassPair, name: str = "") -> Location:
         """Locates a field, or else its class, or else the graph if the framework declares both."""

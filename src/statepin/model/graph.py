@@ -78,6 +78,8 @@ class NodeKind(StrEnum):
     """It runs the calls that a model has asked for, side by side."""
     TOOL_WRAPPER = "tool-wrapper"
     """It runs around each of those calls."""
+    MODEL_WRAPPER = "model-wrapper"
+    """It runs around an agent's call of its model."""
     ERROR_HANDLER = "error-handler"
     TASK = "task"
     """A function that is given arguments in place of the state."""
@@ -288,7 +290,7 @@ class Graph:
     @property
     def lasting_nodes(self) -> list[Node]:
         """The nodes that a stored thread may wait at, by a name that is known."""
-        passing = (NodeKind.ERROR_HANDLER, NodeKind.TASK)
+        passing = (NodeKind.ERROR_HANDLER, NodeKind.TASK, NodeKind.TOOL_WRAPPER, NodeKind.MODEL_WRAPPER)
         return [node for node in self.nodes if node.named and node.kind not in passing]
 
     @cached_property

@@ -44,6 +44,8 @@ class Resume(NamedTuple):
     """Whether the outermost graph's migrations are also given the stored states of its subgraphs."""
     entry_hooks: tuple[str, ...] = ()
     """The endings of the names of an agent's nodes that run only as a run begins."""
+    wrapper_hooks: tuple[str, ...] = ()
+    """Likewise for those that run around another node. A lock may list one, but no thread waits there."""
     loses_unbuilt_objects: bool = False
     """Whether a tagged object that can't be rebuilt, other than a pydantic model, loads as None."""
     value_classes: frozenset[str] = frozenset()

@@ -24,9 +24,15 @@ def starting(schema, value, request="{}"):
     "class Job(MessagesState):\n    size: int = 5",
     "class Job(TypedDict):\n    size: int = Field(default=5)",
     "class Job(TypedDict):\n    size: int = field(default_factory=lambda: 5)",
-    "class Job(TypedDict):\n    size: Annotated[int, operator.add] = 5",
     "class Job(TypedDict):\n    size: Annotated[int | None, operator.add] = 5",
     "class Base(TypedDict):\n    size: int = 5\nclass Job(Base):\n    name: str",
+)
+def test_a_default_that_leaves_its_key_absent(spelling):
+    assert_faulty(starting(spelling, 5), "ignored-default", KeyError)
+
+
+@each(
+    "class Job(TypedDict):\n    size: Annotated[int, operator.add] = 5",
     "class Job(BaseModel):\n    size: Annotated[int, operator.add] = 5",
     "FIVE = 5\nclass Job(BaseModel):\n    size: Annotated[int, lambda old, new: new] = Field(FIVE)",
     "class Job(BaseModel):\n    size: Annotated[int, Field(default=5), operator.add]",

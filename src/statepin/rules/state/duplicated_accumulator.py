@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
 
 from statepin.model.behaviour import StateReturn, Write
 from statepin.model.finding import Cause, Finding, Fix, Related, Severity
@@ -22,21 +24,29 @@ def check(model: Model) -> Iterator[Finding]:
     for graph in model.graphs:
         additive = [field for field in graph.fields if field.has_reducer(ReducerKind.ADDITIVE)]
         for node in graph.nodes if additive else ():
-            given = [field for field in additive if is_given(graph, node.name, field.name)]
-            for field, write in _echoes(node, given):
-                yield _echo(graph, node, field, write, *_trail(node, write))
-            if not (node.behaviour.state_returns or node.subgraphs):
-                continue
-            filled = [field for field in given if _may_be_filled(graph, node, field)]
-            seen = [field for field in filled if (node.view or graph.state).field(field.name)]
-            for returned in node.behaviour.state_returns:
-                if kept := [field for field in seen if field.name not in returned.replaced]:
-                    yield _whole_state(graph, node, returned, kept)
-            for subgraph in node.subgraphs:
-                if shared := [field for field in filled if _round_trips(subgraph, field.name)]:
-                    yield _shared(graph, node, subgraph, shared)
-                for field, write in _echoes_to_parent(subgraph, filled):
-                    yield _echo(graph, node, field, write)
+            later_readers = cache(partial(_later_readers, graph, node))
+            for found, fields in _doublings(graph, node, additive):
+                victims = [note for field in fields for note in later_readers(field.name)]
+                severity = Severity.ERROR if victims else Severity.WARNING
+                yield replace(found, severity=severity, related=(*found.related, *victims))
+
+
+def _doublings(graph: Graph, node: Node, additive: list[Field]) -> Iterator[tuple[Finding, list[Field]]]:
+    given = [field for field in additive if is_given(graph, node.name, field.name)]
+    for field, write in _echoes(node, given):
+        yield _echo(node, field, write, *_trail(node, write)), [field]
+    if not (node.behaviour.state_returns or node.subgraphs):
+        return
+    filled = [field for field in given if _may_be_filled(graph, node, field)]
+    seen = [field for field in filled if (node.view or graph.state).field(field.name)]
+    for returned in node.behaviour.state_returns:
+        if kept := [field for field in seen if field.name not in returned.replaced]:
+            yield _whole_state(node, returned, kept), kept
+    for subgraph in node.subgraphs:
+        if shared := [field for field in filled if _round_trips(subgraph, field.name)]:
+            yield _shared(graph, node, subgraph, shared), shared
+        for field, write in _echoes_to_parent(subgraph, filled):
+            yield _echo(node, field, write), [field]
 
 
 def _echoes(node: Node, fields: list[Field], to_parent: bool = False) -> list[tuple[Field, Write]]:
@@ -83,8 +93,8 @@ def _round_trips(subgraph: Subgraph, key: str) -> bool:
 
 def _trail(node: Node, write: Write) -> list[Related]:
     """How the old contents get into the update, and the update out of the node."""
-    reads = [each for each in node.behaviour.reads if each.key == write.key]
-    notes = [Related(each.location, f"`{write.key}` is read here") for each in reads[:_MOST_READS]]
+    reads = islice((each for each in node.behaviour.reads if each.key == write.key), _MOST_READS)
+    notes = [Related(each.location, f"`{write.key}` is read here") for each in reads]
     return elsewhere(write.location, [*_changes(node, write.key), *notes, *way_out(node, write.location)])
 
 
@@ -93,21 +103,21 @@ def _changes(node: Node, key: str) -> list[Related]:
     return [Related(each.location, f"`{key}` is changed here") for each in changes]
 
 
-def _echo(graph: Graph, node: Node, field: Field, write: Write, *notes: Related) -> Finding:
+def _echo(node: Node, field: Field, write: Write, *notes: Related) -> Finding:
     cause = f"this update holds the old contents of `{field.name}`"
     advice = f"return only what is new, or leave `{field.name}` out if nothing is"
-    found = _finding(graph, node, write.location, cause, [field], advice, notes)
+    found = _finding(write.location, cause, [field], advice, notes)
     repair = write.value.without_echo
     fix = Fix("Return only what is new", (repair,), safe=False) if repair else None
     return replace(found, fix=fix, cause=Cause((function_of(node), field.name)))
 
 
-def _whole_state(graph: Graph, node: Node, returned: StateReturn, fields: list[Field]) -> Finding:
+def _whole_state(node: Node, returned: StateReturn, fields: list[Field]) -> Finding:
     cause = f"returning the whole state hands back {_names(fields)}"
     advice = "return only the keys that the node changes"
     notes = [note for field in fields for note in _changes(node, field.name)]
     notes = elsewhere(returned.location, notes + way_out(node, returned.location))
-    found = _finding(graph, node, returned.location, cause, fields, advice, notes)
+    found = _finding(returned.location, cause, fields, advice, notes)
     return replace(found, cause=Cause((function_of(node), *(field.name for field in fields))))
 
 
@@ -118,7 +128,7 @@ def _shared(graph: Graph, node: Node, subgraph: Subgraph, fields: list[Field]) -
     advice = f"leave {_names(fields)} out of the subgraph's input, or use a reducer that merges by id"
     notes = [Related(subgraph.graph.location, "the subgraph is declared here")]
     notes += [Related(write.location, f"`{write.key}` is handed back here") for write in returned]
-    found = _finding(graph, node, subgraph.call or node.location, cause, fields, advice, notes)
+    found = _finding(subgraph.call or node.location, cause, fields, advice, notes)
     several = found.message.replace(f"the subgraph {name}", "each of the subgraphs {}", 1)
     return replace(found, cause=Cause((graph.location, subgraph.call, _names(fields)), node.name, several))
 
@@ -132,10 +142,12 @@ def _later_readers(graph: Graph, node: Node, key: str) -> list[Related]:
     later = onward(graph, [edge.target for edge in graph.edges_from(node.name) if edge.target])
     is_open = graph.saved or graph.prebuilt or bool(graph.edges_into(None)) or not graph.all_nodes_known
     earlier = set() if is_open else {each.name for each in graph.nodes} - later
+    if _is_only_echoed(node, key):
+        earlier.add(node.name)
     return first_few(
         Related(read.location, f"{who} gets the doubled `{key}`")
         for who, read in graph.reads_of(key)
-        if not (who in earlier or read.takes_last or (who == node.name and _is_only_echoed(node, key)))
+        if not (who in earlier or read.takes_last)
     )
 
 
@@ -146,20 +158,11 @@ def _is_only_echoed(node: Node, key: str) -> bool:
 
 
 def _finding(
-    graph: Graph,
-    node: Node,
-    location: Location,
-    cause: str,
-    fields: list[Field],
-    advice: str,
-    notes: Iterable[Related],
+    location: Location, cause: str, fields: list[Field], advice: str, notes: Iterable[Related]
 ) -> Finding:
     message = f"{cause}, so {fields[0].reducer_name} will add what is already there a second time"
-    victims = [note for field in fields for note in _later_readers(graph, node, field.name)]
-    related = (*(note for field in fields for note in declaration(field)), *notes, *victims)
-    return Finding(
-        RULE.name, Severity.ERROR if victims else Severity.WARNING, location, message, advice, related
-    )
+    related = (*(note for field in fields for note in declaration(field)), *notes)
+    return Finding(RULE.name, Severity.WARNING, location, message, advice, related)
 
 
 RULE = Rule("duplicated-accumulator", check)

@@ -64,6 +64,7 @@ FRAMEWORK = Framework(
         reducers_start_empty=True,
         stale_names_stick=True,
         entry_hooks=(".before_agent",),
+        wrapper_hooks=(".wrap_model_call", ".wrap_tool_call", ".dynamic_prompt"),
         value_classes=frozenset({"Document", *(f"{kind}Message" for kind in _MESSAGE_KINDS)}),
     ),
     saving=SAVING,
