@@ -1,6 +1,6 @@
 """Measures the linter's speed on a real repository, beside ruff and a bare Python, in one run.
 
-Usage: python -m benchmarks.linter_speed REPOSITORY FILE...
+Usage: python -m benchmarks.linter_speed REPOSITORY [FILE...]
 
 The repository is copied, and only parsed. Each FILE, relative to it, is edited in turn. The first should
 have no bearing on a graph. Every run must report the same findings as a first run with no cache.
@@ -101,8 +101,9 @@ def main() -> None:
         time.sleep(SETTLING_SECONDS)
         report("cold", "ruff", side_by_side(cold, lambda: measure(RUFF, project).cost, 5))
         report("warm", "Python", side_by_side(check, bare, 15))
-        adding = partial(after_adding, project / arguments.files[0], check)
-        report("warm, an unrelated module added and imported", "Python", side_by_side(adding, bare, 9))
+        for name in arguments.files[:1]:
+            adding = partial(after_adding, project / name, check)
+            report("warm, an unrelated module added and imported", "Python", side_by_side(adding, bare, 9))
         for name in arguments.files:
             file = project / name
             costs = side_by_side(partial(after_editing, file, check), bare, 9)
