@@ -73,7 +73,8 @@ def megabytes_to_find_faults(project: str, timeout: float) -> float:
     planted = set(re.findall(rf"{PLANTED_KEY}\w*", source))
     messages = [each["message"] for each in json.loads(run.output)]
     found = {key for key in planted if any(key in message for message in messages)}
-    if found != planted or not all(PLANTED_KEY in message for message in messages):
+    # A project's faults all lie in one node, so they make one finding.
+    if found != planted or len(messages) != 1:
         counts = f"{len(found)} of {len(planted)} planted faults among {len(messages)} findings"
         raise WrongFindingsError(f"{Path(project).name}: {counts}")
     return run.cost.megabytes

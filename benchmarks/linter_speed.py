@@ -101,8 +101,8 @@ def main() -> None:
         time.sleep(SETTLING_SECONDS)
         report("cold", "ruff", side_by_side(cold, lambda: measure(RUFF, project).cost, 5))
         report("warm", "Python", side_by_side(check, bare, 15))
-        for name in arguments.files[:1]:
-            adding = partial(after_adding, project / name, check)
+        if arguments.files:
+            adding = partial(after_adding, project / arguments.files[0], check)
             report("warm, an unrelated module added and imported", "Python", side_by_side(adding, bare, 9))
         for name in arguments.files:
             file = project / name

@@ -131,3 +131,12 @@ def test_no_thread_waits_at_a_wrapper(hook, found):
         for each in ("Quota()", "")
     )
     assert rules(old, new) == found
+
+
+@pytest.mark.parametrize(("hook", "found"), [("before_model", ["node-changed"]), ("wrap_tool_call", [])])
+def test_a_wrapper_that_an_older_lock_lists_is_no_lost_node(project, hook, found):
+    project.write({"app.py": AGENT.format(field="pass", read="", middleware="")})
+    assert project.run("lock").status == 0
+    listed = f'.nodes]\n"Audit.{hook}" = {{}}\n'.encode()
+    project.write({"statepin.lock": project.read("statepin.lock").replace(b".nodes]\n", listed)})
+    assert [rule for rule, _, _ in project.places("--select", "evolution")] == found

@@ -78,8 +78,6 @@ class NodeKind(StrEnum):
     """It runs the calls that a model has asked for, side by side."""
     TOOL_WRAPPER = "tool-wrapper"
     """It runs around each of those calls."""
-    MODEL_WRAPPER = "model-wrapper"
-    """It runs around an agent's call of its model."""
     ERROR_HANDLER = "error-handler"
     TASK = "task"
     """A function that is given arguments in place of the state."""
@@ -290,8 +288,9 @@ class Graph:
     @property
     def lasting_nodes(self) -> list[Node]:
         """The nodes that a stored thread may wait at, by a name that is known."""
-        passing = (NodeKind.ERROR_HANDLER, NodeKind.TASK, NodeKind.TOOL_WRAPPER, NodeKind.MODEL_WRAPPER)
-        return [node for node in self.nodes if node.named and node.kind not in passing]
+        passing, wrappers = (NodeKind.ERROR_HANDLER, NodeKind.TASK), self.framework.resume.wrapper_hooks
+        nodes = (node for node in self.nodes if node.named and node.kind not in passing)
+        return [node for node in nodes if not node.name.endswith(wrappers)]
 
     @cached_property
     def nesting_nodes(self) -> list[Node]:

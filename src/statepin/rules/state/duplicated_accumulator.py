@@ -141,13 +141,13 @@ def _later_readers(graph: Graph, node: Node, key: str) -> list[Related]:
     """The first few reads that may get a doubled value, and look at more than its last item."""
     later = onward(graph, [edge.target for edge in graph.edges_from(node.name) if edge.target])
     is_open = graph.saved or graph.prebuilt or bool(graph.edges_into(None)) or not graph.all_nodes_known
-    earlier = set() if is_open else {each.name for each in graph.nodes} - later
+    spared = set() if is_open else {each.name for each in graph.nodes} - later
     if _is_only_echoed(node, key):
-        earlier.add(node.name)
+        spared.add(node.name)
     return first_few(
         Related(read.location, f"{who} gets the doubled `{key}`")
         for who, read in graph.reads_of(key)
-        if not (who in earlier or read.takes_last)
+        if not (who in spared or read.takes_last)
     )
 
 

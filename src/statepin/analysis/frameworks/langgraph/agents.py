@@ -106,7 +106,7 @@ class AgentReader:
         method = bound.callee if isinstance(bound, Partial) else None
         location = (method.site if isinstance(method, Function) else action.site).location
         if name.endswith(WRAPPERS):
-            kind = NodeKind.TOOL_WRAPPER if name.endswith("wrap_tool_call") else NodeKind.MODEL_WRAPPER
+            kind = NodeKind.TOOL_WRAPPER if name.endswith("wrap_tool_call") else NodeKind.FUNCTION
             return Node(name, location, wrapper_behaviour(self._adapter, graph, action, scope), kind=kind)
 
         def read(run: SymbolicRun) -> NodeResult:

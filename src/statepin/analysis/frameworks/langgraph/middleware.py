@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.langgraph.description import FRAMEWORK
 from statepin.analysis.frameworks.langgraph.prebuilt import AGENT_STATE, built_in_middleware
 from statepin.analysis.resolve import containers, objects
 from statepin.analysis.resolve.reasons import brief, why_unknown
@@ -29,7 +30,7 @@ from statepin.model.unchecked import Gap
 from statepin.source.syntax.source_file import Span
 
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
-WRAPPERS = ("wrap_model_call", "wrap_tool_call", "dynamic_prompt")
+WRAPPERS = tuple(ending.removeprefix(".") for ending in FRAMEWORK.resume.wrapper_hooks)
 DECORATORS = (*HOOKS, *WRAPPERS)
 
 
