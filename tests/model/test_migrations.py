@@ -5,8 +5,8 @@ from itertools import permutations
 
 import pytest
 
-from statepin.model.graph import Migration
 from statepin.model.migrations import Chains
+from statepin.model.uses import Migration
 from statepin_runtime.checkpoint.errors import CheckpointStateMigrationChainAmbiguous
 from statepin_runtime.checkpoint.migration import MigrationRegistry, StateMigration
 

@@ -20,7 +20,7 @@ from tests.rules.witness_server import WitnessServer
 from tests.support import needs_openarmature
 
 FRAMEWORKS = {"langgraph", "openarmature", "statepin_runtime"}
-MODEL_RULES = {*FAMILIES["version"], *FAMILIES["state"]}
+MODEL_RULES = {name for family in ("version", "state", "flow", "pause") for name in FAMILIES[family]}
 
 
 def cases(names, *, runs):

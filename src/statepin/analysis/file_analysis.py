@@ -35,8 +35,14 @@ from statepin.source.syntax.source_file import SourceFiles
 class Analyser:
     """Analyses the files of one run, which share their IR and the results of their nodes."""
 
-    def __init__(self, tree: SourceTree, roots: ImportRoots, fillers: dict[str, list[str]]) -> None:
-        self.codebase = Codebase(SourceFiles(tree), roots, fillers)
+    def __init__(
+        self,
+        tree: SourceTree,
+        roots: ImportRoots,
+        fillers: dict[str, list[str]],
+        pausing: frozenset[str] = frozenset(),
+    ) -> None:
+        self.codebase = Codebase(SourceFiles(tree), roots, fillers, pausing)
         self._node_results: SharedResults = {}
 
     def new_resolver(self, path: str) -> tuple[Resolver, Registry]:

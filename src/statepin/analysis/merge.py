@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from statepin.analysis.gaps import gaps_in
 from statepin.analysis.summary import FileSummary, GraphVariant
-from statepin.model.graph import Checkpointer, Edge, Graph, Migration, Node
+from statepin.model.graph import Edge, Graph, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field
 from statepin.model.traversal import grouped, reach
+from statepin.model.uses import Checkpointer, Migration
 
 Conditional = TypeVar("Conditional", Node, Edge, Migration, Checkpointer)
 Part = TypeVar("Part")
@@ -78,9 +79,11 @@ def _one_graph(variants: list[GraphVariant]) -> Graph:
         migrations=_combined(f"{fullest.key} store", [migrations for migrations, _ in setups]),
         checkpointers=_combined(f"{fullest.key} store", [checkpointers for _, checkpointers in setups]),
         invocations=_unique(each for graph in every for each in graph.invocations),
+        calls=_unique(each for graph in every for each in graph.calls),
         result_reads=tuple(dict.fromkeys(each for graph in every for each in graph.result_reads)),
         pauses_before=frozenset(name for graph in every for name in graph.pauses_before),
         pauses_after=frozenset(name for graph in every for name in graph.pauses_after),
+        compiled=any(graph.compiled for graph in settled),
         all_keys_known=all(graph.all_keys_known for graph in settled),
         all_nodes_known=all(graph.all_nodes_known for graph in settled),
     )
@@ -145,8 +148,9 @@ def _with_annotated_uses(graphs: list[Graph]) -> list[Graph]:
 def _implied(graph: Graph) -> Iterator[Checkpointer]:
     """A graph that pauses must be saved by someone."""
     for call in (call for node in graph.nodes for call in node.behaviour.calls):
-        if graph.framework.pauses_at(call):
-            yield Checkpointer("interrupt()", call.location, graph.framework.default_serializer, implied=True)
+        if call.pauses:
+            name = f"{call.callee.rpartition('.')[2]}()"
+            yield Checkpointer(name, call.location, graph.framework.default_serializer, implied=True)
 
 
 def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:

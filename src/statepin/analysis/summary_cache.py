@@ -1,6 +1,6 @@
 """Keeps each file's summary between runs, for as long as its imports lead to the same, unchanged files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from importlib import import_module
 
@@ -23,8 +23,11 @@ _FRAMEWORKS = {
 class SummaryCache:
     """The summaries in a cache folder."""
 
-    def __init__(self, cache: Cache, index: FileIndex, paths: ImportPaths, settings: object) -> None:
-        """The settings are all else that a summary rests on."""
+    def __init__(
+        self, cache: Cache, index: FileIndex, paths: ImportPaths, settings: object, pausing: Set[str]
+    ) -> None:
+        """The settings, and the files that may pause, are all else that a summary rests on."""
+        self._pausing = pausing
         self._cache = cache
         self._index = index
         self._paths = paths
@@ -55,7 +58,8 @@ class SummaryCache:
 
     def _heading(self, summary: FileSummary) -> bytes:
         fillers = [each for each in self._fillers if each[0] in summary.sought]
-        return digest_of_values(self._settings, fillers, self._paths.digest(summary.sought)).encode()
+        pausing = [path for path, _ in summary.digests if path in self._pausing]
+        return digest_of_values(self._settings, fillers, pausing, self._paths.digest(summary.sought)).encode()
 
 
 def _label(path: str, names: Mapping[str, Role]) -> str:

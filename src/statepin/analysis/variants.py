@@ -61,7 +61,7 @@ class VariantReader:
         provisional = not is_whole or builder in adapter.provisional
         if graph is None:
             return None
-        graph = adapter.read_uses(graph, builder, compiled)
+        graph = replace(adapter.read_uses(graph, builder, compiled), compiled=compiled is not None)
         if not is_whole:
             # The schema would be cached, and loaded again, for every file that uses the graph.
             graph = replace(graph, state=graph.state._replace(fields=()), fields=(), schemas=())

@@ -12,10 +12,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from statepin.analysis.frameworks import FOREIGN_PACKAGES, MANIFESTS
+from statepin.analysis.frameworks import FOREIGN_PACKAGES, MANIFESTS, PAUSING
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.summary import FileSummary, Role
 from statepin.analysis.summary_cache import SummaryCache
+from statepin.model.traversal import reach
 from statepin.source.files.cache import Cache
 from statepin.source.files.import_paths import CONFTEST, ImportPaths, module_word
 from statepin.source.files.index import FileIndex
@@ -39,8 +40,9 @@ class Worklist:
         self._tree = tree
         self._index = index
         self._roots = ImportRoots(tree.paths, source_roots, FOREIGN_PACKAGES)
-        self._cache = SummaryCache(cache, index, ImportPaths(tree.paths), list(source_roots))
         self._importers_by_word: dict[str, _Importers] = {}
+        self._pausing = frozenset(reach(self._importing_a_pause(), self._all_importers))
+        self._cache = SummaryCache(cache, index, ImportPaths(tree.paths), list(source_roots), self._pausing)
         self._texts: dict[str, str] = {}
 
     def summaries(self, named: Collection[str]) -> list[FileSummary]:
@@ -72,6 +74,17 @@ class Worklist:
             elif path.rpartition("/")[2] in MANIFESTS:
                 yield path
 
+    def _importing_a_pause(self) -> Iterator[str]:
+        for words in (dotted.split(".") for dotted in sorted(PAUSING)):
+            for path, module, names in (each for word in words[-2:] for each in self._index.importers(word)):
+                if module.startswith(words[0]) and (not names or {*names} & {*words, "*"}):
+                    yield path
+
+    def _all_importers(self, path: str) -> Iterator[str]:
+        # An import of nothing but dots ends in no word.
+        for word in (module_word(path), "") if path.endswith(".py") else ():
+            yield from (user for user, _ in self._importers_with(word).get(path, ()))
+
     def _is_imported(self, path: str) -> bool:
         if path.endswith(CONFTEST):
             return True
@@ -91,7 +104,7 @@ class Worklist:
         """A run that finds every summary in the cache never imports the parser."""
         from statepin.analysis.file_analysis import Analyser
 
-        return Analyser(self._tree, self._roots, self._index.fillers())
+        return Analyser(self._tree, self._roots, self._index.fillers(), self._pausing)
 
     def _uses(self, path: str, summary: FileSummary) -> Iterator[tuple[str, str, Role]]:
         """Each file that may import one of a file's exports, with each export or method that it may use."""

@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection
 from typing import NamedTuple
 
 from statepin.analysis.packages import KNOWN_BY_NAME
@@ -36,13 +35,18 @@ def lint(workspace: Workspace, request: Request) -> Lint:
     selection = Selection(workspace.settings, request, has_baseline=has_baseline)
     model = workspace.model()
     marked = set(filter(workspace.covers, workspace.index.with_suppressions()))
-    found = [each for each in each_finding(model, selection.names) if workspace.owns(each.location.path)]
     notes = [*_missing_packages(workspace, model), *_untested_releases(workspace, model)]
+    breaks: list[Finding] = []
     if has_baseline:
-        changes, remarks = _changes(workspace, request.against, selection.names)
-        found, notes = found + changes, notes + remarks
+        from statepin.checker.baseline import evolution_findings
+
+        changes = evolution_findings(workspace, request.against, selection.names)
+        # Those inside a subproject count too, since it can't see this project's baseline.
+        breaks = [finding for finding in changes.findings if workspace.covers(finding.location.path)]
+        model, notes = model._replace(earlier_nodes=changes.earlier_nodes), notes + changes.notes
+    found = [each for each in each_finding(model, selection.names) if workspace.owns(each.location.path)]
     by_path: dict[str, list[Finding]] = defaultdict(list)
-    for finding in found:
+    for finding in (*found, *breaks):
         by_path[finding.location.path].append(finding)
     sources = Sources(workspace.tree)
     selected: list[Finding] = []
@@ -85,13 +89,3 @@ def _untested_releases(workspace: Workspace, model: Model) -> list[str]:
     return (
         [f"statepin is untested on {names}, and applies only the differences that it knows of"] if old else []
     )
-
-
-def _changes(
-    workspace: Workspace, against: str | None, names: Collection[str]
-) -> tuple[list[Finding], list[str]]:
-    from statepin.checker.baseline import evolution_findings
-
-    findings, notes = evolution_findings(workspace, against, names)
-    # Those inside a subproject count too, since it can't see this project's baseline.
-    return [finding for finding in findings if workspace.covers(finding.location.path)], list(notes)

@@ -11,9 +11,10 @@ from statepin.evolution.diff.loading import schema_with
 from statepin.evolution.diff.versions import covering_migrations
 from statepin.evolution.lock.snapshot import StoredGraph
 from statepin.model.finding import Finding, Related, Severity
-from statepin.model.graph import Graph, Migration
+from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.schema import SchemaKind
+from statepin.model.uses import Migration
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+from statepin.model.calls import CallSite
 from statepin.model.finding import Edit
 from statepin.model.location import Branches, Location
+from statepin.model.routing import Destination
 from statepin.model.saving import Shape
 from statepin.model.types import Type
 from statepin.model.unchecked import Unresolved
@@ -102,33 +104,6 @@ class Write(NamedTuple):
     """The branch that makes it, in a node that always runs several side by side."""
 
 
-class Handler(NamedTuple):
-    """An `except` clause, or a `with` statement that suppresses exceptions."""
-
-    location: Location
-    catches: tuple[str, ...]
-    """The bare name of each exception. A bare `except` is `BaseException`."""
-    raises: bool
-    """Whether it has a `raise` statement."""
-
-
-class CallSite(NamedTuple):
-    """A call that a node makes, itself or in a function that it calls."""
-
-    callee: str
-    """Its dotted name, such as `requests.post` or `sqlite3.connect().execute`. `?` is an unknown receiver."""
-    location: Location
-    when: Branches = frozenset()
-    loops: tuple[Location, ...] = ()
-    """Those around it, outermost first, in the functions that lead to it too."""
-    handlers: tuple[Handler, ...] = ()
-    """Those that cover it, likewise."""
-    depth: int = 0
-    """0 in the node's own body. The calls that a followed function makes come right after it, one deeper."""
-    task: str = ""
-    """The name of the task that it starts, whose result is saved, so that a resume doesn't run it again."""
-
-
 class StateReturn(NamedTuple):
     """A return of the whole state, or of a copy."""
 
@@ -162,6 +137,7 @@ class Behaviour(NamedTuple):
     mutations: tuple[Mutation, ...] = ()
     calls: tuple[CallSite, ...] = ()
     """In the order that they are made. Those on the state itself, and of pure builtins, are left out."""
+    destinations: tuple[Destination, ...] = ()
     reads_unknown: bool = False
     """Whether it may read more than `reads`, since the state went where it couldn't be followed."""
     writes_unknown: bool = False

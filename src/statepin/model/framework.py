@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from statepin.model.behaviour import CallSite
 from statepin.model.chat import ChatLibrary
+from statepin.model.pausing import Pausing
 from statepin.model.resume import Resume
+from statepin.model.routing import Routing
 from statepin.model.saving import Saving, Serializer
 from statepin.model.updating import Updating
 
@@ -36,11 +37,7 @@ class Framework(NamedTuple):
     resume: Resume = Resume()
     saving: Saving = Saving()
     updating: Updating = Updating()
-    pause_function: str = ""
-    """The dotted name of the function that pauses a run from inside a node, if there is one."""
+    routing: Routing = Routing()
+    pausing: Pausing = Pausing()
     release: Release | None = None
     """The one that the project is taken to use, where releases differ."""
-
-    def pauses_at(self, call: CallSite) -> bool:
-        """Tells whether a call pauses the run."""
-        return call.callee == self.pause_function

@@ -1,4 +1,4 @@
-"""Defines a graph: its schemas, nodes, edges and stores, and the calls that run it."""
+"""Defines a graph: its schemas, nodes and edges."""
 
 import re
 from collections.abc import Sequence
@@ -10,10 +10,12 @@ from typing import NamedTuple, TypeAlias
 from statepin.model.behaviour import Behaviour, Read, Write
 from statepin.model.framework import Framework
 from statepin.model.location import Branches, Location
+from statepin.model.routing import Label
 from statepin.model.saving import Serializer as Serializer
 from statepin.model.schema import Field, Schema, SchemaKind
 from statepin.model.traversal import grouped
 from statepin.model.types import Type
+from statepin.model.uses import Checkpointer, GraphCall, Invocation, Migration, ResultRead
 
 START = "__start__"
 END = "__end__"
@@ -50,6 +52,8 @@ class Edge(NamedTuple):
     """Whether a send's input is made of nothing but constants and the state."""
     keys: frozenset[str] | None = None
     """All the keys of a send's input. None if they can't be told."""
+    statement: Location | None = None
+    """The whole line, if it does nothing but add this one edge."""
 
 
 class Subgraph(NamedTuple):
@@ -66,6 +70,8 @@ class Subgraph(NamedTuple):
     """Its name, in a node that always runs several side by side."""
     restarts: bool = False
     """Whether a resume runs it again from its start, as for a fan-out's instance, loading nothing."""
+    pauses: bool = False
+    """Whether it may pause, as it is built here."""
 
 
 class NodeKind(StrEnum):
@@ -113,6 +119,8 @@ class Node(NamedTuple):
     """False if its annotation names a class that couldn't be followed."""
     tools: tuple[Tool, ...] = ()
     """Its behaviour includes theirs."""
+    jumps: frozenset[str] | None = None
+    """For an agent's hook, the only jumps that are heeded. None if any may be."""
 
     @property
     def writes(self) -> list[Write]:
@@ -123,6 +131,15 @@ class Node(NamedTuple):
                 write for inner in subgraph.graph.nodes for write in inner.behaviour.writes if write.to_parent
             ]
         return own
+
+    @property
+    def pausing_runs(self) -> set[Location]:
+        """The calls by which it runs a graph that may pause, and so pause this one."""
+        return {
+            each.call
+            for each in self.subgraphs
+            if each.call and each.pauses and not each.graph.refuses_saving
+        }
 
 
 class Router(NamedTuple):
@@ -136,78 +153,15 @@ class Router(NamedTuple):
     view_known: bool = True
     sees_update: bool = False
     """Whether it is also given its node's update as that was returned, with any undeclared keys."""
+    call: Location | None = None
+    """The call that adds it, which is also the place of the edges that it chooses."""
+    paths: tuple[tuple[Label, str], ...] | None = ()
+    """The node for each label. Empty if labels are nodes' names, and None if it can't all be told."""
+    picks_one: bool = False
+    """Whether it is declared to give a single label."""
 
 
 Step: TypeAlias = Node | Router
-
-
-class Checkpointer(NamedTuple):
-    """Evidence that a graph is saved."""
-
-    name: str
-    """Its class, or what else stands for it: a parameter, a deployment file, `assume-checkpointed`."""
-    location: Location | None
-    serializer: Serializer
-    """The framework's default, where the checkpointer couldn't be followed."""
-    resolved: bool = False
-    migrates: bool | None = None
-    """Whether it can run migrations. None if that can't be told."""
-    when: Branches = frozenset()
-    allowed_classes: frozenset[str] | None = None
-    """The bare names of the only classes that its serializer will rebuild. None if it takes any."""
-    implied: bool = False
-    """Whether none was seen, but the graph pauses, which takes one."""
-
-
-class Migration(NamedTuple):
-    """A function that is registered to bring saved states from one version to another."""
-
-    source: str | None
-    """None if it couldn't be told, and so for the target."""
-    target: str | None
-    location: Location
-    when: Branches = frozenset()
-    function: Location | None = None
-    mentions: frozenset[str] | None = None
-    """The keys that its function names. None if the function couldn't be followed to its end."""
-    not_strings: bool = False
-    """Whether one of its versions is sure to be something else, such as a number."""
-
-    @property
-    def known(self) -> bool:
-        """Whether both of its versions could be told."""
-        return self.source is not None and self.target is not None
-
-
-class Invocation(NamedTuple):
-    """A call that runs a graph, and what is known of its input."""
-
-    location: Location
-    """The input argument."""
-    instances: tuple[Schema, ...] = ()
-    """The project's classes that the input may be an instance of."""
-    keys: tuple[tuple[str, Location], ...] = ()
-    """The keys of an input that is a mapping."""
-    filled: frozenset[str] | None = None
-    """The keys that it may give a value other than an empty one. None if that can't be told."""
-    origins: tuple[tuple[str, Location], ...] = ()
-    """Where instances of undeclared classes are made outside the argument, each after its class's key."""
-    removals: tuple[tuple[str, Location], ...] = ()
-    """The keys that it sends a request to remove a message to, each with where that is made."""
-    unknown: str = ""
-    """Why nothing is known of the input. Empty if something is."""
-    tested: bool = False
-    """Whether a test on the way looks at the input, and so may keep some classes out."""
-    is_update: bool = False
-    """Whether it is applied as a node's update is, and so isn't limited to the input schema."""
-
-
-class ResultRead(NamedTuple):
-    """A caller's read of a key in what a graph gives back."""
-
-    read: Read
-    of_output: bool
-    """Whether it is in a run's result, which has only the output schema's keys, or in a saved state."""
 
 
 @dataclass(frozen=True)
@@ -237,6 +191,7 @@ class Graph:
     """A subgraph has those of the graphs around it too."""
     migrations: tuple[Migration, ...] = ()
     invocations: tuple[Invocation, ...] = ()
+    calls: tuple[GraphCall, ...] = ()
     result_reads: tuple[ResultRead, ...] = ()
     pauses_before: frozenset[str] = frozenset()
     """Node names. `*` stands for all nodes, and `?` for names that couldn't be told."""
@@ -246,6 +201,8 @@ class Graph:
     all_keys_known: bool = True
     all_nodes_known: bool = True
     """False if the builder went where it couldn't be followed, or a node's name couldn't be told."""
+    compiled: bool = False
+    """Whether it is seen to be compiled, so that no more edges can come."""
     refuses_saving: bool = False
     """Whether it opts out of the checkpointers of the graphs around it."""
     prebuilt: bool = False
@@ -418,7 +375,7 @@ class Graph:
     def pauses_inside(self, node: Node) -> bool:
         """Tells whether a node, or a graph that it runs, is seen to pause."""
         inner = [each.graph for each in node.subgraphs]
-        return any(map(self.framework.pauses_at, node.behaviour.calls)) or any(
+        return any(call.pauses for call in node.behaviour.calls) or any(
             graph.pauses_before or graph.pauses_after or any(map(graph.pauses_inside, graph.nodes))
             for graph in inner
         )

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from statepin.model.graph import Migration
 from statepin.model.traversal import grouped, reach
+from statepin.model.uses import Migration
 
 
 class Chains:

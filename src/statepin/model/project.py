@@ -1,13 +1,15 @@
 """All that statepin knows about one version of a project."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from statepin.model.finding import Problem
-from statepin.model.graph import Graph, Node, NodeKind, Tool
+from statepin.model.graph import Graph, Node, NodeKind, Subgraph, Tool
 from statepin.model.location import Location
 from statepin.model.schema import Schema
+from statepin.model.traversal import grouped
 from statepin.model.unchecked import Unresolved
+from statepin.model.uses import GraphCall
 
 
 class Model(NamedTuple):
@@ -21,6 +23,8 @@ class Model(NamedTuple):
     problems: tuple[Problem, ...] = ()
     packages: tuple[str, ...] = ()
     """The installed packages whose source was read too."""
+    earlier_nodes: frozenset[tuple[str, str]] = frozenset()
+    """Each graph's key, with a node that it has in the baseline, where stored threads may wait."""
 
     def followed_steps(self, is_wanted: Callable[[str], bool]) -> tuple[int, int]:
         """Counts the nodes and tools that were followed to their end, and all that there are.
@@ -37,3 +41,25 @@ class Model(NamedTuple):
                     followed.get(key, True) and step.behaviour.followed and not step.behaviour.gaps
                 )
         return sum(followed.values()), len(followed)
+
+    def outside_calls(self) -> Iterator[tuple[Graph, GraphCall]]:
+        """Yields the calls whose savers are known, but for those in a step, which inherit its thread."""
+        found = [(graph, call) for graph in self.graphs for call in graph.calls if call.savers is not None]
+        steps = [step for graph in self.graphs for step in graph.steps] if found else []
+        made = [call for step in steps for call in step.behaviour.calls]
+        names = {call.callee.rpartition(".")[2] for call in made}
+        names.update(tool.name for graph in self.graphs for tool in graph.tools)
+        ends = {(call.location.path, call.location.cell, *call.location[-2:]) for call in made}
+        for graph, call in found:
+            place = call.location
+            if names.isdisjoint(call.functions) and (place.path, place.cell, *place[-2:]) not in ends:
+                yield graph, call
+
+    def parents(self) -> dict[str, list[tuple[Graph, Node, Subgraph]]]:
+        """Maps the key of each subgraph to the graphs and nodes that run it."""
+        return grouped(
+            (inner.graph.key, (graph, node, inner))
+            for graph in self.graphs
+            for node in graph.nesting_nodes
+            for inner in node.subgraphs
+        )

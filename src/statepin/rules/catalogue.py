@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from statepin.evolution.change import Break, Comparison
 
 _FOLDER = os.path.dirname(__file__)
-_MODEL_FAMILIES = ("version", "state")
+_MODEL_FAMILIES = ("version", "state", "flow", "pause")
 
 
 def _names_in(family: str) -> tuple[str, ...]:

@@ -25,8 +25,13 @@ from statepin.analysis.resolve.values import (
 _MOST_PARTS = 2_000
 
 
-def inputs_of(resolver: Resolver, value: Value, *, follow: bool = True) -> list[Value]:
-    """Returns the value's options and all that went into them. Only with `follow` are calls followed."""
+def inputs_of(
+    resolver: Resolver, value: Value, *, follow: bool = True, stop: Value | None = None
+) -> list[Value]:
+    """Returns the value's options and all that went into them. Only with `follow` are calls followed.
+
+    What went into `stop` is left out.
+    """
     found: dict[Value, None] = {}
     waiting = [value]
     while waiting and len(found) < _MOST_PARTS:
@@ -34,7 +39,7 @@ def inputs_of(resolver: Resolver, value: Value, *, follow: bool = True) -> list[
         for option in resolver.options(each) if follow else alternatives(each):
             if option not in found:
                 found[option] = None
-                waiting += _parts(option)
+                waiting += _parts(option) if option is not stop else ()
     return list(found)
 
 

@@ -7,6 +7,7 @@ A warm run imports this and each package's `__init__`, so they hold only these c
 - `KEYWORDS`: for each word that makes a file worth parsing, the names to track in it.
 - `GRAPH_METHODS`: the methods whose receiver may be a graph. An attribute that is assigned ends in `=`.
 - `CLASS_ATTRIBUTES`, if there are any: those that make the class that sets them worth examining.
+- `PAUSING`, if there are any: the dotted names of the functions that pause a run from inside a node.
 - `RELEASED_AS`, if its releases differ: the distributions whose versions matter.
 - `MANIFESTS`, if there are any: the names of files that list graphs for a server to run.
 
@@ -27,6 +28,7 @@ DISTRIBUTIONS = _gathered("DISTRIBUTIONS")
 RELEASED_AS = _gathered("RELEASED_AS")
 GRAPH_METHODS = _gathered("GRAPH_METHODS")
 CLASS_ATTRIBUTES = _gathered("CLASS_ATTRIBUTES")
+PAUSING = _gathered("PAUSING")
 MANIFESTS = _gathered("MANIFESTS")
 KEYWORDS: dict[str, tuple[str, ...]] = dict.fromkeys(sorted(CLASS_ATTRIBUTES), ())
 KEYWORDS.update(each for package in FRAMEWORK_PACKAGES for each in package.KEYWORDS.items())

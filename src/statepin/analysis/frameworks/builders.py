@@ -17,8 +17,8 @@ from statepin.analysis.resolve.values import (
     Parameter,
     Value,
 )
-from statepin.model.graph import Checkpointer
 from statepin.model.location import Branches
+from statepin.model.uses import Checkpointer
 from statepin.source.syntax.source_file import Span
 
 if TYPE_CHECKING:

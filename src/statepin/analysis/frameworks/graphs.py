@@ -6,14 +6,15 @@ from statepin.analysis.frameworks import FOREIGN_PACKAGES
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.nodes.contents import removal_in
+from statepin.analysis.nodes.destinations import as_label
 from statepin.analysis.resolve import containers, guards
 from statepin.analysis.resolve.reasons import brief, package_of, why_unknown
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
+    Attribute,
     Call,
     Collection,
     Const,
-    External,
     Instance,
     Lazy,
     Located,
@@ -23,12 +24,12 @@ from statepin.analysis.resolve.values import (
     Value,
     alternatives,
 )
-from statepin.model.graph import END, START, Graph, Invocation
+from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.schema import Schema, SchemaKind
 from statepin.model.unchecked import Gap, Unresolved
-
-_ENDS = {"START": START, "END": END}
+from statepin.model.uses import Checkpointer, GraphCall, Invocation
+from statepin.source.syntax import ir
 
 
 def declared_state(adapter: Adapter, builder: Builder) -> Schema | None:
@@ -91,11 +92,10 @@ def graph_name(builder: Builder) -> str:
 
 def node_names(resolver: Resolver, value: Value | None) -> list[str | None]:
     """Returns each name that a value may be, with None for any that can't be told."""
-    names = []
-    for option in resolver.options(value) if value else [Unknown("it is missing")]:
-        end = _ENDS.get(option.name.rpartition(".")[2]) if isinstance(option, External) else None
-        names.append(end or resolver.string(option))
-    return list(dict.fromkeys(names))
+    labels = map(as_label, resolver.options(value)) if value else [None]
+    return list(
+        dict.fromkeys(each.value if each and isinstance(each.value, str) else None for each in labels)
+    )
 
 
 def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
@@ -105,6 +105,30 @@ def compiled_graphs(resolver: Resolver, value: Value | None) -> Iterator[Graph]:
             option.builder.catch_up()
             if graph := option.builder.adapter.structure(option.builder, option.step_count):
                 yield graph
+
+
+def graph_call(
+    compiled: Compiled, method: str, call: Call, savers: tuple[Checkpointer, ...] | None
+) -> GraphCall:
+    """Describes a call on a compiled graph, given the savers that the graph is sure to have."""
+    resolver = compiled.builder.adapter.resolver
+    receivers = resolver.options(call.callee.base) if isinstance(call.callee, Attribute) else ()
+    is_only = [each for each in receivers if not isinstance(each, Const)] == [compiled]
+    running = [resolver.entered[key].definition for key in call.context.callers if key in resolver.entered]
+    decorators = {ir.last_word(each) for function in running for each in function.decorators}
+    # A test may be there to see the call fail.
+    is_tried = any(not handler.body_end for _, handler in call.context.handlers)
+    is_in_a_run = call.context.events is not None or not decorators.isdisjoint(("tool", "task", "entrypoint"))
+    # A method that is handed on, as to a thread, isn't called where it is named.
+    is_direct = isinstance(call.callee, Attribute) and call.callee.site.start == call.site.start
+    return GraphCall(
+        method,
+        call.own_site.location,
+        compiled.call.own_site.location if compiled.call else None,
+        savers if is_only and not (is_tried or is_in_a_run or compiled.builder.escaped) else None,
+        in_coroutine=is_direct and bool(running) and running[-1].is_async,
+        functions=tuple(each.name for each in running),
+    )
 
 
 def invocation(adapter: Adapter, given: Located, call: Call) -> Invocation:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from statepin.analysis.dataflow.provenance import KeyTracer
 from statepin.analysis.dataflow.symbolic import AccessLog, StateValue
-from statepin.analysis.nodes import accesses
+from statepin.analysis.nodes import accesses, pauses
 from statepin.analysis.nodes.calls import call_sites
+from statepin.analysis.nodes.events import Event, Returns, walk
 from statepin.analysis.nodes.exits import exits_of
 from statepin.analysis.nodes.updates import default_writes, read_update, write_of
 from statepin.analysis.resolve.parameters import open_parameters_in
@@ -17,17 +18,16 @@ from statepin.analysis.resolve.scope import Context, Moment, Scope
 from statepin.analysis.resolve.values import (
     Arguments,
     Call,
-    Function,
     Instance,
     Located,
     Parameter,
-    Partial,
     Subscript,
     Unknown,
     Value,
 )
 from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import Behaviour, Identity
+from statepin.model.calls import CallSite
 from statepin.model.graph import Graph
 from statepin.model.schema import Schema, SchemaKind
 from statepin.model.unchecked import Gap, Unresolved
@@ -66,9 +66,9 @@ class SymbolicRun:
         self._schemas = schemas
         self._action, site = call.action.value, call.action.site
         self._log = AccessLog(resolver)
-        self._calls: list[Call] = []
+        self._events: list[Event] = []
         state = StateValue(self._log, site, by_attribute=call.by_attribute, cls=schemas.definition(call.view))
-        context = Context(moment=call.moment, calls=self._calls)
+        context = Context(moment=call.moment, events=self._events)
         outer_trace, resolver.trace = resolver.trace, []
         resolver.begin_task()
         self._site, self._abandoned_before = site, len(resolver.abandoned)
@@ -76,6 +76,7 @@ class SymbolicRun:
             made = Call(self._action, call.passing(Located(state, site)), site, context, call.scope)
             self.results = resolver.options(made)
         self._trace, resolver.trace = resolver.trace, outer_trace
+        self.returns = Returns(self._events, self._trace)
 
     def behaviour(
         self,
@@ -114,7 +115,7 @@ class SymbolicRun:
             given = value.callee if isinstance(value, Call) else value
             if isinstance(given, Parameter) and given.is_open:
                 self.open_parameters.append(given)
-        return Behaviour(
+        behaviour = Behaviour(
             reads=tuple(dict.fromkeys(accesses.reads(self._log, self._trace))),
             writes=tuple(dict.fromkeys(writes)),
             state_returns=tuple(dict.fromkeys(each for update in own for each in update.states)),
@@ -123,25 +124,26 @@ class SymbolicRun:
             writes_unknown=bool(unknown) or resolver.exhausted,
             item_reads=tuple(dict.fromkeys(accesses.item_reads(self._trace))),
             exits=exits_of(resolver.only(self._action)),
-            calls=tuple(dict.fromkeys(call_sites(resolver, self._calls))),
             gaps=tuple(dict.fromkeys(self._gaps(unknown))),
         )
+        return behaviour._replace(calls=self.call_sites(graph))
+
+    def call_sites(self, graph: Graph) -> tuple[CallSite, ...]:
+        """Describes the calls that were made, once those that bear on a pause have been followed too."""
+        resolver, pausing = self._resolver, graph.framework.pausing
+        resolver.begin_task()
+        with _to_any_depth(resolver):
+            pauses.follow_to_pauses(resolver, pausing, self._events)
+        return tuple(dict.fromkeys(call_sites(resolver, pausing, self._events)))
 
     @property
     def calls(self) -> list[Call]:
         """Every call that was made, in the functions that were followed too."""
-        calls = list(self._calls)
-        for call in calls:
-            calls += call.context.calls or ()
-        return calls
+        return [each for each, _ in walk(self._events) if isinstance(each, Call)]
 
     def follow_calls(self) -> None:
         """Follows each call of the project's functions, whether or not it bears on the state."""
-        calls = list(self._calls)
-        for call in calls:
-            if any(isinstance(each, Function | Partial) for each in self._resolver.options(call.callee)):
-                self._resolver.options(call)
-            calls += call.context.calls or ()
+        pauses.follow_calls(self._resolver, self._events)
 
     def _gaps(self, unknown: list[Value]) -> Iterator[Unresolved]:
         resolver = self._resolver
@@ -173,6 +175,7 @@ def combined(parts: Sequence[Behaviour]) -> Behaviour:
         mutations=tuple(each for part in parts for each in part.mutations),
         calls=tuple(each for part in parts for each in part.calls),
         reads_unknown=any(part.reads_unknown for part in parts),
+        destinations=tuple(each for part in parts for each in part.destinations),
         gaps=tuple(each for part in parts for each in part.gaps),
         writes_unknown=any(part.writes_unknown for part in parts),
     )

@@ -64,9 +64,9 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
     """Follows a call now if it may matter, and otherwise defers it. The name is the callee's last word."""
     callee, given = call.callee, call.arguments.values()
     method, receivers = (callee.name, alternatives(callee.base)) if type(callee) is Attribute else ("", ())
-    if call.context.calls is not None:
-        call.context.calls.append(call)
-        call.context = call.context._replace(calls=[])
+    if call.context.events is not None:
+        call.context.events.append(call)
+        call.context = call.context._replace(events=[])
     if resolver.has_results and name not in _ONLY_LOOKING:
         for each in (callee.base, *given) if type(callee) is Attribute else given:
             note_use(each, call)
@@ -92,7 +92,7 @@ def make_call(resolver: Resolver, call: Call, name: str) -> Value:
         or name in library.PROMPT_FUNCTIONS
         or method in resolver.frameworks.graph_methods
         or (receivers and name == "__init__")
-        or (method in FILLING_METHODS and call.context.calls is None and _is_of_instance(receivers[0]))
+        or (method in FILLING_METHODS and call.context.events is None and _is_of_instance(receivers[0]))
         or [each for each in receivers if each.may_hold_native and _cannot_wait(resolver, each, method)]
     ):
         return either(resolver.options(call))
@@ -227,7 +227,7 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
         call.result = (call,)
     match callee:
         case Function():
-            yield functions.run(resolver, callee, arguments, call.context)
+            yield functions.run(resolver, callee, arguments, call.context, call.site)
         case Partial():
             earlier = callee.arguments
             positional, unpacked = (

@@ -191,7 +191,8 @@ class Evaluator:
         return Const(value, new_tuple(Span, (self.scope.file, start, end)), self.scope)
 
     def _display(self, node: ir.Display) -> Value:
-        return Collection(node.kind, [self._item(each) for each in node.items], self.site(node))
+        items = [self._item(each) for each in node.items]
+        return Collection(node.kind, items, self.site(node), outlives_step=self.context.events is None)
 
     def _dict(self, node: ir.DictDisplay) -> Value:
         return Mapping([self._entry(*pair) for pair in node.pairs], self.site(node))

@@ -11,6 +11,7 @@ from statepin.analysis.resolve.values import (
     Call,
     Class,
     Const,
+    Entered,
     External,
     Function,
     Instance,
@@ -65,7 +66,10 @@ def result_of(resolver: Resolver, base: Value, call: Call) -> Value | None:
         return library.mapped(resolver, call)
     if call.method in _HANDING_OVER and (function := call.arguments.value(at := _HANDING_OVER[call.method])):
         _run_if_graph_method(resolver, function, call, at)
-    return call.arguments.value(0) if call.method in _ENTERING else None
+    manager = call.arguments.value(0) if call.method in _ENTERING else None
+    if manager:
+        resolver.managers.append(Entered(manager, call.site, None, call.context))
+    return manager
 
 
 def _run_if_graph_method(resolver: Resolver, function: Value, call: Call, at: int) -> None:

@@ -48,8 +48,8 @@ _METHOD_KINDS = {
 }
 
 
-def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context) -> Value:
-    """Runs a function's body, and returns what it may give."""
+def run(resolver: Resolver, function: Function, arguments: Arguments, context: Context, *site: Span) -> Value:
+    """Runs a function's body for the call at a site, if there is one, and returns what it may give."""
     key = function.site.key
     watched = [native for value in arguments.values() for native in followed_natives(value)]
     reach = (_REACH if context.reach is None else context.reach) - 1
@@ -71,16 +71,17 @@ def run(resolver: Resolver, function: Function, arguments: Arguments, context: C
         if watched and key not in context.callers:
             resolver.abandoned.append(function.site)
         return Unknown(f"{function.definition.name} is recursive, or too deep to follow")
-    resolver.entered.add(key)
+    resolver.entered[key] = function
     definition = function.definition
     scope = Scope(function.scope.file, function.scope, function.scope.qualify(f"{definition.name}.<locals>"))
     given = _bind(resolver, function, arguments)
     scope.names = given | dict(dispatch.narrowed_argument(resolver, function, given))
-    if context.calls is None:
+    if context.events is None:
         scope.runs_graphs = not scope.file.usage(definition).methods.isdisjoint(
             resolver.frameworks.graph_methods
         )
-    frame = Frame(resolver, scope, context._replace(callers=(*context.callers, key), reach=reach))
+    callers, sites = (*context.callers, key), context.sites + site
+    frame = Frame(resolver, scope, context._replace(callers=callers, reach=reach, sites=sites))
     was_constructing, was_reading = resolver.constructing, resolver.reading_result
     resolver.reading_result = False
     resolver.constructing = was_constructing or definition.name in ("__init__", "__post_init__")

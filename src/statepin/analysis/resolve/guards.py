@@ -207,7 +207,7 @@ class _Judge:
             for each in given.positional
         ]
         arguments = Arguments([*earlier, *positional], given.keywords, given.unpacked)
-        result = functions.run(resolver, function, arguments, call.context._replace(calls=None))
+        result = functions.run(resolver, function, arguments, call.context._replace(events=None))
         # Which of several returns is taken, or what code that wasn't followed makes of it, isn't known.
         is_lost = (isinstance(result, Either) and not result.operation) or isinstance(result, Unknown)
         return _DOUBT if is_lost else self.verdicts(result, depth)
@@ -266,6 +266,7 @@ def _may_refuse_a_class(function: Function) -> bool:
     """Whether a function that is called for its effect may raise for some classes, and not for others."""
     nodes = ir.walk(function.definition.body)
     raises = any(
-        isinstance(each, ir.Assert) or (isinstance(each, ir.Leave) and each.kind == "raise") for each in nodes
+        isinstance(each, ir.Assert) or (isinstance(each, ir.Leave) and each.kind.endswith("raise"))
+        for each in nodes
     )
     return raises and function.scope.file.uses(function.definition, _CLASS_TESTS)

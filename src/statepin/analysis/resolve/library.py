@@ -82,7 +82,7 @@ def _dict(resolver: Resolver, call: Call) -> Value:
 def _collector(kind: str, *, reordered: bool = False) -> Callable[[Resolver, Call], Value]:
     def collect(resolver: Resolver, call: Call) -> Value:
         items = [Item(each.value, each.site, call.context, True) for each in call.arguments.positional[:1]]
-        return Collection(kind, items, call.site, reordered)
+        return Collection(kind, items, call.site, reordered, outlives_step=call.context.events is None)
 
     return collect
 
@@ -124,7 +124,7 @@ def _gathered(resolver: Resolver, call: Call) -> Value | None:
     """Within a node, results that are gathered stay a term, which says that they come from outside."""
     items = [Item(each.value, each.site) for each in call.arguments.positional]
     items += [each._replace(unpacked=True) for each in call.arguments.unpacked]
-    return Collection("list", items, call.site) if call.context.calls is None else None
+    return Collection("list", items, call.site) if call.context.events is None else None
 
 
 def _enumerate(resolver: Resolver, call: Call) -> Value | None:

@@ -71,12 +71,12 @@ def narrowed(
 ) -> dict[str, Value]:
     """Returns the scope's names as they are in the arm where a test has this outcome."""
     # Far from any graph's input, only a plain test of a class is worth the cost.
-    may_guard_input = context.calls is None and (scope.runs_graphs or resolver.reading_input)
+    may_guard_input = context.events is None and (scope.runs_graphs or resolver.reading_input)
     inner = test.operands[0].value if isinstance(test, Operation) and test.operator == "not" else test
     if not (may_guard_input or isinstance(inner, Call | Operation | Attribute | Either)):
         return scope.names
     is_class_test = any(builtin_called(each) in ("isinstance", "type") for each in (inner, *parts_of(inner)))
-    if not (is_class_test or may_guard_input or (context.calls is None and _holds_instance(scope))):
+    if not (is_class_test or may_guard_input or (context.events is None and _holds_instance(scope))):
         return scope.names
     subjects = set(subjects_of(test))
     named = [(name, value) for name, value in scope.names.items() if value in subjects] if subjects else []

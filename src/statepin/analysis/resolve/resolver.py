@@ -24,7 +24,9 @@ from statepin.analysis.resolve.values import (
     Definition,
     Either,
     Element,
+    Entered,
     External,
+    Function,
     Global,
     Hinted,
     Instance,
@@ -54,6 +56,8 @@ class Codebase(NamedTuple):
     roots: ImportRoots
     fillers: dict[str, list[str]]
     """For each name, the files that may import it and add to it."""
+    pausing: frozenset[str] = frozenset()
+    """The files that import a function which pauses a run, themselves or through others."""
 
 
 class Frameworks(Protocol):
@@ -87,7 +91,7 @@ class Resolver:
     frameworks: Frameworks
 
     def __init__(self, codebase: Codebase, main: str) -> None:
-        self._files, self.roots, self.fillers = codebase
+        self._files, self.roots, self.fillers, self.pausing = codebase
         self.main = main
         self.tracked_names: set[str] = set()
         """Those that lead to a graph or a state class. Code that uses one is run, and not deferred."""
@@ -99,8 +103,9 @@ class Resolver:
         self.imports: dict[str, set[str]] = defaultdict(set)
         """For each module, the other files that it has been followed into."""
         self.scopes: dict[str, Scope] = {}
-        self.entered: set[str] = set()
-        """The key of each function that has been run."""
+        self.entered: dict[str, Function] = {}
+        """Each function that has been run, by its key."""
+        self.managers: list[Entered] = []
         self.running_alone: set[str] = set()
         self.constructing = False
         """Whether a constructor is running. The methods that it calls on its instance can't wait."""

@@ -9,7 +9,7 @@ from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import SourceFile, Span
 
 if TYPE_CHECKING:
-    from statepin.analysis.resolve.values import Call, Class, Value
+    from statepin.analysis.resolve.values import Call, Class, Exit, Value
 
 new_tuple = tuple.__new__
 """For the hottest paths: a named tuple's constructor takes twice as long, and `_replace` five times."""
@@ -91,8 +91,10 @@ class Context(NamedTuple):
     """How many more calls deep to go through functions that are given nothing that is watched."""
     specialised_at: Span | None = None
     """The call in the main file that passed in something that may shape a graph."""
-    calls: list[Call] | None = None
-    """Where to record the calls that are made, if anywhere."""
+    events: list[Call | Exit] | None = None
+    """Where to record the calls that are made and the blocks that are left, if anywhere."""
+    sites: tuple[Span, ...] = ()
+    """The calls that have led here, outermost first."""
 
     def taking(self, choice: str, arm: int, *tests: Value) -> Context:
         """Returns the context inside one arm of a choice."""

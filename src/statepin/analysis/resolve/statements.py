@@ -19,7 +19,9 @@ from statepin.analysis.resolve.values import (
     Declaration,
     Definition,
     Element,
+    Entered,
     Entry,
+    Exit,
     External,
     Hinted,
     Imported,
@@ -133,8 +135,10 @@ class Frame(Evaluator):
             self._bind(alias or module, Imported(file.path, module))
 
     def _assign(self, node: ir.Assign) -> None:
-        _, _, targets, expression, annotation = node
-        if expression and not targets:
+        _, _, targets, expression, annotation, block = node
+        if expression and block:
+            self._enter(node, self.located(expression), block)
+        elif expression and not targets:
             value = (
                 self.chain(expression, is_statement=True)
                 if type(expression) is ir.Chain
@@ -150,11 +154,21 @@ class Frame(Evaluator):
         else:
             self._assign_any(node)
 
+    def _enter(self, node: ir.Assign, manager: Located, block: ir.Block) -> None:
+        self.resolver.managers.append(Entered(manager.value, manager.site, block, self.context))
+        if type(manager.value) is Call and not node.targets:
+            self.resolver.run_for_effect(manager.value)
+        for target in node.targets:
+            for each, share in self.unpack(target, manager.value):
+                self._store(each, share, manager.site)
+
     def _method_calls(self, node: ir.MethodCalls) -> bool:
         """Most files that import a graph only run it, and so never need the calls that wire it up."""
         resolver, context = self.resolver, self.now
         is_imported = self.scope.file.path != resolver.main and not context.specialised_at
-        may_wait = is_imported and context.calls is None and node.methods <= resolver.frameworks.graph_methods
+        may_wait = (
+            is_imported and context.events is None and node.methods <= resolver.frameworks.graph_methods
+        )
         if may_wait and isinstance(receiver := resolver.only(self.lookup(node.receiver)), Native):
             later = Scope(self.scope.file, self.scope, self.scope.name)
             later.names = dict(self.scope.names)
@@ -220,15 +234,19 @@ class Frame(Evaluator):
             assignment.store(self.resolver, base, entry, self.now, self.scope, is_item=is_item)
 
     def _leave(self, node: ir.Leave) -> bool:
+        result = None
         if node.kind == "return":
-            value = self.value(node.value) if node.value else Const(None)
+            result = self.located(node.value) if node.value else None
+            value = result.value if result else Const(None)
             self.returns.append(value)
             if isinstance(node.value, ir.Name | ir.Conditional):
                 for native in followed_natives(value, depth=0):
                     native.returned(self.site(node.value), self.context)
             self._left_behind = (self._left_behind or {}) | self.scope.names
-        elif node.kind != "raise" and self._jumps is not None:
+        elif node.kind in ("break", "continue") and self._jumps is not None:
             self._jumps.append(dict(self.scope.names))
+        if self.context.events is not None:
+            self.context.events.append(Exit(node.kind, self.context, result))
         return False
 
     def _arm(self, names: dict[str, Value], context: Context, body: Iterable[ir.Statement]) -> list[_ArmEnd]:

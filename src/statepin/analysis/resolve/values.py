@@ -218,6 +218,8 @@ class Collection(Value):
     """Whether items may have been moved or taken out."""
     made_by: str = ""
     """For a queue, the dotted name of its class."""
+    outlives_step: bool = False
+    """Whether it was made before any node ran, as a global or an object's attribute is."""
     may_hold_native = True
 
 
@@ -415,6 +417,25 @@ class Parameter(Lazy):
     """Whether its function was run with no caller at all, so that a real one may fill it."""
 
 
+class Exit(NamedTuple):
+    """A statement that has left a block."""
+
+    kind: str
+    """As in `ir.Leave`."""
+    context: Context
+    result: Located | None = None
+
+
+class Entered(NamedTuple):
+    """A context manager that has been entered."""
+
+    manager: Value
+    site: Span
+    block: ir.Block | None
+    """None if it is left to an exit stack to close."""
+    context: Context
+
+
 class Native(Value):
     """An object that a framework supplies. The resolver tells it of everything that is done to it."""
 
@@ -488,6 +509,11 @@ def either(values: Iterable[Value], most: int = 0) -> Value:
 def alternatives(value: Value) -> tuple[Value, ...]:
     """Returns what a value is seen to be, with nothing worked out."""
     return (value,) if value.result is None else value.result
+
+
+def seen_options(value: Value) -> list[Value]:
+    """Like `alternatives`, but also opens those of a choice that have been worked out since."""
+    return [each for option in alternatives(value) for each in alternatives(option)]
 
 
 def note_use(value: Value, use: Lazy | Entry) -> None:

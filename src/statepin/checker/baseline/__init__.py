@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from statepin.checker.baseline.reading import compare_in, read_lock, read_revision, whole_model
 from statepin.checker.baseline.wording import baseline_name, lock_command
@@ -20,10 +21,18 @@ from statepin.wording import abridged, count
 _MOST_NAMED = 10
 
 
-def evolution_findings(
-    workspace: Workspace, against: str | None, names: Collection[str]
-) -> tuple[list[Finding], list[str]]:
-    """The breaks since a revision, or else since the lock, and notes for the summary."""
+class Changes(NamedTuple):
+    """What a comparison with a baseline gives."""
+
+    findings: list[Finding]
+    notes: list[str]
+    """For the summary."""
+    earlier_nodes: frozenset[tuple[str, str]]
+    """As in `Model`."""
+
+
+def evolution_findings(workspace: Workspace, against: str | None, names: Collection[str]) -> Changes:
+    """Compares a project with a revision, or else with its lock."""
     lock = read_lock(workspace) or Snapshot()
     if against is None:
         snapshot, notes = lock, list[str]()
@@ -41,7 +50,8 @@ def evolution_findings(
     notes += _notes(workspace, model, comparison, baseline_name(workspace, against))
     if number := len(causes(found, ids)) - len(left):
         notes.append(f"{count(number, 'break')} accepted in {baseline_name(workspace, None)}")
-    return [cause.finding for cause in left], notes
+    nodes = frozenset((each.new.key, name) for each in comparison.changes for name in each.old_nodes)
+    return Changes([cause.finding for cause in left], notes, nodes)
 
 
 def unsaved_note(workspace: Workspace, graphs: Sequence[Graph]) -> str:

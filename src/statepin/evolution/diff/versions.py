@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from statepin.evolution.lock.capture import saved_version
 from statepin.evolution.lock.snapshot import StoredGraph
-from statepin.model.graph import Graph, Migration
+from statepin.model.graph import Graph
 from statepin.model.migrations import Chains
+from statepin.model.uses import Migration
 
 
 def may_hide_migrations(graph: Graph) -> bool:

@@ -6,8 +6,8 @@ from statepin.model.finding import Finding, Related, Severity
 from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, Schema
+from statepin.rules.notes import readers, writers
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import readers, writers
 
 
 def check(model: Model) -> Iterator[Finding]:

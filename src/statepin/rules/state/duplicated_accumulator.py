@@ -12,8 +12,8 @@ from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
 from statepin.model.topology import before, is_given, is_sent_to, onward
+from statepin.rules.notes import declaration, elsewhere, first_few, function_of, way_out
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, first_few, function_of, way_out
 from statepin.wording import listed
 
 _MOST_READS = 2

@@ -10,8 +10,8 @@ from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind, Storage
 from statepin.model.shapes import Part, parts_of, short_name
 from statepin.model.types import TypeKind
+from statepin.rules.notes import writers
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import writers
 from statepin.rules.state.saved import evidence, known_checkpointers, path_to, way_to, worst_damage
 
 _BINARY = "binary data"

@@ -8,8 +8,8 @@ from statepin.model.graph import START, Graph, Step
 from statepin.model.project import Model
 from statepin.model.schema import Default, Field, Schema, SchemaKind
 from statepin.model.types import TypeKind
+from statepin.rules.notes import readers
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import readers
 
 _EMPTY_VALUES = {
     "int": "0",

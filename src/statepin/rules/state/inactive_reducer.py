@@ -6,8 +6,8 @@ from statepin.model.finding import Finding, Fix, Related, Severity
 from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, InactiveReducer, Inactivity, Reducer
+from statepin.rules.notes import elsewhere, note_at, writers
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import elsewhere, note_at, writers
 
 
 def check(model: Model) -> Iterator[Finding]:

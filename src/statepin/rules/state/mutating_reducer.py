@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from statepin.model.finding import Finding, Related, Severity
 from statepin.model.location import Location
 from statepin.model.project import Model
+from statepin.rules.notes import declaration, elsewhere, note_at
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, note_at
 
 
 def check(model: Model) -> Iterator[Finding]:

@@ -14,8 +14,8 @@ from statepin.model.project import Model
 from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.model.topology import before, passes
 from statepin.model.traversal import grouped
+from statepin.rules.notes import elsewhere, note_at, way_out, writers
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import elsewhere, note_at, way_out, writers
 from statepin.wording import listed
 
 _MOST_NAMED = 5

@@ -9,8 +9,8 @@ from statepin.model.location import Location
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind, Schema
 from statepin.model.traversal import grouped
+from statepin.rules.notes import declaration, elsewhere, way_out
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:

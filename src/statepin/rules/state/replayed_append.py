@@ -8,8 +8,8 @@ from statepin.model.graph import EdgeKind, Graph, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field, ReducerKind
 from statepin.model.topology import cycle_through, is_sent_to
+from statepin.rules.notes import declaration, elsewhere, way_out
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:

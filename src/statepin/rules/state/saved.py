@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from statepin.model.behaviour import LiveObject
 from statepin.model.finding import Related
-from statepin.model.graph import Checkpointer, Graph
+from statepin.model.graph import Graph
 from statepin.model.saving import Loss, LossKind, Serializer, Shape
 from statepin.model.schema import Field, SchemaKind, Storage
 from statepin.model.shapes import Part, parts_of, shapes_of
-from statepin.rules.state.notes import note_at
+from statepin.model.uses import Checkpointer
+from statepin.rules.notes import note_at
 
 
 class Damage(NamedTuple):

@@ -8,8 +8,8 @@ from statepin.model.graph import EdgeKind, Graph, NodeKind, Router, Step
 from statepin.model.location import exclusive
 from statepin.model.project import Model
 from statepin.model.schema import SchemaKind
+from statepin.rules.notes import declaration, elsewhere, function_of, note_at, readers, way_out
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import declaration, elsewhere, function_of, note_at, readers, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:

@@ -8,9 +8,9 @@ from statepin.model.graph import Graph, Node
 from statepin.model.project import Model
 from statepin.model.schema import Schema
 from statepin.model.traversal import grouped
+from statepin.rules.notes import elsewhere, function_of, note_at, readers, way_out
 from statepin.rules.rule import Rule
 from statepin.rules.state.key_uses import KeyUse, UseKind, key_uses
-from statepin.rules.state.notes import elsewhere, function_of, note_at, readers, way_out
 
 
 def check(model: Model) -> Iterator[Finding]:

@@ -7,8 +7,8 @@ from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.saving import LossKind, Shape
 from statepin.model.schema import Field
+from statepin.rules.notes import note_at, writers
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import note_at, writers
 from statepin.rules.state.saved import Damage, evidence, path_to, way_to, worst_damage
 
 _OUTSIDE = "keep it outside the state, and store only what is needed to get it again"

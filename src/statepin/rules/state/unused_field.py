@@ -6,8 +6,8 @@ from statepin.model.finding import Finding, Severity
 from statepin.model.graph import Graph
 from statepin.model.project import Model
 from statepin.model.schema import Field, Storage
+from statepin.rules.notes import writers
 from statepin.rules.rule import Rule
-from statepin.rules.state.notes import writers
 
 
 def check(model: Model) -> Iterator[Finding]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from statepin.model.finding import Finding, Related, Severity
-from statepin.model.graph import Graph, Migration
+from statepin.model.graph import Graph
 from statepin.model.location import Branches, exclusive, together
 from statepin.model.migrations import Chains
 from statepin.model.project import Model
+from statepin.model.uses import Migration
 from statepin.rules.rule import Rule
 from statepin.wording import listed
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from statepin.model.finding import Finding, Related, Severity
-from statepin.model.graph import Checkpointer, Graph
+from statepin.model.graph import Graph
 from statepin.model.location import together
 from statepin.model.project import Model
 from statepin.model.saving import Serializer
+from statepin.model.uses import Checkpointer
 from statepin.rules.rule import Rule
 
 NAME = "unmigratable-checkpointer"

@@ -132,6 +132,7 @@ class FunctionDef(NamedTuple):
     returns: "Expression | None"
     decorators: tuple["Expression", ...]
     body: tuple["Statement", ...]
+    is_async: bool = False
 
 
 class UnparsedDef(NamedTuple):
@@ -163,12 +164,24 @@ class Import(NamedTuple):
     alias: str
 
 
+class Block(NamedTuple):
+    """The body of a `with` statement."""
+
+    end: int
+    yields: bool
+    """Whether it stays open while its function's caller runs."""
+    last_result: int
+    """Where the last value that it assigns or returns ends, if it does no work after that. Otherwise 0."""
+
+
 class Assign(NamedTuple):
     start: int
     end: int
     targets: tuple["Expression", ...]
     value: "Expression | None"
     annotation: "Expression | None" = None
+    block: Block | None = None
+    """If the value is a context manager that is entered, the block that it is open for."""
 
 
 class Augment(NamedTuple):
@@ -195,7 +208,7 @@ class Leave(NamedTuple):
     """A statement that leaves its block."""
 
     kind: str
-    """`return`, `raise`, `break` or `continue`."""
+    """`return`, `raise`, `break` or `continue`, or `reraise` for a `raise` that makes no new exception."""
     value: "Expression | None" = None
 
 
@@ -234,6 +247,10 @@ class Except(NamedTuple):
     caught: tuple[str, ...]
     """The last word of each exception's name. A bare `except` is `BaseException`."""
     body: tuple["Statement", ...]
+    attempt: int = 0
+    """Where its `try` starts."""
+    body_end: int = 0
+    """0 for a `with` statement."""
 
 
 class Try(NamedTuple):

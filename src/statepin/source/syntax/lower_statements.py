@@ -15,6 +15,8 @@ Statements = Iterator[ir.Statement]
 
 _CODE = cst.Module(body=())
 
+_EXPECTING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
+
 
 class StatementLowering(ExpressionLowering):
     """Turns statements into IR nodes. A placeholder becomes the statements of its gap."""
@@ -85,7 +87,8 @@ class StatementLowering(ExpressionLowering):
 
     def _raise(self, node: cst.Raise) -> Statements:
         yield from self._statements_of(node.exc, node.cause.item if node.cause else None)
-        yield ir.Leave("raise")
+        is_variable = isinstance(node.exc, cst.Name) and not node.exc.value.lstrip("_")[:1].isupper()
+        yield ir.Leave("reraise" if node.exc is None or is_variable else "raise")
 
     def _leave(self, node: cst.Break | cst.Continue) -> Statements:
         yield ir.Leave(type(node).__name__.lower())
@@ -190,24 +193,30 @@ class StatementLowering(ExpressionLowering):
             end = self.cursor.at
             error = ir.Assign(start, start, named, ir.Operator(start, start, "other", ()))
             caught = _class_names(kinds) if kinds else ("BaseException",)
-            handlers.append(ir.Except(at, end, caught, (error, *self._suite(handler))))
+            handlers.append(ir.Except(at, end, caught, (error, *self._suite(handler)), start, self.cursor.at))
         otherwise = self._suite(node.orelse)
         yield ir.Try(start, body, tuple(handlers), otherwise, self._suite(node.finalbody))
 
     def _with(self, node: cst.With) -> Statements:
         start = self.cursor.take_word("with")
         self._open(node)
-        handlers = []
+        handlers, entered = [], []
         for item in node.items:
             value = self.expression(item.item)
             targets = (self.expression(item.asname.name),) if item.asname else ()
-            yield ir.Assign(value.start, value.end, targets, value)
+            entered.append(ir.Assign(value.start, value.end, targets, value))
             call = value.steps[-1] if isinstance(value, ir.Chain) else None
-            if isinstance(call, ir.CallStep) and ir.last_word(value) in ("suppress", "raises"):
+            if isinstance(call, ir.CallStep) and ir.last_word(value) in _EXPECTING:
                 caught = [name for each in call.arguments for name in _class_names(each.value)]
-                handlers.append(ir.Except(value.start, value.end, tuple(caught), ()))
+                handlers.append(ir.Except(value.start, value.end, tuple(caught), (), start))
         body = self._suite(node)
+        block = ir.Block(self.cursor.at, self._yields(start, body), _last_result(body))
+        yield from (each._replace(block=block) for each in entered)
         yield from [ir.Try(start, body, tuple(handlers), (), ())] if handlers else body
+
+    def _yields(self, start: int, body: tuple[ir.Statement, ...]) -> bool:
+        nodes = ir.walk(body) if "yield" in self.cursor.text[start : self.cursor.at] else ()
+        return any(type(each) is ir.Operator and each.operator == "yield" for each in nodes)
 
     def _open(self, node: cst.With | cst.ClassDef) -> None:
         """Pass a statement's own parenthesis, which an expression would take for its own."""
@@ -239,8 +248,9 @@ class StatementLowering(ExpressionLowering):
         if node.returns:
             self.cursor.take("->")
         returns, body = self.annotation(node.returns), self._suite(node)
+        name, is_async = identifier(node.name), node.asynchronous is not None
         yield ir.FunctionDef(
-            start, self.cursor.at, identifier(node.name), name_start, parameters, returns, decorators, body
+            start, self.cursor.at, name, name_start, parameters, returns, decorators, body, is_async
         )
 
     def _class(self, node: cst.ClassDef) -> Statements:
@@ -279,6 +289,16 @@ def _receiver(statement: ir.Statement) -> str:
                 else name
             )
     return ""
+
+
+def _last_result(body: tuple[ir.Statement, ...]) -> int:
+    for statement in reversed(body):
+        if not isinstance(statement, ir.Assign | ir.Leave):
+            return 0
+        value = statement.value
+        if isinstance(value, ir.Chain) and ir.last_word(value) not in ("print", "info", "debug"):
+            return value.end if isinstance(statement, ir.Leave) or statement.targets else 0
+    return 0
 
 
 def _captures(subject: ir.Expression, pattern: cst.MatchPattern, at: int) -> Iterator[ir.Walrus]:

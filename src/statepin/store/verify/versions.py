@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from statepin.evolution.diff.versions import can_migrate, may_hide_migrations
 from statepin.evolution.lock.capture import saved_version
-from statepin.model.graph import Graph, Migration
+from statepin.model.graph import Graph
 from statepin.model.migrations import Chains
+from statepin.model.uses import Migration
 from statepin.store.verify.verdict import MISSING_MIGRATION, Cause, Impact
 
 

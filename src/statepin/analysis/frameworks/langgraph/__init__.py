@@ -17,6 +17,7 @@ KEYWORDS = {
     **{name: (name,) for name in (*AGENT_MAKERS, *TEAM_MAKERS, "entrypoint")},
 }
 CLASS_ATTRIBUTES = ("state_schema",)
+PAUSING = ("langgraph.types.interrupt",)
 MANIFESTS = ("langgraph.json",)
 BUILDING = (
     "add_node", "add_edge", "add_conditional_edges", "add_sequence", "set_entry_point",

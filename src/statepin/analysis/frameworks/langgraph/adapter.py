@@ -21,6 +21,7 @@ from statepin.analysis.frameworks.langgraph.annotated_graph import AnnotatedGrap
 from statepin.analysis.frameworks.langgraph.checkpointers import checkpointers_of
 from statepin.analysis.frameworks.langgraph.description import FRAMEWORK
 from statepin.analysis.frameworks.langgraph.fields import ChannelRules
+from statepin.analysis.frameworks.langgraph.graph_calls import graph_calls
 from statepin.analysis.frameworks.langgraph.structure import StateGraphReader
 from statepin.analysis.frameworks.node_cache import SharedResults
 from statepin.analysis.resolve import containers, objects
@@ -38,11 +39,12 @@ from statepin.analysis.resolve.values import (
     either,
 )
 from statepin.analysis.schemas.fields import FieldRules
-from statepin.model.graph import Checkpointer, Graph
+from statepin.model.graph import Graph
+from statepin.model.uses import Checkpointer
 from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import SourceFile, Span
 
-_MARKING_DECORATORS = ("tool", "task")
+_MARKING_DECORATORS = ("tool", "task", "hook_config")
 _WRAPPING_A_FUNCTION = ("RunnableLambda", "RunnableCallable", "coerce_to_runnable")
 _ONE_AT_A_TIME = "parallel_tool_calls"
 
@@ -141,14 +143,16 @@ class LangGraphAdapter(Adapter):
         checkpointers: list[Checkpointer] = []
         if call:
             given = _checkpointer_argument(compiled)
-            checkpointers += checkpointers_of(self, given, call.context.when) if given else []
+            checkpointers += checkpointers_of(self, compiled, given, call.context.when) if given else []
             before, after = (
                 self._paused(call.arguments.value(None, f"interrupt_{each}")) for each in ("before", "after")
             )
             graph = replace(graph, pauses_before=before, pauses_after=after)
+        calls = tuple(graph_calls(self.resolver, compiled, _checkpointer_argument(compiled), checkpointers))
         for entry in compiled.assignments:
             if entry.value and self.resolver.string(entry.key) == "checkpointer":
-                checkpointers += checkpointers_of(self, Located(entry.value, entry.site), entry.when)
+                assigned = checkpointers_of(self, compiled, Located(entry.value, entry.site), entry.when)
+                checkpointers += [each._replace(attached=True) for each in assigned]
         checkpointers += [compiled.server] if compiled.server else []
         given_to_each = [_checkpointer_argument(each) for each in builder.compiled]
         refuses = all(each and self.resolver.constants(each.value) == [False] for each in given_to_each)
@@ -157,6 +161,7 @@ class LangGraphAdapter(Adapter):
             checkpointers=tuple(checkpointers),
             refuses_saving=refuses and not checkpointers,
             invocations=tuple(runs.invocations(self, compiled)),
+            calls=calls,
             result_reads=tuple(runs.result_reads(self.resolver, compiled)),
         )
 

@@ -7,10 +7,12 @@ from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import compiled_graphs, declare
 from statepin.analysis.frameworks.langgraph import prebuilt
+from statepin.analysis.frameworks.langgraph.destinations import jumped
 from statepin.analysis.frameworks.langgraph.middleware import (
     WRAPPERS,
     KnownClasses,
     Middleware,
+    heeded_jumps,
     library_middleware,
     listed_middleware,
     middleware_of,
@@ -88,9 +90,8 @@ class AgentReader:
         model = Node("agent" if maker == "create_react_agent" else "model", graph.location, OPAQUE)
         runner = tools_node(self._adapter, graph, model._replace(name="tools"), filter(None, tools))
         runner = runner._replace(subgraphs=tuple(self._subagents(call)))
-        return replace(
-            graph, nodes=(model._replace(kind=NodeKind.BUILT_IN), runner, *graph.nodes), prebuilt=True
-        )
+        hooks = _with_loop_exit(graph.nodes, has_tools=bool(runner.tools) or maker != "create_agent")
+        return replace(graph, nodes=(model._replace(kind=NodeKind.BUILT_IN), runner, *hooks), prebuilt=True)
 
     def lone_middleware(self, graph: Graph, cls: Class) -> Graph:
         """Makes a fragment of a middleware class that no agent is seen to use."""
@@ -98,7 +99,8 @@ class AgentReader:
             self._adapter, objects.abstract_instance(cls), Item(cls, cls.site), self._classes
         )
         graph = replace(graph, key=cls.site.key, prebuilt=True, all_keys_known=False)
-        return self._with_middleware(graph, [middleware], cls.scope)
+        graph = self._with_middleware(graph, [middleware], cls.scope)
+        return replace(graph, nodes=_with_loop_exit(graph.nodes, has_tools=True))
 
     def hook_node(self, graph: Graph, name: str, action: Located, scope: Scope) -> Node:
         """Runs a middleware's hook or wrapper, and returns it as a node."""
@@ -110,7 +112,9 @@ class AgentReader:
             return Node(name, location, wrapper_behaviour(self._adapter, graph, action, scope), kind=kind)
 
         def read(run: SymbolicRun) -> NodeResult:
-            return NodeResult(run.behaviour(graph, outcomes(self._resolver, run.results).updates))
+            updates = outcomes(self._resolver, run.results).updates
+            jumps = jumped(self._resolver, run, updates)
+            return NodeResult(run.behaviour(graph, updates)._replace(destinations=jumps))
 
         result = self._adapter.nodes.run(graph, NodeCall(action, graph.state, scope), "hook", read)
         return Node(name, location, result.behaviour)
@@ -175,7 +179,8 @@ class AgentReader:
             for name, action in each.hooks:
                 key = (name, action.site)
                 if key not in nodes:
-                    nodes[key] = self.hook_node(graph, name, action, scope)
+                    node = self.hook_node(graph, name, action, scope)
+                    nodes[key] = node._replace(jumps=heeded_jumps(self._resolver, each, name))
                 whens[key] = whens.get(key, each.when) & each.when
         own = [node._replace(when=whens[key]) for key, node in nodes.items()]
         names = {name: each.when for each in middleware for name in each.built_in_hooks}
@@ -183,3 +188,14 @@ class AgentReader:
         return replace(
             graph, nodes=(*own, *(library._replace(name=name, when=when) for name, when in names.items()))
         )
+
+
+def _with_loop_exit(hooks: tuple[Node, ...], *, has_tools: bool) -> tuple[Node, ...]:
+    """The edge that picks between the tools and the end follows the first such hook, and heeds any jump."""
+    after = [each for each in hooks if each.name.endswith(".after_model")] if has_tools else []
+    first = {
+        each.name
+        for position, each in enumerate(after)
+        if not any(other.name != each.name and other.when <= each.when for other in after[:position])
+    }
+    return tuple(each._replace(jumps=None) if each.name in first else each for each in hooks)

@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 
 from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.builders import Compiled
+from statepin.analysis.frameworks.langgraph.connections import calls_served_by, connection_of
 from statepin.analysis.resolve import containers, objects
 from statepin.analysis.resolve.reasons import brief
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call, Class, Const, External, Instance, Located, Value
-from statepin.model.graph import Checkpointer
 from statepin.model.location import Branches
 from statepin.model.saving import Serializer
+from statepin.model.uses import Checkpointer
 from statepin.source.files.words import words_in
 
 _STORE_SUFFIXES = ("Saver", "Checkpointer")
 
 
-def checkpointers_of(adapter: Adapter, given: Located, when: Branches) -> Iterator[Checkpointer]:
+def checkpointers_of(
+    adapter: Adapter, compiled: Compiled, given: Located, when: Branches
+) -> Iterator[Checkpointer]:
     """Yields one checkpointer for each thing that an argument may be."""
     resolver = adapter.resolver
     adapter.awaits_caller(given.value)
@@ -32,7 +36,10 @@ def checkpointers_of(adapter: Adapter, given: Located, when: Branches) -> Iterat
                 yield _with_serde(resolver, saver, option.call.arguments.value(None, "serde") or assigned)
         elif isinstance(option, Call) and name:
             serde = (option.assigned or {}).get("serde") or option.arguments.value(None, "serde")
-            yield _with_serde(resolver, unknown._replace(name=name, resolved=True), serde)
+            connection = connection_of(resolver, name, option, compiled)
+            saver = unknown._replace(name=name, resolved=True, connection=connection)
+            serves = calls_served_by(name if words[0] == "langgraph" else "")
+            yield _with_serde(resolver, saver._replace(serves=serves), serde)
         elif not isinstance(option, Const) or option.value:
             yield unknown
 
@@ -57,7 +64,7 @@ def _with_serde(resolver: Resolver, saver: Checkpointer, serde: Value | None) ->
         return custom
     if "EncryptedSerializer" in words:
         position = 1 if words[-1] == "EncryptedSerializer" else 0
-        return _with_serde(resolver, saver, made.arguments.value(position, "serde"))
+        return _with_serde(resolver, saver._replace(encrypted=True), made.arguments.value(position, "serde"))
     if words[-1] != "JsonPlusSerializer" or "__unpack_ext_hook__" in made.arguments.keywords:
         return custom
     pickles = resolver.constants(made.arguments.value(None, "pickle_fallback") or Const(False)) != [False]

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from statepin.analysis.dataflow.echoes import echoes
 from statepin.analysis.frameworks.graphs import node_names
 from statepin.analysis.frameworks.langgraph.steps import is_call_of
+from statepin.analysis.nodes.destinations import as_label
 from statepin.analysis.nodes.records import is_steady
 from statepin.analysis.nodes.updates import read_update
 from statepin.analysis.resolve import containers
@@ -14,23 +16,35 @@ from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call, Collection, Const, Instance, Mapping, Value
 from statepin.model.graph import Edge, EdgeKind
 from statepin.model.location import Branches
+from statepin.model.routing import Label
 from statepin.model.schema import Schema
 
 
-def path_map(resolver: Resolver, value: Value | None) -> dict[object, str]:
-    """Returns the node for each result of a router. It is empty if there is no map that can be followed."""
+class PathMap(NamedTuple):
+    """The node for each result of a router."""
+
+    paths: dict[Label, str]
+    """Empty if there is no map, or none of it can be followed."""
+    complete: bool = True
+
+
+def path_map(resolver: Resolver, value: Value | None) -> PathMap:
+    """Reads a path map, or a list of nodes that each stand for themselves."""
     found = resolver.only(value)
-    pairs: list[tuple[Value | None, Value | None]] = []
     if isinstance(found, Collection):
         pairs = [(item.value, item.value) for item in containers.flattened(resolver, found)]
     elif isinstance(found, Mapping):
-        pairs = [(entry.key, entry.value) for entry in containers.in_force(resolver, found)]
-    paths: dict[object, str] = {}
+        pairs = [(entry.key or found, entry.value or found) for entry in containers.in_force(resolver, found)]
+    else:
+        return PathMap({}, value is None or isinstance(found, Const))
+    paths: dict[Label, str] = {}
+    complete = True
     for key, target in pairs:
-        for name in filter(None, node_names(resolver, target)):
-            results = resolver.constants(key) or node_names(resolver, key)
-            paths[name if key is target or results[0] is None else results[0]] = name
-    return paths
+        labels, names = [*map(as_label, resolver.options(key))], node_names(resolver, target)
+        complete &= all(labels) and None not in names and (key is target or len(labels) == len(names) == 1)
+        for name in filter(None, names):
+            paths[labels[0].value if labels[0] and key is not target else name] = name
+    return PathMap(paths, complete)
 
 
 def forwarded(resolver: Resolver, payload: Value | None, view: Schema) -> frozenset[str]:
@@ -63,7 +77,7 @@ class ChoiceReader:
     resolver: Resolver
     view: Schema
     """The schema that the deciding function gets the state as."""
-    paths: dict[object, str]
+    paths: dict[Label, str]
 
     def edges(self, choice: Value, template: Edge) -> Iterator[Edge]:
         """Yields an edge, made from the template, for each target that a value may name."""

@@ -1,8 +1,11 @@
 """Describes how LangGraph applies an update, saves a value and resumes a thread."""
 
 from statepin.analysis.frameworks.langchain import LANGCHAIN
+from statepin.analysis.frameworks.langgraph import PAUSING
 from statepin.model.framework import Framework
+from statepin.model.pausing import Pausing
 from statepin.model.resume import Encoding, LostNode, Resume
+from statepin.model.routing import Routing
 from statepin.model.saving import Holder, Loss, LossKind, Saving, Serializer, Shape
 from statepin.model.updating import Updating
 
@@ -68,7 +71,20 @@ FRAMEWORK = Framework(
         value_classes=frozenset({"Document", *(f"{kind}Message" for kind in _MESSAGE_KINDS)}),
     ),
     saving=SAVING,
-    pause_function="langgraph.types.interrupt",
+    pausing=Pausing(
+        functions=PAUSING,
+        caught_by=("GraphInterrupt", "GraphBubbleUp", "Exception", "BaseException"),
+        signal_class=("langgraph.errors", "GraphBubbleUp"),
+        task_decorator="@task",
+        thread_key="thread_id",
+        saver_argument="`checkpointer=`",
+    ),
+    routing=Routing(
+        ignores_unknown_nodes=True,
+        refuses_unreachable_nodes=False,
+        parent_argument="graph=Command.PARENT",
+        command_class=("langgraph.types", "Command"),
+    ),
     updating=Updating(
         rejects_unknown_keys=False,
         rejects_parallel_writes=True,

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.langgraph.description import FRAMEWORK
 from statepin.analysis.frameworks.langgraph.prebuilt import AGENT_STATE, built_in_middleware
-from statepin.analysis.resolve import containers, objects
+from statepin.analysis.frameworks.langgraph.tools import wraps_the_state
+from statepin.analysis.resolve import containers, functions, objects
 from statepin.analysis.resolve.reasons import brief, why_unknown
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -22,11 +23,13 @@ from statepin.analysis.resolve.values import (
     Item,
     Located,
     Native,
+    Partial,
     Value,
 )
 from statepin.model.location import Branches
 from statepin.model.schema import Schema
 from statepin.model.unchecked import Gap
+from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import Span
 
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
@@ -43,6 +46,7 @@ class HookFunction(Native):
         self.hook = hook
         self.schema = call.arguments.value(None, "state_schema")
         self.name = call.arguments.value(None, "name")
+        self.jumps = call.arguments.value(None, "can_jump_to")
         self.function = call.arguments.get(0, "func")
 
     def invoke(self, method: str, call: Call) -> Value | None:
@@ -62,6 +66,8 @@ class Middleware(NamedTuple):
     built_in_hooks: tuple[str, ...] = ()
     """The names of the nodes that a library's class adds."""
     tools: Located | None = None
+    jumps: Value | None = None
+    """What a decorated function is declared to jump to."""
 
 
 KnownClasses = dict[Class, tuple[Middleware, bool]]
@@ -80,10 +86,11 @@ def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasse
         own_name = resolver.attribute(value.function.value, "__name__", item.site)
         name = resolver.string(value.name) or resolver.string(own_name)
         function = resolver.only(value.function.value)
-        hooks = ((f"{name}.{value.hook}", value.function),) if _is_node(value.hook, function) else ()
-        return Middleware(
-            _schema(adapter, value.schema) if value.schema else AGENT_STATE, hooks, item.context.when
+        hooks = (
+            ((f"{name}.{value.hook}", value.function),) if _is_node(resolver, value.hook, function) else ()
         )
+        schema = _schema(adapter, value.schema) if value.schema else AGENT_STATE
+        return Middleware(schema, hooks, item.context.when, jumps=value.jumps)
     if not isinstance(value, Instance):
         return library_middleware(resolver.called_name(value))._replace(when=item.context.when)
     if value.of not in known:
@@ -100,6 +107,24 @@ def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasse
     )
     tools = Located(resolver.attribute(value, "tools", item.site), item.site) if has_tools else None
     return shared._replace(schema=schema, when=item.context.when, tools=tools)
+
+
+def heeded_jumps(resolver: Resolver, middleware: Middleware, name: str) -> frozenset[str] | None:
+    """Returns the jumps that a hook declares, with the place that it leads to anyway. None if unknown."""
+    declared = [middleware.jumps] if middleware.jumps else []
+    for action in (
+        each for hook, given in middleware.hooks if hook == name for each in resolver.options(given.value)
+    ):
+        function = resolver.only(action.callee) if isinstance(action, Partial) else action
+        if not isinstance(function, Function):
+            return None
+        marks = (function.original.marks | function.marks).get("hook_config")
+        if function.original.definition.decorators and not (marks or function.wraps or action is function):
+            return None
+        declared += marks.arguments.values() if marks else ()
+    names = {resolver.string(each) for given in declared for each in resolver.options(Element(given))}
+    anyway = "end" if name.endswith("after_agent") else "model" if ".before_" in name else ""
+    return None if None in names else frozenset(filter(None, [*names, anyway]))
 
 
 def library_middleware(dotted: str) -> Middleware:
@@ -127,20 +152,24 @@ def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Midd
         )
         for hook in DECORATORS
         for name in (hook, f"a{hook}")
-        if (method := methods.get(name)) and _is_node(hook, method)
+        if (method := methods.get(name)) and _is_node(resolver, hook, method)
     ]
     names = [f"{cls.name}.{hook}" for each in known for hook in each.hooks]
     built_in = tuple(name for name in names if name not in dict(hooks))
     return Middleware(schema, tuple(hooks), built_in_hooks=built_in), sets_schema
 
 
-def _is_node(hook: str, function: Value | None) -> bool:
-    """Most wrappers only change the request, so one counts if it indexes the state or makes a command."""
+def _is_node(resolver: Resolver, hook: str, given: Value | None) -> bool:
+    """A wrapper counts if it bears on the state, or may catch a tool's pause."""
     if hook in HOOKS:
         return True
-    if isinstance(function, Function):
-        return function.scope.file.uses(function.definition, {"Command"}, {"state["})
-    return isinstance(function, Definition) and function.uses({"Command"}, {"state["})
+    may_catch = hook == "wrap_tool_call"
+    if isinstance(given, Definition) and (may_catch or given.uses({"Command"}, {"state["})):
+        given = functions.undecorated(resolver, given)
+    if not isinstance(given, Function):
+        return False
+    nodes = ir.walk(given.definition.body) if may_catch else ()
+    return wraps_the_state(given) or any(isinstance(each, ir.Except) for each in nodes)
 
 
 def _schema(adapter: Adapter, value: Value) -> Schema | None:

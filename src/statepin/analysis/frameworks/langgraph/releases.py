@@ -8,9 +8,11 @@ from statepin.model.framework import Framework, Release
 from statepin.model.graph import Graph
 from statepin.model.saving import Holder, Loss, LossKind, Saving, Shape
 from statepin.model.schema import Field, InactiveReducer, Inactivity
+from statepin.model.uses import Connection
 
 NEWEST = "1.3.6"
 _OLDEST_TESTED = (0, 6)
+_SAVERS_NEED_ENTERING = (0, 2)
 _SEES_INSIDE_QUALIFIERS = (0, 6, 7)
 _CHECKPOINT_KEEPS_RAW_DATA = (4, 3, 0)
 """Before this release of langgraph-checkpoint, a dataclass or an enum that can't be rebuilt loads as None."""
@@ -28,6 +30,9 @@ def as_of(graph: Graph, releases: Mapping[str, Release], *, with_fields: bool) -
     framework, fields = framework_as_of(releases), graph.fields
     if with_fields and framework.release and _is_before(framework.release, _SEES_INSIDE_QUALIFIERS):
         fields = tuple(map(_without_qualified_reducer, fields))
+    if framework.release and _is_before(framework.release, _SAVERS_NEED_ENTERING):
+        savers = tuple(each._replace(connection=Connection()) for each in graph.checkpointers)
+        graph = replace(graph, checkpointers=savers)
     return replace(graph, framework=framework, fields=fields)
 
 

@@ -20,7 +20,7 @@ from statepin.analysis.resolve.values import (
     alternatives,
 )
 from statepin.model.behaviour import Read
-from statepin.model.graph import Invocation, ResultRead
+from statepin.model.uses import Invocation, ResultRead
 
 _GIVING_A_STATE = ("invoke", "ainvoke")
 _RESHAPING_OPTIONS = frozenset({"stream_mode", "output_keys", "version", "subgraphs"})

@@ -12,10 +12,10 @@ from statepin.analysis.resolve.reasons import why_unknown
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Definition, Function, Module, Unknown, Value
 from statepin.model.finding import Problem
-from statepin.model.graph import Checkpointer
 from statepin.model.location import Location
 from statepin.model.saving import Serializer
 from statepin.model.unchecked import Gap
+from statepin.model.uses import Checkpointer
 from statepin.source.files.import_paths import module_word
 from statepin.source.syntax.source_file import SourceFile, Span
 

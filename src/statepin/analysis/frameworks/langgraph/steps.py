@@ -38,6 +38,10 @@ class Signature(NamedTuple):
     """False if it may add keys that can't be seen."""
     unknown_hint: Located | None = None
     """The state's annotation, if that couldn't be followed."""
+    is_literal: bool = False
+    """Whether it returns one `Literal`, all of whose values are known."""
+    picks_one: bool = False
+    """Whether it returns a single label."""
 
 
 def signature_of(adapter: Adapter, action: Value, given: Located) -> Signature:
@@ -56,18 +60,31 @@ def signature_of(adapter: Adapter, action: Value, given: Located) -> Signature:
         return Signature(known=is_runnable or made_by.startswith(("langchain", "langgraph")))
     function = action.original
     evaluator, definition = functions.evaluator_for(resolver, function), function.definition
-    targets = tuple(_literals(resolver, evaluator.value(definition.returns))) if definition.returns else ()
+    signature = (
+        _returning(resolver, evaluator.value(definition.returns)) if definition.returns else Signature()
+    )
     annotation = definition.parameters[skipped].annotation if len(definition.parameters) > skipped else None
     hint = unquoted(resolver, evaluator.value(annotation)) if annotation else Const(None)
     view = None if isinstance(hint, Subscript) else adapter.schemas.read(hint)
     if view and view.kind is not SchemaKind.UNTYPED:
-        return Signature(view if view.fields else None, targets, view.complete)
+        return signature._replace(view=view if view.fields else None, known=view.complete)
     is_plain = isinstance(hint, Const | Subscript | Operation) or resolver.external_name(hint).startswith(
         _STANDARD
     )
     if annotation is None or is_plain or resolver.called_name(hint).startswith("typing"):
-        return Signature(None, targets)
-    return Signature(None, targets, False, Located(hint, evaluator.site(annotation)))
+        return signature
+    return signature._replace(known=False, unknown_hint=Located(hint, evaluator.site(annotation)))
+
+
+def _returning(resolver: Resolver, annotation: Value) -> Signature:
+    targets, hint = tuple(_literals(resolver, annotation)), unquoted(resolver, annotation)
+    if isinstance(hint, Subscript) and typing_name(resolver, hint.base) == "Literal":
+        return Signature(
+            targets=targets, is_literal=len(targets) == len(type_arguments(hint)), picks_one=True
+        )
+    return Signature(
+        targets=targets, picks_one=resolver.external_name(hint) in ("builtins.str", "builtins.bool")
+    )
 
 
 def _literals(resolver: Resolver, annotation: Value, depth: int = 3) -> Iterator[str]:

@@ -10,6 +10,7 @@ from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import compiled_graphs, node_names
 from statepin.analysis.frameworks.langgraph import subgraphs
 from statepin.analysis.frameworks.langgraph.choices import ChoiceReader, path_map
+from statepin.analysis.frameworks.langgraph.destinations import commanded, routed
 from statepin.analysis.frameworks.langgraph.steps import Signature, outcomes, signature_of
 from statepin.analysis.frameworks.langgraph.tool_lists import is_tool_node
 from statepin.analysis.frameworks.langgraph.tools import tools_node
@@ -18,6 +19,7 @@ from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun
 from statepin.analysis.resolve import containers, operators
 from statepin.analysis.resolve.reasons import brief, why_unknown
 from statepin.analysis.resolve.values import (
+    Attribute,
     Call,
     Collection,
     Const,
@@ -29,8 +31,13 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.model.behaviour import OPAQUE, Behaviour
 from statepin.model.graph import END, START, Edge, EdgeKind, Graph, Node, NodeKind, Router
+from statepin.model.location import Location
+from statepin.model.routing import Destination, Label, Via
 from statepin.model.schema import Field, Schema
 from statepin.model.unchecked import Gap
+from statepin.source.syntax.source_file import Span
+
+_TOOLS_OR_END = ("tools", END)
 
 
 class _Added(NamedTuple):
@@ -214,9 +221,12 @@ class StateGraphReader:
         batch = " ".join(sorted(filter(None, sources))) if kind is EdgeKind.JOIN else ""
         # A name that may be one of several gives edges of which only one need exist.
         is_certain = len(targets) == 1 and len(sources) == len(values)
+        statement = _line_of(call) if is_certain and len(values) == 1 else None
         for arm, (one, other) in enumerate((one, other) for one in sources if one for other in targets):
             when = call.context.when if is_certain else call.context.when | {(call.own_site.key, arm)}
-            self._edges.append(Edge(one, other, kind, call.own_site.location, when, batch))
+            self._edges.append(
+                Edge(one, other, kind, call.own_site.location, when, batch, statement=statement)
+            )
 
     def _node(self, step: _Added, graph: Graph) -> Node:
         resolver, call, action = self._resolver, step.call, step.action.value
@@ -247,7 +257,7 @@ class StateGraphReader:
         else:
             reason = f"the node {step.name} wasn't followed: {why_unknown(resolver, action)}"
             self._adapter.note(Gap.NODE, step.action.site, reason, None if step.signature.known else action)
-        named = path_map(resolver, call.arguments.value(None, "destinations"))
+        named = path_map(resolver, call.arguments.value(None, "destinations")).paths
         self._add_choices(
             template, [*step.signature.targets, *(key for key in named if isinstance(key, str))]
         )
@@ -259,37 +269,55 @@ class StateGraphReader:
         inherited = sources[0].view if sources else None
         view = step.signature.view or inherited or graph.state
         position = 1 if call.method == "set_conditional_entry_point" else 2
-        paths = path_map(resolver, call.arguments.value(position, "path_map"))
+        paths, is_complete = path_map(resolver, call.arguments.value(position, "path_map"))
+        is_complete &= not call.arguments.unpacked
         template = Edge(step.name, None, EdgeKind.CHOICE, call.own_site.location, call.context.when)
         targets = list(paths.values() or step.signature.targets)
-        if not paths and resolver.external_name(step.action.value).endswith(".tools_condition"):
-            targets = ["tools", END]
         behaviour, edges, _ = self._run(step, graph, view, template, paths)
+        if resolver.external_name(step.action.value).endswith(".tools_condition"):
+            targets = targets or [*_TOOLS_OR_END]
+            labels = tuple(Destination(Via.RESULT, site.location, each) for each in _TOOLS_OR_END)
+            behaviour = behaviour._replace(destinations=labels)
+        if step.signature.is_literal and not paths:
+            # The annotation then serves as the path map.
+            paths = {name: name for name in targets}
         self._edges += [edge for edge in edges if edge.target or edge.kind is EdgeKind.SEND or not targets]
         self._add_choices(template, targets)
         name = resolver.string(resolver.attribute(step.action.value, "__name__", site)) or brief(site)
         is_known = step.signature.known and (step.signature.view or all(each.view_known for each in sources))
         sees_update = step.signature.view is None
         return Router(
-            step.name, name, site.location, behaviour, _own(view, graph), bool(is_known), sees_update
+            step.name,
+            name,
+            site.location,
+            behaviour,
+            _own(view, graph),
+            bool(is_known),
+            sees_update,
+            template.location,
+            tuple(paths.items()) if is_complete else None,
+            step.signature.picks_one,
         )
 
     def _run(
-        self, step: _Added, graph: Graph, view: Schema, template: Edge, paths: dict[object, str] | None
+        self, step: _Added, graph: Graph, view: Schema, template: Edge, paths: dict[Label, str] | None
     ) -> NodeResult:
         """Runs a router, which has paths, or a node, which has none. Its edges are made from the template."""
         resolver, choices = self._resolver, ChoiceReader(self._resolver, view, paths or {})
 
         def read_router(run: SymbolicRun) -> NodeResult:
             edges = [edge for result in run.results for edge in choices.edges(result, blank)]
-            return NodeResult(run.behaviour(graph), tuple(edges))
+            destinations = routed(resolver, run, step.action.site)
+            return NodeResult(run.behaviour(graph)._replace(destinations=destinations), tuple(edges))
 
         def read_node(run: SymbolicRun) -> NodeResult:
             found = outcomes(resolver, run.results)
             behaviour = run.behaviour(graph, found.updates, found.to_parent)
             invoked = tuple(subgraphs.invoked(resolver, graph, view, found.updates, run.calls))
             edges = [edge for goto in found.gotos for edge in choices.edges(goto, blank)]
-            return NodeResult(behaviour, tuple(edges), invoked)
+            return NodeResult(
+                behaviour._replace(destinations=commanded(resolver, run)), tuple(edges), invoked
+            )
 
         blank = template._replace(when=frozenset())
         call = NodeCall(step.action, view, step.call.scope, step.call.context.moment)
@@ -301,8 +329,19 @@ class StateGraphReader:
 
     def _add_choices(self, template: Edge, targets: list[str]) -> None:
         """Adds the targets that are declared, though the code wasn't seen to pick them."""
-        seen = {edge.target for edge in self._edges if edge.source == template.source} if targets else set()
+        edges = (edge for edge in self._edges if edge.source == template.source) if targets else ()
+        seen = {edge.target for edge in edges if edge.kind is not EdgeKind.STATIC}
         self._edges += [template._replace(target=target) for target in targets if target not in seen]
+
+
+def _line_of(call: Call) -> Location | None:
+    """The line of a call that stands alone on it, outside any branch or loop."""
+    file, start, end = call.site
+    is_plain = isinstance(call.callee, Attribute) and "(" not in call.callee.site.text
+    if not (call.is_statement and is_plain) or call.context.when or call.context.loops:
+        return None
+    line = Span(file, file.text.rfind("\n", 0, start) + 1, file.text.find("\n", end) + 1)
+    return line.location if line.text.strip() == call.site.text else None
 
 
 def _own(view: Schema, graph: Graph) -> Schema | None:

@@ -37,7 +37,8 @@ def invoked(
             passed = forwarded(resolver, run.arguments.value(0, "input"), view)
             given = [each.name for each in (inner.input or inner.state).fields if each.name in passed]
             returned = [key for key in _outputs(inner) if outer.field(key) and key in keys]
-            yield Subgraph(inner, _paired(returned), _paired(given), call=run.site.location)
+            pauses = any(map(inner.pauses_inside, inner.nodes))
+            yield Subgraph(inner, _paired(returned), _paired(given), run.site.location, pauses=pauses)
 
 
 def _runs_indexed_by(resolver: Resolver, value: Value, key: str) -> Iterator[Call]:

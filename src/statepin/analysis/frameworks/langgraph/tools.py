@@ -5,6 +5,7 @@ from functools import partial
 
 from statepin.analysis.dataflow.symbolic import StateValue
 from statepin.analysis.frameworks.adapter import Adapter
+from statepin.analysis.frameworks.langgraph.destinations import commanded
 from statepin.analysis.frameworks.langgraph.steps import is_call_of, outcomes
 from statepin.analysis.frameworks.langgraph.tool_lists import FoundTool, find_tools
 from statepin.analysis.frameworks.node_cache import NodeResult
@@ -18,17 +19,18 @@ from statepin.analysis.resolve.values import (
     Attribute,
     Call,
     Const,
+    External,
     Function,
     Located,
     Native,
     Operation,
     Partial,
     Subscript,
-    Unknown,
     Value,
 )
 from statepin.analysis.schemas.annotated import markings_of
 from statepin.model.behaviour import OPAQUE, Behaviour
+from statepin.model.calls import WRAPPED
 from statepin.model.graph import Graph, Node, NodeKind, Tool
 from statepin.model.unchecked import Gap, Unresolved
 
@@ -64,15 +66,27 @@ def _tool(adapter: Adapter, graph: Graph, found: FoundTool) -> Tool:
         reason = f"the tool {brief(site)} wasn't followed: {why_unknown(resolver, action)}"
         return Tool(name, site.location, OPAQUE._replace(gaps=(Unresolved(site.location, reason, Gap.TOOL),)))
     injected = _injected(adapter, function.original)
-    if not (injected or _may_affect_the_run(function.original)):
-        return Tool(name, function.original.site.location, Behaviour())
     passing = partial(_injecting, injected)
     call = NodeCall(Located(action, function.original.site), graph.state, function.scope, None, passing)
+    if not (injected or _may_affect_the_run(function.original)):
+        may_pause = function.original.scope.file.path in resolver.pausing
+        behaviour = _calls_only(adapter, graph, call) if may_pause else Behaviour()
+        pauses = any(each.pauses for each in behaviour.calls)
+        return Tool(name, function.original.site.location, behaviour if pauses else Behaviour())
     result = adapter.nodes.run(graph, call, "tool", partial(_read_tool, adapter, graph))
     parameters = function.original.definition.parameters[isinstance(action, Partial) :]
     supplied = {*injected, "config", "tool_call_id"}
     takes_arguments = any(each.name not in supplied for each in parameters)
     return Tool(name, function.original.site.location, result.behaviour, takes_arguments)
+
+
+def _calls_only(adapter: Adapter, graph: Graph, call: NodeCall) -> Behaviour:
+    def read(run: SymbolicRun) -> NodeResult:
+        if call.passing is _as_request:
+            run.follow_calls()
+        return NodeResult(Behaviour(calls=run.call_sites(graph)))
+
+    return adapter.nodes.run(graph, call, "calls", read).behaviour
 
 
 def _read_tool(adapter: Adapter, graph: Graph, run: SymbolicRun) -> NodeResult:
@@ -93,14 +107,25 @@ def _read_tool(adapter: Adapter, graph: Graph, run: SymbolicRun) -> NodeResult:
 def wrapper_behaviour(adapter: Adapter, graph: Graph, action: Located, scope: Scope) -> Behaviour:
     """Returns what a wrapper does. What it wraps may see its changes, so the whole stays unknown."""
     call = NodeCall(action, graph.state, scope, None, _as_request)
+    functions = [
+        each.callee if isinstance(each, Partial) else each for each in adapter.resolver.options(action.value)
+    ]
+    if not any(isinstance(each, Function) and wraps_the_state(each) for each in functions):
+        return _calls_only(adapter, graph, call)
     result = adapter.nodes.run(
         graph, call, "wrapper", lambda run: NodeResult(_commanded(adapter, graph, run))
     )
     return combined([OPAQUE, result.behaviour])
 
 
+def wraps_the_state(wrapper: Function) -> bool:
+    """Whether a wrapper indexes the state or makes a command. Most only change the request."""
+    function = wrapper.original
+    return function.scope.file.uses(function.definition, {"Command"}, {"state["})
+
+
 def _as_request(state: Located) -> Arguments:
-    handler = Unknown("the framework supplies it")
+    handler = External(WRAPPED)
     return Arguments([state._replace(value=each) for each in (StateHolder(state.value), handler)])
 
 
@@ -111,7 +136,8 @@ def _commanded(adapter: Adapter, graph: Graph, run: SymbolicRun) -> Behaviour:
         if isinstance(result, Call) and (command := result.arguments.value(None, "command")):
             results += resolver.options(command)
     found = outcomes(resolver, [each for each in results if is_call_of(resolver, each, "Command")])
-    return run.behaviour(graph, found.updates, found.to_parent)
+    behaviour = run.behaviour(graph, found.updates, found.to_parent)
+    return behaviour._replace(destinations=commanded(resolver, run))
 
 
 def _may_affect_the_run(tool: Function) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statepin.analysis.dataflow.provenance import mentions
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
-from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state
+from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state, graph_call
 from statepin.analysis.frameworks.openarmature import BUILDING, STARTING, WIRING
 from statepin.analysis.frameworks.openarmature.checkpointers import CAPABILITY, read_checkpointers
 from statepin.analysis.frameworks.openarmature.description import FRAMEWORK
@@ -20,10 +20,22 @@ from statepin.analysis.frameworks.openarmature.migrations import registered
 from statepin.analysis.frameworks.openarmature.structure import GraphBuilderReader
 from statepin.analysis.resolve.annotations import unquoted
 from statepin.analysis.resolve.reasons import why_unknown
-from statepin.analysis.resolve.values import Attribute, Call, Class, Instance, Located, Value, either
+from statepin.analysis.resolve.resolver import Resolver
+from statepin.analysis.resolve.values import (
+    Attribute,
+    Call,
+    Class,
+    Const,
+    Instance,
+    Located,
+    Parameter,
+    Value,
+    either,
+)
 from statepin.analysis.schemas.fields import FieldRules
-from statepin.model.graph import Checkpointer, Graph, Migration
+from statepin.model.graph import Graph
 from statepin.model.unchecked import Gap
+from statepin.model.uses import Checkpointer, Migration
 from statepin.source.syntax.source_file import Span
 
 _ATTACHING = ("with_checkpointer", "attach_checkpointer")
@@ -93,21 +105,24 @@ class OpenArmatureAdapter(Adapter):
         calls = [*builder.steps[: compiled.step_count], *compiled.uses] if compiled else builder.steps
         checkpointers: list[Checkpointer] = []
         used: list[Checkpointer] = []
-        invocations = []
+        invocations, made = [], []
         for method, call in calls:
             if method in _ATTACHING and (given := call.arguments.get(0, "checkpointer")):
                 checkpointers = [each for each in checkpointers if not call.context.when <= each.when]
-                checkpointers += read_checkpointers(self, given, call)
+                added = read_checkpointers(self, given, call)
+                checkpointers += [each._replace(attached=method not in BUILDING) for each in added]
             elif given := payload_of(call):
                 invocations.append(read_payload(self, graph, call, given))
             elif given := input_of(call):
                 invocations.append(read_invocation(self, builder, call, given))
             if method in (*STARTING, "resume"):
                 used += checkpointers
+            if compiled and compiled.call and _resumes(self.resolver, call):
+                made.append(graph_call(compiled, method, call, tuple(checkpointers))._replace(resumes=True))
         every = tuple(dict.fromkeys([*used, *checkpointers]))
         if any(_asks_the_store(call) for method, call in calls if method.startswith(_MIGRATING)):
             every = tuple(each._replace(migrates=each.migrates or None) for each in every)
-        return replace(graph, checkpointers=every, invocations=tuple(invocations))
+        return replace(graph, checkpointers=every, invocations=tuple(invocations), calls=tuple(made))
 
 
 def _may_come_sooner(builder: Builder, step_count: int) -> bool:
@@ -115,6 +130,15 @@ def _may_come_sooner(builder: Builder, step_count: int) -> bool:
     return any(
         method.startswith(_MIGRATING) and call.context.callers for method, call in builder.steps[step_count:]
     )
+
+
+def _resumes(resolver: Resolver, call: Call) -> bool:
+    given = call.arguments.value(None, "resume_invocation") if call.method in STARTING else None
+    options = resolver.options(given) if given else ()
+    may_start_anew = any(
+        isinstance(each, Parameter) or (isinstance(each, Const) and not each.value) for each in options
+    )
+    return call.method == "resume" or bool(options and not may_start_anew)
 
 
 def _asks_the_store(call: Call) -> bool:

@@ -16,8 +16,8 @@ from statepin.analysis.resolve.values import (
     Located,
     Parameter,
 )
-from statepin.model.graph import Checkpointer
 from statepin.model.saving import Serializer
+from statepin.model.uses import Checkpointer
 from statepin.source.syntax.source_file import Span
 
 CAPABILITY = "supports_state_migration"

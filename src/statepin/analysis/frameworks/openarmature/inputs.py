@@ -8,9 +8,10 @@ from statepin.analysis.frameworks.graphs import invocation
 from statepin.analysis.frameworks.openarmature import STARTING
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Attribute, Call, Instance, Located, Narrowed, Value
-from statepin.model.graph import Graph, Invocation
+from statepin.model.graph import Graph
 from statepin.model.location import Branches, Location, exclusive
 from statepin.model.schema import Schema
+from statepin.model.uses import Invocation
 
 
 def input_of(call: Call) -> Located | None:

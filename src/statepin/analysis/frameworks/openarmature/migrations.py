@@ -17,8 +17,8 @@ from statepin.analysis.resolve.values import (
     Value,
 )
 from statepin.analysis.schemas.versions import is_no_string
-from statepin.model.graph import Migration
 from statepin.model.location import Branches
+from statepin.model.uses import Migration
 
 
 def registered(resolver: Resolver, method: str, call: Call) -> Iterator[Migration]:

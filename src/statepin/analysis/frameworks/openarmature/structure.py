@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder
 from statepin.analysis.frameworks.graphs import compiled_graphs, node_names
 from statepin.analysis.frameworks.node_cache import NodeResult
 from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun, combined
+from statepin.analysis.nodes.destinations import labels_in
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.reasons import brief, why_unknown
 from statepin.analysis.resolve.values import (
@@ -23,6 +25,7 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.model.behaviour import OPAQUE, Behaviour, Read, Write
 from statepin.model.graph import START, Edge, EdgeKind, Graph, Node, Router, Subgraph
+from statepin.model.routing import Via
 from statepin.model.unchecked import Gap
 
 Pairs = tuple[tuple[str, str], ...]
@@ -71,7 +74,9 @@ class GraphBuilderReader:
             elif method == "add_conditional_edge" and (action := call.arguments.get(1, "fn")):
                 behaviour, choices, _ = self._route(action, call)
                 for name in filter(None, names):
-                    routers.append(Router(name, brief(action.site), action.site.location, behaviour))
+                    routers.append(
+                        Router(name, brief(action.site), action.site.location, behaviour, call=location)
+                    )
                     edges += [edge._replace(source=name, location=location, when=when) for edge in choices]
         return replace(
             self._graph,
@@ -102,8 +107,11 @@ class GraphBuilderReader:
 
     def _route(self, action: Located, call: Call) -> NodeResult:
         def read(run: SymbolicRun) -> NodeResult:
-            """Returns the graph that these calls build."""
-            behaviour = run.behaviour(self._graph)
+            results = [action._replace(value=each) for each in run.results]
+            labels = [
+                labels_in(self._resolver, run.returns, Via.RESULT, each, frozenset()) for each in results
+            ]
+            behaviour = run.behaviour(self._graph)._replace(destinations=tuple(chain(*labels)))
             targets = dict.fromkeys(name for each in run.results for name in node_names(self._resolver, each))
             return NodeResult(
                 behaviour, tuple(Edge("", each, EdgeKind.CHOICE, action.site.location) for each in targets)

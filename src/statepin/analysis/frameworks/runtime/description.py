@@ -2,7 +2,9 @@
 
 from statepin.analysis.frameworks.langchain import LANGCHAIN
 from statepin.analysis.frameworks.openarmature import description as openarmature
+from statepin.analysis.frameworks.runtime import PAUSING
 from statepin.model.framework import Framework
+from statepin.model.pausing import Pausing
 from statepin.model.resume import Encoding, LostNode, Resume
 from statepin.model.saving import Loss, LossKind, Saving, Serializer, Shape
 
@@ -25,5 +27,6 @@ FRAMEWORK = Framework(
     default_serializer=Serializer.JSON,
     resume=Resume(encoding=Encoding.PLAIN, lost_node=LostNode.FAILS),
     saving=SAVING,
+    pausing=Pausing(PAUSING, completion_keyword="mark_node_completed"),
     updating=openarmature.FRAMEWORK.updating._replace(rebuilds_by_alias=False),
 )

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from itertools import islice
 
 from statepin.model.finding import Related
-from statepin.model.graph import Graph, Node, Step
+from statepin.model.graph import END, START, Graph, Node, Step
 from statepin.model.location import Location
 from statepin.model.schema import Field
 
@@ -50,7 +50,7 @@ def way_out(node: Node, place: Location) -> list[Related]:
     if len(exits) > 1:
         # They are in source order, so only the last two that start by the place's line can be around it.
         started = bisect_right(exits, _line(place), key=_line)
-        exits = tuple(each for each in exits[max(started - 2, 0) : started] if _is_within(place, each))
+        exits = tuple(each for each in exits[max(started - 2, 0) : started] if is_within(place, each))
     return elsewhere(place, [Related(exits[0], f"{node.name} returns here")] if len(exits) == 1 else [])
 
 
@@ -67,5 +67,11 @@ def _line(place: Location) -> tuple[str, int, int]:
     return place.path, place.cell, place.line
 
 
-def _is_within(place: Location, span: Location) -> bool:
+def is_within(place: Location, span: Location) -> bool:
+    """Tells whether a place starts on one of a span's lines."""
     return _line(span) <= _line(place) <= (span.path, span.cell, span.end_line)
+
+
+def named(node: str | None) -> str:
+    """Spells a node's name for a message."""
+    return {START: "START", END: "END"}.get(node or "", f'"{node}"')

@@ -1,0 +1,1 @@
+"""Routes and joins that send a run where it wasn't meant to go."""

@@ -1,0 +1,1 @@
+"""Pauses that are lost or repeat work, and checkpointers that can't do their job."""
