@@ -9,7 +9,8 @@ from statepin.model.finding import Edit
 from statepin.model.location import Branches, Location
 from statepin.model.routing import Destination
 from statepin.model.saving import Shape
-from statepin.model.types import Type
+from statepin.model.schema import Schema
+from statepin.model.types import ANY, Type
 from statepin.model.unchecked import Unresolved
 
 
@@ -65,6 +66,16 @@ class LiveObject(NamedTuple):
     """Its class, if that is one of the project's."""
 
 
+class Held(NamedTuple):
+    """An instance of a subclass, in a field of the state or of an object that is written."""
+
+    holder: str
+    """The key of that object's class. Empty for the state."""
+    member: str
+    of: Schema
+    location: Location
+
+
 class Contents(NamedTuple):
     """What is known of a value that is written."""
 
@@ -84,6 +95,17 @@ class Contents(NamedTuple):
     """Where a message in it that asks for a removal is made."""
     bulk: Bulk | None = None
     live: LiveObject | None = None
+    exact: Type = ANY
+    """What it is seen to be, whatever any annotation says. A collection's arguments are its known items."""
+    is_empty: bool = False
+    """Whether it is an empty collection, an empty string or 0."""
+    is_all_new: bool = False
+    """Whether it is a list whose items are each written out and aren't the key's own."""
+    trims: bool = False
+    """Whether it is some of what the same key holds, with the rest left out."""
+    variable: str = ""
+    """The environment variable that it is."""
+    held: tuple[Held, ...] = ()
 
 
 class Write(NamedTuple):
@@ -138,6 +160,8 @@ class Behaviour(NamedTuple):
     calls: tuple[CallSite, ...] = ()
     """In the order that they are made. Those on the state itself, and of pure builtins, are left out."""
     destinations: tuple[Destination, ...] = ()
+    odd_results: tuple[tuple[Type, Location], ...] = ()
+    """Each result of a node that is seen to be no mapping, by its exact type."""
     reads_unknown: bool = False
     """Whether it may read more than `reads`, since the state went where it couldn't be followed."""
     writes_unknown: bool = False

@@ -26,6 +26,12 @@ class ChatLibrary(NamedTuple):
     """The reducer that honours a removal."""
     conversation_key: str
     """The usual name of the field that holds the conversation."""
+    reply: str
+    """The dotted name of the message that a chat model gives."""
+    model_call: str
+    """A pattern for the dotted name of a call that gives one."""
+    trimmers: tuple[str, ...]
+    """The functions that give some of a list of messages."""
 
     def own_name(self, dotted: str) -> str:
         """Returns the bare name of one of the library's classes, and nothing for any other class."""

@@ -15,6 +15,16 @@ class Location(NamedTuple):
     end_line: int
     end_column: int
 
+    @property
+    def start(self) -> "Location":
+        """The empty span where it starts."""
+        return self._replace(end_line=self.line, end_column=self.column)
+
+    @property
+    def end(self) -> "Location":
+        """The empty span where it ends."""
+        return self._replace(line=self.end_line, column=self.end_column)
+
 
 Branches: TypeAlias = frozenset[tuple[str, int]]
 """The choices that must be made to reach some code: for each branching statement, the arm taken."""

@@ -49,10 +49,9 @@ class Model(NamedTuple):
         made = [call for step in steps for call in step.behaviour.calls]
         names = {call.callee.rpartition(".")[2] for call in made}
         names.update(tool.name for graph in self.graphs for tool in graph.tools)
-        ends = {(call.location.path, call.location.cell, *call.location[-2:]) for call in made}
+        ends = {call.location.end for call in made}
         for graph, call in found:
-            place = call.location
-            if names.isdisjoint(call.functions) and (place.path, place.cell, *place[-2:]) not in ends:
+            if names.isdisjoint(call.functions) and call.location.end not in ends:
                 yield graph, call
 
     def parents(self) -> dict[str, list[tuple[Graph, Node, Subgraph]]]:

@@ -82,6 +82,8 @@ class Saving(NamedTuple):
     """The losses that each of a framework's serializers is known to cause."""
 
     losses: tuple[tuple[Serializer, tuple[Loss, ...]], ...] = ()
+    refuses_changes: bool = False
+    """Whether a save fails for any value that wouldn't come back equal."""
 
     def loss(self, serializer: Serializer, shape: Shape, holder: Holder) -> Loss | None:
         """Returns what a save does to such a value, or None if it isn't known to be harmed."""

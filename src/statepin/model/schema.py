@@ -21,6 +21,10 @@ class ReducerKind(StrEnum):
     OTHER = "other"
 
 
+MESSAGE_LIKE = ("list", "tuple", "str", "dict", "message")
+"""The kinds of value that a reducer of messages takes."""
+
+
 class Reducer(NamedTuple):
     """The function that combines a field's updates with its current value."""
 
@@ -41,6 +45,8 @@ class Reducer(NamedTuple):
     """False for a channel that has no value until it is written."""
     in_qualifier: bool = False
     """Whether its `Annotated` stands inside `Required` or `NotRequired`."""
+    takes: tuple[str, ...] = ()
+    """For a library's reducer, the kinds of value that it doesn't refuse, as `misfits.kind_of` names them."""
 
 
 class Inactivity(StrEnum):

@@ -26,3 +26,7 @@ class Updating(NamedTuple):
     """The class that wraps a value so that it bypasses the reducer, if there is one."""
     overwrite_key: str = ""
     """The only key of a mapping that does the same."""
+    lenient_results: bool = False
+    """Whether a node may also give None, an object with the keys as attributes, or commands."""
+    dumps_after_each_node: bool = False
+    """Whether the state is made into plain data and validated again, even if nothing saves it."""

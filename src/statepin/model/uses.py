@@ -3,11 +3,12 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from statepin.model.behaviour import Read
+from statepin.model.behaviour import Read, Write
 from statepin.model.finding import Edit
 from statepin.model.location import Branches, Location
 from statepin.model.saving import Serializer
 from statepin.model.schema import Schema
+from statepin.model.types import ANY, Type
 
 
 class Calls(StrEnum):
@@ -95,6 +96,12 @@ class Invocation(NamedTuple):
     """Whether a test on the way looks at the input, and so may keep some classes out."""
     is_update: bool = False
     """Whether it is applied as a node's update is, and so isn't limited to the input schema."""
+    values: tuple[Write, ...] = ()
+    """What it gives each key."""
+    is_whole: bool = False
+    """Whether it is seen to give no other key."""
+    exact: Type = ANY
+    """As in `Contents`."""
 
 
 class ResultRead(NamedTuple):

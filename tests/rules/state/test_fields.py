@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from tests.rules.state.spellings import assert_faulty, assert_sound, each, lint, program
+from tests.rules.state.spellings import assert_faulty, assert_sound, each, program
 
 
 def starting(schema, value, request="{}"):
@@ -70,7 +70,8 @@ def test_the_field_starts_that_way_anyway(spelling):
 
 
 def test_a_description_is_no_default():
-    assert lint(starting("class Job(TypedDict):\n    size: int = Field(description='How large')", 5)) == []
+    source = starting("class Job(TypedDict):\n    size: int = Field(description='How large')", 5)
+    assert_faulty(source, "unset-key", KeyError)
 
 
 def test_an_instance_carries_its_defaults_in():

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from statepin.analysis.frameworks import FOREIGN_PACKAGES
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
-from statepin.analysis.nodes.contents import removal_in
+from statepin.analysis.nodes.contents import outline_of, removal_in
 from statepin.analysis.nodes.destinations import as_label
+from statepin.analysis.nodes.exact_types import exact_type
 from statepin.analysis.resolve import containers, guards
 from statepin.analysis.resolve.reasons import brief, package_of, why_unknown
 from statepin.analysis.resolve.resolver import Resolver
@@ -15,6 +16,7 @@ from statepin.analysis.resolve.values import (
     Call,
     Collection,
     Const,
+    Entry,
     Instance,
     Lazy,
     Located,
@@ -24,6 +26,7 @@ from statepin.analysis.resolve.values import (
     Value,
     alternatives,
 )
+from statepin.model.behaviour import Write
 from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.schema import Schema, SchemaKind
@@ -151,6 +154,10 @@ def invocation(adapter: Adapter, given: Located, call: Call) -> Invocation:
                     keys.append((key, entry.key_site.location))
                     if entry.value and (removal := removal_in(resolver, adapter.framework.chat, entry.value)):
                         removals.append((key, removal))
+    entries, chat = (
+        [each for option in options for each in _entries(resolver, option)],
+        adapter.framework.chat,
+    )
     unique = {schema.key: schema for schema in instances}
     filled = _filled_keys(resolver, given.value)
     return Invocation(
@@ -161,7 +168,26 @@ def invocation(adapter: Adapter, given: Located, call: Call) -> Invocation:
         removals=tuple(removals),
         unknown=_why_unknown_input(resolver, options),
         tested=guards.is_tested(given.value, call.context.tests),
+        values=tuple(
+            Write(
+                key,
+                entry.site.location,
+                entry.key_site.location,
+                value=outline_of(adapter.schemas, chat, key, Located(entry.value, entry.site)),
+            )
+            for key, entry in entries
+            if key is not None and entry.value
+        ),
+        is_whole=all(isinstance(each, Mapping) for each in options) and None not in dict(entries),
+        exact=exact_type(adapter.schemas, chat, given.value),
     )
+
+
+def _entries(resolver: Resolver, request: Value) -> list[tuple[str | None, Entry]]:
+    if isinstance(request, Instance) and request.call:
+        request = Mapping(containers.entries_of(request.call), request.call.site)
+    entries = containers.in_force(resolver, request) if isinstance(request, Mapping) else []
+    return [(resolver.string(entry.key), entry) for entry in entries]
 
 
 def _why_unknown_input(resolver: Resolver, options: tuple[Value, ...]) -> str:

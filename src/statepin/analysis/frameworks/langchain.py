@@ -19,4 +19,10 @@ LANGCHAIN = ChatLibrary(
     removal_markers=("RemoveMessage", "REMOVE_ALL_MESSAGES", "remove"),
     message_reducer="add_messages",
     conversation_key="messages",
+    reply="langchain_core.messages.AIMessage",
+    model_call=(
+        r"langchain[\w.]*\.((Azure)?Chat(?!Prompt|Message)\w+|init_chat_model)\(\)"
+        r"(\.bind_tools\(\))?\.a?invoke"
+    ),
+    trimmers=("trim_messages", "filter_messages"),
 )

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from statepin.analysis.dataflow.provenance import KeyTracer
 from statepin.analysis.dataflow.symbolic import AccessLog, StateValue
 from statepin.analysis.nodes import accesses, pauses
+from statepin.analysis.nodes.callees import dotted_name
 from statepin.analysis.nodes.calls import call_sites
 from statepin.analysis.nodes.events import Event, Returns, walk
+from statepin.analysis.nodes.exact_types import exact_type
 from statepin.analysis.nodes.exits import exits_of
 from statepin.analysis.nodes.updates import default_writes, read_update, write_of
 from statepin.analysis.resolve.parameters import open_parameters_in
@@ -20,6 +22,7 @@ from statepin.analysis.resolve.values import (
     Call,
     Instance,
     Located,
+    Mapping,
     Parameter,
     Subscript,
     Unknown,
@@ -29,7 +32,9 @@ from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import Behaviour, Identity
 from statepin.model.calls import CallSite
 from statepin.model.graph import Graph
+from statepin.model.location import Location
 from statepin.model.schema import Schema, SchemaKind
+from statepin.model.types import ANY, Type
 from statepin.model.unchecked import Gap, Unresolved
 
 _INJECTED = ("config", "runtime", "store", "writer")
@@ -127,6 +132,24 @@ class SymbolicRun:
             gaps=tuple(dict.fromkeys(self._gaps(unknown))),
         )
         return behaviour._replace(calls=self.call_sites(graph))
+
+    def odd_results(self, graph: Graph) -> tuple[tuple[Type, Location], ...]:
+        """Describes each result that is sure to be given, and seen to be no mapping."""
+        found, pausing = [], graph.framework.pausing
+        never_returns = pausing.completion_keyword and any(
+            dotted_name(self._resolver, each.callee) in pausing.functions for each in self.calls
+        )
+        for result in () if never_returns else self.results:
+            # What no `return` gives is yielded, or else the None of a function that has none.
+            site = self.returns.site_of(result) or (
+                self._site if self._resolver.constants(result) == [None] else None
+            )
+            is_odd = (
+                site and not isinstance(result, Mapping | StateValue) and self.returns.is_sure(result, result)
+            )
+            exact = exact_type(self._schemas, graph.framework.chat, result) if is_odd else ANY
+            found += [(exact, site.location)] if site and exact != ANY else []
+        return tuple(found)
 
     def call_sites(self, graph: Graph) -> tuple[CallSite, ...]:
         """Describes the calls that were made, once those that bear on a pause have been followed too."""

@@ -54,12 +54,12 @@ def _type_of_one(schemas: SchemaReader, graph: Graph, value: Value, depth: int) 
         found = [each and type_of(schemas, graph, each, depth) for each in values]
         return union([each or ANY for each in found] or [ANY])
 
-    resolver, name = schemas.resolver, None
+    resolver = schemas.resolver
     match value:
         case Const(value=None):
             return NONE
         case Const():
-            name = type(value.value).__name__
+            return Type(TypeKind.NAMED, type(value.value).__name__)
         case Instance():
             return schemas.class_type(value.of)
         case Mapping(of=cls) if cls:
@@ -73,6 +73,13 @@ def _type_of_one(schemas: SchemaReader, graph: Graph, value: Value, depth: int) 
             return _generic(value.kind, type_of_all(None if each.unpacked else each.value for each in items))
         case FieldValue(is_part=False) if not value.added and (field := graph.field(value.key)):
             return field.type
+    return plain_type_of(resolver, value)
+
+
+def plain_type_of(resolver: Resolver, value: Value) -> Type | None:
+    """Returns the type that an operator, a builtin or a library's class is sure to give."""
+    name = None
+    match value:
         case Operation():
             name = _OPERATOR_TYPES.get(value.operator)
         case Call():

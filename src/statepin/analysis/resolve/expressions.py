@@ -116,7 +116,10 @@ class Evaluator:
 
     def chain(self, node: ir.Chain, length: int | None = None, *, is_statement: bool = False) -> Value:
         """Returns the value of a chain, or of its first so many steps."""
-        start, _, base, steps = node
+        start, end, base, steps = node
+        if end != steps[-1][0]:
+            # Parentheses around the whole chain are no part of any step.
+            start = base[0]
         if type(base) is ir.Conditional and length is None:
             # Each arm gets its own call, with the arguments as the test has narrowed them.
             arms = node._replace(base=base.then), node._replace(base=base.otherwise)

@@ -1,5 +1,6 @@
 """Reads a pydantic model's configuration and validators."""
 
+from statepin.analysis.dataflow.provenance import inputs_of
 from statepin.analysis.resolve import containers, functions, objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
@@ -16,6 +17,7 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.model.schema import Schema
 
+_RUNNING_FIRST = (".BeforeValidator", ".WrapValidator", ".PlainValidator", ".SkipValidation")
 _CONFIG_NAMES = ("model_config", "Config", "__pydantic_config__")
 
 
@@ -71,6 +73,16 @@ def applied(resolver: Resolver, classes: list[Class], schema: Schema) -> Schema:
     validated = {
         name for call in validators if _runs_first(resolver, call) for name in _fields(resolver, call)
     }
+    validated.update(
+        name
+        for cls in classes
+        for name, each in cls.declarations.items()
+        if _names_a_validator(resolver, each.annotation)
+    )
+    if setting(resolver, classes, "coerce_numbers_to_str"):
+        validated.update(
+            each.name for each in schema.fields if any(part.name == "str" for part in each.type.walk())
+        )
     serialized = {name for call in serializers for name in _fields(resolver, call)}
     if setting(resolver, classes, "json_encoders") or setting(resolver, classes, "ser_json_bytes"):
         serialized.add("*")
@@ -83,6 +95,14 @@ def applied(resolver: Resolver, classes: list[Class], schema: Schema) -> Schema:
         extra=extra,
         validators=frozenset(validated),
         thawed=resolver.constants(frozen) == [False],
+    )
+
+
+def _names_a_validator(resolver: Resolver, annotation: Located | None) -> bool:
+    parts = inputs_of(resolver, annotation.value) if annotation else ()
+    return any(
+        (resolver.called_name(each) or resolver.external_name(each)).endswith(_RUNNING_FIRST)
+        for each in parts
     )
 
 

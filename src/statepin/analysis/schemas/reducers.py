@@ -25,7 +25,7 @@ from statepin.analysis.resolve.values import (
 )
 from statepin.model.chat import ChatLibrary
 from statepin.model.location import Location
-from statepin.model.schema import Reducer, ReducerKind
+from statepin.model.schema import MESSAGE_LIKE, Reducer, ReducerKind
 from statepin.model.types import Type
 from statepin.source.syntax import ir
 
@@ -36,6 +36,12 @@ _STANDARD = {
     "operator.or_": ReducerKind.MERGE, "operator.ior": ReducerKind.MERGE,
 }  # fmt: skip
 _IN_PLACE = ("operator.iadd", "operator.iconcat")
+_NUMBERS = ("int", "float", "bool")
+_OPERANDS = {
+    ("operator.add", "list"): ("list",), ("operator.concat", "list"): ("list",),
+    ("operator.add", "str"): ("str",), ("operator.add", "int"): _NUMBERS, ("operator.add", "float"): _NUMBERS,
+    ("operator.or_", "dict"): ("dict",), ("operator.or_", "set"): ("set",),
+}  # fmt: skip
 _COMPARISONS = ("==", "!=", "is", "is not", "in", "not in", "<", "<=", ">", ">=", "other")
 
 
@@ -96,17 +102,20 @@ class ReducerReader:
     def _foreign(self, name: str, location: Location, field_type: Type) -> Reducer | None:
         name = name.replace("_operator.", "operator.").replace(".__add__", ".add")
         if _merges_messages(self._chat, name):
-            return Reducer(
-                self._chat.message_reducer, self._chat.message_reducer, ReducerKind.MESSAGES, location
-            )
+            own = self._chat.message_reducer
+            return Reducer(own, own, ReducerKind.MESSAGES, location, takes=MESSAGE_LIKE)
         if name.startswith("builtins.") and not name.endswith((".max", ".min", ".add")):
             return None
         if not name.rpartition(".")[2][:1].islower() or name.startswith(("pydantic", "typing")):
             return None
         mutation = location if name in _IN_PLACE and _is_list(field_type) else None
-        return Reducer(
-            name.removeprefix("builtins."), name, _STANDARD.get(name, ReducerKind.OTHER), location, mutation
+        kind, held = (
+            _STANDARD.get(name, ReducerKind.OTHER),
+            "list" if _is_list(field_type) else field_type.name,
         )
+        # A field with no empty value takes its first update as it is.
+        takes = _OPERANDS.get((name, held), ()) if len(field_type.members) == 1 else ()
+        return Reducer(name.removeprefix("builtins."), name, kind, location, mutation, takes=takes)
 
     def _run(
         self, given: Located, field_type: Type, batched: bool = False

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 
+from statepin.evolution.diff.route import writes
 from statepin.model.finding import Cause, Edit, Finding, Fix, Related, Severity
 from statepin.model.graph import END, Graph, Node, Router, Step
 from statepin.model.project import Model
@@ -70,7 +71,9 @@ def _was_ruled_out(graph: Graph, router: Router, asked: Destination, twins: list
     """Whether only this router leads to its node, and that changes nothing that the label depends on."""
     nodes, calls = graph.nodes_named(router.source), {each.call for each in twins}
     is_unchanged = not any(
-        node.behaviour.writes_unknown or asked.behind & {"*", *graph.written_by(node)} for node in nodes
+        node.behaviour.writes_unknown or key == "*" or writes(node, key)
+        for node in nodes
+        for key in asked.behind
     )
     is_only_way = all(edge.location in calls for edge in graph.edges_into(router.source))
     return bool(asked.behind and nodes) and is_unchanged and is_only_way
@@ -88,8 +91,7 @@ def _no_node(graph: Graph, step: Step, asked: Destination, around: list[Graph]) 
             Related(node.location, f"the parent has {label}")
             for node in owners[0].nodes_named(str(asked.label))
         ]
-        end = asked.location._replace(line=asked.location.end_line, column=asked.location.end_column)
-        edit = Edit(end, f", {routing.parent_argument}")
+        edit = Edit(asked.location.end, f", {routing.parent_argument}")
         fix = Fix("Address the parent graph", (edit,), False, (routing.command_class,))
         advice = f"give the command `{routing.parent_argument}`"
         is_whole = asked.literal == asked.location

@@ -64,8 +64,7 @@ def _finding(pausing: Pausing, handler: Handler, notes: list[Related]) -> Findin
     if handler.indent and _catches_any_error(handler):
         advice = f"put `except {signal}: raise` before this clause, or move the pause out of the `try`"
         indent, level = handler.indent, "\t" if "\t" in handler.indent else "    "
-        start = place._replace(end_line=place.line, end_column=place.column)
-        edit = Edit(start, f"except {signal}:\n{indent}{level}raise\n{indent}")
+        edit = Edit(place.start, f"except {signal}:\n{indent}{level}raise\n{indent}")
         fix = Fix("Let the pause through", (edit,), False, (pausing.signal_class,))
     severity = Severity.ERROR if _catches_any_error(handler) else Severity.WARNING
     return Finding(RULE.name, severity, place, message, advice, tuple(notes), fix, Cause(place))

@@ -245,7 +245,7 @@ def _finding(graph: Graph, fields: list[Field], clashes: list[Clash]) -> Finding
     advice = f"let each writer return only keys of its own, or add a reducer such as `{reducer}`"
     if fields[0].reducer:
         message = f"{who} {verb.replace('write', 'overwrite')} {keys} in one step, so {fate}"
-        advice = f"let only one writer use {updating.overwrite_class}"
+        advice = f"let only one writer use {updating.overwrite_class or 'an overwrite'}"
     location = fields[0].location or notes[0].location
     return Finding(RULE.name, severity, location, message, advice, (*others, *notes))
 

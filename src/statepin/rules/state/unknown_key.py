@@ -18,22 +18,18 @@ def check(model: Model) -> Iterator[Finding]:
     uses = [(graph, list(key_uses(graph))) for graph in model.graphs]
     # Code that serves several graphs may offer a key to those that want it.
     wanted = {(use.location, use.key) for _, found in uses for use in found if use.lacking is None}
-    parents = grouped(
-        (inner.graph.key, graph)
-        for graph in model.graphs
-        for node in graph.nesting_nodes
-        for inner in node.subgraphs
-        if not inner.call
-    )
+    parents = model.parents()
     for graph, found in uses:
-        unknown = sorted({use[:3]: use for use in found if use.lacking}.values(), key=lambda use: use[:3])
+        lacking = sorted((use for use in found if use.lacking), key=lambda use: (*use[:3], use.call or ()))
+        unknown = {use[:3]: use for use in lacking}.values()
         for group in grouped((use.key, use) for use in unknown).values():
             meant = _meant(graph, group[0].key)
             is_harmless = all(_is_scratch(use) for use in group) or (
                 group[0].kind is UseKind.PROBE and not meant
             )
             if any(_raises(graph, use) or not (is_harmless or use[1:3] in wanted) for use in group):
-                yield _finding(graph, group, meant, parents.get(graph.key, []))
+                around = [parent for parent, _, inner in parents.get(graph.key, ()) if not inner.call]
+                yield _finding(graph, group, meant, around)
 
 
 def _meant(graph: Graph, key: str) -> str:

@@ -86,6 +86,7 @@ FRAMEWORK = Framework(
         command_class=("langgraph.types", "Command"),
     ),
     updating=Updating(
+        lenient_results=True,
         rejects_unknown_keys=False,
         rejects_parallel_writes=True,
         reducers_start_from_default=False,

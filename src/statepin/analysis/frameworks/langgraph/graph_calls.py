@@ -25,6 +25,7 @@ def graph_calls(
     options = resolver.options(given.value) if given else ()
     is_sure = not savers or (len(savers) == len(options) and all(each.resolved for each in savers))
     is_sure &= compiled.call is not None and not (compiled.call.arguments.unpacked or compiled.assignments)
+    is_sure &= not any(method == "copy" and call.arguments.values() for method, call in compiled.uses)
     bound = [call for method, call in compiled.uses if method == "with_config"]
     for method, call in compiled.uses:
         if method not in (*RUNNING, *_ON_A_THREAD):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from statepin.model.location import Location
-from statepin.model.schema import Field, Reducer, ReducerKind, Schema, SchemaKind, Storage
+from statepin.model.schema import MESSAGE_LIKE, Field, Reducer, ReducerKind, Schema, SchemaKind, Storage
 from statepin.model.types import ANY, Type, TypeKind
 
 INT = Type(TypeKind.NAMED, "int")
@@ -13,7 +13,7 @@ _REACT = "langgraph.prebuilt.chat_agent_executor"
 
 def _state(module: str, name: str, *others: Field, kind: SchemaKind = SchemaKind.TYPED_DICT) -> Schema:
     messages = Type(TypeKind.NAMED, "list", (Type(TypeKind.NAMED, "langchain_core.messages.AnyMessage"),))
-    reducer = Reducer("add_messages", "add_messages", ReducerKind.MESSAGES, _NOWHERE)
+    reducer = Reducer("add_messages", "add_messages", ReducerKind.MESSAGES, _NOWHERE, takes=MESSAGE_LIKE)
     fields = (
         Field("messages", messages, None, name, reducer=reducer),
         *(each._replace(owner=name) for each in others),

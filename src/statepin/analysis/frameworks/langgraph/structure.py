@@ -316,7 +316,9 @@ class StateGraphReader:
             invoked = tuple(subgraphs.invoked(resolver, graph, view, found.updates, run.calls))
             edges = [edge for goto in found.gotos for edge in choices.edges(goto, blank)]
             return NodeResult(
-                behaviour._replace(destinations=commanded(resolver, run)), tuple(edges), invoked
+                behaviour._replace(destinations=commanded(resolver, run), odd_results=run.odd_results(graph)),
+                tuple(edges),
+                invoked,
             )
 
         blank = template._replace(when=frozenset())

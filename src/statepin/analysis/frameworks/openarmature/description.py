@@ -60,5 +60,6 @@ FRAMEWORK = Framework(
         keeps_changes_in_place=True,
         rebuilds_by_alias=True,
         append_reducer="append",
+        dumps_after_each_node=True,
     ),
 )

@@ -82,7 +82,9 @@ class StateRules(FieldRules):
         name = resolver.called_name(value) if isinstance(value, Call) else resolver.external_name(value)
         if self._is_ours(name):
             short = name.rpartition(".")[2]
-            return Reducer(short, short, _BUILT_IN.get(short, ReducerKind.OTHER), item.site.location)
+            kind = _BUILT_IN.get(short, ReducerKind.OTHER)
+            takes = () if kind is ReducerKind.REPLACE else ("dict",) if short == "merge" else ("list",)
+            return Reducer(short, short, kind, item.site.location, takes=takes if short in _BUILT_IN else ())
         if isinstance(value, Instance):
             bases = objects.resolution_order(resolver, value.of)
             if any(isinstance(each, External) and each.name.endswith(".Reducer") for each in bases):

@@ -101,9 +101,11 @@ class GraphBuilderReader:
                 f"the node {brief(action.site)} wasn't followed: {reason}",
                 action.value,
             )
-        return self._run(
-            action, call, "node", lambda run: NodeResult(run.behaviour(self._graph, run.results))
-        ).behaviour
+        return self._run(action, call, "node", self._read_node).behaviour
+
+    def _read_node(self, run: SymbolicRun) -> NodeResult:
+        behaviour = run.behaviour(self._graph, run.results)
+        return NodeResult(behaviour._replace(odd_results=run.odd_results(self._graph)))
 
     def _route(self, action: Located, call: Call) -> NodeResult:
         def read(run: SymbolicRun) -> NodeResult:

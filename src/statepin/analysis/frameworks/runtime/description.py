@@ -15,7 +15,9 @@ _REFUSED = (
     Shape.SCALAR_SUBCLASS, Shape.MESSAGE_BASE, Shape.ARRAY, Shape.SECRET,
 )  # fmt: skip
 
-SAVING = Saving(((Serializer.JSON, tuple(Loss(shape, LossKind.REFUSED) for shape in _REFUSED)),))
+SAVING = Saving(
+    ((Serializer.JSON, tuple(Loss(shape, LossKind.REFUSED) for shape in _REFUSED)),), refuses_changes=True
+)
 
 FRAMEWORK = Framework(
     name="statepin_runtime",
@@ -28,5 +30,5 @@ FRAMEWORK = Framework(
     resume=Resume(encoding=Encoding.PLAIN, lost_node=LostNode.FAILS),
     saving=SAVING,
     pausing=Pausing(PAUSING, completion_keyword="mark_node_completed"),
-    updating=openarmature.FRAMEWORK.updating._replace(rebuilds_by_alias=False),
+    updating=openarmature.FRAMEWORK.updating._replace(rebuilds_by_alias=False, dumps_after_each_node=False),
 )
