@@ -73,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
         _refuse(workspace, left, "is out of date" if args.check else "keeps its baseline")
         return 1
     after = advance(comparison, model, accepted)
-    current = lock is not None and dumps(after) == dumps(lock)
+    # A lock of an older format isn't out of date for that alone, so that an upgrade fails nobody's CI.
+    current = lock is not None and dumps(after.in_format(lock.format) if args.check else after) == dumps(lock)
     if args.check and not current:
         _say(f"{name} {'is out of date' if lock else 'does not exist'}: run `{lock_command(workspace)}`")
         return 1
@@ -81,6 +82,8 @@ def run(args: argparse.Namespace) -> int:
         _write(workspace, after)
     if skipped := [graph for graph in model.graphs if not graph.saved]:
         _say(f"note: {unsaved_note(workspace, skipped)}")
+    if lock and args.check and after.in_format(lock.format).graphs != after.graphs:
+        _say(f"note: {name} doesn't record pauses or tools yet; `{lock_command(workspace)}` adds them")
     if after.unresolved:
         _say(f"note: {count(len(after.unresolved), 'graph')} could not be followed; `statepin show` says why")
     graphs = count(len(after.graphs), "graph")

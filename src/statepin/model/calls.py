@@ -54,3 +54,5 @@ class CallSite(NamedTuple):
     """Whether it pauses the run, so that a resume starts its node or task again from the top."""
     effect: Effect | None = None
     """Looked for only where a pause may follow."""
+    question: str = ""
+    """For a pause, the text that is written out in what it asks, or else the state keys that it shows."""

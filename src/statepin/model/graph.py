@@ -121,6 +121,8 @@ class Node(NamedTuple):
     """Its behaviour includes theirs."""
     jumps: frozenset[str] | None = None
     """For an agent's hook, the only jumps that are heeded. None if any may be."""
+    asks: bool = False
+    """Whether it is one of a library's that pauses for a person."""
 
     @property
     def writes(self) -> list[Write]:
@@ -375,10 +377,16 @@ class Graph:
     def pauses_inside(self, node: Node) -> bool:
         """Tells whether a node, or a graph that it runs, is seen to pause."""
         inner = [each.graph for each in node.subgraphs]
-        return any(call.pauses for call in node.behaviour.calls) or any(
-            graph.pauses_before or graph.pauses_after or any(map(graph.pauses_inside, graph.nodes))
-            for graph in inner
+        return (
+            node.asks
+            or any(call.pauses for call in node.behaviour.calls)
+            or any(each.pauses for each in inner)
         )
+
+    @property
+    def pauses(self) -> bool:
+        """Whether it is seen to pause anywhere."""
+        return bool(self.pauses_before or self.pauses_after) or any(map(self.pauses_inside, self.nodes))
 
     def writers(self, key: str) -> list[str]:
         """Names the nodes that are seen to write a key."""

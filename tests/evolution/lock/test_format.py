@@ -1,4 +1,4 @@
-"""The lock's format. Every release must read format-1.lock, so that file is never edited."""
+"""The lock's format. Every release must read the samples beside this file, so they are never edited."""
 
 import random
 from pathlib import Path
@@ -16,6 +16,7 @@ from statepin.evolution.lock.snapshot import (
     StoredField,
     StoredGraph,
     StoredNode,
+    StoredReplay,
 )
 from statepin.evolution.lock.spelling import UNKNOWN, class_type, literal
 from statepin.evolution.lock.writer import dumps
@@ -28,6 +29,16 @@ TEXT = SAMPLE.decode()
 
 def loads(data):
     return reader.loads(data.encode() if isinstance(data, str) else data, "statepin.lock")
+
+
+def test_format_2_adds_pauses_and_tools():
+    sample = Path(__file__).with_name("format-2.lock").read_bytes().replace(b"\r\n", b"\n")
+    snapshot = loads(sample)
+    (graph,) = snapshot.graphs
+    assert graph.replays == (StoredReplay("review", (("Manager?", "Finance?"),), (("charge",),)),)
+    assert (graph.pauses_before, graph.pauses_after) == (("tools",), ("review",))
+    assert [node.tools for node in graph.nodes] == [(), ("cancel",)]
+    assert dumps(snapshot) == sample
 
 
 def test_format_1_means_what_it_always_has():
@@ -89,7 +100,7 @@ def test_an_editors_habits_change_nothing(data):
     [
         ("", "it is empty"),
         ("# nothing\n", 'has no "format"'),
-        (TEXT.replace("format = 1", "format = 2") + "not TOML", "format 2, which is newer"),
+        (TEXT.replace("format = 1", "format = 3") + "not TOML", "format 3, which is newer"),
         (TEXT.replace("format = 1", "format = true"), "not a number"),
         (TEXT.replace("format = 1", "format = " + "9" * 5000), "invalid TOML"),
         (

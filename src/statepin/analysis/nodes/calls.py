@@ -32,10 +32,17 @@ def call_sites(resolver: Resolver, pausing: Pausing, events: list[Event]) -> Ite
         if effect or not name.startswith("builtins.") or name.startswith(_IMPURE_BUILTINS):
             loops = tuple(loop.location for loop in call.context.loops)
             handlers = tuple(pauses.handler(*each) for each in call.context.handlers)
-            task, location = task_started_by(call), call.site.location
-            yield CallSite(
-                name, location, call.context.when, loops, handlers, depth, task, call in pauses.calls, effect
+            site = CallSite(
+                name,
+                call.site.location,
+                call.context.when,
+                loops,
+                handlers,
+                depth,
+                task_started_by(call),
+                effect=effect,
             )
+            yield site._replace(pauses=True, question=pauses.question(call)) if call in pauses.calls else site
 
 
 def _is_on_own_data(call: Call) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from statepin.analysis.dataflow.provenance import inputs_of
+from statepin.analysis.dataflow.provenance import inputs_of, source_keys
 from statepin.analysis.nodes import effects
 from statepin.analysis.nodes.callees import dotted_name, task_started_by
 from statepin.analysis.nodes.events import Event, walk
@@ -13,6 +13,7 @@ from statepin.analysis.resolve.values import (
     Attribute,
     Call,
     Collection,
+    Const,
     Exit,
     Function,
     Instance,
@@ -28,6 +29,7 @@ from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import SourceFile, Span
 
 _DEEPEST = 6
+_LONGEST_QUESTION = 120
 _RUNNING = ("invoke", "ainvoke", "stream", "astream")
 _DATA_METHODS = frozenset([*dir(str), *dir(dict)])
 _PURE = ("builtins.", "json.", "re.")
@@ -90,6 +92,15 @@ class PauseReader:
             file.text[file.text.rfind("\n", 0, clause.start) + 1 : clause.start] if clause.body_end else ""
         )
         return Handler(location, clause.caught, raises, attempt, indent)
+
+    def question(self, pause: Call) -> str:
+        """Returns what tells a pause from the others of its node."""
+        given = pause.arguments.values()[:1]
+        parts = [part for each in given for part in inputs_of(self._resolver, each, follow=False)]
+        texts = [
+            each.value for each in reversed(parts) if isinstance(each, Const) and isinstance(each.value, str)
+        ]
+        return " ".join(" ".join(texts or sorted(source_keys(parts))).split())[:_LONGEST_QUESTION]
 
     def effect_of(self, call: Call) -> Effect | None:
         """Returns what a call does, if a resume may make it a second time."""

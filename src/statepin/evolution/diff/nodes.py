@@ -1,6 +1,6 @@
 """Checks whether a graph still has what a stored thread holds for one of its nodes."""
 
-from statepin.model.graph import EdgeKind, Graph
+from statepin.model.graph import EdgeKind, Graph, NodeKind
 from statepin.model.resume import LostNode
 
 
@@ -19,3 +19,10 @@ def refuses_inner_state(graph: Graph, name: str) -> bool:
     nodes = graph.nodes_named(name)
     plain = bool(nodes) and not any(node.subgraphs or node.behaviour.writes_unknown for node in nodes)
     return plain and graph.framework.resume.lost_node is LostNode.FAILS
+
+
+def has_lost_tool(graph: Graph, node: str, tool: str) -> bool:
+    """Tells whether a node that runs tools is sure to have none of some name."""
+    runners = [each for each in graph.nodes_named(node) if each.kind is NodeKind.TOOLS]
+    names = {each.name for runner in runners for each in runner.tools}
+    return bool(runners) and graph.all_nodes_known and names.isdisjoint((tool, ""))

@@ -3,11 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from statepin.evolution.lock.snapshot import Snapshot, StoredClass, StoredField, StoredGraph, StoredNode
+from statepin.evolution.lock.snapshot import (
+    Snapshot,
+    StoredClass,
+    StoredField,
+    StoredGraph,
+    StoredNode,
+    StoredReplay,
+)
 from statepin.evolution.lock.spelling import DEEPEST, UNKNOWN, class_type, is_literal, literal
 from statepin.model.graph import Graph
 from statepin.model.migrations import Chains
 from statepin.model.project import Model
+from statepin.model.replay import replays
 from statepin.model.resume import Encoding
 from statepin.model.saving import Serializer
 from statepin.model.schema import Field, Schema, SchemaKind, Storage, VersionFault
@@ -89,6 +97,9 @@ def capture_graph(graph: Graph, ids: Mapping[str, str] | None = None) -> StoredG
         tuple(sorted(each for each in earlier if each is not None)),
         tuple(migrations),
         sole_serializer(graph),
+        _replays(graph),
+        tuple(sorted(graph.pauses_before)),
+        tuple(sorted(graph.pauses_after)),
     )
 
 
@@ -184,7 +195,23 @@ def _nodes(graph: Graph, ids: Mapping[str, str]) -> tuple[StoredNode, ...]:
         inner.setdefault(node.name, set()).update(ids[key] for key in keys if key in ids)
     deferred = {node.name for node in graph.nodes if node.deferred}
     joins = {name: sorted(graph.joins_into(name) or ()) if graph.all_nodes_known else [] for name in inner}
+    tools = {name: tool_names(graph, name) if graph.tools and graph.pauses else () for name in inner}
     return tuple(
-        StoredNode(name, name in deferred, tuple(sorted(inner[name])), tuple(joins[name]))
+        StoredNode(name, name in deferred, tuple(sorted(inner[name])), tuple(joins[name]), tools[name])
         for name in sorted(inner)
     )
+
+
+def tool_names(graph: Graph, node: str) -> tuple[str, ...]:
+    """Returns the names of a node's tools, but for any that can't be told."""
+    return tuple(sorted({tool.name for each in graph.nodes_named(node) for tool in each.tools} - {""}))
+
+
+def _replays(graph: Graph) -> tuple[StoredReplay, ...]:
+    stored = []
+    for owner, found in sorted(grouped((each.owner, each) for each in replays(graph)).items()):
+        questions = {tuple(call.question for call in chain) for each in found for chain in each.questions}
+        tasks = {tuple(call.task for call in chain) for each in found for chain in each.saved_tasks}
+        if questions or tasks:
+            stored.append(StoredReplay(owner, tuple(sorted(questions)), tuple(sorted(tasks))))
+    return tuple(stored)

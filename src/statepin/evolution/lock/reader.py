@@ -9,15 +9,16 @@ from typing import Any, NoReturn, TypeVar
 
 from statepin.errors import StatepinError, suggestion
 from statepin.evolution.lock.snapshot import (
+    FORMAT,
     Acceptance,
     Snapshot,
     StoredClass,
     StoredField,
     StoredGraph,
     StoredNode,
+    StoredReplay,
 )
 from statepin.evolution.lock.spelling import literal, parse
-from statepin.evolution.lock.writer import FORMAT
 from statepin.model.saving import Serializer
 from statepin.model.schema import ReducerKind, SchemaKind
 from statepin.model.types import TypeKind
@@ -159,13 +160,13 @@ class _Table:
 
 def _snapshot(top: _Table) -> Snapshot:
     number = top.need("format", int)
-    if number != FORMAT:
-        top.fail(f"has a format other than {FORMAT}")
+    if not 1 <= number <= FORMAT:
+        top.fail(f"has a format other than 1 to {FORMAT}")
     graphs = tuple(_graph(name, table) for name, table in top.tables("graph"))
     accepted = [_acceptance(top.within(each, "accepted")) for each in top.get("accepted", list) or []]
     unresolved = tuple(sorted(top.strings("unresolved")))
     top.finish()
-    return Snapshot(graphs, unresolved, tuple(sorted(accepted, key=astuple)))
+    return Snapshot(graphs, unresolved, tuple(sorted(accepted, key=astuple)), number)
 
 
 def _acceptance(table: _Table) -> Acceptance:
@@ -190,7 +191,9 @@ def _graph(name: str, table: _Table) -> StoredGraph:
         state,
         tuple(_class(each, inner) for each, inner in table.tables("class")),
         tuple(
-            StoredNode(each, node.flag("deferred"), node.names("subgraphs"), node.lists("joins"))
+            StoredNode(
+                each, node.flag("deferred"), node.names("subgraphs"), node.lists("joins"), node.names("tools")
+            )
             for each, node in table.tables("nodes")
         ),
         not table.flag("more-nodes"),
@@ -199,6 +202,12 @@ def _graph(name: str, table: _Table) -> StoredGraph:
         table.names("earlier-versions"),
         tuple((source, target) for source, target in steps),
         None if serializer is None else table.choice(serializer, Serializer),
+        tuple(
+            StoredReplay(each, inner.lists("questions"), inner.lists("tasks"))
+            for each, inner in table.tables("pauses")
+        ),
+        table.names("pauses-before"),
+        table.names("pauses-after"),
     )
     described = {each.name for each in graph.classes}
     fields = [field for each in (state, *graph.classes) for field in (*each.fields, *each.retired)]

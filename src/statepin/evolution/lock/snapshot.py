@@ -3,11 +3,14 @@
 In a snapshot's types, a project class's `key` is its stored name, `module:qualified.name`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from statepin.model.saving import Serializer
 from statepin.model.schema import ReducerKind, SchemaKind
 from statepin.model.types import Type
+
+FORMAT = 2
+"""Format 1 has no pauses and no tools."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,20 @@ class StoredNode:
     """Their ids."""
     joins: tuple[tuple[str, ...], ...] = ()
     """Each list of nodes that it waits for together."""
+    tools: tuple[str, ...] = ()
+    """Those that it runs, if the graph pauses, so that a thread may hold a call of one."""
+
+
+@dataclass(frozen=True)
+class StoredReplay:
+    """The calls of a node, a tool or a task that a resume matches by their order."""
+
+    owner: str
+    """As in `Replay`."""
+    questions: tuple[tuple[str, ...], ...] = ()
+    """For each way through it, what its pauses ask."""
+    tasks: tuple[tuple[str, ...], ...] = ()
+    """Likewise, the tasks that it starts before a pause."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +100,9 @@ class StoredGraph:
     migrations: tuple[tuple[str, str], ...] = ()
     serializer: Serializer | None = None
     """That of its stores, where they are seen and would refuse the records of another."""
+    replays: tuple[StoredReplay, ...] = ()
+    pauses_before: tuple[str, ...] = ()
+    pauses_after: tuple[str, ...] = ()
 
     @property
     def place(self) -> str:
@@ -125,6 +145,17 @@ class Snapshot:
     unresolved: tuple[str, ...] = ()
     """The `path:name` of each graph that couldn't be resolved."""
     accepted: tuple[Acceptance, ...] = ()
+    format: int = FORMAT
+
+    def in_format(self, number: int) -> "Snapshot":
+        """Returns only what an earlier format can hold."""
+        if number == FORMAT:
+            return self
+        graphs = [replace(each, replays=(), pauses_before=(), pauses_after=()) for each in self.graphs]
+        graphs = [
+            replace(each, nodes=tuple(replace(node, tools=()) for node in each.nodes)) for each in graphs
+        ]
+        return replace(self, graphs=tuple(graphs), format=number)
 
 
 def unnumbered(name: str) -> str:

@@ -9,7 +9,6 @@ from statepin.evolution.lock.snapshot import Acceptance, Snapshot, StoredClass, 
 from statepin.evolution.lock.spelling import spell
 from statepin.model.schema import SchemaKind
 
-FORMAT = 1
 _HEADER = "# What stored checkpoints may hold. Written by `statepin lock`; commit it.\n"
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _ESCAPED = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029"\\]')
@@ -21,7 +20,8 @@ def dumps(snapshot: Snapshot) -> bytes:
     """Returns the bytes of the lock file for a snapshot."""
     accepted = tuple(map(_acceptance, sorted(snapshot.accepted, key=astuple)))
     tables = [
-        _HEADER + _lines({"format": FORMAT, **_present(accepted=accepted, unresolved=snapshot.unresolved)})
+        _HEADER
+        + _lines({"format": snapshot.format, **_present(accepted=accepted, unresolved=snapshot.unresolved)})
     ]
     for graph in snapshot.graphs:
         tables += _graph(graph)
@@ -44,15 +44,23 @@ def _graph(graph: StoredGraph) -> Iterator[str]:
         migrations=graph.migrations,
         pickled=graph.pickled,
         serializer=graph.serializer or "",
+        pauses_before=graph.pauses_before,
+        pauses_after=graph.pauses_after,
         more_nodes=not graph.all_nodes_known,
     )
     yield from _table(path, about)
     yield from _class((*path, "state"), graph.state, {"name": graph.state.name})
     nodes: dict[str, Value] = {
-        node.name: _present(deferred=node.deferred, joins=node.joins, subgraphs=node.subgraphs)
+        node.name: _present(
+            deferred=node.deferred, joins=node.joins, subgraphs=node.subgraphs, tools=node.tools
+        )
         for node in graph.nodes
     }
     yield from _table((*path, "nodes"), nodes)
+    for replay in graph.replays:
+        yield from _table(
+            (*path, "pauses", replay.owner), _present(questions=replay.questions, tasks=replay.tasks)
+        )
     for each in graph.classes:
         yield from _class((*path, "class", each.name), each, {})
 

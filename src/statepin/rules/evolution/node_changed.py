@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from statepin.evolution.change import Break, Change, Comparison
 from statepin.evolution.diff.nodes import has_lost_join, refuses_inner_state
 from statepin.evolution.diff.renames import guess_renames
-from statepin.evolution.lock.snapshot import StoredNode
-from statepin.model.graph import Node
+from statepin.evolution.lock.snapshot import StoredGraph, StoredNode
+from statepin.model.graph import EdgeKind, Node
 from statepin.model.resume import LostNode
 from statepin.rules.evolution.wording import stuck
 from statepin.rules.rule import Rule
@@ -47,6 +47,19 @@ def _kept(change: Change, old: StoredNode, node: Node) -> Iterator[Break]:
         # A source that is gone has a finding of its own.
         if all(map(graph.nodes_named, sources)) and has_lost_join(graph, name, "+".join(sources)):
             yield _join(change, node, sources)
+    if change.old.all_nodes_known and not old.joins and graph.pauses_inside(node):
+        yield from (_added_join(change, node, each) for each in sorted(graph.joins_into(name) or ())[:1])
+
+
+def _added_join(change: Change, node: Node, sources: tuple[str, ...]) -> Break:
+    edge = next(each for each in change.new.edges_into(node.name) if each.kind is EdgeKind.JOIN)
+    return change.broken(
+        NAME,
+        f"{node.name}: new join {'+'.join(sources)}",
+        edge.location,
+        f'a new join gives "{node.name}" a new id, so a thread that is paused there will be asked again',
+        "lead the join to a new node before it, or re-key old threads with `statepin store migrate`",
+    )
 
 
 def _join(change: Change, node: Node, sources: tuple[str, ...]) -> Break:
@@ -91,8 +104,14 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
     sure = (
         bool(graph.pauses_before or graph.pauses_after or (successor and graph.pauses_inside(successor)))
         or lost is LostNode.FAILS
+        or _was_paused_at(change.old, name)
     )
     yield change.broken(NAME, name, location, f"{cause}, so {fate}", advice, sure=sure)
+
+
+def _was_paused_at(old: StoredGraph, name: str) -> bool:
+    asks = any(each.owner.partition("/")[0] == name for each in old.replays)
+    return asks or name in old.pauses_before
 
 
 def _deferral(change: Change, node: Node, was_deferred: bool) -> Break:

@@ -184,9 +184,17 @@ class AgentReader:
                 whens[key] = whens.get(key, each.when) & each.when
         own = [node._replace(when=whens[key]) for key, node in nodes.items()]
         names = {name: each.when for each in middleware for name in each.built_in_hooks}
+        asking = {name for each in middleware for name in each.built_in_hooks if each.asks}
         library = Node("", graph.location, Behaviour(reads_unknown=True), kind=NodeKind.BUILT_IN)
         return replace(
-            graph, nodes=(*own, *(library._replace(name=name, when=when) for name, when in names.items()))
+            graph,
+            nodes=(
+                *own,
+                *(
+                    library._replace(name=name, when=when, asks=name in asking)
+                    for name, when in names.items()
+                ),
+            ),
         )
 
 

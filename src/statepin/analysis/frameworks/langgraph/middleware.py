@@ -35,6 +35,7 @@ from statepin.source.syntax.source_file import Span
 HOOKS = ("before_agent", "before_model", "after_model", "after_agent")
 WRAPPERS = tuple(ending.removeprefix(".") for ending in FRAMEWORK.resume.wrapper_hooks)
 DECORATORS = (*HOOKS, *WRAPPERS)
+_ASKING = "HumanInTheLoopMiddleware"
 
 
 class HookFunction(Native):
@@ -68,6 +69,8 @@ class Middleware(NamedTuple):
     tools: Located | None = None
     jumps: Value | None = None
     """What a decorated function is declared to jump to."""
+    asks: bool = False
+    """Whether its built-in hooks pause for a person."""
 
 
 KnownClasses = dict[Class, tuple[Middleware, bool]]
@@ -131,7 +134,7 @@ def library_middleware(dotted: str) -> Middleware:
     """Describes a library's middleware, whose schema is None if it isn't a known one."""
     known, name = built_in_middleware(dotted), dotted.rpartition(".")[2]
     hooks = tuple(f"{name}.{hook}" for hook in known.hooks) if known else ()
-    return Middleware(known.state if known else None, built_in_hooks=hooks)
+    return Middleware(known.state if known else None, built_in_hooks=hooks, asks=name == _ASKING)
 
 
 def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Middleware, bool]:
@@ -155,8 +158,9 @@ def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Midd
         if (method := methods.get(name)) and _is_node(resolver, hook, method)
     ]
     names = [f"{cls.name}.{hook}" for each in known for hook in each.hooks]
+    asks = any(resolver.external_name(each).endswith(f".{_ASKING}") for each in foreign)
     built_in = tuple(name for name in names if name not in dict(hooks))
-    return Middleware(schema, tuple(hooks), built_in_hooks=built_in), sets_schema
+    return Middleware(schema, tuple(hooks), built_in_hooks=built_in, asks=asks), sets_schema
 
 
 def _is_node(resolver: Resolver, hook: str, given: Value | None) -> bool:
