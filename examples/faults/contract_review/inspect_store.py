@@ -1,5 +1,6 @@
-"""Saves reviews with the previous release, and looks into the database before today's is deployed."""
+"""Saves reviews with the previous release, then inspects and repairs the database for today's."""
 
+import re
 import runpy
 import subprocess
 import sys
@@ -39,26 +40,34 @@ def save_with_previous_release(folder, database):
     graph.checkpointer.conn.close()
 
 
-def statepin(*words):
-    print(f"\n$ statepin {' '.join(words[:2])} reviews.db", flush=True)
-    status = subprocess.run([sys.executable, "-m", "statepin", *words], cwd=HERE).returncode
+def statepin(folder, command, *words):
+    print(f"\n$ statepin store {command} {' '.join(words)}".replace(f"{folder}/", ""), flush=True)
+    status = subprocess.run([sys.executable, "-m", "statepin", "store", command, *words], cwd=HERE).returncode
     print(f"(exit status {status})")
+
+
+def fill_in_the_draft(path):
+    """No tool can know which round an old review is in, so a person says."""
+    path.write_text(re.sub(r'fill_in\(".*"\)', "0", path.read_text()))
+    print(f"\nFilled in, the draft reads:\n\n{path.read_text()}", end="")
 
 
 def resume_with_todays_release(database, name):
     graph = runpy.run_path(str(HERE / "review.py"))["build"](database)
-    try:
-        graph.invoke(Command(resume=True), thread(name))
-    except KeyError as error:
-        print(f"\nResuming {name} with today's release raises KeyError: {error}")
-    finally:
-        graph.checkpointer.conn.close()
+    review = graph.invoke(Command(resume=True), thread(name))
+    graph.checkpointer.conn.close()
+    print(f"\n{name} resumed with today's release, and was approved in round {review['review_round']}.")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        database = str(Path(folder, "reviews.db"))
+        database, migration = str(Path(folder, "reviews.db")), Path(folder, "add_review_round.py")
         save_with_previous_release(Path(folder), database)
-        statepin("store", "report", database)
-        statepin("store", "verify", database, "--no-cache")
+        statepin(folder, "report", database)
+        statepin(folder, "prune", database, "--apply")
+        statepin(folder, "verify", database, "--no-cache")
+        statepin(folder, "draft", "--output", str(migration), "--no-cache")
+        fill_in_the_draft(migration)
+        statepin(folder, "migrate", database, str(migration), "--app", "review:build", "--apply")
+        statepin(folder, "verify", database, "--no-cache")
         resume_with_todays_release(database, "initech")

@@ -53,7 +53,7 @@ def route(state: Review):
     return END if state["approved"] else "analyse"
 
 
-def build(database):
+def build(database=":memory:"):
     builder = StateGraph(Review)
     builder.add_sequence([load, analyse, approve])
     builder.add_edge(START, "load")
@@ -62,7 +62,7 @@ def build(database):
 
 
 if __name__ == "__main__":
-    graph = build(sys.argv[1] if len(sys.argv) > 1 else ":memory:")
+    graph = build(*sys.argv[1:2])
     thread = {"configurable": {"thread_id": "new"}}
     graph.invoke({"path": str(Path(__file__).with_name("contract.txt"))}, thread)
     graph.invoke(Command(resume=False), thread)

@@ -18,7 +18,7 @@ COMMANDS = {
     "show": "print each graph's state schema",
     "explain": "print a rule's page, or list the rules",
     "lock": "write statepin.lock, the baseline for schema changes",
-    "store": "look into a checkpoint database",
+    "store": "look into a checkpoint database, migrate it or prune it",
     "server": "run the language server",
 }
 FAILED = 2
@@ -76,7 +76,7 @@ def _run(words: list[str]) -> int:
     name = words[0] if words else ""
     if name and not name.startswith("-") and name not in COMMANDS:
         hint = suggestion(name, COMMANDS) or f"; the commands are {', '.join(COMMANDS)}"
-        if name in ("report", "verify"):
+        if name in ("report", "verify", "draft", "migrate", "prune"):
             hint = f'; did you mean "store {name}"?'
         elif os.path.exists(name):
             hint = f'; did you mean "check {name}"?'

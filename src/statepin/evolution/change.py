@@ -16,6 +16,8 @@ from statepin.model.location import Location
 from statepin.model.schema import SchemaKind
 from statepin.model.uses import Migration
 
+_MENDED_IN_STORE = ("unsafe-field-added", "field-removed", "field-retyped", "class-moved", "node-changed")
+
 
 @dataclass(frozen=True)
 class Break(Finding):
@@ -108,6 +110,8 @@ class Change:
         severity = Severity.ERROR if sure else Severity.WARNING
         notes = tuple(note for note in dict.fromkeys(related) if note.location != location)
         changes = [f"{rule} {subject}" for subject in ([subjects] if isinstance(subjects, str) else subjects)]
+        if self.new.framework.resume.is_migrated_in_store and rule in _MENDED_IN_STORE:
+            advice += "; or repair old threads with `statepin store draft`"
         return Break(
             rule, severity, location, message, advice, notes, None, None, self.new.key, tuple(changes)
         )

@@ -6,6 +6,7 @@ from statepin.model.location import Branches, Location
 
 WRAPPED = "<wrapped>"
 """The callee, where a wrapper calls what it wraps."""
+LONGEST_QUESTION = 120
 
 
 class Handler(NamedTuple):

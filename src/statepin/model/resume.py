@@ -48,5 +48,7 @@ class Resume(NamedTuple):
     """Likewise for those that run around another node. A lock may list one, but no thread waits there."""
     loses_unbuilt_objects: bool = False
     """Whether a tagged object that can't be rebuilt, other than a pydantic model, loads as None."""
+    is_migrated_in_store: bool = False
+    """Whether `statepin store migrate` can rewrite its threads."""
     value_classes: frozenset[str] = frozenset()
     """Short names from the framework that are known to stand for classes, and for no builtin type."""

@@ -1,7 +1,7 @@
 """Adds up where a store's bytes go, in memory that doesn't grow with the store."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -41,7 +41,14 @@ class FieldUsage:
 class Ledger:
     """Totals each field's bytes, as it is shown each thread's checkpoints in the order they were saved."""
 
-    def __init__(self, encoding: ValueEncoding, advance: Callable[[], None]) -> None:
+    def __init__(
+        self, encoding: ValueEncoding, advance: Callable[[], None], only: Set[str] | None = None
+    ) -> None:
+        """With `only`, all that it is shown of other threads is passed over."""
+        self.shown = 0
+        """How many checkpoints, whether or not they counted."""
+        self._only = only
+        self._counts = True
         self.fields: dict[str, FieldUsage] = {}
         self.checkpoints = 0
         self.total_bytes = 0
@@ -60,7 +67,7 @@ class Ledger:
 
         Threads of one lineage continue one another.
         """
-        self._thread = thread
+        self._thread, self._counts = thread, self._only is None or thread in self._only
         if (lineage or thread) != self._lineage:
             self._lineage = lineage or thread
             self._scopes = {}
@@ -74,8 +81,13 @@ class Ledger:
 
     def checkpoint(self) -> None:
         """Counts one more checkpoint, and reports the progress."""
-        self.checkpoints += 1
+        self.shown += 1
+        self.checkpoints += self._counts
         self._advance()
+
+    def add_bytes(self, size: int) -> None:
+        """Counts the size of a record."""
+        self.total_bytes += size if self._counts else 0
 
     def holds(self, name: str) -> bool:
         """Tells whether the current graph has been seen to have a value for a field."""
@@ -84,7 +96,7 @@ class Ledger:
     def values(self, values: Mapping[str, bytes], *, current: bool = True) -> None:
         """Counts stored values. Those that aren't `current` are updates, which the state doesn't hold yet."""
         latest = self._latest
-        for name, data in values.items():
+        for name, data in values.items() if self._counts else ():
             size = len(data)
             usage = self.fields.get(name) or self._open(name)
             usage.bytes += size
@@ -102,6 +114,8 @@ class Ledger:
 
     def sized(self, name: str, size: int, type_name: str, *, repeated: bool = False, shared: int = 0) -> None:
         """Counts a value by its size. Its `shared` bytes take no room, since another value has them too."""
+        if not self._counts:
+            return
         usage = self.fields.get(name) or self._open(name)
         usage.bytes += size - shared
         usage.repeated_bytes += size - shared if repeated else 0
@@ -111,6 +125,8 @@ class Ledger:
 
     def skip(self, obstacle: Obstacle, size: int = 0, field: str | None = None) -> None:
         """Counts a record that can't be read, under its field if that is known."""
+        if not self._counts:
+            return
         self.unreadable[self._thread, obstacle] += 1
         if field is None:
             self.unreadable_bytes += size

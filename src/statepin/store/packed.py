@@ -1,8 +1,9 @@
-"""Reads LangGraph's msgpack: it finds parts without decoding them, and decodes without importing."""
+"""Handles LangGraph's msgpack: it splits and joins it undecoded, and decodes it without importing."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import msgpack
@@ -12,9 +13,10 @@ from statepin.store.records import OPAQUE, Form, Obstacle, StoredObject, Unreada
 MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError, msgpack.UnpackException)
 """What bytes of the wrong shape may raise on their way to becoming a record."""
 
-_FORMS = {0: Form.ARGUMENT, 1: Form.ARGUMENTS, 2: Form.KEYWORDS, 3: Form.PARSED, 4: Form.MODEL, 5: Form.MODEL}
+FORMS = {0: Form.ARGUMENT, 1: Form.ARGUMENTS, 2: Form.KEYWORDS, 3: Form.PARSED, 4: Form.MODEL, 5: Form.MODEL}
 _NUMPY_ARRAY = 6
-_SNAPSHOT = 7
+SNAPSHOT = 7
+NONE = b"\xc0"
 _JSON_OBJECT = 127
 """Our own code, for an object that an old release stored as JSON."""
 _MAX_NESTING = 64
@@ -32,13 +34,14 @@ _LEADS: dict[str, Iterable[int]] = {
     "object": [0xC7, 0xC8, 0xC9, *range(0xD4, 0xD9)],
 }
 _KINDS = {lead: kind for kind, leads in _LEADS.items() for lead in leads}
+_CODE_AT = {0xC7: 2, 0xC8: 3, 0xC9: 5}
 _LONG_HEADERS = {0xDC: 3, 0xDD: 5, 0xDE: 3, 0xDF: 5, 0xD9: 2, 0xDA: 3, 0xDB: 5}
 
 
 def as_msgpack(serializer: object, data: object) -> bytes:
     """Returns what a row holds as msgpack, whichever plain encoding LangGraph chose for it."""
     if serializer == "null":
-        return b"\xc0"
+        return NONE
     if not isinstance(data, bytes) or not isinstance(serializer, str):
         raise UnreadableRecord(Obstacle.CORRUPT)
     if serializer == "msgpack":
@@ -68,6 +71,11 @@ def pack(value: object) -> bytes:
 def kind_of(data: bytes) -> str:
     """Names the type of an encoded value from its first byte."""
     return _KINDS.get(data[0], "") if data else ""
+
+
+def is_snapshot(data: bytes) -> bool:
+    """Tells whether an encoded value is the whole of a delta channel."""
+    return kind_of(data) == "object" and data[_CODE_AT.get(data[0], 1)] == SNAPSHOT
 
 
 def reader(data: bytes) -> Any:
@@ -102,12 +110,33 @@ def items(data: bytes) -> list[bytes]:
     return [next_part(unpacker, data) for _ in range(unpacker.read_array_header())]
 
 
+def pairs(data: bytes) -> dict[bytes, bytes]:
+    """Returns the bytes of each key and value of an encoded mapping."""
+    unpacker = reader(data)
+    return {next_part(unpacker, data): next_part(unpacker, data) for _ in range(unpacker.read_map_header())}
+
+
+def from_pairs(entries: Mapping[bytes, bytes]) -> bytes:
+    """Joins encoded keys and values into a mapping."""
+    return b"".join([msgpack.Packer().pack_map_header(len(entries)), *chain.from_iterable(entries.items())])
+
+
+def from_entries(entries: Mapping[str, bytes]) -> bytes:
+    """Joins names and encoded values into a mapping."""
+    return from_pairs({pack(name): data for name, data in entries.items()})
+
+
+def from_items(parts: Sequence[bytes]) -> bytes:
+    """Joins encoded items into a list."""
+    return b"".join([msgpack.Packer().pack_array_header(len(parts)), *parts])
+
+
 def payload(data: bytes) -> bytes:
     """Returns what was stored for an object, less its class's name. Any other value is unchanged."""
     if kind_of(data) != "object":
         return data
     code, inner = msgpack.unpackb(data)
-    return items(inner)[2] if code in _FORMS else data
+    return items(inner)[2] if code in FORMS else data
 
 
 def fields_of(data: bytes) -> dict[str, bytes] | None:
@@ -145,14 +174,14 @@ def _with_tuple_keys(pairs: Iterable[tuple[object, object]]) -> dict[object, obj
 
 
 def _decode_object(nesting: int, code: int, data: bytes) -> object:
-    if code == _SNAPSHOT:
+    if code == SNAPSHOT:
         return decode(data, nesting)
-    if code not in _FORMS or (parts := decode(data, nesting)) is OPAQUE:
+    if code not in FORMS or (parts := decode(data, nesting)) is OPAQUE:
         return OPAQUE
     module, name, content, *_ = parts
     if not isinstance(module, str) or not isinstance(name, str):
         raise UnreadableRecord(Obstacle.CORRUPT)
-    return StoredObject(module, name, _FORMS[code], content)
+    return StoredObject(module, name, FORMS[code], content)
 
 
 class PackedEncoding:
@@ -172,9 +201,9 @@ class PackedEncoding:
         if kind_of(data) != "object":
             return kind_of(data)
         code, inner = msgpack.unpackb(data)
-        if code in _FORMS:
+        if code in FORMS:
             return str(msgpack.unpackb(items(inner)[1]))
-        return {_NUMPY_ARRAY: "ndarray", _SNAPSHOT: kind_of(inner)}.get(code, "object")
+        return {_NUMPY_ARRAY: "ndarray", SNAPSHOT: kind_of(inner)}.get(code, "object")
 
     def carried(self, old: bytes, new: bytes) -> int:
         kind = _KINDS.get(new[0])

@@ -1,13 +1,15 @@
 """Opens a store, and tells its kind from its tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from statepin.errors import StatepinError
 from statepin.store.address import parse_address
-from statepin.store.databases.base import Database
+from statepin.store.databases.base import Database, WritableDatabase
 from statepin.store.databases.sqlite import read_sqlite
+from statepin.store.databases.sqlite_writer import change_sqlite
 from statepin.store.formats.base import Store
 from statepin.store.formats.langgraph_postgres import LangGraphPostgres
 from statepin.store.formats.langgraph_sqlite import LangGraphSQLite
@@ -32,11 +34,33 @@ def read_store(address: str, job: Callable[[Store], T], *, framework: str | None
     place = parse_address(address)
     if isinstance(place, Path):
         return read_sqlite(place, recognise_and_run)
-    try:
+    with _needing_psycopg():
         from statepin.store.databases.postgres import read_postgres
+    return read_postgres(place, recognise_and_run)
+
+
+def change_store(
+    address: str, job: Callable[[Store, WritableDatabase], T], *, framework: str | None = None
+) -> T:
+    """Runs a job that may write to a store."""
+
+    def recognise_and_run(database: WritableDatabase) -> T:
+        return job(_recognise(database, framework), database)
+
+    place = parse_address(address)
+    if isinstance(place, Path):
+        return change_sqlite(place, recognise_and_run)
+    with _needing_psycopg():
+        from statepin.store.databases.postgres_writer import change_postgres
+    return change_postgres(place, recognise_and_run)
+
+
+@contextmanager
+def _needing_psycopg() -> Iterator[None]:
+    try:
+        yield
     except ImportError as error:
         raise StatepinError("reading PostgreSQL needs psycopg: pip install 'statepin[postgres]'") from error
-    return read_postgres(place, recognise_and_run)
 
 
 def _recognise(database: Database, framework: str | None) -> Store:

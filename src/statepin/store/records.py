@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from statepin.store.task_ids import Step
+
 
 class Obstacle(StrEnum):
     """Why a record can't be read."""
@@ -14,6 +16,8 @@ class Obstacle(StrEnum):
     FOREIGN = "custom-serialized"
     OUTDATED = "outdated"
     """Saved by a release so old that only the graph of its day could tell where it stands."""
+    UNKNOWN = "unknown"
+    """Written by some other program, in a way whose meaning isn't known."""
     TOO_DEEP = "too-deeply-nested"
 
 
@@ -77,6 +81,17 @@ class Task:
     input: object = None
     done: bool = False
     """Whether it ran, and what it wrote waits for the rest of its step."""
+    id: str = ""
+    """The id that its writes are stored under, if it has any."""
+    answers: int = 0
+    """How many of its pauses have been answered."""
+    question: object = None
+    """What the pause that it waits at asked."""
+    paused: bool = False
+    results: tuple[tuple[int, str], ...] = ()
+    """The position and the id of each function that it has started, and whose result is stored."""
+    path: str = ""
+    """Its place in its step, as the store spells that."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +124,10 @@ class StoredFrame:
     unseen: frozenset[str] = frozenset()
     """The keys and signals that changed since the thread was last resumed."""
     version: str | None = None
+    ran: frozenset[str] = frozenset()
+    """The nodes that are on record as having run."""
+    step: Step | None = None
+    """What the ids of its tasks are made from, where they are."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +156,8 @@ class Thread:
     """The paths of the nodes that have run, in order, where the store resumes by them."""
     fan_outs: tuple[FanOut, ...] = ()
     obstacle: Obstacle | None = None
+    size: int = 0
+    """Of the records that a resume loads. 0 if the store doesn't say."""
 
     @property
     def waiting_at(self) -> tuple[str, ...]:

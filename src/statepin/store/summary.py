@@ -10,6 +10,7 @@ from typing import TypeAlias
 from statepin.store.formats.base import Store
 from statepin.store.ledger import FieldUsage, Ledger
 from statepin.store.records import Obstacle, Status, Thread
+from statepin.store.selection import Selection
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Is told how many records are done, and how many there are."""
@@ -41,6 +42,8 @@ class Summary:
     stored_bytes: int = 0
     fields: list[FieldUsage] = field(default_factory=list)
     """The largest first."""
+    latest_bytes: int = 0
+    """Of the records that a resume loads."""
     unreadable_bytes: int = 0
     unreadable: Counter[tuple[str, Obstacle]] = field(default_factory=Counter)
     """How many records of each thread can't be read, for each reason."""
@@ -56,23 +59,30 @@ class Summary:
         """The stored bytes that belong to no field."""
         return max(0, self.stored_bytes - self.unreadable_bytes - sum(usage.bytes for usage in self.fields))
 
+    @property
+    def prunable_bytes(self) -> int:
+        """The most that pruning would take away. The steps that a delta channel is rebuilt from stay."""
+        is_known = self.latest_bytes and not self.unreadable
+        return max(0, self.stored_bytes - self.latest_bytes) if is_known else 0
+
     def share(self, size: int) -> float:
         """Returns a size as a fraction of all the stored bytes."""
         return min(1.0, size / self.stored_bytes) if self.stored_bytes else 0.0
 
 
-def summarise(store: Store, progress: Progress = lambda done, total: None) -> Summary:
+def summarise(store: Store, selection: Selection, progress: Progress = lambda done, total: None) -> Summary:
     """Reads a whole store, and totals its fields and threads."""
     database = store.database
     summary = Summary(database.name, store.framework, store.title, database.engine, store.disk_bytes())
     total, done = sum(store.count()), count(1)
-    ledger = Ledger(store.encoding, lambda: progress(next(done), total))
+    only = None if selection.is_all else {each.id for each in selection.of(store.threads(with_values=False))}
+    ledger = Ledger(store.encoding, lambda: progress(next(done), total), only)
     store.measure(ledger)
     summary.checkpoints, summary.stored_bytes = ledger.checkpoints, ledger.total_bytes
     summary.unreadable, summary.unreadable_bytes = ledger.unreadable, ledger.unreadable_bytes
     summary.fields = sorted(ledger.fields.values(), key=lambda usage: (-usage.bytes, usage.name))
     now = time.time()
-    for thread in store.threads(with_values=False):
+    for thread in selection.of(store.threads(with_values=False)):
         progress(next(done), total)
         _add_thread(summary, thread, now)
     return summary
@@ -80,6 +90,7 @@ def summarise(store: Store, progress: Progress = lambda done, total: None) -> Su
 
 def _add_thread(summary: Summary, thread: Thread, now: float) -> None:
     summary.threads += 1
+    summary.latest_bytes += thread.size
     if thread.version is not None:
         summary.versions[thread.version] += 1
     if (saved := thread.saved_at) is not None:

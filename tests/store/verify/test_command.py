@@ -135,8 +135,12 @@ def test_graphs_in_a_notebook_are_told_apart_by_their_cells(deploy):
 def test_threads_of_some_other_graph_are_pointed_out(deploy):
     deploy.release(TICKET).save()
 
-    assert "in common" not in deploy.release(BROKEN).verify().out
-    assert "with no field in common with the graph: 1;" in deploy.release(INVOICE).verify().out
+    assert deploy.release(BROKEN).verdict()["unmatched"] == []
+    found = deploy.release(INVOICE).verdict()
+    assert (found["status"], found["checked"], found["broken"], found["unmatched"]) == (0, 0, [], ["old"])
+    gated = deploy.verify("--fail-on-undecided")
+    assert gated.status == 1
+    assert gated.out.endswith("Not shown to be safe: 1 thread could not be judged.\n")
 
 
 def test_an_imported_graph_is_not_listed_as_a_second_one(deploy):

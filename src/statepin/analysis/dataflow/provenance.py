@@ -1,6 +1,6 @@
 """Traces what a value is made from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from statepin.analysis.dataflow.symbolic import FieldValue, StateValue
 from statepin.analysis.resolve import containers
@@ -26,11 +26,11 @@ _MOST_PARTS = 2_000
 
 
 def inputs_of(
-    resolver: Resolver, value: Value, *, follow: bool = True, stop: Value | None = None
+    resolver: Resolver, value: Value, *, follow: bool = True, stops: Container[Value] = ()
 ) -> list[Value]:
     """Returns the value's options and all that went into them. Only with `follow` are calls followed.
 
-    What went into `stop` is left out.
+    What went into `stops` is left out.
     """
     found: dict[Value, None] = {}
     waiting = [value]
@@ -39,7 +39,7 @@ def inputs_of(
         for option in resolver.options(each) if follow else alternatives(each):
             if option not in found:
                 found[option] = None
-                waiting += _parts(option) if option is not stop else ()
+                waiting += _parts(option) if option not in stops else ()
     return list(found)
 
 

@@ -22,14 +22,13 @@ from statepin.analysis.resolve.values import (
     Unknown,
     Value,
 )
-from statepin.model.calls import Effect, Handler
+from statepin.model.calls import LONGEST_QUESTION, Effect, Handler
 from statepin.model.location import exclusive
 from statepin.model.pausing import Pausing
 from statepin.source.syntax import ir
 from statepin.source.syntax.source_file import SourceFile, Span
 
 _DEEPEST = 6
-_LONGEST_QUESTION = 120
 _RUNNING = ("invoke", "ainvoke", "stream", "astream")
 _DATA_METHODS = frozenset([*dir(str), *dir(dict)])
 _PURE = ("builtins.", "json.", "re.")
@@ -96,11 +95,13 @@ class PauseReader:
     def question(self, pause: Call) -> str:
         """Returns what tells a pause from the others of its node."""
         given = pause.arguments.values()[:1]
-        parts = [part for each in given for part in inputs_of(self._resolver, each, follow=False)]
+        parts = [
+            part for each in given for part in inputs_of(self._resolver, each, follow=False, stops=self.calls)
+        ]
         texts = [
             each.value for each in reversed(parts) if isinstance(each, Const) and isinstance(each.value, str)
         ]
-        return " ".join(" ".join(texts or sorted(source_keys(parts))).split())[:_LONGEST_QUESTION]
+        return " ".join(" ".join(texts or sorted(source_keys(parts))).split())[:LONGEST_QUESTION]
 
     def effect_of(self, call: Call) -> Effect | None:
         """Returns what a call does, if a resume may make it a second time."""
@@ -171,7 +172,7 @@ class PauseReader:
         results = [each.result.value for each in later if isinstance(each, Exit) and each.result]
         given = [value for each in later if isinstance(each, Call) for value in each.arguments.values()]
         return all(
-            any(draw in inputs_of(self._resolver, each, stop=pause) for each in side)
+            any(draw in inputs_of(self._resolver, each, stops=[pause]) for each in side)
             for side in (pause.arguments.values(), results + given)
         )
 

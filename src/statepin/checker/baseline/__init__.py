@@ -10,7 +10,7 @@ from statepin.checker.workspace import Workspace
 from statepin.evolution.accepting import accepted_since, causes
 from statepin.evolution.change import Comparison
 from statepin.evolution.lock.capture import graph_ids, resumed_graphs
-from statepin.evolution.lock.snapshot import Snapshot
+from statepin.evolution.lock.snapshot import Acceptance, Snapshot
 from statepin.model.finding import Finding
 from statepin.model.graph import Graph
 from statepin.model.project import Model
@@ -31,7 +31,16 @@ class Changes(NamedTuple):
     """As in `Model`."""
 
 
-def evolution_findings(workspace: Workspace, against: str | None, names: Collection[str]) -> Changes:
+class Baseline(NamedTuple):
+    """Today's graphs beside their earlier selves."""
+
+    model: Model
+    comparison: Comparison
+    accepted: list[Acceptance]
+    notes: list[str]
+
+
+def compare_with_baseline(workspace: Workspace, against: str | None) -> Baseline:
     """Compares a project with a revision, or else with its lock."""
     lock = read_lock(workspace) or Snapshot()
     if against is None:
@@ -44,6 +53,12 @@ def evolution_findings(workspace: Workspace, against: str | None, names: Collect
     comparison = compare_in(workspace, workspace.tree, snapshot, model)
     if against is not None:
         comparison = _without_subprojects(workspace, comparison)
+    return Baseline(model, comparison, accepted, notes)
+
+
+def evolution_findings(workspace: Workspace, against: str | None, names: Collection[str]) -> Changes:
+    """Runs the named evolution rules on what has changed since a revision, or else since the lock."""
+    model, comparison, accepted, notes = compare_with_baseline(workspace, against)
     found, ids = check_changes(comparison, names), graph_ids(model)
     flags = "" if against is None else f" --against {shlex.quote(against)}"
     left = causes(found, ids, accepted, flags, lock_command(workspace))

@@ -36,16 +36,21 @@ class Route:
         *,
         any_one: bool = False,
         lacking: frozenset[str] = frozenset(),
+        finished: frozenset[str] = frozenset(),
+        pending: frozenset[str] = frozenset(),
     ) -> None:
         """`stateless` are the nodes of `start` that have run already, or have a state of their own.
 
         With `any_one`, the thread waits at some one node of `start`, and not at them all.
         `lacking` are fields that it is known to be without.
+        `finished` are the nodes of `start` that have run already, and `pending` the keys that they wrote.
         """
         self._graph = graph
         self.start = start
         self._stateless = stateless
         self.lacking = lacking
+        self._finished = finished
+        self._pending = pending
         self._first_steps = [frozenset({name}) for name in sorted(start)] if any_one else [start]
         self.reachable = onward(graph, start)
 
@@ -56,7 +61,7 @@ class Route:
 
         A write ends the search, unless the value is `kept`. A step may come more than once.
         """
-        writers = set() if kept else {node.name for node in self._graph.nodes if writes(node, key)}
+        writers = set() if kept else self._writers(key)
         hidden = {node.name for node in self._graph.nodes if node.behaviour.writes_unknown and not kept}
         yield from self._search(key, uses, writers | hidden, by_caller)
         # A field that the framework declares is written by its own nodes, unseen.
@@ -71,6 +76,14 @@ class Route:
     ) -> FieldUse | None:
         """Returns the first of `all_uses`, if there is one."""
         return next(self.all_uses(key, uses, kept=kept, by_caller=by_caller), None)
+
+    def _writers(self, key: str) -> set[str]:
+        """A node that has finished counts by what it did write, unless it runs again."""
+        names = {node.name for node in self._graph.nodes if writes(node, key)}
+        if key in self._pending or not self._finished:
+            return names | self._finished
+        later = [edge.target for name in self.start for edge in self._graph.edges_from(name) if edge.target]
+        return names - (self._finished - onward(self._graph, later))
 
     def _agent_uses(self, uses: Callable[[Step], bool]) -> Iterator[FieldUse]:
         """An agent's edges are out of sight, but where no node writes a field, their order doesn't matter."""
@@ -95,7 +108,8 @@ class Route:
             for router in self._graph.routers:
                 if router.source in running - writers and uses(router):
                     yield FieldUse(router, sure)
-            if not writers.isdisjoint(running):
+            is_first = names == self.start and key not in self._pending
+            if not writers.isdisjoint(running - self._finished if is_first else running):
                 continue
             for superstep in self._next_supersteps(running, key, sure):
                 if by_caller and superstep[0] <= {END}:

@@ -58,7 +58,7 @@ def _added_join(change: Change, node: Node, sources: tuple[str, ...]) -> Break:
         f"{node.name}: new join {'+'.join(sources)}",
         edge.location,
         f'a new join gives "{node.name}" a new id, so a thread that is paused there will be asked again',
-        "lead the join to a new node before it, or re-key old threads with `statepin store migrate`",
+        "lead the join to a new node before it",
     )
 
 

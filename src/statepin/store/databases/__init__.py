@@ -1,1 +1,1 @@
-"""Reads one moment of a database without changing it."""
+"""Opens a database: to read one moment of it, or to change it."""

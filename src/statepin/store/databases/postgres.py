@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import TypeVar
 
 import psycopg
@@ -37,10 +37,16 @@ class PostgresDatabase:
     def fetch(self, query: str, parameters: Sequence[object] = ()) -> list[Row]:
         return self._connection.execute(query.replace("?", "%s"), parameters, binary=True).fetchall()
 
-    def stream(self, query: str) -> Iterator[Row]:
+    def stream(self, query: str, parameters: Sequence[object] = ()) -> Iterator[Row]:
         with self._connection.cursor(f"statepin_{next(self._cursors)}", binary=True) as cursor:
             cursor.itersize = _BATCH_ROWS
-            yield from cursor.execute(query)
+            yield from cursor.execute(query.replace("?", "%s"), parameters)
+
+    def transaction(self, *, write: bool) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def execute(self, query: str, parameters: Sequence[object] = ()) -> None:
+        self._connection.execute(query.replace("?", "%s"), parameters)
 
     def disk_bytes(self, tables: Sequence[str]) -> int:
         query = "SELECT pg_total_relation_size(to_regclass(?))"
@@ -48,7 +54,15 @@ class PostgresDatabase:
 
 
 def read_postgres(server: PostgresAddress, job: Callable[[Database], T]) -> T:
-    """Runs a job on one moment of the database. No error that it raises shows the password."""
+    """Runs a job on one moment of the database."""
+    with connected(server, "read") as (name, connection):
+        connection.read_only = True
+        return job(PostgresDatabase(name, connection))
+
+
+@contextmanager
+def connected(server: PostgresAddress, verb: str) -> Iterator[tuple[str, psycopg.Connection[Row]]]:
+    """Provides a database's name and a connection to it. No error that comes out shows the password."""
     try:
         settings = conninfo_to_dict(server.conninfo)
     except (psycopg.Error, ValueError):
@@ -64,13 +78,12 @@ def read_postgres(server: PostgresAddress, job: Callable[[Database], T]) -> T:
     timeout = settings.get("connect_timeout") or os.environ.get("PGCONNECT_TIMEOUT") or _CONNECT_SECONDS
     try:
         with closing(psycopg.connect(server.conninfo, connect_timeout=timeout)) as connection:
-            connection.read_only = True
             connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             connection.prepare_threshold = None
-            return job(PostgresDatabase(name, connection))
+            yield name, connection
     except (psycopg.Error, UnicodeError) as error:
         cause = str(error).strip().partition("\n")[0]
         for key in ("password", "sslpassword"):
             if secret := settings.get(key):
                 cause = cause.replace(str(secret), "***")
-        raise StatepinError(f"can't read {name}: {cause}") from None
+        raise StatepinError(f"can't {verb} {name}: {cause}") from None

@@ -10,7 +10,7 @@ import stat
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from itertools import chain
 from operator import methodcaller
 from pathlib import Path
@@ -36,12 +36,21 @@ class SQLiteDatabase:
         self._connection.text_factory = methodcaller("decode", "utf-8", "replace")
         try:
             self._connection.execute("PRAGMA trusted_schema = OFF")
-            self._connection.execute("BEGIN")
-            # The first read fixes the moment that the whole transaction sees.
-            self._connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            self._start()
         except sqlite3.Error:
             self.close()
             raise
+
+    def _start(self) -> None:
+        self._connection.execute("BEGIN")
+        # The first read fixes the moment that the whole transaction sees.
+        self._connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+
+    def transaction(self, *, write: bool) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def execute(self, query: str, parameters: Sequence[object] = ()) -> None:
+        self._connection.execute(query, parameters)
 
     def close(self) -> None:
         """Ends the transaction, and closes the file."""
@@ -56,10 +65,10 @@ class SQLiteDatabase:
         except sqlite3.DatabaseError as error:
             raise _as_damage(error) from None
 
-    def stream(self, query: str) -> Iterator[Row]:
+    def stream(self, query: str, parameters: Sequence[object] = ()) -> Iterator[Row]:
         try:
             # Delegating to the cursor would close it at the end, when its connection may be closed already.
-            yield from chain(self._connection.execute(query))
+            yield from chain(self._connection.execute(query, parameters))
         except sqlite3.DatabaseError as error:
             raise _as_damage(error) from None
 
@@ -74,16 +83,23 @@ def _as_damage(error: sqlite3.DatabaseError) -> Exception:
 
 def read_sqlite(path: Path, job: Callable[[Database], T]) -> T:
     """Runs a job on one moment of the database. It is run again if a writer spoiled its first run."""
+    with errors_named(path, "read"):
+        return _read(str(path), path.resolve(), job)
+
+
+@contextmanager
+def errors_named(path: Path, verb: str) -> Iterator[None]:
+    """Makes sure that a file is there, and turns what goes wrong with it into a StatepinError."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise StatepinError(f"{path} is not a file")
-        return _read(str(path), path.resolve(), job)
+        yield
     except FileNotFoundError as error:
         raise StatepinError(f"{path}: no such file") from error
     except OSError as error:
-        raise StatepinError(f"can't read {path}: {error.strerror or error}") from error
+        raise StatepinError(f"can't {verb} {path}: {error.strerror or error}") from error
     except (sqlite3.Error, DamagedRow, UnicodeDecodeError) as error:
-        raise StatepinError(f"can't read {path}: {error}") from error
+        raise StatepinError(f"can't {verb} {path}: {error}") from error
 
 
 def _read(name: str, path: Path, job: Callable[[Database], T]) -> T:

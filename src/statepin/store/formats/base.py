@@ -35,6 +35,7 @@ class Store(ABC):
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.all_tables = list(self.tables)
 
     @classmethod
     def is_in(cls, database: Database) -> bool:
@@ -43,7 +44,7 @@ class Store(ABC):
 
     def disk_bytes(self) -> int:
         """Returns the room that the store takes on disk."""
-        return self.database.disk_bytes(list(self.tables))
+        return self.database.disk_bytes(self.all_tables)
 
     @abstractmethod
     def count(self) -> tuple[int, int]:

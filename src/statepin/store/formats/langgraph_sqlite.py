@@ -10,6 +10,7 @@ from statepin.store import packed
 from statepin.store.databases.base import DamagedRow, Row
 from statepin.store.formats import langgraph_channels as channels
 from statepin.store.formats.base import UNREADABLE, Store, obstacle_of, size_of
+from statepin.store.formats.langgraph_tasks import SENDS, Checkpoint, PendingWrite
 from statepin.store.ledger import Ledger
 from statepin.store.records import Obstacle, Thread, UnreadableRecord
 
@@ -54,7 +55,7 @@ class LangGraphSQLite(Store):
     title = "LangGraph"
     tables = {
         "checkpoints": _KEY | {"type", "checkpoint", "metadata"},
-        "writes": _KEY | {"channel", "type", "value"},
+        "writes": _KEY | {"task_id", "channel", "type", "value"},
     }
     encoding = packed.PackedEncoding()
 
@@ -66,7 +67,7 @@ class LangGraphSQLite(Store):
             self._measure_in_one_pass(ledger)
         except DamagedRow:
             # Fetched one by one, the rest lose only the records that are on a damaged page.
-            for key in islice(self.database.stream(_ALL_KEYS), ledger.checkpoints, None):
+            for key in islice(self.database.stream(_ALL_KEYS), ledger.shown, None):
                 self._measure_alone(ledger, key)
         for key in self.database.stream(_ORPHANED_KEYS):
             channels.enter(ledger, str(key[0]), str(key[1]))
@@ -108,7 +109,8 @@ class LangGraphSQLite(Store):
             ledger.skip(Obstacle.CORRUPT)
 
     def threads(self, *, with_values: bool) -> Iterator[Thread]:
-        writes = _WRITES.format("task_path, " if "task_path" in self.database.columns("writes") else "'', ")
+        has_paths = "task_path" in self.database.columns("writes")
+        writes = _WRITES.format("task_id, task_path, " if has_paths else "task_id, '', ")
         for thread, group in groupby(self.database.stream(_LATEST_KEYS), itemgetter(0)):
             # A damaged index must end the read, and not pass for one damaged thread.
             keys = list(group)
@@ -118,25 +120,27 @@ class LangGraphSQLite(Store):
             except UNREADABLE as error:
                 yield Thread(str(thread), obstacle=obstacle_of(error))
 
-    def _checkpoint(self, key: Row, writes: str, with_values: bool) -> channels.Checkpoint:
+    def _checkpoint(self, key: Row, writes: str, with_values: bool) -> Checkpoint:
         ((serializer, data, metadata),) = self.database.fetch(_CHECKPOINT, key[3:])
         data = packed.as_msgpack(serializer, data)
         values = _values(data)
         rows = self.database.fetch(writes, key[:3]) if with_values or channels.may_have_tasks(values) else []
-        return channels.Checkpoint(
+        is_whole = with_values or any(not path for _, path, *_ in rows)
+        return Checkpoint(
             namespace=key[1],
             id=key[2],
-            header=_header(data, _HEADER if with_values else _BRIEF_HEADER),
+            header=_header(data, _HEADER if is_whole else _BRIEF_HEADER),
             values=values,
-            metadata=json.loads(metadata or "{}") if with_values else {},
-            writes=[channels.PendingWrite(*row) for row in rows],
+            metadata=json.loads(metadata or "{}") if is_whole else {},
+            writes=[PendingWrite(*row) for row in rows],
+            size=len(data) + size_of(metadata),
         )
 
 
 def _count_checkpoint(ledger: Ledger, serializer: object, data: object, metadata_size: int) -> None:
     size = size_of(data)
     ledger.checkpoint()
-    ledger.total_bytes += size + metadata_size
+    ledger.add_bytes(size + metadata_size)
     try:
         channels.count_values(ledger, _values(packed.as_msgpack(serializer, data)))
     except UNREADABLE as error:
@@ -151,15 +155,18 @@ def _live(keys: list[Row]) -> list[Row]:
 def _values(data: bytes) -> dict[str, bytes]:
     """A checkpoint's values, none of them decoded."""
     unpacker = packed.reader(data)
-    values = None
+    values, sends = None, b""
     for _ in range(unpacker.read_map_header()):
-        if unpacker.unpack() == "channel_values":
+        if (name := unpacker.unpack()) == "channel_values":
             values = packed.next_entries(unpacker, data)
+        elif name == "pending_sends":
+            # Up to format 3, they aren't a channel.
+            sends = packed.next_part(unpacker, data)
         else:
             unpacker.skip()
     if values is None or unpacker.tell() != len(data):
         raise UnreadableRecord(Obstacle.CORRUPT)
-    return values
+    return values | {SENDS: sends} if len(sends) > 1 else values
 
 
 def _header(data: bytes, names: frozenset[str]) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class OpenArmatureSQLite(Store):
             try:
                 (row,) = self.database.fetch(query, (row_id,))
                 size = sum(map(size_of, (*row[1:4], row[-1])))
-                ledger.total_bytes += size
+                ledger.add_bytes(size)
                 states = [plain.fields_of(state) for state in _states(row)]
                 results = _fan_out_results(json.loads(row[-1] or "[]"))
             except UNREADABLE as error:

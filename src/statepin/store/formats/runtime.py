@@ -1,6 +1,7 @@
 """The tables of statepin_runtime, which are the same on SQLite and PostgreSQL."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from statepin.errors import StatepinError
@@ -29,14 +30,11 @@ class RuntimeStore(Store):
         from statepin_runtime.checkpoint import CheckpointStoreError, reading
 
         super().__init__(database)
-        self._all_tables = reading.TABLES
+        self.all_tables = list(reading.TABLES)
         try:
             self._reader = reading.StoreReader(database)
         except CheckpointStoreError as error:
             raise StatepinError(str(error)) from error
-
-    def disk_bytes(self) -> int:
-        return self.database.disk_bytes(self._all_tables)
 
     def count(self) -> tuple[int, int]:
         runs = self._reader.count()
@@ -47,14 +45,14 @@ class RuntimeStore(Store):
         for run in self._reader.runs():
             ledger.enter(str(run.invocation_id))
             ledger.checkpoint()
-            ledger.total_bytes += run.header_size
+            ledger.add_bytes(run.header_size)
             tally = tally if tally.line == run.line_id else _LineTally(run.line_id)
             try:
                 texts = self._reader.texts(run.invocation_id)
                 if texts is None:
                     raise UnreadableRecord(Obstacle.CORRUPT)
             except UNREADABLE as error:
-                ledger.total_bytes += run.size
+                ledger.add_bytes(run.size)
                 ledger.skip(obstacle_of(error), run.size)
                 continue
             for text in texts:
@@ -66,7 +64,8 @@ class RuntimeStore(Store):
                 record = self._reader.record(run.invocation_id, with_values=with_values)
                 if record is None:
                     raise UnreadableRecord(Obstacle.CORRUPT)
-                yield _thread(record, superseded=run.superseded)
+                thread = _thread(record, superseded=run.superseded)
+                yield replace(thread, size=run.size + run.header_size)
             except UNREADABLE as error:
                 yield Thread(str(run.invocation_id), obstacle=obstacle_of(error))
 
@@ -84,7 +83,7 @@ class _LineTally:
         for digest, size in text.shared_parts:
             shared += size if digest in self._parts else 0
             self._parts.add(digest)
-        ledger.total_bytes += len(text.data) - shared
+        ledger.add_bytes(len(text.data) - shared)
         field = text.field if text.fan_out is None else plain.fan_out_field(text.fan_out)
         if field is not None:
             value = (field, hash(text.data))

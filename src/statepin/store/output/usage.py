@@ -40,6 +40,7 @@ def usage_json(summary: Summary) -> dict[str, Any]:
         "disk_bytes": summary.disk_bytes,
         "bytes": summary.stored_bytes,
         "bookkeeping_bytes": summary.bookkeeping_bytes,
+        "prunable_bytes": summary.prunable_bytes,
         "fields": [
             {**asdict(usage), "share": round(summary.share(usage.bytes), 4)} for usage in summary.fields
         ],
@@ -70,8 +71,25 @@ def usage_text(summary: Summary, paint: Palette, encoding: str) -> str:
         list(_field_lines(summary, blocks, paint)),
         list(_thread_lines(summary)),
         unreadable_lines(summary.unreadable),
+        list(_advice(summary)),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _advice(summary: Summary) -> Iterator[str]:
+    if superseded := summary.statuses[Status.SUPERSEDED]:
+        yield f"`statepin store prune` would remove {count(superseded, 'superseded run')}."
+    if summary.prunable_bytes and summary.checkpoints > summary.threads and summary.fields:
+        saving = f"{byte_size(summary.prunable_bytes)} ({percent(summary.share(summary.prunable_bytes))})"
+        yield f"`statepin store prune` would save up to {saving}, and every thread could still resume."
+        top = summary.fields[0]
+        name = printable(top.name)
+        if top.carried_bytes > top.repeated_bytes:
+            yield f'To stop the growth, make {name} a DeltaChannel, or run with durability="exit".'
+        elif top.repeated_bytes and not top.name.startswith("__"):
+            yield f'To stop the growth, store only a reference to {name}, or run with durability="exit".'
+        else:
+            yield 'To slow the growth, run with durability="exit", which saves no step but the last.'
 
 
 def _headline(summary: Summary) -> str:

@@ -28,7 +28,8 @@ def verdicts_json(verification: Verification, display: Display) -> dict[str, Any
                 "cell": (cause.location.cell or None) if cause.location else None,
                 "line": cause.location.line if cause.location and cause.location.path else None,
             }
-            for cause, finished, threads in _groups(verification, undecided)
+            for causes, finished, threads in _groups(verification, undecided)
+            for cause in causes
             for thread in threads
         ]
 
@@ -43,6 +44,7 @@ def verdicts_json(verification: Verification, display: Display) -> dict[str, Any
         "broken_finished": verification.broken_finished,
         "broken": entries(undecided=False),
         "undecided": entries(undecided=True),
+        "unmatched": verification.unmatched,
         "unreadable": unreadable_json(verification.unreadable),
     }
 
@@ -50,38 +52,42 @@ def verdicts_json(verification: Verification, display: Display) -> dict[str, Any
 def verdicts_text(verification: Verification, display: Display, paint: Palette) -> str:
     """Returns the verdicts for people, with the threads grouped by cause."""
     sections = [
-        list(_group_lines(cause, finished, threads, display, paint))
+        list(_group_lines(causes, finished, threads, display, paint))
         for undecided in (False, True)
-        for cause, finished, threads in _groups(verification, undecided)
+        for causes, finished, threads in _groups(verification, undecided)
     ]
     sections += [unreadable_lines(verification.unreadable), list(_summary_lines(verification))]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def _groups(verification: Verification, undecided: bool) -> list[tuple[Cause, bool, list[str]]]:
+def _groups(verification: Verification, undecided: bool) -> list[tuple[tuple[Cause, ...], bool, list[str]]]:
     """The unfinished first, and then the largest."""
     groups = [
-        (cause, finished, threads)
-        for (cause, finished), threads in verification.causes.items()
-        if (cause.effect is Impact.UNDECIDED) == undecided
+        (causes, finished, threads)
+        for (causes, finished), threads in verification.causes.items()
+        if (causes[0].effect is Impact.UNDECIDED) == undecided
     ]
     return sorted(groups, key=lambda group: (group[1], -len(group[2])))
 
 
 def _group_lines(
-    cause: Cause, finished: bool, threads: list[str], display: Display, paint: Palette
+    causes: tuple[Cause, ...], finished: bool, threads: list[str], display: Display, paint: Palette
 ) -> Iterator[str]:
+    for cause in causes:
+        is_open = cause.effect is Impact.UNDECIDED
+        head = (
+            paint("yellow", f"undecided[{cause.rule}]") if is_open else paint("red", f"error[{cause.rule}]")
+        )
+        yield f"{head}: {printable(cause.message)}"
+        if cause.location and cause.location.path:
+            cell = f"cell {cause.location.cell}:" if cause.location.cell else ""
+            path = printable(display(cause.location.path))
+            yield f"  --> {path}:{cell}{cause.location.line}:{cause.location.column}"
     who = count(len(threads), "finished thread" if finished else "unfinished thread")
-    if cause.effect is Impact.UNDECIDED:
-        head = paint("yellow", f"undecided[{cause.rule}]")
-    else:
-        head = paint("red", f"error[{cause.rule}]")
-        who += f" {_LABELS[cause.effect]}" + (" if continued" if finished else "")
-    yield f"{head}: {printable(cause.message)}"
-    if cause.location and cause.location.path:
-        cell = f"cell {cause.location.cell}:" if cause.location.cell else ""
-        path = printable(display(cause.location.path))
-        yield f"  --> {path}:{cell}{cause.location.line}:{cause.location.column}"
+    if worst := next(
+        (label for effect, label in _LABELS.items() if any(each.effect is effect for each in causes)), ""
+    ):
+        who += f" {worst}" + (" if continued" if finished else "")
     yield f"   = {who}: {some_of(threads, _SHOWN_THREADS)}"
 
 
@@ -100,11 +106,14 @@ def _summary_lines(found: Verification) -> Iterator[str]:
         yield f"  left out as superseded: {found.superseded:,}"
     if found.unreadable:
         yield f"  unreadable, and not checked: {found.unreadable.total():,}"
-    if found.unrelated:
-        yield (
-            f"  with no field in common with the graph: {found.unrelated:,}; "
-            "if another graph saved them, give its PATH or --graph"
-        )
+    if found.unmatched:
+        yield f"  matching no graph: {some_of(found.unmatched)}; give the PATH of theirs, or --graph"
+    if found.broken:
+        yield f"Not safe to deploy: {count(found.broken, 'thread')} would break."
+    elif found.in_doubt:
+        yield f"Not shown to be safe: {count(found.in_doubt, 'thread')} could not be judged."
+    else:
+        yield "No thread would break."
 
 
 def _against(found: Verification) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import dropwhile
 
 from statepin.checker.workspace import Workspace
 from statepin.evolution.diff.nodes import refuses_inner_state
@@ -17,6 +18,7 @@ from statepin.store.verify.completed_nodes import completed_causes, has_ended
 from statepin.store.verify.fan_outs import no_longer_a_fan_out, not_validated
 from statepin.store.verify.matching import likeness
 from statepin.store.verify.per_field import PerFieldVerifier
+from statepin.store.verify.stored_tasks import TaskVerifier
 from statepin.store.verify.values import ValueChecker
 from statepin.store.verify.verdict import FIELD_RETYPED, NODE_CHANGED, Cause, Impact
 from statepin.store.verify.versions import chain_from
@@ -38,6 +40,7 @@ class GraphVerifier:
         by_alias = any(loss.shape is Shape.ALIASED_MODEL for loss in losses)
         self._values = ValueChecker(graph, ClassFinder(workspace, graph), by_alias=by_alias)
         self._wrong_serializer = _wrong_serializer(graph)
+        self._tasks = TaskVerifier(graph)
         self._inner: dict[int, GraphVerifier] = {}
         self._stop = lru_cache(_REMEMBERED_STOPS)(self._checks_at)
 
@@ -94,7 +97,9 @@ class GraphVerifier:
         inner = max(graphs, key=lambda each: likeness(each, Thread("", frames=(frame,))))
         if id(inner) not in self._inner:
             self._inner[id(inner)] = GraphVerifier(inner, self._workspace, self._outermost)
-        return self._inner[id(inner)]._verifier_at(frame, path[1:])
+        # A task that invokes a graph is a part of the path too.
+        tasks = {call.task for node in nodes for call in node.behaviour.calls}
+        return self._inner[id(inner)]._verifier_at(frame, tuple(dropwhile(tasks.__contains__, path[1:])))
 
     def _without_subgraph(self, name: str, nodes: Sequence[Node]) -> Cause:
         place = nodes[0].location if nodes else self.graph.location
@@ -108,11 +113,13 @@ class GraphVerifier:
         """`entered` are the nodes in whose subgraphs the thread stopped."""
         given = {task.node for task in frame.tasks if not task.done and not task.sent} - entered
         start = frozenset(task.node for task in frame.tasks) or frozenset({START})
-        route, fields = self._stop(start, start - given)
+        finished = start - {task.node for task in frame.tasks if not task.done} - {START}
+        route, fields = self._stop(start, start - given, finished, frozenset(key for key, _ in frame.updates))
         if self._resume.lost_node is not LostNode.RUNS_AGAIN:
             yield from waiting_causes(self.graph, frame, route)
         if self._resume.stores_fields_apart:
             yield from fields.causes(frame)
+            yield from self._tasks.causes(frame)
             return
         chain = chain_from(self._outermost if self._resume.migrates_subgraphs else self.graph, frame.version)
         if isinstance(chain, Cause):
@@ -121,8 +128,14 @@ class GraphVerifier:
         else:
             yield from whole_state_causes(self.graph, self._values, frame.values, chain)
 
-    def _checks_at(self, start: frozenset[str], stateless: frozenset[str]) -> tuple[Route, PerFieldVerifier]:
-        route = Route(self.graph, start, stateless)
+    def _checks_at(
+        self,
+        start: frozenset[str],
+        stateless: frozenset[str],
+        finished: frozenset[str],
+        pending: frozenset[str],
+    ) -> tuple[Route, PerFieldVerifier]:
+        route = Route(self.graph, start, stateless, finished=finished, pending=pending)
         return route, PerFieldVerifier(self.graph, self._values, route)
 
 

@@ -63,9 +63,7 @@ def _line(graph: Graph) -> str:
 
 def likeness(graph: Graph, thread: Thread) -> float:
     """Scores from 0 to 1 how many of a thread's nodes and fields a graph has."""
-    frame = thread.frames[0]
-    nodes = {task.node for task in frame.tasks} | {signal.node for signal in frame.signals}
-    nodes = {name for name in nodes | {path[0] for path in thread.completed} if not name.startswith("__")}
+    frame, nodes = thread.frames[0], _nodes_of(thread)
     fields = frame.written | frame.values.keys()
     node_share = _share(
         nodes, {node.name for node in graph.nodes}, graph.all_nodes_known and not graph.prebuilt
@@ -76,11 +74,20 @@ def likeness(graph: Graph, thread: Thread) -> float:
 
 
 def is_unrelated(graph: Graph, thread: Thread) -> bool:
-    """Tells whether a thread holds fields, and a graph has none of them."""
+    """Tells whether a graph is sure to have none of a thread's nodes, and none of its fields."""
+    frame, nodes = thread.frames[0], _nodes_of(thread)
+    fields = {name for name in frame.written | frame.values.keys() if not name.startswith("__")}
+    may_have_node = (bool(nodes) and not graph.all_nodes_known) or any(map(graph.nodes_named, nodes))
+    may_have_field = (bool(fields) and graph.typed and not graph.all_keys_known) or any(
+        map(graph.field, fields)
+    )
+    return bool(nodes or fields) and not (may_have_node or may_have_field)
+
+
+def _nodes_of(thread: Thread) -> set[str]:
     frame = thread.frames[0]
-    stored = {name for name in frame.written | frame.values.keys() if not name.startswith("__")}
-    known = graph.all_keys_known and graph.typed
-    return known and bool(stored) and stored.isdisjoint(field.name for field in graph.fields)
+    nodes = {task.node for task in frame.tasks} | {signal.node for signal in frame.signals} | frame.ran
+    return {name for name in nodes | {path[0] for path in thread.completed} if not name.startswith("__")}
 
 
 def _share(stored: Set[str], declared: Set[str], complete: bool) -> float:

@@ -39,9 +39,13 @@ class PerFieldVerifier:
         absent = [
             field for field in graph.fields if field.name not in stored and field.storage is Storage.SAVED
         ]
-        gone = [name for name in stored if graph.all_keys_known and not graph.field(name)]
+        # What a finished node wrote is applied when the rest of its step has run.
+        pending = {name: value for name, value in frame.updates if not graph.field(name)}
+        gone = [name for name in pending | stored if graph.all_keys_known and not graph.field(name)]
         wanted = [field for field in absent if gone and self._is_read(field.name)]
-        old_names = {new: old for old, new in renamed(graph, self._values, stored, gone, wanted).items()}
+        old_names = {
+            new: old for old, new in renamed(graph, self._values, pending | stored, gone, wanted).items()
+        }
         for field in absent:
             cause = self._missing(field.name)
             if old := old_names.get(field.name):
@@ -57,17 +61,40 @@ class PerFieldVerifier:
                         None, (self._misread(name, view.key, mismatch) for mismatch in mismatches)
                     )
         for name, value in frame.updates:
+            if (plain := graph.field(name)) and not plain.reducer and stored.get(name) is not value:
+                place = ValuePlace(name, state_loading(graph, graph.state))
+                yield from filter(
+                    None,
+                    (
+                        self._pending_misfit(plain, each)
+                        for each in self._values.check(value, plain.type, place)
+                    ),
+                )
             if (reduced := graph.field(name)) and reduced.reducer:
                 yield from self._unrebuilt(value, name, reduced.location)
         for task in frame.tasks:
             if task.sent and not task.done and task.node != START:
                 yield from self._sent_causes(task)
 
+    def _pending_misfit(self, field: Field, mismatch: Mismatch) -> Cause | None:
+        if not (mismatch.raises or mismatch.outcome or self._graph.readers(field.name)):
+            return None
+        is_sure = (
+            (mismatch.raises or mismatch.outcome)
+            and not mismatch.doubtful
+            and not self._graph.state.validators
+        )
+        effect = Impact.UNDECIDED if not is_sure else Impact.FAILS if mismatch.raises else Impact.LOSES
+        return Cause(
+            mismatch.rule, effect, f"in what a finished node wrote, {mismatch}", field.location, field.name
+        )
+
     def _is_read(self, key: str) -> bool:
         def uses(step: Step) -> bool:
             return is_needed_to_build(step.view or self._graph.state, key) or _reads(self._graph, step, key)
 
-        return self._route.first_use(key, uses) is not None
+        field = self._graph.field(key)
+        return self._route.first_use(key, uses, kept=bool(field and field.reducer)) is not None
 
     def _missing_cause(self, key: str) -> Cause | None:
         graph = self._graph

@@ -11,6 +11,8 @@ from statepin.rules.evolution import (
     field_retyped,
     missing_migration,
     node_changed,
+    pause_changed,
+    tool_changed,
     unsafe_field_added,
 )
 from statepin.store.records import Obstacle
@@ -20,6 +22,8 @@ FIELD_REMOVED = field_removed.NAME
 FIELD_RETYPED = field_retyped.NAME
 CLASS_MOVED = class_moved.NAME
 NODE_CHANGED = node_changed.NAME
+PAUSE_CHANGED = pause_changed.NAME
+TOOL_CHANGED = tool_changed.NAME
 MISSING_MIGRATION = missing_migration.NAME
 
 
@@ -63,10 +67,12 @@ class Verification:
     broken_finished: int = 0
     """Of those broken."""
     undecided: int = 0
-    unrelated: int = 0
-    """Threads that have no field in common with the graph that they were held against."""
-    causes: defaultdict[tuple[Cause, bool], list[str]] = field(default_factory=lambda: defaultdict(list))
-    """The threads that each cause befalls, the finished ones apart."""
+    unmatched: list[str] = field(default_factory=list)
+    """The threads that have no node and no field in common with any graph."""
+    causes: defaultdict[tuple[tuple[Cause, ...], bool], list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """The threads that the same causes befall, the finished ones apart."""
     unreadable: Counter[tuple[str, Obstacle]] = field(default_factory=Counter)
     graphs: dict[str, None] = field(default_factory=dict)
     """Those that threads were held against, in the order that they were met. An imported one is first."""
@@ -81,5 +87,10 @@ class Verification:
         self.broken += bool(breaks)
         self.broken_finished += finished and bool(breaks)
         self.undecided += bool(causes) and not breaks
-        for cause in dict.fromkeys(breaks or causes):
-            self.causes[cause, finished].append(thread)
+        if causes:
+            self.causes[tuple(dict.fromkeys(breaks or causes)), finished].append(thread)
+
+    @property
+    def in_doubt(self) -> int:
+        """How many threads are neither known to break nor known to resume."""
+        return self.undecided + len(self.unmatched) + self.unreadable.total()

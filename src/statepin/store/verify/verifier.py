@@ -7,6 +7,7 @@ from statepin.errors import StatepinError
 from statepin.model.graph import Graph
 from statepin.store.formats.base import Store
 from statepin.store.records import Obstacle, Status, Thread
+from statepin.store.selection import Selection
 from statepin.store.summary import Progress
 from statepin.store.verify import matching
 from statepin.store.verify.app.base import App
@@ -18,6 +19,7 @@ def verify(
     store: Store,
     workspace: Workspace,
     *,
+    selection: Selection,
     graph: str | None = None,
     app: App | None = None,
     unfinished_only: bool = False,
@@ -27,12 +29,16 @@ def verify(
     verification = Verification(store.database.name, imported=app is not None)
     verifier = _StoreVerifier(store, workspace, graph, app, verification)
     total = store.count()[0]
-    for done, thread in enumerate(store.threads(with_values=True), start=1):
+    for done, thread in enumerate(selection.of(store.threads(with_values=True)), start=1):
         progress(done, total)
         if thread.obstacle:
             verification.unreadable[thread.id, thread.obstacle] += 1
         elif thread.status is Status.SUPERSEDED:
             verification.superseded += 1
+        elif unfinished_only and thread.status is Status.FINISHED:
+            verification.left_out += 1
+        elif graph is None and verifier.matches_none(thread):
+            verification.unmatched.append(thread.id)
         elif unfinished_only and verifier.is_finished(thread):
             verification.left_out += 1
         else:
@@ -79,6 +85,10 @@ class _StoreVerifier:
             ):
                 self._live = GraphVerifier(app.outline(), workspace)
 
+    def matches_none(self, thread: Thread) -> bool:
+        graphs = [self._live.graph] if self._live else self._graphs
+        return all(matching.is_unrelated(graph, thread) for graph in graphs)
+
     def is_finished(self, thread: Thread) -> bool:
         if self._live is not None:
             return self._live.is_finished(thread)
@@ -97,7 +107,10 @@ class _StoreVerifier:
         return causes + [cause for cause in seen if (cause.key, cause.effect) not in explained]
 
     def _contenders(self, thread: Thread) -> list[Graph]:
-        return self._graphs if len(self._graphs) == 1 else matching.contenders(self._graphs, thread)
+        related = [
+            graph for graph in self._graphs if not matching.is_unrelated(graph, thread)
+        ] or self._graphs
+        return related if len(related) == 1 else matching.contenders(related, thread)
 
     def _from_source(self, thread: Thread) -> list[Cause]:
         """Where several graphs may be the thread's, it doesn't matter which as long as they agree."""
@@ -109,7 +122,6 @@ class _StoreVerifier:
                 + matching.graph_labels(graphs, self._display)
             )
         self._verification.graphs[matching.graph_labels(graphs[:1], self._display)] = None
-        self._verification.unrelated += matching.is_unrelated(graphs[0], thread)
         return verdicts[0]
 
 

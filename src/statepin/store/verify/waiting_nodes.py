@@ -25,7 +25,10 @@ def waiting_causes(graph: Graph, frame: StoredFrame, route: Route) -> Iterator[C
     for name in dict.fromkeys(task.node for task in frame.tasks if not task.done):
         if is_lost(graph, name):
             yield lost_node(graph, name)
-        elif not graph.prebuilt and is_lost(replace(graph, all_nodes_known=True), name):
+        elif graph.all_nodes_known and "." in name and not graph.nodes_named(name):
+            # Each hook of an agent's middleware is a node.
+            yield lost_node(graph, name)
+        elif is_lost(replace(graph, all_nodes_known=True, prebuilt=graph.prebuilt and "." not in name), name):
             message = f"it stopped at `{name}`, which is not among the nodes that the source shows"
             yield Cause(NODE_CHANGED, Impact.UNDECIDED, message, graph.location, in_loading=True)
     stale = []

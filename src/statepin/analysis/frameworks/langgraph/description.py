@@ -64,6 +64,7 @@ FRAMEWORK = Framework(
         encoding=Encoding.TAGGED,
         lost_node=LostNode.ENDS,
         stores_fields_apart=True,
+        is_migrated_in_store=True,
         reducers_start_empty=True,
         stale_names_stick=True,
         entry_hooks=(".before_agent",),

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from statepin.model.graph import START, Edge, EdgeKind, Graph
+from statepin.model.graph import START, Edge, EdgeKind, Graph, Node, NodeKind, Tool
 from statepin.store.records import StoredFrame, Thread
 from statepin.store.verify.app.base import NOWHERE, App, outlined, refusals
 from statepin.store.verify.app.objects import Rebuilder
@@ -20,10 +20,10 @@ class LangGraphApp(App):
     def dry_run(self, thread: Thread) -> list[Cause]:
         causes: list[Cause] = []
         for frame in thread.frames:
-            graph = self.compiled
+            graph: Any = self.compiled
             for name in frame.path:
                 graph = graph and _subgraphs(graph).get(name)
-            if graph is not None:
+            if hasattr(graph, "builder"):
                 causes += [inside(frame, cause) for cause in _load(graph.builder, frame)]
         return causes
 
@@ -31,6 +31,9 @@ class LangGraphApp(App):
         return self._outline(self.compiled)
 
     def _outline(self, compiled: Any) -> Graph:
+        if not hasattr(compiled, "builder"):
+            # An entrypoint is one node, and its state has no fields.
+            return outlined(self.framework, "", (), dict.fromkeys(compiled.nodes), ())
         builder = compiled.builder
         inner = _subgraphs(compiled)
         edges = [(source, target, EdgeKind.STATIC) for source, target in sorted(builder.edges)]
@@ -50,10 +53,20 @@ class LangGraphApp(App):
         ]
         return dataclasses.replace(
             graph,
-            nodes=tuple(node._replace(deferred=builder.nodes[node.name].defer) for node in graph.nodes),
+            nodes=tuple(_described(node, builder.nodes[node.name]) for node in graph.nodes),
             edges=(*graph.edges, *joins),
             pauses_before=frozenset(compiled.interrupt_before_nodes),
         )
+
+
+def _described(node: Node, spec: Any) -> Node:
+    node = node._replace(deferred=spec.defer)
+    names = getattr(spec.runnable, "tools_by_name", None)
+    if names is None:
+        return node
+    return node._replace(
+        kind=NodeKind.TOOLS, tools=tuple(Tool(name, NOWHERE, node.behaviour) for name in names)
+    )
 
 
 def _subgraphs(compiled: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Imports the graph that `--app` names."""
 
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable, Sequence
@@ -26,10 +27,14 @@ _APPS: dict[str, Callable[[str, Any], App]] = {
     OPENARMATURE.name: partial(MigratingApp, OPENARMATURE),
     RUNTIME.name: partial(MigratingApp, RUNTIME),
 }
+_CHECKPOINTER = re.compile(r"checkpoint|saver|memory", re.IGNORECASE)
 
 
-def load_app(name: str, roots: Sequence[Path]) -> App:
-    """Imports `module:attr` or `file.py:attr`: a graph, its builder, or a function that returns either."""
+def load_app(name: str, roots: Sequence[Path], stored_by: str) -> App:
+    """Imports `module:attr` or `file.py:attr`: a graph, its builder, or a function that returns either.
+
+    Such a function is given a checkpointer if it wants one, in memory and of the framework `stored_by`.
+    """
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
         raise StatepinError(f'--app takes module:attr, not "{name}"')
@@ -45,7 +50,7 @@ def load_app(name: str, roots: Sequence[Path]) -> App:
         if isinstance(found, type) and issubclass(found, dict | BaseModel):
             raise StatepinError(f"{name} is a state class: name a graph, or a function that returns one")
         if _framework_of(found) is None and callable(found):
-            found = _called(found, name)
+            found = _called(found, name, stored_by)
         framework = _framework_of(found)
         compiled = found.compile() if framework and hasattr(found, "add_node") else found
     except StatepinError:
@@ -55,7 +60,7 @@ def load_app(name: str, roots: Sequence[Path]) -> App:
         raise StatepinError(
             f"can't import {name}: {type(error).__name__}: {cause}{_hint(error, module, roots)}"
         ) from error
-    if framework is None or not (hasattr(compiled, "builder") or hasattr(compiled, "state_cls")):
+    if framework is None or not (hasattr(compiled, "get_state") or hasattr(compiled, "state_cls")):
         raise StatepinError(f"{name} is a {type(found).__name__}, not a graph with a state schema")
     return _APPS[framework](name, compiled)
 
@@ -90,14 +95,25 @@ def _framework_of(value: object) -> str | None:
     return next((package for package in packages if package in _APPS), None)
 
 
-def _called(factory: Any, name: str) -> Any:
-    try:
-        inspect.signature(factory).bind()
-    except TypeError as error:
-        raise StatepinError(f"{name} needs arguments: name a graph, or a function that needs none") from error
-    result = factory()
+def _called(factory: Any, name: str, framework: str) -> Any:
+    packing = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    parameters = inspect.signature(factory).parameters.values()
+    needed = [each for each in parameters if each.default is each.empty and each.kind not in packing]
+    if len(needed) > 1 or not all(_CHECKPOINTER.search(f"{each.name} {each.annotation}") for each in needed):
+        raise StatepinError(
+            f"{name} needs arguments: name a graph, or a function that needs only a checkpointer"
+        )
+    given = {each.name: _in_memory(framework) for each in needed}
+    is_positional = any(each.kind is each.POSITIONAL_ONLY for each in needed)
+    result = factory(*given.values()) if is_positional else factory(**given)
     if inspect.iscoroutine(result):
         import asyncio
 
         return asyncio.run(result)
     return result
+
+
+def _in_memory(framework: str) -> object:
+    if framework == LANGGRAPH.name:
+        return import_module("langgraph.checkpoint.memory").InMemorySaver()
+    return import_module(f"{framework}.checkpoint").InMemoryCheckpointer()

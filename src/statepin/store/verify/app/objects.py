@@ -20,6 +20,7 @@ class Rebuilder:
         self._key = key
         self.whole = True
         """False if some part couldn't be rebuilt here, though it may be on a resume."""
+        self.has_opaque_part = False
         self.causes: list[Cause] = []
 
     def rebuild(self, value: Any) -> Any:
@@ -29,6 +30,7 @@ class Rebuilder:
         if isinstance(value, dict):
             return {self.rebuild(key): self.rebuild(item) for key, item in value.items()}
         if not isinstance(value, StoredObject):
+            self.has_opaque_part |= value is OPAQUE
             self.whole &= value is not OPAQUE
             return value
         payload = self.rebuild(value.payload)

@@ -1,0 +1,1 @@
+"""Rewrites LangGraph's stored threads for a changed graph."""

@@ -1,0 +1,1 @@
+"""Removes from a store what no resume needs."""
