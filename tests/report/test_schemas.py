@@ -24,7 +24,7 @@ def graph(name, writers=()):
         "checkpointers": [name],
         "release": {"version": "1.0", "origin": name, "tested": True},
         "fields": [field],
-        "nodes": [{"name": name, "writes": [name]}],
+        "nodes": [{"name": name, "writes": [name], "pauses": []}],
         "edges": [{"source": name, "target": None, "kind": "choice"}],
     }
 

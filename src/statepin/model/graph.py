@@ -209,6 +209,8 @@ class Graph:
     """Whether it opts out of the checkpointers of the graphs around it."""
     prebuilt: bool = False
     """Whether the framework makes its nodes and edges, as for an agent."""
+    loop: tuple[Edge, ...] = ()
+    """An agent's usual edges. A hook or a tool may go elsewhere, so they are only for drawing."""
     fragment: bool = False
     """Whether it is only a part that some unseen graph takes in, such as a middleware class."""
     parallel_tool_calls: bool = True

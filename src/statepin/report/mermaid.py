@@ -1,4 +1,4 @@
-"""Draws graphs as a Mermaid flowchart of their nodes, edges and written fields."""
+"""Draws graphs as a Mermaid flowchart of their nodes, edges, pauses and written fields."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,6 +27,7 @@ def render(graphs: Sequence[Data]) -> str:
 
 def _graph(graph: Data, prefix: str) -> Iterator[str]:
     writes = {node["name"]: node["writes"] for node in graph["nodes"]}
+    pauses = {node["name"]: node["pauses"] for node in graph["nodes"]}
     ends = [edge[side] for edge in graph["edges"] for side in ("source", "target")]
     # Users' names appear only in labels, since a node called `end` would close the chart.
     ids = {name: f"{prefix}n{number}" for number, name in enumerate(dict.fromkeys([*writes, *ends]), 1)}
@@ -35,7 +36,10 @@ def _graph(graph: Data, prefix: str) -> Iterator[str]:
             yield f'{identifier}(["{name.strip("_") if name else "?"}"])'
         else:
             written = f"<br/>writes {_label(', '.join(writes[name]))}" if writes.get(name) else ""
-            yield f'{identifier}["{_label(name)}{written}"]'
+            if pauses.get(name):
+                yield f'{identifier}{{{{"{_label(name)}{written}<br/>pauses {", ".join(pauses[name])}"}}}}'
+            else:
+                yield f'{identifier}["{_label(name)}{written}"]'
     for edge in graph["edges"]:
         yield f"{ids[edge['source']]} {_ARROWS[edge['kind']]} {ids[edge['target']]}"
 

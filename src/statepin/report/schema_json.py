@@ -20,7 +20,7 @@ def place(location: Location, display: Display) -> Place:
 
 def describe_graph(graph: Graph, display: Display) -> Data:
     """Returns a graph's schema, nodes and edges as plain data."""
-    edges = dict.fromkeys((edge.source, edge.target, edge.kind.value) for edge in graph.edges)
+    edges = dict.fromkeys((edge.source, edge.target, edge.kind.value) for edge in graph.edges or graph.loop)
     writes: dict[str, set[str]] = {}
     for node in graph.nodes:
         writes.setdefault(node.name, set()).update(graph.written_by(node))
@@ -41,7 +41,10 @@ def describe_graph(graph: Graph, display: Display) -> Data:
         "fields": [_field(field, graph) for field in graph.fields],
         "migrations": [{"from": each.source, "to": each.target} for each in graph.migrations],
         "checkpointers": list(dict.fromkeys(checkpointer.name for checkpointer in graph.checkpointers)),
-        "nodes": [{"name": name, "writes": sorted(keys)} for name, keys in writes.items()],
+        "nodes": [
+            {"name": name, "writes": sorted(keys), "pauses": _pauses(graph, name)}
+            for name, keys in writes.items()
+        ],
         "tools": [
             {"name": tool.name or None, "writes": sorted({write.key for write in tool.behaviour.writes})}
             for tool in graph.tools
@@ -58,6 +61,15 @@ def describe_unresolved(site: Unresolved, display: Display) -> Data:
         "reason": site.reason,
         "help": site.advice,
     }
+
+
+def _pauses(graph: Graph, name: str) -> list[str]:
+    places = {
+        "before": not graph.pauses_before.isdisjoint((name, "*")),
+        "inside": any(map(graph.pauses_inside, graph.nodes_named(name))),
+        "after": not graph.pauses_after.isdisjoint((name, "*")),
+    }
+    return [place for place, pauses in places.items() if pauses]
 
 
 def _field(field: Field, graph: Graph) -> Data:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import cast
 
+from statepin.report import markdown
 from statepin.report.outcome import Place, where
 from statepin.report.schema_json import Data
 from statepin.report.terminal import Palette, printable, width
@@ -22,6 +23,18 @@ def render(graphs: Sequence[Data], unresolved: Sequence[Data], paint: Palette, c
         blocks.append("\n".join([paint("yellow", "Could not follow:"), *sites]))
     closing = f"{count(len(graphs), 'graph')}, {count(len(unresolved), 'unresolved site')}.\n"
     return "\n\n".join([*blocks, closing])
+
+
+def as_markdown(graphs: Sequence[Data], unresolved: Sequence[Data]) -> str:
+    """Returns each graph's fields as a Markdown table."""
+    blocks = []
+    for graph in graphs:
+        blocks.append(f"#### {markdown.code(graph['state'])}, at {markdown.code(_where(graph))}")
+        blocks.append(
+            markdown.table(_HEADINGS, [[*map(markdown.code, _row(each))] for each in graph["fields"]])
+        )
+    blocks += [f"Could not follow {markdown.prose(site(each))}" for each in unresolved]
+    return "\n\n".join(blocks) + "\n"
 
 
 def site(unresolved: Data) -> str:

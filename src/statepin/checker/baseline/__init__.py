@@ -62,7 +62,7 @@ def evolution_findings(workspace: Workspace, against: str | None, names: Collect
     found, ids = check_changes(comparison, names), graph_ids(model)
     flags = "" if against is None else f" --against {shlex.quote(against)}"
     left = causes(found, ids, accepted, flags, lock_command(workspace))
-    notes += _notes(workspace, model, comparison, baseline_name(workspace, against))
+    notes += comparison_notes(workspace, model, comparison, baseline_name(workspace, against))
     if number := len(causes(found, ids)) - len(left):
         notes.append(f"{count(number, 'break')} accepted in {baseline_name(workspace, None)}")
     nodes = frozenset((each.new.key, name) for each in comparison.changes for name in each.old_nodes)
@@ -91,7 +91,8 @@ def _without_subprojects(workspace: Workspace, comparison: Comparison) -> Compar
     )
 
 
-def _notes(workspace: Workspace, model: Model, comparison: Comparison, baseline: str) -> list[str]:
+def comparison_notes(workspace: Workspace, model: Model, comparison: Comparison, baseline: str) -> list[str]:
+    """Says how many graphs were compared, and which were skipped."""
     compared = {change.new.key for change in comparison.changes}
     resumed = {graph.key for graph in resumed_graphs(model)}
     asked = [graph for graph in model.graphs if workspace.covers(graph.location.path)]

@@ -145,6 +145,13 @@ def capture_type(annotation: Type, names: Mapping[str, str], depth: int = 0) -> 
     return UNKNOWN if ":" in annotation.name else Type(kind, annotation.name, args)
 
 
+def stored_field(field: Field, names: Mapping[str, str]) -> StoredField:
+    """Returns a field as a snapshot keeps it. `names` is from `class_names`."""
+    reducer = field.reducer.kind if field.reducer else None
+    is_saved = field.storage is not Storage.UNSAVED
+    return StoredField(field.name, capture_type(field.type, names), field.required, reducer, is_saved)
+
+
 def _numbered(named: Iterable[tuple[str, str]]) -> dict[str, str]:
     seen: Counter[str] = Counter()
     names = {}
@@ -155,16 +162,7 @@ def _numbered(named: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def _fields(fields: Iterable[Field], names: Mapping[str, str], sort: bool = True) -> tuple[StoredField, ...]:
-    stored = [
-        StoredField(
-            field.name,
-            capture_type(field.type, names),
-            field.required,
-            field.reducer.kind if field.reducer else None,
-            field.storage is not Storage.UNSAVED,
-        )
-        for field in fields
-    ]
+    stored = [stored_field(field, names) for field in fields]
     return tuple(sorted(stored, key=lambda field: field.name) if sort else stored)
 
 

@@ -1,5 +1,6 @@
 """Finds keys that are written, passed or read, but that no schema of the graph has."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -34,7 +35,16 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _meant(graph: Graph, key: str) -> str:
     names = [] if graph.field(key) else [each.name for each in graph.fields]
-    return next(iter(get_close_matches(key, names, 1, 0.75)), "")
+    return next((each for each in get_close_matches(key, names, 5, 0.75) if _is_slip(key, each)), "")
+
+
+def _is_slip(key: str, name: str) -> bool:
+    """A key with another word in it, such as `max_rounds` beside `rounds`, means another thing."""
+    ours, theirs = (re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+", each) for each in (key, name))
+    if len(ours) != len(theirs):
+        return bool(get_close_matches("".join(ours).lower(), ["".join(theirs).lower()], 1, 0.92))
+    pairs = zip(ours, theirs, strict=True)
+    return all(get_close_matches(one.lower(), [other.lower()], 1, 0.7) for one, other in pairs)
 
 
 def _is_scratch(use: KeyUse) -> bool:

@@ -7,6 +7,7 @@ from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import compiled_graphs, declare
 from statepin.analysis.frameworks.langgraph import prebuilt
+from statepin.analysis.frameworks.langgraph.agent_loop import loop_of
 from statepin.analysis.frameworks.langgraph.destinations import jumped
 from statepin.analysis.frameworks.langgraph.middleware import (
     WRAPPERS,
@@ -90,8 +91,11 @@ class AgentReader:
         model = Node("agent" if maker == "create_react_agent" else "model", graph.location, OPAQUE)
         runner = tools_node(self._adapter, graph, model._replace(name="tools"), filter(None, tools))
         runner = runner._replace(subgraphs=tuple(self._subagents(call)))
-        hooks = _with_loop_exit(graph.nodes, has_tools=bool(runner.tools) or maker != "create_agent")
-        return replace(graph, nodes=(model._replace(kind=NodeKind.BUILT_IN), runner, *hooks), prebuilt=True)
+        has_tools = bool(runner.tools) or maker != "create_agent"
+        hooks = _with_loop_exit(graph.nodes, has_tools=has_tools)
+        nodes = (model._replace(kind=NodeKind.BUILT_IN), runner, *hooks)
+        loop = loop_of(model, runner if has_tools else None, hooks)
+        return replace(graph, nodes=nodes, prebuilt=True, loop=loop)
 
     def lone_middleware(self, graph: Graph, cls: Class) -> Graph:
         """Makes a fragment of a middleware class that no agent is seen to use."""
@@ -186,16 +190,9 @@ class AgentReader:
         names = {name: each.when for each in middleware for name in each.built_in_hooks}
         asking = {name for each in middleware for name in each.built_in_hooks if each.asks}
         library = Node("", graph.location, Behaviour(reads_unknown=True), kind=NodeKind.BUILT_IN)
-        return replace(
-            graph,
-            nodes=(
-                *own,
-                *(
-                    library._replace(name=name, when=when, asks=name in asking)
-                    for name, when in names.items()
-                ),
-            ),
-        )
+        own += [library._replace(name=name, when=when, asks=name in asking) for name, when in names.items()]
+        order = [name for each in middleware for name in (*dict(each.hooks), *each.built_in_hooks)]
+        return replace(graph, nodes=tuple(sorted(own, key=lambda node: order.index(node.name))))
 
 
 def _with_loop_exit(hooks: tuple[Node, ...], *, has_tools: bool) -> tuple[Node, ...]:
