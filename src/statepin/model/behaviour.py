@@ -124,6 +124,10 @@ class Write(NamedTuple):
     to_parent: bool = False
     branch: str = ""
     """The branch that makes it, in a node that always runs several side by side."""
+    is_argument: bool = False
+    """Whether it is given to the class of an update, which may require it."""
+    is_fallback: bool = False
+    """Whether it follows a search for its own key, and so may never be made."""
 
 
 class StateReturn(NamedTuple):

@@ -128,6 +128,15 @@ def test_attributes_of_a_model():
     assert_faulty(program(source, BUILD, PRICED).replace("KEY", "gross"), "unknown-key", AttributeError)
 
 
+@pytest.mark.parametrize(
+    ("key", "is_slip"),
+    [("totals", True), ("Total", True), ("to_tal", True), ("n_total", False), ("total2", False)],
+)
+def test_a_key_with_another_word_in_it_is_no_misspelling(key, is_slip):
+    (finding,) = lint(program(ORDER, f"def node(state): return {{{key!r}: 1}}", BUILD))
+    assert ("did you mean" in finding.help) == is_slip
+
+
 def test_one_finding_for_a_key_names_the_nearest():
     (finding,) = lint(program(ORDER, "def node(state): return {'totl': state['totl']}", BUILD))
     assert "did you mean `total`?" in finding.help

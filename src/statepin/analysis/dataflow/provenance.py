@@ -105,18 +105,16 @@ class KeyTracer:
         return frozenset().union(*[known[each] for each in wanted])
 
 
-def mentions(value: Value, name: str) -> bool:
-    """Whether a name went into a value, as a string or as an attribute, whatever that turned out to be."""
+def names_in(value: Value) -> set[object]:
+    """Returns the constants and attributes' names that went into a value, whatever it turned out to be."""
     waiting, seen = [value], {value}
     for each in waiting:
-        if (isinstance(each, Const) and each.value == name) or (
-            isinstance(each, Attribute) and each.name == name
-        ):
-            return True
         parts = each.result if isinstance(each, Either) else _parts(each)
         waiting += [part for part in parts if part not in seen and len(seen) < _MOST_PARTS]
         seen.update(parts)
-    return False
+    return {each.value for each in waiting if isinstance(each, Const)} | {
+        each.name for each in waiting if isinstance(each, Attribute)
+    }
 
 
 def members(resolver: Resolver, value: Value, depth: int = 6) -> Iterator[Value]:

@@ -1,9 +1,10 @@
 """Turns a log of accesses to the state into the model's reads and mutations."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TypeGuard
 
-from statepin.analysis.dataflow.provenance import KeyTracer, keys_behind, mentions
+from statepin.analysis.dataflow.provenance import KeyTracer, keys_behind, names_in
 from statepin.analysis.dataflow.symbolic import READING, Access, AccessLog, FieldValue, StateValue
 from statepin.analysis.nodes.updates import Update
 from statepin.analysis.resolve.values import Const, Mapping, Operation, Subscript, Value, alternatives
@@ -82,19 +83,18 @@ def _looks_for_other_key(test: Value, key: str) -> bool:
 
 def item_reads(trace: Iterable[Value]) -> Iterator[Read]:
     """Yields the reads by a constant subscript of values other than the state."""
+    names = cache(names_in)
+
+    def may_test_for(test: Value, key: str) -> bool:
+        return test.is_part if isinstance(test, FieldValue) else key in names(test)
+
     for access in trace:
         if not isinstance(access, Subscript) or not isinstance(key := access.key.value, Const):
             continue
         is_own = any(isinstance(base, StateValue | Mapping) for base in alternatives(access.base))
         if isinstance(key.value, str) and not is_own:
-            tested = any(_may_test_for(test, key.value) for test in access.context.tests)
+            tested = any(may_test_for(test, key.value) for test in access.context.tests)
             yield Read(key.value, access.site.location, tested or access.context.catches(*_COPING))
-
-
-def _may_test_for(test: Value, key: str) -> bool:
-    if isinstance(test, FieldValue):
-        return test.is_part
-    return mentions(test, key)
 
 
 def mutations(

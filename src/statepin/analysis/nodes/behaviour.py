@@ -95,8 +95,11 @@ class SymbolicRun:
         with _to_any_depth(resolver):
             own = [read_update(resolver, value) for value in updates]
             parents = [read_update(resolver, value) for value in to_parent]
+        arguments = {site for update in own + parents for site in update.arguments}
         writes = [
-            write_of(self._schemas, graph, key, value, entry, tracer)._replace(to_parent=group is parents)
+            write_of(self._schemas, graph, key, value, entry, tracer)._replace(
+                to_parent=group is parents, is_argument=entry.site in arguments
+            )
             for group in (own, parents)
             for key, value, entry in dict.fromkeys(each for update in group for each in update.entries)
         ]

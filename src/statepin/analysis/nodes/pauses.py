@@ -79,12 +79,19 @@ class PauseReader:
         """Those that pause."""
         self.stops = self.calls + [each for each in near if self._runs_a_graph(each)]
         """With the runs of other graphs, which may pause too."""
+        self._handlers: dict[tuple[str, int], Handler] = {}
 
     def handler(self, file: SourceFile, clause: ir.Except) -> Handler:
         """Describes a handler around one of the run's calls."""
+        key = (file.path, clause.start)
+        if key not in self._handlers:
+            self._handlers[key] = self._describe(file, clause)
+        return self._handlers[key]
+
+    def _describe(self, file: SourceFile, clause: ir.Except) -> Handler:
         body = Span(file, clause.start, clause.body_end)
         raises = any(each.kind == "reraise" for each in ir.exits(clause.body)) or _keeps_error(clause)
-        raises |= any(body.contains(site) for each in self._reraises for site in each.context.sites)
+        raises |= any(map(body.contains, self._reraising_calls))
         attempt = Span(file, clause.attempt, clause.attempt).location
         location = Span(file, clause.start, clause.end).location
         indent = (
@@ -125,8 +132,9 @@ class PauseReader:
         return call.method in _RUNNING and self._resolver.runs_graph(call.callee, True)
 
     @cached_property
-    def _reraises(self) -> list[Exit]:
-        return [each for each in self._events if isinstance(each, Exit) and each.kind == "reraise"]
+    def _reraising_calls(self) -> set[Span]:
+        exits = [each for each in self._events if isinstance(each, Exit) and each.kind == "reraise"]
+        return {site for each in exits for site in each.context.sites}
 
     @cached_property
     def _positions(self) -> dict[Call, int]:

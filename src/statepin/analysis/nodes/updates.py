@@ -8,7 +8,16 @@ from statepin.analysis.dataflow.symbolic import StateValue
 from statepin.analysis.nodes.contents import contents_of
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Collection, Const, Entry, Instance, Mapping, Value
+from statepin.analysis.resolve.values import (
+    Call,
+    Collection,
+    Const,
+    Entry,
+    Instance,
+    Mapping,
+    Operation,
+    Value,
+)
 from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import Contents, Identity, StateReturn, Write
 from statepin.model.graph import Graph
@@ -27,6 +36,8 @@ class Update:
     """What else it is, or has unpacked into it."""
     site: Span | None = None
     """Where it is written, if it is one mapping."""
+    arguments: set[Span] = field(default_factory=set)
+    """The values that were given to a class."""
 
 
 def read_update(resolver: Resolver, value: Value) -> Update:
@@ -36,6 +47,10 @@ def read_update(resolver: Resolver, value: Value) -> Update:
         mappings = list(_as_mappings(resolver, option))
         for mapping in mappings:
             _take(resolver, mapping, update)
+            if isinstance(option, Instance) or mapping.of:
+                update.arguments.update(
+                    each.site for each in mapping.entries if mapping.site.contains(each.site)
+                )
             update.site = mapping.site if option is value else None
         if not mappings and not (isinstance(option, Const) and option.value is None):
             update.unknown.append(option)
@@ -90,6 +105,12 @@ def write_of(
         value=contents_of(schemas, graph, key, value, entry.site),
         conditions=tracer.keys_behind(_tests(resolver, value, entry)),
         overwrites=any(_is_overwrite(resolver, updating, option) for option in resolver.options(value)),
+        is_fallback=any(
+            isinstance(test, Operation)
+            and test.operator in ("in", "not in")
+            and resolver.constants(test.operands[0].value) == [key]
+            for test in entry.tests
+        ),
     )
 
 

@@ -39,7 +39,7 @@ def _only_trims(node: Node, write: Write) -> bool:
 
 
 def _always_clears(graph: Graph, node: Node, field: Field, writes: list[Write]) -> bool:
-    """On some paths only, in a returned state, or for a conversation, it most often means nothing new."""
+    """On some paths only, in a returned state or object, or for a conversation, it means nothing new."""
     behaviour = node.behaviour
     is_always = not behaviour.writes_unknown and len({each.location for each in writes}) >= len(
         behaviour.exits
@@ -47,7 +47,7 @@ def _always_clears(graph: Graph, node: Node, field: Field, writes: list[Write]) 
     is_conversation = (
         field.has_reducer(ReducerKind.MESSAGES) or field.name == graph.framework.chat.conversation_key
     )
-    is_always &= not behaviour.state_returns
+    is_always &= not (behaviour.state_returns or any(each.is_argument for each in writes))
     is_meant = _MEANT_TO_CLEAR.search(node.name) or (is_always and not is_conversation)
     # An empty string is one more message.
     is_text = is_conversation and any(each.value.exact.kind is TypeKind.LITERAL for each in writes)

@@ -69,7 +69,7 @@ def _as_mapping(graph: Graph, verb: str) -> str:
 
 def _value(graph: Graph, source: str, write: Write) -> Iterator[Finding]:
     field, exact = graph.field(write.key), write.value.exact
-    if field is None or not field.understood or write.overwrites:
+    if field is None or not field.understood or write.overwrites or write.is_fallback:
         return
     what = f"`{field.name}` is given {_described(exact)}"
     if field.reducer and is_refused_by(graph, field.reducer.takes, exact):

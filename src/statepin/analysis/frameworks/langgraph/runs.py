@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from statepin.analysis.dataflow.provenance import mentions
+from statepin.analysis.dataflow.provenance import names_in
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Compiled
 from statepin.analysis.frameworks.graphs import invocation
@@ -70,7 +70,7 @@ def _bulk_values(resolver: Resolver, supersteps: Value) -> list[Value]:
 
 def _is_own_config(resolver: Resolver, config: Value | None) -> bool:
     """One that is taken from a snapshot's tasks, or names a namespace, leads to a subgraph's state."""
-    return config is None or not any(mentions(config, name) for name in ("tasks", "checkpoint_ns"))
+    return config is None or names_in(config).isdisjoint(("tasks", "checkpoint_ns"))
 
 
 def result_reads(resolver: Resolver, compiled: Compiled) -> Iterator[ResultRead]:
@@ -85,7 +85,7 @@ def result_reads(resolver: Resolver, compiled: Compiled) -> Iterator[ResultRead]
             else:
                 break
             if key is not None:
-                guarded = guarded or any(mentions(test, key) for test in use.context.tests)
+                guarded = guarded or any(key in names_in(test) for test in use.context.tests)
                 yield ResultRead(Read(key, use.site.location, guarded), method not in LOOKING)
 
 

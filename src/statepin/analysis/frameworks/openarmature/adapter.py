@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from statepin.analysis.dataflow.provenance import mentions
+from statepin.analysis.dataflow.provenance import names_in
 from statepin.analysis.frameworks.adapter import Adapter
 from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.frameworks.graphs import bare_graph, declare, declared_state, graph_call
@@ -143,7 +143,7 @@ def _resumes(resolver: Resolver, call: Call) -> bool:
 
 def _asks_the_store(call: Call) -> bool:
     """Whether a call depends on a test of what the checkpointer can do."""
-    return any(mentions(test, CAPABILITY) for test in call.context.tests)
+    return any(CAPABILITY in names_in(test) for test in call.context.tests)
 
 
 def _all_given(call: Call) -> list[Value]:
