@@ -1,5 +1,7 @@
 """unknown-key, state-mutation and unused-field."""
 
+import pytest
+
 from tests.rules.state.spellings import assert_faulty, assert_sound, each, function, lint, program, rules
 
 ORDER = """
