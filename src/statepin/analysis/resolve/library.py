@@ -262,6 +262,7 @@ def _getattr(resolver: Resolver, call: Call) -> Value | None:
         return None
     context = call.context
     if default:
+        _hasattr(resolver, call)
         handler = ir.Except(call.site.start, call.site.end, ("AttributeError",), ())
         context = context._replace(handlers=(*context.handlers, (call.site.file, handler)))
     found: list[Value] = [Attribute(base, str(name), call.site, context) for name in names]

@@ -19,11 +19,10 @@ _MEANING_THE_END = ("end", "finish", "finished", "done", "stop", "exit", "comple
 def check(model: Model) -> Iterator[Finding]:
     """Reports each label that leads nowhere."""
     parents = model.parents()
+    routers = [router for graph in model.graphs for router in graph.routers]
+    twins = grouped((each.location, router) for router in routers for each in router.behaviour.destinations)
     for graph in model.graphs:
         around = [parent for parent, _, _ in parents.get(graph.key, ())]
-        twins = grouped(
-            (each.location, router) for router in graph.routers for each in router.behaviour.destinations
-        )
         for step in graph.steps:
             for asked in (each for each in step.behaviour.destinations if each.known and each.sure):
                 if asked.via is Via.COMMAND:
@@ -53,7 +52,7 @@ def _unmapped(graph: Graph, router: Router, asked: Destination, twins: list[Rout
     label, source = _spelled(asked.label), named(router.source)
     notes = note_at(router.call, f"its paths from {source} are {', '.join(map(_spelled, labels))}")
     advice = f"add {label} to the path map, or to the router's `Literal` if there is no map"
-    if not any(each.source != router.source and asked.label in dict(each.paths or ()) for each in twins):
+    if not any(asked.label in dict(each.paths or ()) for each in twins):
         message = f"{router.name} returns {label}, which is not among its paths from {source}"
         yield _finding(asked, f"{message}, so the run will raise KeyError", advice, notes, labels)
     elif not _was_ruled_out(graph, router, asked, twins):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from statepin.evolution.diff.route import Route
 from statepin.model.finding import Finding, Severity
-from statepin.model.graph import START, Graph, Step
+from statepin.model.graph import START, EdgeKind, Graph, Node, Step, Subgraph
 from statepin.model.project import Model
 from statepin.model.schema import Default, Field, Schema, SchemaKind
 from statepin.model.types import TypeKind
@@ -27,10 +27,15 @@ _EMPTY_VALUES = {
 
 def check(model: Model) -> Iterator[Finding]:
     """Reports each default that a TypedDict or a reducer overrides, where some code counts on it."""
+    parents = model.parents()
     for graph in model.graphs:
         for schema in graph.schemas or (graph.state,):
             for field in schema.fields:
                 if field.default and field.location and field.understood:
+                    if field.reducer is None and _is_always_sent(
+                        graph, parents.get(graph.key, []), field.name
+                    ):
+                        continue
                     yield from _check_field(graph, schema, field, field.default)
 
 
@@ -48,6 +53,15 @@ def _check_field(graph: Graph, schema: Schema, field: Field, default: Default) -
         reading = f'read it with `.get("{field.name}", ...)`, '
         cause = "a TypedDict has no defaults, and the key starts absent"
         yield _finding(graph, field, default, cause, reading)
+
+
+def _is_always_sent(graph: Graph, parents: list[tuple[Graph, Node, Subgraph]], key: str) -> bool:
+    """Whether a subgraph starts only with sends, each of which has the key."""
+    ways_in = [edge for parent, node, _ in parents for edge in parent.edges_into(node.name)]
+    sends = [edge for edge in ways_in if edge.kind is EdgeKind.SEND]
+    # A router's path map lists the nodes that it sends to as well.
+    others = [edge for edge in ways_in if edge.kind in (EdgeKind.STATIC, EdgeKind.JOIN)]
+    return bool(sends) and not (others or graph.outermost) and all(key in (edge.keys or ()) for edge in sends)
 
 
 def _may_be_read_unset(graph: Graph, key: str) -> bool:

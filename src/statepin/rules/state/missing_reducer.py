@@ -36,7 +36,7 @@ def _check_field(graph: Graph, field: Field) -> Iterator[Finding]:
     writers = {node.name for node, _ in added}
     writers |= {node.name for node in graph.nodes if node.kind is NodeKind.TOOLS and is_usual}
     is_replaced = any(writers & before(graph, name) for name in writers)
-    is_heard = any(node.behaviour.reads_unknown for node in graph.nodes) or graph.readers(key)
+    is_heard = any(node.behaviour.reads_unknown for node in graph.nodes) or graph.reads_of(key)
     if field.location and (is_replaced or (graph.saved and is_usual and is_heard)):
         reducer = graph.framework.chat.message_reducer
         if not graph.framework.updating.lenient_results:

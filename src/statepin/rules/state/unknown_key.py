@@ -102,7 +102,10 @@ def _left_waiting(graph: Graph, use: KeyUse, meant: str, parents: list[Graph]) -
 def _cause(graph: Graph, use: KeyUse, schema: Schema) -> Cause:
     subject = f"`{use.key}`"
     if use.kind > UseKind.INPUT:
-        return Cause((use.location, use.key), subject)
+        fate = "so the run will fail" if _raises(graph, use) else "and will never be found"
+        message = f"{schema.name} has none of the keys {{}}, which are read here, {fate}"
+        line = (use.location.path, use.location.cell, use.location.line)
+        return Cause((line, use.kind), subject, message, _declaring(schema, "them"))
     lost = "an error will be raised" if _raises(graph, use) else "they will be dropped"
     source = f"{use.step.name} writes" if use.step else "the input has"
     message = f"{schema.name} has none of the keys {{}}, which {source}, so {lost}"

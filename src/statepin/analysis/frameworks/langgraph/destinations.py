@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from statepin.analysis.dataflow.provenance import members
+from statepin.analysis.dataflow.provenance import inputs_of, members
+from statepin.analysis.dataflow.symbolic import FieldValue
 from statepin.analysis.frameworks.langgraph.steps import is_call_of
 from statepin.analysis.nodes.behaviour import SymbolicRun
 from statepin.analysis.nodes.destinations import labels_in
 from statepin.analysis.nodes.updates import read_update
 from statepin.analysis.resolve import containers
 from statepin.analysis.resolve.resolver import Resolver
-from statepin.analysis.resolve.values import Call, Collection, Located, Value, either
+from statepin.analysis.resolve.values import Call, Collection, Located, Operation, Value, either
 from statepin.model.location import Branches
 from statepin.model.routing import Destination, Via
 from statepin.source.syntax.source_file import Span
@@ -17,10 +18,23 @@ from statepin.source.syntax.source_file import Span
 
 def routed(resolver: Resolver, run: SymbolicRun, router: Span) -> tuple[Destination, ...]:
     """Returns the destinations of a router."""
-    given = [Located(each, run.returns.site_of(each) or router) for each in run.results]
-    return _distinct(
-        each for result in given for each in _targets(resolver, run, Via.RESULT, result, frozenset())
-    )
+    found: list[Destination] = []
+    for result in run.results:
+        given = Located(result, run.returns.site_of(result) or router)
+        targets = _targets(resolver, run, Via.RESULT, given, frozenset())
+        is_doubtful = _asks_for_tool_calls_twice(resolver, run, result)
+        found += [each._replace(sure=False) for each in targets] if is_doubtful else targets
+    return _distinct(found)
+
+
+def _asks_for_tool_calls_twice(resolver: Resolver, run: SymbolicRun, result: Value) -> bool:
+    """After `tools_condition` has answered, one arm of a test for tool calls is never taken."""
+    returned = run.returns.exit_of(result)
+    *earlier, last = returned.context.tests if returned and returned.context.tests else (result,)
+    parts = (part for test in earlier for part in inputs_of(resolver, test, follow=False))
+    asked = last.operands[0].value if isinstance(last, Operation) and last.operator == "not" else last
+    is_on_a_message = isinstance(asked, FieldValue) and asked.is_part
+    return is_on_a_message and any(resolver.called_name(part).endswith(".tools_condition") for part in parts)
 
 
 def commanded(resolver: Resolver, run: SymbolicRun) -> tuple[Destination, ...]:
