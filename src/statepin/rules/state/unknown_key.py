@@ -25,7 +25,7 @@ def check(model: Model) -> Iterator[Finding]:
         unknown = {use[:3]: use for use in lacking}.values()
         for group in grouped((use.key, use) for use in unknown).values():
             meant = _meant(graph, group[0].key)
-            is_harmless = all(_is_scratch(use) for use in group) or (
+            is_harmless = all(_is_scratch(use) or _tries_both(use, meant) for use in group) or (
                 group[0].kind is UseKind.PROBE and not meant
             )
             if any(_raises(graph, use) or not (is_harmless or use[1:3] in wanted) for use in group):
@@ -53,6 +53,12 @@ def _is_scratch(use: KeyUse) -> bool:
         return False
     is_read = any(read.key == use.key for read in use.step.behaviour.reads)
     return is_read and any(each.location == use.location for each in use.step.behaviour.mutations)
+
+
+def _tries_both(use: KeyUse, meant: str) -> bool:
+    """Whether a step looks for the declared spelling too, and copes with the absence of either."""
+    reads = use.step.behaviour.reads if use.step and use.kind > UseKind.READ else ()
+    return any(each.key == meant and each.guarded for each in reads)
 
 
 def _raises(graph: Graph, use: KeyUse) -> bool:
