@@ -93,3 +93,18 @@ def test_the_cache_follows_a_pin_and_the_lock_does_not(project):
 def test_a_bad_setting(project, setting, complaint):
     project.write({"pyproject.toml": f"[tool.statepin]\ntarget-versions = {setting}\n"})
     assert complaint in project.error("check")
+
+
+@pytest.mark.parametrize(("version", "rules"), [("0.2.14", []), ("0.2.15", ["unset-key"])])
+def test_an_early_release_gives_none_for_an_unset_key(project, version, rules):
+    source = """\
+from typing import TypedDict
+from langgraph.graph import START, StateGraph
+class Trip(TypedDict):
+    start: str
+    end: str
+builder = StateGraph(Trip).add_node("a", lambda state: print(state["end"])).add_edge(START, "a")
+builder.compile().invoke({"start": "hill"})
+"""
+    project.write({"app.py": source, "requirements.txt": f"langgraph=={version}\n"})
+    assert [rule for rule, *_ in project.places()] == rules

@@ -24,7 +24,7 @@ class Read(NamedTuple):
     conditions: frozenset[str] = frozenset()
     """The other keys that were looked for, and then tested, on the way to it."""
     is_probe: bool = False
-    """Whether it only asks if the key is there, or follows such a question."""
+    """Whether it only asks if the key is there, follows such a question, or is a fallback after `or`."""
     behind: frozenset[str] = frozenset()
     """The other keys that any test on the way to it depends on."""
     takes_last: bool = False

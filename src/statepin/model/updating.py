@@ -30,3 +30,5 @@ class Updating(NamedTuple):
     """Whether a node may also give None, an object with the keys as attributes, or commands."""
     dumps_after_each_node: bool = False
     """Whether the state is made into plain data and validated again, even if nothing saves it."""
+    gives_unset_keys: bool = False
+    """Whether a node gets None for a key that nothing has written."""

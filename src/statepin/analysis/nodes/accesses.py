@@ -1,6 +1,6 @@
 """Turns a log of accesses to the state into the model's reads and mutations."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TypeGuard
 
@@ -19,11 +19,13 @@ _CONTAINERS = (*_MUTABLE, "collections.")
 _RECORDS = (SchemaKind.TYPED_DICT, SchemaKind.PYDANTIC, SchemaKind.DATACLASS)
 
 
-def reads(log: AccessLog, trace: Iterable[Value]) -> Iterator[Read]:
+def reads(log: AccessLog, trace: Sequence[Value]) -> Iterator[Read]:
     """Yields each read of a key, and says whether it copes with the key's absence."""
     earlier: dict[str, set[str]] = {}
     tracer = KeyTracer()
     last_items = {(each.site.file, each.site.start) for each in trace if _is_last_item(each)}
+    choices = [each for each in trace if isinstance(each, Operation) and each.operator == "or"]
+    fallbacks = {operand.site for each in choices for operand in each.operands[1:]}
     for access in log.accesses:
         before = earlier.setdefault(access.key, set())
         if access.how in READING:
@@ -34,7 +36,7 @@ def reads(log: AccessLog, trace: Iterable[Value]) -> Iterator[Read]:
                 access.site.location,
                 guarded,
                 frozenset() if guarded else tested & _sought(earlier),
-                is_probe="test" in (access.how, *before),
+                is_probe="test" in (access.how, *before) or (guarded and access.site in fallbacks),
                 behind=tested,
                 takes_last=(access.site.file, access.site.start) in last_items,
             )

@@ -86,7 +86,9 @@ def _finding(graph: Graph, group: list[KeyUse], meant: str, parents: list[Graph]
         *(Related(use.location, _describe(use)) for use in rest if use.location != first.location),
     ]
     related += [*waiting, *note_at(schema.location, f"{schema.name} is defined here")]
-    is_read = any(use.kind is UseKind.READ or (use.kind > UseKind.READ > first.kind) for use in group)
+    # A node that sets a key on its state finds it there itself.
+    unmet = [use for use in group if not (use.step is first.step and _is_scratch(first))]
+    is_read = any(use.kind is UseKind.READ or (use.kind > UseKind.READ > first.kind) for use in unmet)
     is_misread = first.kind > UseKind.READ and bool(meant and graph.writers(meant))
     severity = (
         Severity.ERROR if _raises(graph, first) or is_read or is_misread or waiting else Severity.WARNING

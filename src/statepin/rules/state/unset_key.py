@@ -28,7 +28,8 @@ def check(model: Model) -> Iterator[Finding]:
             if view.kind is SchemaKind.TYPED_DICT:
                 reads = [each for each in step.behaviour.reads if not each.guarded and not each.conditions]
                 reads = [each for each in reads if graph.prebuilt or view.field(each.key)]
-                yield from _unread(graph, supply, step, reads)
+                if not graph.framework.updating.gives_unset_keys:
+                    yield from _unread(graph, supply, step, reads)
                 yield from _unsent(graph, step, reads)
             elif view.kind in _BUILT and isinstance(step, Node) and "*" not in view.validators:
                 yield from _unbuilt(graph, supply, step, [each for each in view.fields if _is_required(each)])

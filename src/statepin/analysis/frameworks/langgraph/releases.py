@@ -13,6 +13,7 @@ from statepin.model.uses import Connection
 NEWEST = "1.3.6"
 _OLDEST_TESTED = (0, 6)
 _SAVERS_NEED_ENTERING = (0, 2)
+_LEAVES_OUT_UNSET_KEYS = (0, 2, 15)
 _HAS_OVERWRITE = (1, 0, 2)
 _SEES_INSIDE_QUALIFIERS = (0, 6, 7)
 _CHECKPOINT_KEEPS_RAW_DATA = (4, 3, 0)
@@ -43,6 +44,8 @@ def framework_as_of(releases: Mapping[str, Release]) -> Framework:
     framework = FRAMEWORK._replace(release=release._replace(tested=not _is_before(release, _OLDEST_TESTED)))
     if _is_before(release, _HAS_OVERWRITE):
         framework = framework._replace(updating=framework.updating._replace(overwrite_class=""))
+    if _is_before(release, _LEAVES_OUT_UNSET_KEYS):
+        framework = framework._replace(updating=framework.updating._replace(gives_unset_keys=True))
     deciding = (checkpoint, _CHECKPOINT_KEEPS_RAW_DATA) if checkpoint else (release, _ALLOWS_CHECKPOINT_4)
     if _is_before(*deciding):
         losses = tuple((serializer, _LOADED_AS_NONE + rows) for serializer, rows in framework.saving.losses)
