@@ -102,7 +102,7 @@ def _read_by(resolver: Resolver, chat: ChatLibrary, call: Call) -> str | None:
     if method in ("load", "aload", "load_and_split"):
         is_loader = any(chat.own_name(each).endswith(chat.loader_suffix) for each in names)
         return "whole documents" if is_loader else None
-    if method not in ("read", "readlines", "text", "json", "aread") or call.arguments.positional:
+    if method not in ("read", "readlines", "text", "aread") or call.arguments.positional:
         return None
     if _origin(resolver, call.callee.base, _HTTP_CLIENTS):
         return _BODY

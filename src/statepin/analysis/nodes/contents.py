@@ -15,6 +15,7 @@ from statepin.analysis.resolve.values import (
     Collection,
     Const,
     Element,
+    Function,
     Located,
     Mapping,
     Operation,
@@ -93,6 +94,14 @@ def _trims(resolver: Resolver, chat: ChatLibrary, value: Value, key: str) -> boo
             for each in found
         )
 
+    def may_edit(test: Value) -> bool:
+        """Whether it rests on one of the project's functions, or on what one has made."""
+        return any(
+            isinstance(each, Mapping)
+            or (isinstance(each, Call) and isinstance(resolver.only(each.callee), Function))
+            for each in inputs_of(resolver, test, follow=False)
+        )
+
     def is_cut(part: Value) -> bool:
         if isinstance(part, Subscript):
             return slice_bounds(part) is not None and is_own(part.base)
@@ -102,6 +111,7 @@ def _trims(resolver: Resolver, chat: ChatLibrary, value: Value, key: str) -> boo
             return (
                 bool(kept)
                 and is_filtered
+                and not any(may_edit(item.context.tests[-1]) for item in part.items)
                 and all(isinstance(each, Element) and is_own(each.of) for each in kept)
             )
         is_trimmer = chat.own_name(resolver.called_name(part)) in chat.trimmers
