@@ -224,9 +224,11 @@ class StateGraphReader:
         statement = _line_of(call) if is_certain and len(values) == 1 else None
         for arm, (one, other) in enumerate((one, other) for one in sources if one for other in targets):
             when = call.context.when if is_certain else call.context.when | {(call.own_site.key, arm)}
-            self._edges.append(
-                Edge(one, other, kind, call.own_site.location, when, batch, statement=statement)
-            )
+            # A fixed edge from a node to itself never ends, so a test around it must be there to prevent it.
+            if not (one == other and kind is EdgeKind.STATIC and when):
+                self._edges.append(
+                    Edge(one, other, kind, call.own_site.location, when, batch, statement=statement)
+                )
 
     def _node(self, step: _Added, graph: Graph) -> Node:
         resolver, call, action = self._resolver, step.call, step.action.value
