@@ -87,6 +87,10 @@ class Change:
         declared = pair.schema.field(name) or (None if pair.path else self.new.field(name))
         return (declared and declared.location) or pair.schema.location or self.new.location
 
+    def is_read(self, pair: ClassPair, name: str = "") -> bool:
+        """Tells whether some step is seen to read a field of the state, or the one that holds a class."""
+        return bool(self.new.readers(pair.path[0] if pair.path else name))
+
     def holder(self, pair: ClassPair) -> list[Related]:
         """Points at the state field that holds a nested class."""
         top = self.new.field(pair.path[0]) if pair.path else None

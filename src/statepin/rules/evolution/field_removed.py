@@ -83,7 +83,7 @@ def _verdict(graph: Graph, removed: Removed, needs: list[Need]) -> tuple[str, bo
         return f"an old thread will lose its value and fail for lack of {successor.name}", True
     if not pair.path and _is_likely_unrelated(graph, removed.stored.name, successor):
         return None
-    return "an old thread will lose its value", False
+    return "an old thread will lose its value", not pair.path and bool(graph.readers(successor.name))
 
 
 def _is_likely_unrelated(graph: Graph, name: str, new: Field) -> bool:

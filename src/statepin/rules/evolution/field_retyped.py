@@ -75,7 +75,7 @@ def _retyped(change: Change, kept: Kept) -> Iterator[Break]:
         f"{cause}, so {fate}",
         with_migration(change, advice, skeleton(values=[converting(pair, name)])),
         change.holder(pair),
-        sure=_fails(pair.loading) or not narrowed,
+        sure=_fails(pair.loading) or not narrowed or change.is_read(pair, name),
     )
 
 
@@ -140,7 +140,7 @@ def _enum(change: Change, pair: ClassPair) -> Iterator[Break]:
         f"{pair.schema.name} no longer has the value {listed}, so {fate}",
         with_migration(change, advice, skeleton(values=[converting(pair, "")])),
         change.holder(pair),
-        sure=_fails(pair.around),
+        sure=_fails(pair.around) or change.is_read(pair),
     )
 
 

@@ -104,6 +104,7 @@ def _gone(change: Change, name: str, successor: Node | None, others_came: bool) 
     sure = (
         bool(graph.pauses_before or graph.pauses_after or (successor and graph.pauses_inside(successor)))
         or lost is LostNode.FAILS
+        or (lost is LostNode.RUNS_AGAIN and successor is not None)
         or _was_paused_at(change.old, name)
     )
     yield change.broken(NAME, name, location, f"{cause}, so {fate}", advice, sure=sure)

@@ -78,7 +78,7 @@ def _in_state(change: Change, added: Added) -> Iterator[Break]:
         message,
         _or_migrate(change, added, advice),
         related,
-        sure=not added.was_optional and change.migrations is None,
+        sure=not added.was_optional,
     )
 
 
@@ -114,7 +114,7 @@ def _in_nested_class(change: Change, added: Added) -> Iterator[Break]:
     pair, field = added.pair, added.field
     location, related = change.place(pair, field.name), change.holder(pair)
     advice = f"give {field.name} a default"
-    sure = not added.was_optional and change.migrations is None
+    sure = not added.was_optional
     is_mapping = pair.schema.kind is SchemaKind.TYPED_DICT
     if is_mapping:
         advice = _reading_advice(field)
