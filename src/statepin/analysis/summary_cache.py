@@ -8,6 +8,7 @@ from statepin.analysis.codec import Codec
 from statepin.analysis.frameworks import FRAMEWORK_PACKAGES
 from statepin.analysis.summary import FileSummary, Role
 from statepin.model.behaviour import Behaviour
+from statepin.model.calls import Handler
 from statepin.model.graph import Graph
 from statepin.model.schema import Field, Schema
 from statepin.source.files.cache import Cache
@@ -33,7 +34,7 @@ class SummaryCache:
         self._paths = paths
         self._settings = settings
         self._fillers = sorted(index.fillers().items())
-        self._codec = Codec([Graph, Schema, Field, Behaviour], _FRAMEWORKS)
+        self._codec = Codec([Graph, Schema, Field, Behaviour, Handler], _FRAMEWORKS)
 
     def get(self, path: str, names: Mapping[str, Role]) -> FileSummary | None:
         """Returns the summary of a file with these tracked names, if one is stored and still holds."""

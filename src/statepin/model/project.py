@@ -46,10 +46,13 @@ class Model(NamedTuple):
         """Yields the calls whose savers are known, but for those in a step, which inherit its thread."""
         found = [(graph, call) for graph in self.graphs for call in graph.calls if call.savers is not None]
         steps = [step for graph in self.graphs for step in graph.steps] if found else []
-        made = [call for step in steps for call in step.behaviour.calls]
-        names = {call.callee.rpartition(".")[2] for call in made}
+        # Graphs share the behaviours of their common nodes, which make thousands of calls.
+        shared = {id(step.behaviour.calls): step.behaviour.calls for step in steps}
+        made = [call for calls in shared.values() for call in calls]
+        names = {callee.rpartition(".")[2] for callee in {call.callee for call in made}}
         names.update(tool.name for graph in self.graphs for tool in graph.tools)
-        ends = {call.location.end for call in made}
+        paths = {call.location.path for _, call in found}
+        ends = {call.location.end for call in made if call.location.path in paths}
         for graph, call in found:
             if names.isdisjoint(call.functions) and call.location.end not in ends:
                 yield graph, call
