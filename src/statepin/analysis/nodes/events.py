@@ -38,9 +38,17 @@ class Returns:
         found = self.exit_of(option)
         held = found.result.value if found and found.result else given
         if len(seen_options(held)) == 1 and len(seen_options(given)) == 1:
-            return True
+            return not (option in self._tested and self._is_singled_out(option))
         is_falsy = isinstance(option, Const) and not option.value and option.value is not False
         return option not in self._tested and not (is_falsy and len(seen_options(held)) > 1)
+
+    def _is_singled_out(self, option: Value) -> bool:
+        """Whether a caller compares a helper's result with this very constant, as to translate it."""
+        tests = [
+            test for each, _, _ in self._exits for test in each.context.tests if isinstance(test, Operation)
+        ]
+        compared = [each.value for test in tests for each in test.operands if isinstance(each.value, Const)]
+        return isinstance(option, Const) and any(each.value == option.value for each in compared)
 
     @cached_property
     def _exits(self) -> list[tuple[Exit, Located, int]]:

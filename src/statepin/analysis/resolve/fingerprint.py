@@ -46,7 +46,8 @@ class Fingerprint:
         self.key = self._all(values)
 
     def _all(self, values: Iterable[Value | None]) -> Hashable:
-        return tuple([self._of(each) if each else None for each in values])
+        # Working one value out may add to the object that the rest come from.
+        return tuple([self._of(each) if each else None for each in list(values)])
 
     def _of(self, value: Value) -> Hashable:
         if value not in self._seen:

@@ -42,7 +42,7 @@ def watch(resolver: Resolver, module: Scope, name: str, value: Value) -> None:
 
 def watch_attributes(resolver: Resolver, instance: Instance) -> None:
     """Does the same for the containers that an instance's constructor has given it."""
-    for name, (value, _) in instance.attributes.items():
+    for name, (value, _) in list(instance.attributes.items()):
         if (
             isinstance(value, Collection | Mapping)
             and instance.of.body
