@@ -36,7 +36,7 @@ def _goes_elsewhere(
     if option.sends or edge.target in option.targets or (len(fixed) > 1 and option.targets <= fixed):
         return False
     if isinstance(decision.step, Router):
-        return together(option.when, edge.when)
+        return edge.when <= option.when
     gotos = [each for each in decision.step.behaviour.destinations if each.via is Via.GOTO and each.sure]
     taken = [each for each in gotos if not each.known or each.label in option.targets]
     exists = all(name == END or graph.nodes_named(name) for name in option.targets)

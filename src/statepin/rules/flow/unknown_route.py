@@ -52,7 +52,8 @@ def _unmapped(graph: Graph, router: Router, asked: Destination, twins: list[Rout
     label, source = _spelled(asked.label), named(router.source)
     notes = note_at(router.call, f"its paths from {source} are {', '.join(map(_spelled, labels))}")
     advice = f"add {label} to the path map, or to the router's `Literal` if there is no map"
-    if not any(each.paths is None or asked.label in dict(each.paths) for each in twins):
+    maps = {each.paths and frozenset(dict(each.paths)) for each in twins}
+    if len(maps) == 1:
         message = f"{router.name} returns {label}, which is not among its paths from {source}"
         yield _finding(asked, f"{message}, so the run will raise KeyError", advice, notes, labels)
     elif not _was_ruled_out(graph, router, asked, twins):
