@@ -192,13 +192,20 @@ def in_force(resolver: Resolver, mapping: Mapping) -> list[Entry]:
 
 def _without_replaced(resolver: Resolver, entries: list[Entry]) -> list[Entry]:
     kept: list[Entry] = []
-    later: dict[object, list[Entry]] = {}
+    # For each key, the branches of the later entries, each filed under one of its own choices.
+    later: dict[object, dict[object, list[Branches]]] = {}
     for entry in reversed(entries):
-        key = resolver.key(entry.key)
-        if entry.value and not any(each.when <= entry.when for each in later.get(key, ())):
+        key, when = resolver.key(entry.key), entry.when
+        filed = later.get(key)
+        if filed and any(each <= when for choice in (None, *when) for each in filed.get(choice, ())):
+            continue
+        if entry.value:
             kept.append(entry)
         if key is not None:
-            later.setdefault(key, []).append(entry)
+            filed = later.setdefault(key, {})
+            filed.setdefault(
+                next((each for each in when if each not in filed), min(when, default=None)), []
+            ).append(when)
     return kept[::-1]
 
 
