@@ -10,6 +10,7 @@ from langgraph.types import Command
 from tests.store.repair.support import answer, migrate, rows, running
 from tests.store.support import contents, on, report, store
 from tests.store.verify.deploys import changed
+from tests.store.verify.test_stored_tasks import AGENT
 
 CLAIM = """
 from langchain_core.messages import AIMessage, RemoveMessage
@@ -265,3 +266,22 @@ def test_a_faulty_file_is_refused_before_anything_is_done(deploy, operation, err
     assert result.status == 2
     assert error in result.err
     assert not list(deploy.folder.glob("*.before-*"))
+
+
+def test_an_agent_that_waits_for_approval_is_migrated(either_deploy):
+    deploy = saved(either_deploy, source=AGENT)
+    renamed = changed(
+        AGENT,
+        "def cancel",
+        "class Approval(HumanInTheLoopMiddleware): pass\n\ndef cancel",
+        "[HumanInTheLoopMiddleware(",
+        "[Approval(",
+        'AIMessage("", tool_calls=[{"name": "cancel", "args": {}, "id": "1"}])',
+        '"done"',
+    )
+    rename = "RenameNode('HumanInTheLoopMiddleware.after_model', 'Approval.after_model')"
+    assert migrate(deploy.release(renamed), [rename], "--apply").json["migrated"] == 1
+
+    state = deploy.resume(given=Command(resume={"decisions": [{"type": "approve"}]}))
+
+    assert [each.type for each in state["messages"]] == ["human", "ai", "tool", "ai"]
