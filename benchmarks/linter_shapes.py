@@ -95,7 +95,7 @@ def returns(size: int) -> dict[str, str]:
 
 
 def importers(size: int) -> dict[str, str]:
-    user = "from app import graph\n\ndef main():\n    return graph.invoke({'rounds': 0})\n"
+    user = "from app import graph\n\ndef main(config):\n    return graph.invoke({'rounds': 0}, config)\n"
     chain = ["START", *(f"'node{n}'" for n in range(size - 1))]
     return {"app.py": _many_nodes(size, chain)} | {f"user{n}.py": user for n in range(size)}
 
