@@ -28,6 +28,10 @@ class Break(Finding):
     changes: tuple[str, ...] = ()
     """What accepting it accepts, in words that stay the same whichever baseline found it."""
 
+    def is_about(self, rule: str, subject: str) -> bool:
+        """Tells whether one of its changes is by some rule and to some subject, with or without a detail."""
+        return any(f"{each}: ".startswith(f"{rule} {subject}: ") for each in self.changes)
+
 
 @dataclass(frozen=True)
 class Change:

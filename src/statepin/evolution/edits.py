@@ -44,10 +44,9 @@ def edit_for(found: Break) -> Edit:
 
 
 def _explains(edit: Edit, found: Break) -> bool:
-    if found.rule not in _RULES[edit.kind]:
-        return False
-    subjects = [each.partition(" ")[2] for each in found.changes]
-    return edit.kind == "version" or any(f"{each}: ".startswith(f"{edit.name}: ") for each in subjects)
+    return found.rule in _RULES[edit.kind] and (
+        edit.kind == "version" or found.is_about(found.rule, edit.name)
+    )
 
 
 def _fields(change: Change) -> Iterator[Edit]:

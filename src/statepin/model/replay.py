@@ -28,11 +28,10 @@ class Replay(NamedTuple):
 def replays(graph: Graph) -> Iterator[Replay]:
     """Yields one for each node, tool and task that pauses or starts tasks."""
     for node in graph.lasting_nodes:
+        runs = node.pausing_runs
         bodies = [(f"{node.name}/{tool.name}", tool.behaviour.calls) for tool in node.tools]
         for name, calls in bodies or [(node.name, node.behaviour.calls)]:
-            pauses = [
-                at for at, call in enumerate(calls) if call.pauses or call.location in node.pausing_runs
-            ]
+            pauses = [at for at, call in enumerate(calls) if call.pauses or call.location in runs]
             for owner, own in grouped(_owned(name, calls)).items():
                 questions = [calls[at] for at in own if calls[at].pauses]
                 tasks = [at for at in own if calls[at].task]

@@ -203,9 +203,8 @@ def _without_replaced(resolver: Resolver, entries: list[Entry]) -> list[Entry]:
             kept.append(entry)
         if key is not None:
             filed = later.setdefault(key, {})
-            filed.setdefault(
-                next((each for each in when if each not in filed), min(when, default=None)), []
-            ).append(when)
+            choice = next((each for each in when if each not in filed), min(when, default=None))
+            filed.setdefault(choice, []).append(when)
     return kept[::-1]
 
 

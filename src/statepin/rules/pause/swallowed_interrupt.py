@@ -28,10 +28,11 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _pauses(graph: Graph, node: Node) -> Iterator[tuple[CallSite, list[Related]]]:
     """The calls under some handler that a pause may come out of, each with where that is made."""
+    runs = node.pausing_runs
     for call in (each for each in node.behaviour.calls if each.handlers):
         if call.pauses:
             yield call, [Related(call.location, "the run should pause here")]
-        elif call.location in node.pausing_runs:
+        elif call.location in runs:
             yield call, [Related(call.location, "this graph may pause")]
         elif call.callee == WRAPPED and node.kind is NodeKind.TOOL_WRAPPER:
             asking = [(tool, each) for tool in graph.tools for each in tool.behaviour.calls if each.pauses]

@@ -103,12 +103,7 @@ class _Drafter:
         yield from (each[1:] for each in sorted(fields, key=lambda each: each[0].count(".")))
 
     def _takes(self, rule: str, name: str) -> bool:
-        def is_about(found: Break) -> bool:
-            return any(
-                each == f"{rule} {name}" or each.startswith(f"{rule} {name}: ") for each in found.changes
-            )
-
-        before, self.left = self.left, [each for each in self.left if not is_about(each)]
+        before, self.left = self.left, [each for each in self.left if not each.is_about(rule, name)]
         return len(before) > len(self.left)
 
     def _nodes(self) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ from statepin.store.task_ids import BRANCH, Step, join_channel
 from statepin.store.verify.verdict import NODE_CHANGED, PAUSE_CHANGED, TOOL_CHANGED, Cause, Impact
 from statepin.store.verify.waiting_nodes import is_lost
 
-_MOST = 0.6
+_ENOUGH_OF_A_LABEL = 0.6
 
 
 class TaskVerifier:
@@ -114,7 +114,7 @@ def _answers(replay: Replay, task: Task) -> Iterator[Cause]:
     elif not best and len({at for at, _ in calls}) > 1:
         # A label may have words that the question lacks, such as the key of a value in it.
         shares = [(len(asked & {*words}) / len({*words}), at) for at, _, words in labels if words]
-        if shares and not (max(shares)[0] >= _MOST and max(shares)[1] == task.answers):
+        if shares and not (max(shares)[0] >= _ENOUGH_OF_A_LABEL and max(shares)[1] == task.answers):
             message = f"what it was asked matches no pause of `{task.node}`, so its answers may go to others"
             yield Cause(PAUSE_CHANGED, Impact.UNDECIDED, message, calls[0][1].location)
 
