@@ -22,9 +22,13 @@ class Codec:
     def __init__(self, shared: Collection[type], constants: Mapping[str, object]) -> None:
         """A constant is written as its name."""
         self._shared = frozenset(shared)
-        self._constants = constants
         self._names = {id(constant): name for name, constant in constants.items()}
         self._built: dict[bytes, object] = {}
+        self._makers: dict[str, Callable[[Any], object]] = {
+            _SET: frozenset,
+            _SHARED: self._built.__getitem__,
+            _CONSTANT: constants.__getitem__,
+        }
         self._written: dict[int, tuple[object, bytes, dict[bytes, bytes]]] = {}
         """For each shared value's id: the value, which keeps that id taken, its digest, and its parts."""
 
@@ -72,9 +76,9 @@ class Codec:
 
     def _build(self, encoded: dict[str, Any]) -> object:
         tag, parts = encoded.popitem()
-        if tag == _SHARED:
-            return self._built[parts]
-        return self._constants[parts] if tag == _CONSTANT else _maker(tag)(parts)
+        if tag not in self._makers:
+            self._makers[tag] = _maker(tag)
+        return self._makers[tag](parts)
 
 
 def _plain(value: Any) -> object:
@@ -96,10 +100,7 @@ def _layout(kind: Any) -> tuple[str, Callable[[Any], object]]:
     return tag, lambda value: [getattr(value, name) for name in kind.__dataclass_fields__]
 
 
-@cache
 def _maker(tag: str) -> Callable[[Any], object]:
-    if tag == _SET:
-        return frozenset
     kind = _value_class(tag)
     if issubclass(kind, Enum):
         return {member.value: member for member in kind}.__getitem__

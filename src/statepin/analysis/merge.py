@@ -11,7 +11,7 @@ from statepin.model.graph import Edge, Graph, Node
 from statepin.model.project import Model
 from statepin.model.schema import Field
 from statepin.model.traversal import grouped, reach
-from statepin.model.uses import Checkpointer, Migration
+from statepin.model.uses import Checkpointer, GraphCall, Migration
 
 Conditional = TypeVar("Conditional", Node, Edge, Migration, Checkpointer)
 Part = TypeVar("Part")
@@ -25,7 +25,7 @@ def merge(summaries: Sequence[FileSummary], *, assume_checkpointed: bool) -> Mod
     graphs = _with_annotated_uses(
         [_one_graph(each) for each in by_key.values() if any(one.whole for one in each)]
     )
-    graphs = _linked(graphs, assume_checkpointed)
+    graphs = _linked(_with_inherited_savers(graphs), assume_checkpointed)
     declared = {graph.location for graph in graphs}
     settled = {each.graph.location for group in by_key.values() for each in group if not each.provisional}
     unresolved = {
@@ -50,11 +50,15 @@ def _unique(parts: Iterable[Part]) -> tuple[Part, ...]:
     kept: dict[object, list[Part]] = defaultdict(list)
     ordered = []
     for part in parts:
-        alike = kept[tuple(getattr(part, name, None) for name in ("location", "name", "target"))]
+        alike = kept[_place_of(part)]
         if part not in alike:
             alike.append(part)
             ordered.append(part)
     return tuple(ordered)
+
+
+def _place_of(part: object) -> object:
+    return getattr(part, "location", None), getattr(part, "name", None), getattr(part, "target", None)
 
 
 def _one_graph(variants: list[GraphVariant]) -> Graph:
@@ -145,12 +149,29 @@ def _with_annotated_uses(graphs: list[Graph]) -> list[Graph]:
     return list(merged.values())
 
 
+def _with_inherited_savers(graphs: list[Graph]) -> list[Graph]:
+    """A graph that is called in a step of another inherits its saver and thread, so its own say nothing."""
+    behaviours = [each.behaviour for graph in graphs for each in graph.steps]
+    behaviours += [tool.behaviour for graph in graphs for tool in graph.tools]
+    # Graphs share the behaviours of their common nodes, which make thousands of calls.
+    made = [call for calls in {id(each.calls): each.calls for each in behaviours}.values() for call in calls]
+    names = {callee.rpartition(".")[2] for callee in {call.callee for call in made}}
+    names.update(tool.name for graph in graphs for tool in graph.tools)
+    paths = {call.location.path for graph in graphs for call in graph.calls}
+    ends = {call.location.end for call in made if call.location.path in paths}
+
+    def as_made(call: GraphCall) -> GraphCall:
+        is_outside = names.isdisjoint(call.functions) and call.location.end not in ends
+        return call if is_outside else call._replace(savers=None)
+
+    return [replace(graph, calls=tuple(map(as_made, graph.calls))) for graph in graphs]
+
+
 def _implied(graph: Graph) -> Iterator[Checkpointer]:
     """A graph that pauses must be saved by someone."""
-    for call in (call for node in graph.nodes for call in node.behaviour.calls):
-        if call.pauses:
-            name = f"{call.callee.rpartition('.')[2]}()"
-            yield Checkpointer(name, call.location, graph.framework.default_serializer, implied=True)
+    for call in (call for node in graph.nodes for call in node.pauses):
+        name = f"{call.callee.rpartition('.')[2]}()"
+        yield Checkpointer(name, call.location, graph.framework.default_serializer, implied=True)
 
 
 def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:
@@ -172,16 +193,8 @@ def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:
             )
             if assume_checkpointed and not stores:
                 stores = (Checkpointer("assume-checkpointed", None, graph.framework.default_serializer),)
-            nodes = [
-                node._replace(
-                    subgraphs=tuple(each._replace(graph=link(each.graph)) for each in node.subgraphs)
-                )
-                if node.subgraphs
-                else node
-                for node in graph.nodes
-            ]
             outermost = len(around) == 1 or bool(graph.invocations)
-            linked[graph.key] = replace(graph, nodes=tuple(nodes), checkpointers=stores, outermost=outermost)
+            linked[graph.key] = replace(graph.with_subgraphs(link), checkpointers=stores, outermost=outermost)
         return linked[graph.key]
 
     return [link(graph) for graph in graphs]

@@ -1,7 +1,6 @@
 """Adjusts a model to the releases of the frameworks that a project uses."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from statepin.analysis.frameworks.langgraph import releases as langgraph
 from statepin.model.framework import Release
@@ -17,13 +16,7 @@ def with_releases(model: Model, find: Callable[[str], Mapping[str, Release]], *,
 
     def adjusted(graph: Graph) -> Graph:
         if id(graph) not in done:
-            nodes = tuple(
-                node._replace(
-                    subgraphs=tuple(each._replace(graph=adjusted(each.graph)) for each in node.subgraphs)
-                )
-                for node in graph.nodes
-            )
-            result = replace(graph, nodes=nodes) if graph.nesting_nodes else graph
+            result = graph.with_subgraphs(adjusted)
             if adjust := _ADJUSTERS.get(graph.framework.name):
                 result = adjust(result, find(graph.location.path), with_fields=with_fields)
             done[id(graph)] = result

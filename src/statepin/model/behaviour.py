@@ -178,5 +178,10 @@ class Behaviour(NamedTuple):
     gaps: tuple[Unresolved, ...] = ()
     """Where the analysis of it gave up."""
 
+    @property
+    def pauses(self) -> list[CallSite]:
+        """The calls that pause the run."""
+        return [call for call in self.calls if call.pauses]
+
 
 OPAQUE = Behaviour(reads_unknown=True, writes_unknown=True, followed=False)

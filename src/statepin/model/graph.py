@@ -1,13 +1,14 @@
 """Defines a graph: its schemas, nodes and edges."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from statepin.model.behaviour import Behaviour, Read, Write
+from statepin.model.calls import CallSite
 from statepin.model.framework import Framework
 from statepin.model.location import Branches, Location
 from statepin.model.routing import Label
@@ -118,11 +119,21 @@ class Node(NamedTuple):
     view_known: bool = True
     """False if its annotation names a class that couldn't be followed."""
     tools: tuple[Tool, ...] = ()
-    """Its behaviour includes theirs."""
+    """Its behaviour includes theirs, but for their calls."""
     jumps: frozenset[str] | None = None
     """For an agent's hook, the only jumps that are heeded. None if any may be."""
     asks: bool = False
     """Whether it is one of a library's that pauses for a person."""
+
+    @property
+    def calls(self) -> tuple[CallSite, ...]:
+        """The calls that it makes, and then those of each of its tools."""
+        return (*self.behaviour.calls, *(call for tool in self.tools for call in tool.behaviour.calls))
+
+    @property
+    def pauses(self) -> list[CallSite]:
+        """Those of them that pause the run."""
+        return [*self.behaviour.pauses, *(call for tool in self.tools for call in tool.behaviour.pauses)]
 
     @property
     def writes(self) -> list[Write]:
@@ -263,6 +274,17 @@ class Graph:
         """Whether some node may write keys that couldn't be told."""
         return any(node.behaviour.writes_unknown for node in self.nodes)
 
+    def with_subgraphs(self, change: Callable[["Graph"], "Graph"]) -> "Graph":
+        """Returns the graph with a change made to each graph that its nodes run."""
+
+        def changed(node: Node) -> Node:
+            return node._replace(
+                subgraphs=tuple(each._replace(graph=change(each.graph)) for each in node.subgraphs)
+            )
+
+        nodes = (changed(node) if node.subgraphs else node for node in self.nodes)
+        return replace(self, nodes=tuple(nodes)) if self.nesting_nodes else self
+
     def field(self, name: str) -> Field | None:
         """Returns the field that is in force for a key, if any schema declares it."""
         return self._fields_by_name.get(name)
@@ -378,12 +400,7 @@ class Graph:
 
     def pauses_inside(self, node: Node) -> bool:
         """Tells whether a node, or a graph that it runs, is seen to pause."""
-        inner = [each.graph for each in node.subgraphs]
-        return (
-            node.asks
-            or any(call.pauses for call in node.behaviour.calls)
-            or any(each.pauses for each in inner)
-        )
+        return node.asks or bool(node.pauses) or any(each.graph.pauses for each in node.subgraphs)
 
     @property
     def pauses(self) -> bool:

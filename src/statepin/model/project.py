@@ -43,19 +43,8 @@ class Model(NamedTuple):
         return sum(followed.values()), len(followed)
 
     def outside_calls(self) -> Iterator[tuple[Graph, GraphCall]]:
-        """Yields the calls whose savers are known, but for those in a step, which inherit its thread."""
-        found = [(graph, call) for graph in self.graphs for call in graph.calls if call.savers is not None]
-        steps = [step for graph in self.graphs for step in graph.steps] if found else []
-        # Graphs share the behaviours of their common nodes, which make thousands of calls.
-        shared = {id(step.behaviour.calls): step.behaviour.calls for step in steps}
-        made = [call for calls in shared.values() for call in calls]
-        names = {callee.rpartition(".")[2] for callee in {call.callee for call in made}}
-        names.update(tool.name for graph in self.graphs for tool in graph.tools)
-        paths = {call.location.path for _, call in found}
-        ends = {call.location.end for call in made if call.location.path in paths}
-        for graph, call in found:
-            if names.isdisjoint(call.functions) and call.location.end not in ends:
-                yield graph, call
+        """Yields the calls whose savers are known, each with its graph."""
+        return ((graph, call) for graph in self.graphs for call in graph.calls if call.savers is not None)
 
     def parents(self) -> dict[str, list[tuple[Graph, Node, Subgraph]]]:
         """Maps the key of each subgraph to the graphs and nodes that run it."""

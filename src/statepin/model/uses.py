@@ -128,7 +128,7 @@ class GraphCall(NamedTuple):
     location: Location
     compilation: Location | None = None
     savers: tuple[Checkpointer, ...] | None = None
-    """Those of that compilation. None if it may have none or one, or the call may go to another graph."""
+    """Those of that compilation. None if they aren't sure, or a step makes the call and lends its own."""
     resumes: bool = False
     """Whether it needs a stored thread."""
     lacks_thread: bool = False

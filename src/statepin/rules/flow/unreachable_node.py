@@ -74,7 +74,7 @@ def _kept_for_old_threads(graph: Graph, reached: Set[str]) -> list[str]:
 
 
 def _does_nothing(node: Node) -> bool:
-    return node.behaviour.followed and not (node.behaviour.writes or node.behaviour.calls or node.subgraphs)
+    return node.behaviour.followed and not (node.behaviour.writes or node.calls or node.subgraphs)
 
 
 def _finding(graph: Graph, node: Node, behind: list[Node]) -> Finding:

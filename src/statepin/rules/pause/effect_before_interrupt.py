@@ -15,10 +15,9 @@ def check(model: Model) -> Iterator[Finding]:
     """Reports each effect that a pause may follow in the same node or task."""
     for graph in model.graphs:
         for node in graph.nodes:
-            calls = node.behaviour.calls
-            pauses = {call.location for call in calls if call.pauses} | node.pausing_runs
+            pauses = {call.location for call in node.pauses} | node.pausing_runs
             outermost = None
-            for call in calls if pauses else ():
+            for call in node.calls if pauses else ():
                 outermost = outermost if call.depth else call
                 if call.effect and (later := [each for each in call.effect.before if each in pauses]):
                     yield _finding(graph.framework.pausing, call, call.effect, later, outermost or call)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from statepin.model.calls import WRAPPED, CallSite, Handler
 from statepin.model.finding import Cause, Edit, Finding, Fix, Related, Severity
-from statepin.model.graph import Graph, Node, NodeKind
+from statepin.model.graph import Node, NodeKind
 from statepin.model.pausing import Pausing
 from statepin.model.project import Model
 from statepin.rules.notes import first_few
@@ -18,29 +18,29 @@ def check(model: Model) -> Iterator[Finding]:
     """Reports the handler that stops each pause on its way out of a step."""
     for graph in model.graphs:
         pausing = graph.framework.pausing
+        asking = [
+            Related(call.location, f"{tool.name} pauses here")
+            for tool in graph.tools
+            for call in tool.behaviour.pauses
+        ]
         for node in graph.nodes:
-            for call, notes in _pauses(graph, node):
+            for call, notes in _pauses(node, asking if node.kind is NodeKind.TOOL_WRAPPER else []):
                 handler = _stopping(pausing, call)
                 # A handler that names the pause of another graph means to take it over.
                 if handler and (call.pauses or _catches_any_error(handler)):
                     yield _finding(pausing, handler, notes)
 
 
-def _pauses(graph: Graph, node: Node) -> Iterator[tuple[CallSite, list[Related]]]:
-    """The calls under some handler that a pause may come out of, each with where that is made."""
+def _pauses(node: Node, wrapped: list[Related]) -> Iterator[tuple[CallSite, list[Related]]]:
+    """The calls that a pause may come out of, each with where that is made."""
     runs = node.pausing_runs
-    for call in (each for each in node.behaviour.calls if each.handlers):
+    for call in node.calls if node.pauses or runs or wrapped else ():
         if call.pauses:
             yield call, [Related(call.location, "the run should pause here")]
         elif call.location in runs:
             yield call, [Related(call.location, "this graph may pause")]
-        elif call.callee == WRAPPED and node.kind is NodeKind.TOOL_WRAPPER:
-            asking = [(tool, each) for tool in graph.tools for each in tool.behaviour.calls if each.pauses]
-            if asking:
-                yield (
-                    call,
-                    first_few(Related(each.location, f"{tool.name} pauses here") for tool, each in asking),
-                )
+        elif call.callee == WRAPPED and wrapped:
+            yield call, first_few(wrapped)
 
 
 def _stopping(pausing: Pausing, call: CallSite) -> Handler | None:

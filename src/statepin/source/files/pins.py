@@ -9,21 +9,22 @@ PIN_FILES = (
 )  # fmt: skip
 """The most telling first."""
 
-# A lock may have megabytes, of which a TOML parser would take seconds to read what two lines say.
+# Each starts a line. A lock may have megabytes, which a TOML parser would take seconds to read.
 _FORMS = (
-    r'^name = "NAME"\s+version = "VERSION',
-    r'^\s*"NAME": \{[^{}]*?"version": "==VERSION',
-    r"""^[^#\n]*?(?<![\w.-])NAME *(?:\[[^]\n]*\])? *\(?===? *VERSION""",
-    r'^NAME *= *(?:\{ *version *= *)?"=*VERSION',
+    r'name = "NAME"\s+version = "VERSION',
+    r'\s*"NAME": \{[^{}]*?"version": "==VERSION',
+    r"""[^#\n]*?(?<![\w.-])NAME *(?:\[[^]\n]*\])? *\(?===? *VERSION""",
+    r'NAME *= *(?:\{ *version *= *)?"=*VERSION',
 )
 
 
 def pins_in(text: str, distributions: Collection[str]) -> dict[str, str]:
     """Returns the one version that a file allows, for each distribution that it has one for."""
-    pins = {}
+    pins, text = {}, text.lower()
     for name in distributions:
-        forms = [form.replace("NAME", name.replace("-", "[-_.]")) for form in _FORMS]
-        pattern = "|".join(forms).replace("VERSION", r"(\d+(?:\.\d+)+)")
-        if found := re.search(pattern, text, re.MULTILINE | re.IGNORECASE):
+        spellings = name.replace("-", "[-_.]")
+        form = re.compile("|".join(_FORMS).replace("NAME", spellings).replace("VERSION", r"(\d+(?:\.\d+)+)"))
+        lines = sorted({text.rfind("\n", 0, each.start()) + 1 for each in re.finditer(spellings, text)})
+        if found := next(filter(None, (form.match(text, start) for start in lines)), None):
             pins[name] = found[found.lastindex or 0]
     return pins

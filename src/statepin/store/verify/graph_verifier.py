@@ -98,7 +98,7 @@ class GraphVerifier:
         if id(inner) not in self._inner:
             self._inner[id(inner)] = GraphVerifier(inner, self._workspace, self._outermost)
         # A task that invokes a graph is a part of the path too.
-        tasks = {call.task for node in nodes for call in node.behaviour.calls}
+        tasks = {call.task for node in nodes for call in node.calls}
         return self._inner[id(inner)]._verifier_at(frame, tuple(dropwhile(tasks.__contains__, path[1:])))
 
     def _without_subgraph(self, name: str, nodes: Sequence[Node]) -> Cause:

@@ -169,7 +169,7 @@ class LangGraphAdapter(Adapter):
         """Whether the code that builds the graph or calls its model passes `parallel_tool_calls=False`."""
         paths = {
             graph.location.path,
-            *(call.location.path for node in graph.nodes for call in node.behaviour.calls),
+            *(call.location.path for node in graph.nodes for call in node.calls),
         }
         files = [file for path in sorted(paths) if _ONE_AT_A_TIME in (file := self.resolver.file(path)).text]
         for file in files:

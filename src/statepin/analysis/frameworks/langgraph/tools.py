@@ -54,7 +54,7 @@ def tools_node(adapter: Adapter, graph: Graph, node: Node, listed: Iterable[Loca
     tools = dict.fromkeys(
         _tool(adapter, graph, each) for given in listed for each in find_tools(adapter.resolver, given)
     )
-    behaviour = combined([OPAQUE, *(each.behaviour for each in tools)])
+    behaviour = combined([OPAQUE, *(each.behaviour._replace(calls=()) for each in tools)])
     return node._replace(kind=NodeKind.TOOLS, behaviour=behaviour, tools=tuple(tools))
 
 
@@ -71,8 +71,7 @@ def _tool(adapter: Adapter, graph: Graph, found: FoundTool) -> Tool:
     if not (injected or _may_affect_the_run(function.original)):
         may_pause = function.original.scope.file.path in resolver.pausing
         behaviour = _calls_only(adapter, graph, call) if may_pause else Behaviour()
-        pauses = any(each.pauses for each in behaviour.calls)
-        return Tool(name, function.original.site.location, behaviour if pauses else Behaviour())
+        return Tool(name, function.original.site.location, behaviour if behaviour.pauses else Behaviour())
     result = adapter.nodes.run(graph, call, "tool", partial(_read_tool, adapter, graph))
     parameters = function.original.definition.parameters[isinstance(action, Partial) :]
     supplied = {*injected, "config", "tool_call_id"}
