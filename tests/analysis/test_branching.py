@@ -112,3 +112,32 @@ def test_a_slice_doubles_a_list_if_it_reaches_back_past_what_is_new(bound, expec
 def test_a_guard_sees_what_its_pattern_captured():
     body = "    x = None\n    match state['text']:\n        case x if x is not None: return {'typo': 1}"
     assert unknown_keys(body) == {"typo"}
+
+
+COPYING = """
+def remember(state):
+    notes = dict(state.get("notes") or {})
+    notes.setdefault("steps", [])
+    notes["last"] = notes.get("next")
+    state["notes"] = notes
+    return notes
+"""
+
+
+def copying_graph(last):
+    steps = "".join(f"    if state['text'] == '{n}': remember(state)['key{n}'] = {n}\n" for n in range(30))
+    head = PROGRAM.partition("def rework")[0] + "    notes: dict\n"
+    program = f"{head}{COPYING}def step(state):\n{steps}{last}\nStateGraph(Log).add_node(step)\n"
+    return build_model(MemoryTree({"app.py": program}))
+
+
+def test_a_node_that_keeps_copying_one_mapping_is_followed_to_its_end():
+    model = copying_graph("    return {'typo': remember(state)['key0']}")
+    assert model.unresolved == ()
+    assert any("typo" in finding.message for finding in each_finding(model, {"unknown-key"}))
+
+
+def test_copies_of_copies_keep_every_key_once():
+    (graph,) = copying_graph("    return remember(state)").graphs
+    keys = [write.key for write in graph.nodes[0].behaviour.writes if write.key.startswith("key")]
+    assert sorted(keys) == sorted(f"key{n}" for n in range(30))

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 _DEEPEST = 12
 _MOST_ITEMS = 5_000
 _MOST_NESTED_MAPPINGS = 500
+_MOST_REPEATS = 16
 CONTAINERS = (Mapping, Collection)
 _MAY_BE_CONTAINERS = frozenset([*CONTAINERS, Call, Attribute, Subscript, Hinted, Narrowed, Global, Operation])
 
@@ -96,48 +97,72 @@ def listed(resolver: Resolver, value: Value) -> list[Item] | None:
     return None if any(item.unpacked or item.context.looping for item in items) else items
 
 
-def history(resolver: Resolver, mapping: Mapping) -> list[Entry]:
-    """Returns its entries, with those of the mappings unpacked into it, where they can be opened."""
-    entries: list[Entry] = []
-    _gather(resolver, mapping, frozenset(), entries, set())
-    resolver.spend(len(entries))
-    return entries
+def history(resolver: Resolver, mapping: Mapping, keys: Container[object] | None = None) -> list[Entry]:
+    """Returns its entries, with those of the mappings unpacked into it, where they can be opened.
+
+    With `keys`, those that are seen to be for any other key are left out.
+    """
+    unpacker = _Unpacker(resolver, keys)
+    unpacker.unpack(mapping, frozenset())
+    resolver.spend(len(unpacker.found))
+    if unpacker.repeats > _MOST_REPEATS:
+        # Some ways to the entries weren't followed, so none is sure to be there or to replace another.
+        entries = enumerate(dict.fromkeys(entry for entry, _ in unpacker.found))
+        return [each._replace(when=each.when | {(f"{each.site.key} {at}", 0)}) for at, each in entries]
+    return [each if way <= each.when else each._replace(when=each.when | way) for each, way in unpacker.found]
 
 
-def _gather(
-    resolver: Resolver, mapping: Mapping, outer: Branches, entries: list[Entry], opened: set[Mapping]
-) -> None:
-    resolver.options(mapping)
-    opened.add(mapping)
-    for entry in list(mapping.entries):
-        if not outer <= entry.when:
-            entry = entry._replace(when=entry.when | outer)
-        is_full = len(entries) > _MOST_ITEMS or len(opened) > _MOST_NESTED_MAPPINGS
-        if entry.key or entry.value is None or is_full or not resolver.spend():
-            entries.append(entry)
-            continue
-        options = resolver.options(entry.value)
+class _Unpacker:
+    """Opens the mappings in a mapping. Copies of copies lead to one of them in ever more ways."""
+
+    def __init__(self, resolver: Resolver, keys: Container[object] | None) -> None:
+        self.found: list[tuple[Entry, Branches]] = []
+        """Each entry, with the branches on the way to its mapping."""
+        self.repeats = 0
+        self._resolver = resolver
+        self._keys = keys
+        self._seen: set[Mapping] = set()
+        self._open: set[Mapping] = set()
+
+    def unpack(self, mapping: Mapping, way: Branches) -> None:
+        if mapping in self._seen:
+            self.repeats += 1
+            if self.repeats > _MOST_REPEATS:
+                return
+        self._resolver.options(mapping)
+        self._seen.add(mapping)
+        self._open.add(mapping)
+        for entry in list(mapping.entries):
+            if entry.key is None and entry.value and self._may_go_on():
+                self._spread(entry, self._resolver.options(entry.value), way | entry.when)
+            elif self._keys is None or type(entry.key) is not Const or entry.key.value in self._keys:
+                self.found.append((entry, way))
+        self._open.remove(mapping)
+
+    def _may_go_on(self) -> bool:
+        is_full = len(self.found) > _MOST_ITEMS or len(self._open) > _MOST_NESTED_MAPPINGS
+        return not is_full and self._resolver.spend()
+
+    def _spread(self, entry: Entry, options: tuple[Value, ...], outer: Branches) -> None:
+        choice = entry.site.key
         for arm, option in enumerate(options):
-            when = entry.when | {(entry.site.key, arm)} if len(options) > 1 else entry.when
-            if isinstance(option, Mapping) and option not in opened:
-                _gather(resolver, option, when, entries, opened)
-            elif isinstance(option, Collection) and (pairs := _as_pairs(resolver, option, when)):
-                entries += pairs
+            way = outer | {(choice, arm)} if len(options) > 1 else outer
+            if isinstance(option, Mapping) and option not in self._open:
+                self.unpack(option, way)
+            elif isinstance(option, Collection) and (pairs := _as_pairs(self._resolver, option)):
+                self.found += [(pair, way) for pair in pairs]
             elif not (isinstance(option, Const) and option.value is None):
-                entries.append(entry._replace(value=option, when=when))
-    opened.remove(mapping)
+                self.found.append((entry._replace(value=option), way))
 
 
-def _as_pairs(resolver: Resolver, collection: Collection, when: Branches) -> list[Entry]:
+def _as_pairs(resolver: Resolver, collection: Collection) -> list[Entry]:
     """The entries that `dict` makes of a list of pairs. Empty if it isn't known to be one."""
     entries = []
     for item in listed(resolver, collection) or ():
         pair = listed(resolver, item.value) or ()
         if len(pair) != 2:
             return []
-        entries.append(
-            Entry(pair[0].value, pair[1].value, pair[1].site, pair[0].site, when | item.context.when)
-        )
+        entries.append(Entry(pair[0].value, pair[1].value, pair[1].site, pair[0].site, item.context.when))
     return entries
 
 
@@ -238,13 +263,7 @@ def _lookup(
     resolver: Resolver, mapping: Mapping, access: Subscript, *, soft: Call | None = None
 ) -> Iterator[Value]:
     wanted = resolver.keys(access.key.value)
-    # Most entries have a constant key, and can be passed over before the dearer work of `in_force`.
-    entries = [
-        each
-        for each in history(resolver, mapping)
-        if wanted is None or type(each.key) is not Const or each.key.value in wanted
-    ]
-    for entry in reversed(_without_replaced(resolver, entries)):
+    for entry in reversed(_without_replaced(resolver, history(resolver, mapping, wanted))):
         keys = resolver.keys(entry.key)
         if entry.key is None and isinstance(entry.value, Native):
             yield (entry.value.invoke("get", soft) if soft else entry.value.item(access)) or access
