@@ -59,7 +59,9 @@ class Worklist:
                 for importer, name, role in self._uses(path, done[path]):
                     if tracked.setdefault(importer, {}).get(name, -1) < role:
                         tracked[importer][name] = role
-                        waiting.add(importer)
+                        # An example in a docstring often seems to import a file's own names back.
+                        if not (importer in done and done[importer].offers(name, role)):
+                            waiting.add(importer)
         for path, summary in done.items():
             self._index.consulted.files.update(opened for opened, _ in summary.digests)
             self._index.consulted.modules.update([module_word(path), *summary.sought])

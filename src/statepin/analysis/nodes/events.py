@@ -9,12 +9,17 @@ from statepin.source.syntax.source_file import Span
 Event = Call | Exit
 
 
-def walk(events: Iterable[Event], depth: int = 0) -> Iterator[tuple[Event, int]]:
+def walk(events: Iterable[Event]) -> Iterator[tuple[Event, int]]:
     """Yields each event with its depth. What a call's function does comes right after the call."""
-    for event in events:
-        yield event, depth
-        if isinstance(event, Call):
-            yield from walk(event.context.events or (), depth + 1)
+    levels = [iter(events)]
+    while levels:
+        for event in levels[-1]:
+            yield event, len(levels) - 1
+            if type(event) is Call and event.context.events:
+                levels.append(iter(event.context.events))
+                break
+        else:
+            levels.pop()
 
 
 class Returns:

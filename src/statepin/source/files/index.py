@@ -174,7 +174,7 @@ def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: l
     held = " ".join(keyword for keyword in keywords if keyword.encode() in data)
     marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
     if path.endswith(".ipynb"):
-        data = re.sub(rb'\\n",\s*"|\\n|",?\r?\n', b"\n", data)
+        data = re.sub(rb'",?\r?\n', b"\n", re.sub(rb'\\n(?:",\s*")?', b"\n", data))
     imports = "\n".join(dict.fromkeys(_imports(data)))
     targets = {
         each.translate(None, b"() \t").decode(): None for each in re.findall(_FILLED_AT_TOP_LEVEL, data)
