@@ -48,6 +48,12 @@ def test_ignore_files_mean_what_they_mean_to_git(project, seed):
         "a/b",
         "**/b/y.py",
         "a/*",
+        "**/a/*",
+        "**/a/*/",
+        "**/b/**",
+        "a/**/x.py",
+        "*/b",
+        "**/*",
         "c d/",
         "*",
         "*/",
@@ -69,6 +75,12 @@ def test_ignore_files_mean_what_they_mean_to_git(project, seed):
     assert sources() == expected
     tree = Workspace.open([]).tree
     assert sorted(path for path in files if not tree.excludes(path)) == expected
+
+
+def test_a_pattern_may_match_both_a_folder_and_what_is_in_it(project):
+    touch(project, "a/a/x.py", "b/x.py")
+    project.write({".gitignore": "*.py\n!**/a/*\n"})
+    assert sources() == ["a/a/x.py"]
 
 
 def test_ignore_files_above_the_project_count_within_a_repository(project):

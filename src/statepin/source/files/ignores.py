@@ -79,11 +79,10 @@ def _matches(line: str, path: str) -> bool:
     if glob.endswith("/") and not path.endswith("/"):
         return False
     glob, path = glob.removesuffix("/"), path.removesuffix("/")
-    parent, _, name = path.rpartition("/")
-    matches = compile_pattern(glob).match_file
-    if "/" not in glob.removeprefix("**/"):
-        return matches(name)
-    return matches(path) and (glob.endswith(("/**", "**/*")) or not matches(parent))
+    if "/" not in glob:
+        return compile_pattern(glob).match_file(path.rpartition("/")[2])
+    # No file's name holds a null, so nothing can lie below such a match.
+    return compile_pattern(f"{glob}/*/\0" if glob.endswith("/**") else f"{glob}/\0").match_file(f"{path}/\0")
 
 
 @lru_cache(maxsize=256)
