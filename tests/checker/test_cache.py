@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import shutil
@@ -58,6 +59,9 @@ def test_in_a_large_project_unrelated_files_and_imports_come_and_go_and_run_no_r
     assert project.places() == []
 
 
+EXPORTS_A_GRAPH = "from langgraph.graph import StateGraph\ngraph = StateGraph(dict).compile()\n"
+
+
 @pytest.mark.parametrize("others", [0, 250])
 def test_syntax_errors_are_reported_in_what_is_named_or_read_whatever_the_size(project, others):
     project.write(
@@ -69,6 +73,42 @@ def test_syntax_errors_are_reported_in_what_is_named_or_read_whatever_the_size(p
     assert project.run("check").status == 2
     project.write({"app.py": "from broken import S\nfrom langgraph.graph import StateGraph\nStateGraph(S)\n"})
     assert "broken.py:1" in project.run("check").err
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "# Port this to a StateGraph.\n",
+        '"""Older than openarmature."""\n',
+        "# from app import graph\n",
+        "my_entrypoint = 1\n",
+    ],
+)
+def test_prose_does_not_make_a_broken_file_matter(project, prose):
+    project.write({"app.py": EXPORTS_A_GRAPH, "script.py": f"{prose}print 'hello'\n"})
+    assert project.run("check").status == 0
+    assert project.run("check", "script.py").status == 2
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from langgraph.graph import StateGraph\n",
+        "from app import graph\n",
+        "from app import *\n",
+        '"""Unclosed.\nfrom langgraph.graph import StateGraph\ndef f():\n    """Closed."""\n',
+    ],
+)
+def test_a_broken_file_that_may_use_a_graph_is_reported(project, code):
+    project.write({"app.py": EXPORTS_A_GRAPH, "script.py": f"{code}print 'hello'\n"})
+    assert "script.py" in project.run("check").err
+
+
+@pytest.mark.parametrize(("kind", "status"), [("markdown", 0), ("code", 2)])
+def test_a_notebook_s_broken_cell_matters_only_if_its_code_names_a_framework(project, kind, status):
+    cells = [{"cell_type": kind, "source": "A StateGraph"}, {"cell_type": "code", "source": "def ("}]
+    project.write({"app.py": EXPORTS_A_GRAPH, "notes.ipynb": json.dumps({"nbformat": 4, "cells": cells})})
+    assert project.run("check").status == status
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from statepin.analysis.frameworks import FOREIGN_PACKAGES, MANIFESTS, PAUSING
+from statepin.analysis.frameworks import ENTRY_NAMES, FOREIGN_PACKAGES, KEYWORDS, MANIFESTS, PAUSING
 from statepin.analysis.resolve.imports import ImportRoots
 from statepin.analysis.summary import FileSummary, Role
 from statepin.analysis.summary_cache import SummaryCache
@@ -65,7 +65,18 @@ class Worklist:
         for path, summary in done.items():
             self._index.consulted.files.update(opened for opened, _ in summary.digests)
             self._index.consulted.modules.update([module_word(path), *summary.sought])
-        return [done[path] for path in sorted(done)]
+        return [
+            summary
+            for path, summary in sorted(done.items())
+            if path in named or not (summary.problems and self._is_bystander(path, tracked[path]))
+        ]
+
+    def _is_bystander(self, path: str, tracked: Collection[str]) -> bool:
+        """Whether only its prose had a file chosen, so that its syntax is none of our business."""
+        from statepin.source.files.mentions import may_mention
+
+        names = {*KEYWORDS, *ENTRY_NAMES, *tracked}
+        return path.endswith(SOURCE_SUFFIXES) and not may_mention(self._tree, path, names)
 
     def _starting_files(self, named: Collection[str]) -> Iterator[str]:
         always = {*named, *self._index.unreadable()}
