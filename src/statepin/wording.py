@@ -1,6 +1,6 @@
-"""Puts lists, counts and articles into English for messages."""
+"""Puts lists, counts and articles into English for messages, and numbers the names of new files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 
 def listed(words: Sequence[str]) -> str:
@@ -23,3 +23,12 @@ def with_article(name: str) -> str:
     upper = name.upper()
     vowel = upper.startswith(("A", "E", "I", "O", "UP", "UR")) and not upper.startswith(("URI", "URL"))
     return f"an {name}" if vowel else f"a {name}"
+
+
+def free_name(stem: str, separator: str, is_taken: Callable[[str], bool]) -> str:
+    """Returns the first name that isn't taken, of "backup", "backup-2", "backup-3" and so on."""
+    name, number = stem, 1
+    while is_taken(name):
+        number += 1
+        name = f"{stem}{separator}{number}"
+    return name

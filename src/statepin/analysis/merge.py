@@ -171,7 +171,7 @@ def _implied(graph: Graph) -> Iterator[Checkpointer]:
     """A graph that pauses must be saved by someone."""
     for call in (call for node in graph.nodes for call in node.pauses):
         name = f"{call.callee.rpartition('.')[2]}()"
-        yield Checkpointer(name, call.location, graph.framework.default_serializer, implied=True)
+        yield Checkpointer(name, call.location, graph.framework.default_serializer)
 
 
 def _linked(graphs: list[Graph], assume_checkpointed: bool) -> list[Graph]:

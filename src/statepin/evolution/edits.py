@@ -73,10 +73,9 @@ def _fields(change: Change) -> Iterator[Edit]:
 
 
 def _spelled(field: StoredField) -> str:
-    traits = [
-        *(["optional"] if not field.required else []),
-        *([f"{field.reducer} reducer"] * bool(field.reducer)),
-    ]
+    traits = [] if field.required else ["optional"]
+    if field.reducer:
+        traits.append(f"{field.reducer} reducer")
     return f"{field.type} ({', '.join(traits)})" if traits else str(field.type)
 
 

@@ -46,8 +46,6 @@ class Checkpointer(NamedTuple):
     when: Branches = frozenset()
     allowed_classes: frozenset[str] | None = None
     """The bare names of the only classes that its serializer will rebuild. None if it takes any."""
-    implied: bool = False
-    """Whether none was seen, but the graph pauses, which takes one."""
     attached: bool = False
     """Whether it is given to the graph after that is compiled."""
     serves: Calls = Calls.ANY

@@ -1,5 +1,6 @@
 """Finds where a run of a node pauses, what it does before that, and which handlers let a pause through."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -161,7 +162,7 @@ class PauseReader:
         if not (shared and here.looping):
             return False
         # Only a `for` is sure to go round again after some one arm has been taken.
-        goes_on = here.when <= there.when or not shared[-1].text.startswith("while")
+        goes_on = here.when <= there.when or not re.match(r"while\b", shared[-1].text)
         return goes_on and not any(_cuts(each, effect, None) for each in self._events[start:])
 
     def _is_steady(self, test: Value) -> bool:

@@ -65,8 +65,10 @@ class Frame(Evaluator):
         return reached
 
     def _block(self, body: Iterable[ir.Statement]) -> bool:
-        spend = self.resolver.spend
-        return all(spend() and _EXECUTIONS[type(each)](self, each) is not False for each in body)
+        for each in body:
+            if not self.resolver.spend() or _EXECUTIONS[type(each)](self, each) is False:
+                return False
+        return True
 
     def _function(self, node: ir.UnparsedDef | ir.FunctionDef) -> None:
         function = self.function(node) if isinstance(node, ir.FunctionDef) else None

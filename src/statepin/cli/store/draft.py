@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from datetime import date
-from itertools import count
 from pathlib import Path
 
 from statepin.checker.baseline import compare_with_baseline
@@ -21,6 +20,7 @@ from statepin.model.traversal import grouped
 from statepin.report.terminal import printable
 from statepin.rules.catalogue import check_changes
 from statepin.store.migrate.draft import draft_for
+from statepin.wording import free_name
 
 
 def run(args: argparse.Namespace) -> int:
@@ -64,8 +64,7 @@ def _write(output: str | None, change: Change, text: str) -> str:
         sys.stdout.write(text)
         return "FILE"
     stem = f"migrate_{date.today():%Y%m%d}_{'_'.join(re.findall(r'[A-Za-z0-9]+', change.new.name))}"
-    names = (f"{stem}{f'_{number}' if number > 1 else ''}.py" for number in count(1))
-    name = output or next(each for each in names if not Path(each).exists())
+    name = output or free_name(stem, "_", lambda name: Path(f"{name}.py").exists()) + ".py"
     with open(name, "x", encoding="utf-8") as file:
         file.write(text)
     return name

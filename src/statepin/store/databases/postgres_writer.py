@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from typing import TypeVar
 
 from statepin.store.address import PostgresAddress
 from statepin.store.databases.base import Backup, WritableDatabase
 from statepin.store.databases.postgres import PostgresDatabase, connected
+from statepin.wording import free_name
 
 T = TypeVar("T")
 
@@ -29,8 +29,9 @@ class PostgresWriter(PostgresDatabase):
 
     def back_up(self, tables: Sequence[str], label: str) -> Backup:
         word = re.sub(r"[^a-z0-9]+", "_", label.lower())[:_LONGEST_LABEL]
-        prefixes = (f"before_{word}{f'_{number}' if number > 1 else ''}_" for number in count(1))
-        prefix = next(each for each in prefixes if not self.columns(f"{each}{tables[0]}"))
+        prefix = (
+            free_name(f"before_{word}", "_", lambda name: bool(self.columns(f"{name}_{tables[0]}"))) + "_"
+        )
         with self.transaction(write=True):
             for table in tables:
                 self.execute(f"CREATE TABLE {prefix}{table} AS TABLE {table}")

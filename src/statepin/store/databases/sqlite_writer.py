@@ -5,12 +5,12 @@ import shlex
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
 from statepin.store.databases.base import Backup, WritableDatabase
 from statepin.store.databases.sqlite import SQLiteDatabase, errors_named
+from statepin.wording import free_name
 
 T = TypeVar("T")
 
@@ -38,8 +38,7 @@ class SQLiteWriter(SQLiteDatabase):
         return self.fetch("PRAGMA data_version")
 
     def back_up(self, tables: Sequence[str], label: str) -> Backup:
-        names = (f"{self.name}.before-{label}{f'-{number}' if number > 1 else ''}" for number in count(1))
-        path = next(Path(name) for name in names if not os.path.lexists(name))
+        path = Path(free_name(f"{self.name}.before-{label}", "-", os.path.lexists))
         unfinished = Path(f"{self.name}.unfinished-backup")
         unfinished.unlink(missing_ok=True)
         try:
