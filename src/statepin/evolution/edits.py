@@ -18,7 +18,7 @@ _RULES = {
 _KINDS = {rule: kind for kind, rules in _RULES.items() for rule in rules}
 
 
-class Edit(NamedTuple):
+class SchemaEdit(NamedTuple):
     """One thing that changed."""
 
     kind: str
@@ -28,7 +28,7 @@ class Edit(NamedTuple):
     breaks: tuple[Break, ...] = ()
 
 
-def edits_of(change: Change, breaks: Sequence[Break]) -> list[Edit]:
+def edits_of(change: Change, breaks: Sequence[Break]) -> list[SchemaEdit]:
     """Lists a graph's edits. Each of its breaks is in one of them."""
     old, new = change.old, capture_graph(change.new)
     found = dict.fromkeys([*_fields(change), *_nodes(old, new), *_pauses(old, new), *_versions(old, new)])
@@ -37,39 +37,41 @@ def edits_of(change: Change, breaks: Sequence[Break]) -> list[Edit]:
     return edits + [edit_for(each) for each in rest]
 
 
-def edit_for(found: Break) -> Edit:
+def edit_for(found: Break) -> SchemaEdit:
     """Makes an edit of a break that no plain difference accounts for."""
     name, _, what = found.changes[0].partition(" ")[2].partition(": ")
-    return Edit(_KINDS.get(found.rule, "graph"), name, f"changed: {what}" if what else "changed", (found,))
+    return SchemaEdit(
+        _KINDS.get(found.rule, "graph"), name, f"changed: {what}" if what else "changed", (found,)
+    )
 
 
-def _explains(edit: Edit, found: Break) -> bool:
+def _explains(edit: SchemaEdit, found: Break) -> bool:
     return found.rule in _RULES[edit.kind] and (
         edit.kind == "version" or found.is_about(found.rule, edit.name)
     )
 
 
-def _fields(change: Change) -> Iterator[Edit]:
+def _fields(change: Change) -> Iterator[SchemaEdit]:
     found, names = change.differences, class_names(change.new)
     for added in (each for each in found.added if not each.was_optional):
         what = f"added: {_spelled(stored_field(added.field, names))}"
-        yield Edit("field", subject(added.pair, added.field.name), what)
+        yield SchemaEdit("field", subject(added.pair, added.field.name), what)
     for removed in found.removed:
         name, successor = removed.stored.name, removed.successor and removed.successor.name
         what = (
             "no longer saved" if successor == name else f"renamed to {successor}" if successor else "removed"
         )
-        yield Edit("field", subject(removed.pair, name), what)
+        yield SchemaEdit("field", subject(removed.pair, name), what)
     for kept in (each for each in found.kept if not each.returned):
         before, after = _spelled(kept.stored), _spelled(stored_field(kept.field, names))
         if before != after:
-            yield Edit("field", subject(kept.pair, kept.field.name), f"{before} -> {after}")
+            yield SchemaEdit("field", subject(kept.pair, kept.field.name), f"{before} -> {after}")
     for pair in found.pairs:
         if (name := names.get(pair.schema.key, pair.stored.name)) != pair.stored.name:
-            yield Edit("class", pair.stored.name, f"now {name}")
+            yield SchemaEdit("class", pair.stored.name, f"now {name}")
         values = {value for _, value in pair.schema.members if value is not None}
         if len(values) > len(pair.stored.values):
-            yield Edit("class", pair.schema.name, "has new values")
+            yield SchemaEdit("class", pair.schema.name, "has new values")
 
 
 def _spelled(field: StoredField) -> str:
@@ -79,19 +81,19 @@ def _spelled(field: StoredField) -> str:
     return f"{field.type} ({', '.join(traits)})" if traits else str(field.type)
 
 
-def _nodes(old: StoredGraph, new: StoredGraph) -> Iterator[Edit]:
+def _nodes(old: StoredGraph, new: StoredGraph) -> Iterator[SchemaEdit]:
     before, after = ({node.name: node for node in graph.nodes} for graph in (old, new))
     for name in sorted(before | after):
         if name not in before or name not in after:
-            yield Edit("node", name, "added" if name in after else "removed")
+            yield SchemaEdit("node", name, "added" if name in after else "removed")
         elif (was := _traits(before[name])) != (now := _traits(after[name])):
-            yield Edit("node", name, f"{was} -> {now}")
+            yield SchemaEdit("node", name, f"{was} -> {now}")
     old_tools, new_tools = (
         {f"{node.name}: {tool}" for node in graph.nodes for tool in node.tools} for graph in (old, new)
     )
     # Tools are recorded only for a graph that pauses.
     for name in sorted(old_tools ^ new_tools) if old_tools and new_tools else ():
-        yield Edit("tool", name, "added" if name in new_tools else "removed")
+        yield SchemaEdit("tool", name, "added" if name in new_tools else "removed")
 
 
 def _traits(node: StoredNode) -> str:
@@ -99,19 +101,19 @@ def _traits(node: StoredNode) -> str:
     return ", ".join(traits) or "plain"
 
 
-def _pauses(old: StoredGraph, new: StoredGraph) -> Iterator[Edit]:
+def _pauses(old: StoredGraph, new: StoredGraph) -> Iterator[SchemaEdit]:
     for side, was, now in (
         ("before", old.pauses_before, new.pauses_before),
         ("after", old.pauses_after, new.pauses_after),
     ):
         for name in sorted({*was} ^ {*now}):
-            yield Edit("pause", f"{side} {name}", "added" if name in now else "removed")
+            yield SchemaEdit("pause", f"{side} {name}", "added" if name in now else "removed")
     before, after = (_calls(graph) for graph in (old, new))
     # A node that is gone has an edit of its own, which says whether that is safe.
     gone = {node.name for node in old.nodes} - {node.name for node in new.nodes}
     for owner in sorted(before | after):
         if before.get(owner) != after.get(owner) and owner.partition("/")[0] not in gone:
-            yield Edit("pause", owner, f"{before.get(owner, 'none')} -> {after.get(owner, 'none')}")
+            yield SchemaEdit("pause", owner, f"{before.get(owner, 'none')} -> {after.get(owner, 'none')}")
 
 
 def _calls(graph: StoredGraph) -> dict[str, str]:
@@ -126,6 +128,6 @@ def _calls(graph: StoredGraph) -> dict[str, str]:
     }
 
 
-def _versions(old: StoredGraph, new: StoredGraph) -> Iterator[Edit]:
+def _versions(old: StoredGraph, new: StoredGraph) -> Iterator[SchemaEdit]:
     if old.version != new.version and None not in (old.version, new.version):
-        yield Edit("version", "schema_version", f'"{old.version}" -> "{new.version}"')
+        yield SchemaEdit("version", "schema_version", f'"{old.version}" -> "{new.version}"')

@@ -13,7 +13,7 @@ from statepin.mypy.builders import Builders
 from statepin.mypy.linter import Linter, Report
 from statepin.mypy.memory import (
     ClassRecord,
-    Setting,
+    VersionSetting,
     recall,
     remember,
     setting_in_force,
@@ -82,7 +82,7 @@ def _read(analyzer: SemanticAnalyzer, info: TypeInfo, module: _Module) -> None:
     record = ClassRecord(read_setting(info, module.builders))
     if is_state_class(info):
         if record.setting.kind != "field" and may_be_set_outside(info, module.builders, analyzer.modules):
-            record = ClassRecord(Setting("class-variable"))
+            record = ClassRecord(VersionSetting("class-variable"))
         outermost, nested = ({each.fullname for each in classes} for classes in module.declarations)
         if info.fullname in outermost | nested:
             record = ClassRecord(record.setting, "outermost" if info.fullname in outermost else "nested")

@@ -18,7 +18,7 @@ from statepin.rules.version.verdicts import StateClass
 HIDDEN = "__statepin-facts"
 
 
-class Setting(NamedTuple):
+class VersionSetting(NamedTuple):
     """What one class body says about the version."""
 
     kind: Literal["inherited", "class-variable", "bare", "field", "not-a-string"]
@@ -29,7 +29,7 @@ class Setting(NamedTuple):
 class ClassRecord(NamedTuple):
     """What the plugin remembers of one class."""
 
-    setting: Setting
+    setting: VersionSetting
     declared: Literal["outermost", "nested", "no"] = "no"
     """By a graph in the class's own module."""
 
@@ -52,14 +52,14 @@ def recall(info: TypeInfo) -> ClassRecord:
     if symbol and isinstance(literal := get_proper_type(symbol.type), LiteralType):
         return _parse(str(literal.value))
     if is_framework_state(info):
-        return ClassRecord(Setting("class-variable", ""))
-    return ClassRecord(Setting("class-variable" if VERSION in info.names else "inherited"))
+        return ClassRecord(VersionSetting("class-variable", ""))
+    return ClassRecord(VersionSetting("class-variable" if VERSION in info.names else "inherited"))
 
 
 @lru_cache
 def _parse(text: str) -> ClassRecord:
     setting, declared = json.loads(text)[0]
-    return ClassRecord(Setting(*setting), declared)
+    return ClassRecord(VersionSetting(*setting), declared)
 
 
 def triggers(info: TypeInfo) -> list[str]:
@@ -67,7 +67,7 @@ def triggers(info: TypeInfo) -> list[str]:
     return [f"<{base.fullname}.{HIDDEN}>" for base in info.mro]
 
 
-def setting_in_force(info: TypeInfo) -> tuple[TypeInfo, Setting]:
+def setting_in_force(info: TypeInfo) -> tuple[TypeInfo, VersionSetting]:
     """Returns the class that sets the version of a state class, and what it sets."""
     settings = [(base, recall(base).setting) for base in info.mro]
     settings = [(base, setting) for base, setting in settings if setting.kind != "inherited"]

@@ -6,7 +6,7 @@ from mypy.types import Instance, get_proper_type
 
 from statepin.mypy import VERSION, version_assignment
 from statepin.mypy.builders import Builders, named_class
-from statepin.mypy.memory import Setting, state_class
+from statepin.mypy.memory import VersionSetting, state_class
 
 _OTHER_LITERALS = (
     nodes.IntExpr,
@@ -23,23 +23,23 @@ _NOT_A_STRING = object()
 _MOST_STEPS = 20
 
 
-def read_setting(info: TypeInfo, builders: Builders) -> Setting:
+def read_setting(info: TypeInfo, builders: Builders) -> VersionSetting:
     """Works out how a class body sets `schema_version`, and to what."""
     symbol, statement = info.names.get(VERSION), version_assignment(info)
     if symbol is None:
-        return Setting("inherited")
+        return VersionSetting("inherited")
     if isinstance(symbol.node, nodes.Decorator | nodes.FuncDef):
-        return Setting("not-a-string")
+        return VersionSetting("not-a-string")
     if statement is None or not isinstance(symbol.node, Var):
-        return Setting("class-variable")
+        return VersionSetting("class-variable")
     if _is_field(statement, symbol.node):
-        return Setting("field")
+        return VersionSetting("field")
     if isinstance(statement.rvalue, nodes.TempNode):
-        return Setting("inherited")
+        return VersionSetting("inherited")
     value = _evaluate(statement.rvalue, builders, _MOST_STEPS)
     if value is _NOT_A_STRING:
-        return Setting("not-a-string")
-    return Setting(
+        return VersionSetting("not-a-string")
+    return VersionSetting(
         "class-variable" if statement.new_syntax else "bare", value if isinstance(value, str) else None
     )
 

@@ -10,7 +10,7 @@ from statepin.wording import listed
 
 
 @dataclass(frozen=True)
-class Selection:
+class ThreadSelection:
     """With neither part set, it is every thread."""
 
     ids: Sequence[str] = ()

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from statepin.store.formats.base import Store
 from statepin.store.ledger import FieldUsage, Ledger
 from statepin.store.records import Obstacle, Status, Thread
-from statepin.store.selection import Selection
+from statepin.store.selection import ThreadSelection
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Is told how many records are done, and how many there are."""
@@ -70,7 +70,9 @@ class Summary:
         return min(1.0, size / self.stored_bytes) if self.stored_bytes else 0.0
 
 
-def summarise(store: Store, selection: Selection, progress: Progress = lambda done, total: None) -> Summary:
+def summarise(
+    store: Store, selection: ThreadSelection, progress: Progress = lambda done, total: None
+) -> Summary:
     """Reads a whole store, and totals its fields and threads."""
     database = store.database
     summary = Summary(database.name, store.framework, store.title, database.engine, store.disk_bytes())

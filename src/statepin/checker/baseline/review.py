@@ -7,7 +7,7 @@ from statepin.checker.baseline.wording import baseline_name
 from statepin.checker.workspace import Workspace
 from statepin.evolution.accepting import causes
 from statepin.evolution.change import Break
-from statepin.evolution.edits import Edit, edit_for, edits_of
+from statepin.evolution.edits import SchemaEdit, edit_for, edits_of
 from statepin.evolution.lock.capture import graph_ids, resumed_graphs
 from statepin.model.finding import Severity
 from statepin.model.traversal import grouped
@@ -21,10 +21,10 @@ def review(workspace: Workspace, against: str) -> tuple[list[Data], list[str]]:
     found, ids = check_changes(comparison), graph_ids(model)
     breaks = grouped((each.graph, each) for each in found)
 
-    def described(edit: Edit) -> Data:
+    def described(edit: SchemaEdit) -> Data:
         return _edit(edit, is_accepted=bool(edit.breaks) and not causes(edit.breaks, ids, accepted))
 
-    def graphs() -> Iterator[tuple[str, str, str, Sequence[Edit]]]:
+    def graphs() -> Iterator[tuple[str, str, str, Sequence[SchemaEdit]]]:
         for change in comparison.changes:
             new = change.new
             yield new.location.path, new.name, new.state.name, edits_of(change, breaks.get(new.key, ()))
@@ -32,11 +32,11 @@ def review(workspace: Workspace, against: str) -> tuple[list[Data], list[str]]:
             old = hidden.old
             yield old.path, old.name, old.state.title, [edit_for(each) for each in breaks.get(old.id, ())]
         for old in comparison.deleted:
-            yield old.path, old.name, old.state.title, [Edit("graph", old.name, "removed")]
+            yield old.path, old.name, old.state.title, [SchemaEdit("graph", old.name, "removed")]
         compared = {change.new.key for change in comparison.changes}
         for new in resumed_graphs(model):
             if new.key not in compared and workspace.owns(new.location.path):
-                yield new.location.path, new.name, new.state.name, [Edit("graph", new.name, "added")]
+                yield new.location.path, new.name, new.state.name, [SchemaEdit("graph", new.name, "added")]
 
     changed = [
         {"path": workspace.display(path), "name": name, "state": state, "changes": [*map(described, edits)]}
@@ -46,7 +46,7 @@ def review(workspace: Workspace, against: str) -> tuple[list[Data], list[str]]:
     return changed, notes + comparison_notes(workspace, model, comparison, baseline_name(workspace, against))
 
 
-def _edit(edit: Edit, *, is_accepted: bool) -> Data:
+def _edit(edit: SchemaEdit, *, is_accepted: bool) -> Data:
     return {
         "kind": edit.kind,
         "name": edit.name,

@@ -12,26 +12,26 @@ from statepin.report.json_format import document
 from statepin.store.databases.base import Backup, WritableDatabase
 from statepin.store.formats.base import Store
 from statepin.store.migrate.migrator import Migrator, words_of_the_app
-from statepin.store.migrate.outcome import Migration
+from statepin.store.migrate.outcome import MigrationOutcome
 from statepin.store.migrate.script import check_against, load_script
 from statepin.store.migrate.target import Target
 from statepin.store.migrate.thread import Job
 from statepin.store.output.migrating import backup_text, migration_json, migration_text
 from statepin.store.output.progress import progress_on
 from statepin.store.reader import change_store, read_store
-from statepin.store.selection import Selection
+from statepin.store.selection import ThreadSelection
 from statepin.store.verify.app.loading import load_app
 
 
 def run(args: argparse.Namespace) -> int:
     """Migrates a store, or says what would change. Returns 1 if some thread can't be migrated."""
-    selection = Selection(args.thread, args.older_than)
+    selection = ThreadSelection(args.thread, args.older_than)
     # What the user's code prints must not end up in the JSON.
     with redirect_stdout(sys.stderr):
         job = _job(args)
         with progress_on(sys.stderr, "migrating" if args.apply else "trying") as progress:
 
-            def migrate(store: Store, database: WritableDatabase | None = None) -> Migration:
+            def migrate(store: Store, database: WritableDatabase | None = None) -> MigrationOutcome:
                 return Migrator(store, database, job, selection).run(
                     progress, back_up=not args.no_backup, announce=_announce
                 )

@@ -14,7 +14,7 @@ from statepin.report.terminal import Palette
 from statepin.store.output.progress import progress_on
 from statepin.store.output.verdicts import verdicts_json, verdicts_text
 from statepin.store.reader import read_store
-from statepin.store.selection import Selection
+from statepin.store.selection import ThreadSelection
 from statepin.store.verify.app.loading import load_app
 from statepin.store.verify.verifier import verify
 
@@ -22,7 +22,7 @@ from statepin.store.verify.verifier import verify
 def run(args: argparse.Namespace) -> int:
     """Prints the threads that would break, and returns the exit status."""
     workspace = open_workspace(args, args.paths)
-    selection = Selection(args.thread, args.older_than)
+    selection = ThreadSelection(args.thread, args.older_than)
     # What the user's code prints must not end up in the JSON.
     with redirect_stdout(sys.stderr):
         app = None

@@ -11,7 +11,7 @@ from statepin.source.files.text import SourceText
 from statepin.source.syntax import ir
 from statepin.source.syntax.cursor import Cursor
 from statepin.source.syntax.lower_statements import StatementLowering
-from statepin.source.syntax.outline import Gap, gaps_in, parse_natively
+from statepin.source.syntax.outline import Omission, omissions_in, parse_natively
 from statepin.source.syntax.parsing import parse_expression, parse_module, syntax_message
 
 
@@ -20,7 +20,7 @@ def extract_module(source: SourceText) -> tuple[ir.Statement, ...]:
     text = source.text
     native = parse_natively(text)
     if isinstance(native, ast.Module):
-        skeleton, placeholders = _skeleton(text, gaps_in(source, native.body))
+        skeleton, placeholders = _skeleton(text, omissions_in(source, native.body))
         # If libcst refuses the skeleton, the whole text gives the error its true line.
         with suppress(SourceError):
             return StatementLowering(Cursor(text), placeholders).block(parse_module(skeleton).body)
@@ -53,15 +53,15 @@ def extract_quoted(source: SourceText, annotation: str, start: int) -> ir.Expres
     return StatementLowering(Cursor(source.text, start + 1), {}).optional(expression)
 
 
-def _skeleton(text: str, gaps: Iterable[Gap]) -> tuple[str, dict[str, Gap]]:
-    """The text with a name in place of each gap, and the gaps by those names."""
-    placeholders: dict[str, Gap] = {}
+def _skeleton(text: str, omissions: Iterable[Omission]) -> tuple[str, dict[str, Omission]]:
+    """The text with a name in place of each omission, and the omissions by those names."""
+    placeholders: dict[str, Omission] = {}
     pieces, at = [], 0
-    for gap in gaps:
-        name = f"_statepin_gap_{gap.start}"
-        placeholders[name] = gap
-        pieces += [text[at : gap.start], name]
-        at = gap.end
+    for omission in omissions:
+        name = f"_statepin_gap_{omission.start}"
+        placeholders[name] = omission
+        pieces += [text[at : omission.start], name]
+        at = omission.end
     return "".join([*pieces, text[at:]]), placeholders
 
 

@@ -9,7 +9,7 @@ import libcst as cst
 from statepin.source.syntax import ir
 from statepin.source.syntax.cursor import Cursor
 from statepin.source.syntax.lower_expressions import ExpressionLowering, identifier, operator_of
-from statepin.source.syntax.outline import Gap
+from statepin.source.syntax.outline import Omission
 
 Statements = Iterator[ir.Statement]
 
@@ -19,9 +19,9 @@ _EXPECTING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 
 
 class StatementLowering(ExpressionLowering):
-    """Turns statements into IR nodes. A placeholder becomes the statements of its gap."""
+    """Turns statements into IR nodes. A placeholder becomes the statements of its omission."""
 
-    def __init__(self, cursor: Cursor, placeholders: Mapping[str, Gap]) -> None:
+    def __init__(self, cursor: Cursor, placeholders: Mapping[str, Omission]) -> None:
         super().__init__(cursor)
         self._placeholders = placeholders
 
@@ -50,9 +50,9 @@ class StatementLowering(ExpressionLowering):
 
     def _expression(self, node: cst.Expr) -> Statements:
         if type(node.value) is cst.Name and node.value.value in self._placeholders:
-            gap = self._placeholders[node.value.value]
-            self.cursor.at = gap.end
-            yield from gap.statements
+            omission = self._placeholders[node.value.value]
+            self.cursor.at = omission.end
+            yield from omission.statements
         elif type(node.value) is cst.SimpleString:
             # A docstring does nothing.
             self.cursor.take(node.value.value)

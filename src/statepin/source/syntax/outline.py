@@ -15,7 +15,7 @@ from statepin.source.syntax.python_parser import parse_with_python
 _PUT_OFF = frozenset([ast.FunctionDef, ast.AsyncFunctionDef, ast.Import, ast.ImportFrom, ast.Expr])
 
 
-class Gap(NamedTuple):
+class Omission(NamedTuple):
     """A stretch of text that is left out, with the statements that stand for it."""
 
     start: int
@@ -33,27 +33,31 @@ def parse_natively(text: str) -> ast.Module | SyntaxError | None:
         return None
 
 
-def gaps_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Gap]:
-    """Yields the gaps among some statements and in their classes. Neighbouring statements make one gap."""
+def omissions_in(source: SourceText, nodes: list[ast.stmt]) -> Iterator[Omission]:
+    """Yields what to leave out of some statements and their classes. Neighbours are left out as one."""
     shared_lines = {after.lineno for before, after in pairwise(nodes) if before.end_lineno == after.lineno}
     run: list[ir.UnparsedDef | ir.Import] = []
     start = end = -1
     for node in nodes:
-        gap = _gap(source, node) if type(node) in _PUT_OFF and node.end_lineno not in shared_lines else None
-        if gap:
-            start, end = gap.start if start < 0 else start, gap.end
-            run += gap.statements
+        omission = (
+            _omission(source, node)
+            if type(node) in _PUT_OFF and node.end_lineno not in shared_lines
+            else None
+        )
+        if omission:
+            start, end = omission.start if start < 0 else start, omission.end
+            run += omission.statements
             continue
         if start >= 0:
-            yield Gap(start, end, run)
+            yield Omission(start, end, run)
             start, run = -1, []
         if isinstance(node, ast.ClassDef):
-            yield from gaps_in(source, node.body)
+            yield from omissions_in(source, node.body)
     if start >= 0:
-        yield Gap(start, end, run)
+        yield Omission(start, end, run)
 
 
-def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
+def _omission(source: SourceText, node: ast.stmt) -> Omission | None:
     """Only for a statement that has its lines to itself."""
     decorators = getattr(node, "decorator_list", ())
     text, line_starts = source.text, source.line_starts
@@ -63,15 +67,15 @@ def _gap(source: SourceText, node: ast.stmt) -> Gap | None:
         return None
     if isinstance(node, ast.ImportFrom):
         module = "." * node.level + (node.module or "")
-        return Gap(start, end, [ir.Import(module, each.name, each.asname or "") for each in node.names])
+        return Omission(start, end, [ir.Import(module, each.name, each.asname or "") for each in node.names])
     if isinstance(node, ast.Import):
-        return Gap(start, end, [ir.Import(each.name, "", each.asname or "") for each in node.names])
+        return Omission(start, end, [ir.Import(each.name, "", each.asname or "") for each in node.names])
     if isinstance(node, ast.Expr):
-        return Gap(start, end, ()) if isinstance(node.value, ast.Constant) else None
+        return Omission(start, end, ()) if isinstance(node.value, ast.Constant) else None
     assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
     is_plain = not decorators or text.startswith("@", start)
     return (
-        Gap(start, end, [ir.UnparsedDef(start, end, node.name, tuple(map(_first_word, decorators)))])
+        Omission(start, end, [ir.UnparsedDef(start, end, node.name, tuple(map(_first_word, decorators)))])
         if is_plain
         else None
     )

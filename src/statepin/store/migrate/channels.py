@@ -9,8 +9,8 @@ from statepin.store import packed
 from statepin.store.formats.langgraph_tasks import INPUT, NO_WRITES, SENDS, SIGNALS, is_state, signals_of
 from statepin.store.migrate import edits
 from statepin.store.migrate.outcome import Refusal
-from statepin.store.migrate.scope import Scope
-from statepin.store.rows.base import DELTAS, STRIPPED, Record, Write
+from statepin.store.migrate.scope import GraphOperations
+from statepin.store.rows.base import DELTAS, STRIPPED, Record, TaskWrite
 from statepin.store.task_ids import JOIN
 
 _BUMPS = "__snapshot_bumps__"
@@ -18,7 +18,7 @@ _AGENTS_STATE = packed.pack("state")
 _FIRST_VERSION = f"{1:032}.0"
 
 
-def migrated_record(scope: Scope, record: Record, *, is_live: bool) -> Record:
+def migrated_record(scope: GraphOperations, record: Record, *, is_live: bool) -> Record:
     """Returns a checkpoint with its new channels. Its key and its writes are as they were."""
     header, metadata, versions = record.header, record.metadata, record.header["channel_versions"]
     if is_live:
@@ -50,7 +50,7 @@ def migrated_record(scope: Scope, record: Record, *, is_live: bool) -> Record:
     return replace(record, header=header, values=values, metadata=metadata)
 
 
-def migrated_write(scope: Scope, write: Write) -> Write:
+def migrated_write(scope: GraphOperations, write: TaskWrite) -> TaskWrite:
     """Returns a write with its new channel and value. One that is dropped still shows that its task ran."""
     if is_state(write.channel):
         found = scope.state({write.channel: write.data}, adding=set(), as_update=True)
@@ -61,14 +61,14 @@ def migrated_write(scope: Scope, write: Write) -> Write:
     return write._replace(channel=channel, data=data)
 
 
-def _kept(scope: Scope, channel: str) -> str | None:
+def _kept(scope: GraphOperations, channel: str) -> str | None:
     """What is left of a node or a join that is gone would keep a thread from passing any pause."""
     name = scope.channel(channel)
     is_gone = name and channel.startswith(SIGNALS) and scope.target and not scope.target.has_channel(name)
     return None if is_gone else name
 
 
-def _refuse_lost_signals(scope: Scope, record: Record) -> None:
+def _refuse_lost_signals(scope: GraphOperations, record: Record) -> None:
     raised = [each.name for each in signals_of(record.as_checkpoint(), record.values) if each.raised]
     for channel in (*raised, *(each.channel for each in record.writes if each.channel.startswith(SIGNALS))):
         if _kept(scope, channel) is None:
@@ -78,11 +78,11 @@ def _refuse_lost_signals(scope: Scope, record: Record) -> None:
             raise Refusal(f"it is on its way to `{node}`, which the graph doesn't have: add a RenameNode")
 
 
-def _renamed(scope: Scope, by_channel: Mapping[str, Any]) -> dict[str, Any]:
+def _renamed(scope: GraphOperations, by_channel: Mapping[str, Any]) -> dict[str, Any]:
     return {new: value for name, value in by_channel.items() if (new := _kept(scope, name))}
 
 
-def _renamed_bumps(scope: Scope, marks: Mapping[str, Any]) -> dict[str, Any]:
+def _renamed_bumps(scope: GraphOperations, marks: Mapping[str, Any]) -> dict[str, Any]:
     """Each key is a node and a channel, with a bar or a colon between."""
     parts = [(re.split(r"([|:])", key, maxsplit=1), version) for key, version in marks.items()]
     return {
@@ -92,7 +92,7 @@ def _renamed_bumps(scope: Scope, marks: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _other_channel(scope: Scope, channel: str, data: bytes) -> bytes:
+def _other_channel(scope: GraphOperations, channel: str, data: bytes) -> bytes:
     if channel == SENDS:
         return edits.in_items(data, lambda send: _send(scope, send))
     if channel.startswith(JOIN):
@@ -102,7 +102,7 @@ def _other_channel(scope: Scope, channel: str, data: bytes) -> bytes:
     return scope.other_value(data)
 
 
-def _arrivals(scope: Scope, data: bytes) -> bytes:
+def _arrivals(scope: GraphOperations, data: bytes) -> bytes:
     """A join holds a set of nodes, beside a flag if it is deferred, and is written one name at a time."""
     kind = packed.kind_of(data)
     if kind == "str":
@@ -112,7 +112,7 @@ def _arrivals(scope: Scope, data: bytes) -> bytes:
     return edits.in_items(data, lambda item: _arrivals(scope, item)) if kind == "list" else data
 
 
-def _send(scope: Scope, send: bytes) -> bytes:
+def _send(scope: GraphOperations, send: bytes) -> bytes:
     def edited(arguments: bytes) -> bytes:
         if packed.kind_of(arguments) != "list":
             return arguments
@@ -123,7 +123,7 @@ def _send(scope: Scope, send: bytes) -> bytes:
     return edits.in_payload(send, edited)
 
 
-def _sent_input(scope: Scope, node: str, given: bytes) -> bytes:
+def _sent_input(scope: GraphOperations, node: str, given: bytes) -> bytes:
     """An input is state only as far as its node's schema has the state's fields."""
     fields = packed.fields_of(given)
     if fields and fields.keys() >= {"__type", "state"}:
@@ -144,7 +144,7 @@ def _sent_input(scope: Scope, node: str, given: bytes) -> bytes:
 
 
 def _state_in(
-    scope: Scope,
+    scope: GraphOperations,
     data: bytes,
     adding: set[str] | None,
     *,

@@ -17,7 +17,7 @@ TABLES = list(_TABLES)
 _HEADS = "SELECT CAST(thread_id AS TEXT), max(CAST(checkpoint_id AS TEXT)) FROM checkpoints GROUP BY 1"
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     """A migration that was started."""
 
     name: str
@@ -34,12 +34,12 @@ class Journal:
         self._script = script
         self._exists = bool(database.columns("statepin_migrations"))
 
-    def earlier_run(self) -> Entry | None:
+    def earlier_run(self) -> JournalEntry | None:
         """Returns this migration's entry, if it has one. Raises if the file can't be what was applied."""
         query = "SELECT name, digest, migrated, backup, restore FROM statepin_migrations"
         rows = self._database.fetch(query) if self._exists else []
         entries = {
-            row[0]: Entry(row[0], row[1], row[2], Backup(*row[3:]) if row[3] else None) for row in rows
+            row[0]: JournalEntry(row[0], row[1], row[2], Backup(*row[3:]) if row[3] else None) for row in rows
         }
         name, digest = self._script.name, self._script.digest
         own = entries.get(name)

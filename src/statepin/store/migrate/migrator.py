@@ -10,11 +10,11 @@ from statepin.errors import StatepinError
 from statepin.store.databases.base import Backup, WritableDatabase
 from statepin.store.formats.base import UNREADABLE, Store, obstacle_of
 from statepin.store.migrate import journal
-from statepin.store.migrate.outcome import Migration, Refusal
+from statepin.store.migrate.outcome import MigrationOutcome, Refusal
 from statepin.store.migrate.script import label_of
-from statepin.store.migrate.thread import Changes, Job, migrate_thread
+from statepin.store.migrate.thread import Job, ThreadOutcome, migrate_thread
 from statepin.store.rows import rows_in
-from statepin.store.selection import Selection
+from statepin.store.selection import ThreadSelection
 from statepin.store.summary import Progress
 
 _FIRST_LOOK = 0.5
@@ -34,7 +34,7 @@ class Migrator:
     """One run on one store. With no writable database, it does all but write."""
 
     def __init__(
-        self, store: Store, database: WritableDatabase | None, job: Job, selection: Selection
+        self, store: Store, database: WritableDatabase | None, job: Job, selection: ThreadSelection
     ) -> None:
         self._store = store
         self._database = database
@@ -43,11 +43,13 @@ class Migrator:
         self._journal = journal.Journal(store.database, job.script)
         self._rows_of = rows_in(store.database)
         labels = [label_of(each) for each in job.script.operations]
-        self._found = Migration(store.database.name, job.script.name, database is not None, labels)
+        self._found = MigrationOutcome(store.database.name, job.script.name, database is not None, labels)
         self._activity = self._look()
         self._looked_at = time.monotonic()
 
-    def run(self, progress: Progress, *, back_up: bool, announce: Callable[[Backup], None]) -> Migration:
+    def run(
+        self, progress: Progress, *, back_up: bool, announce: Callable[[Backup], None]
+    ) -> MigrationOutcome:
         """Migrates the selected threads that are still to do. `announce` is told of the backup at once."""
         found, earlier = self._found, self._journal.earlier_run()
         if earlier:
@@ -106,7 +108,7 @@ class Migrator:
             with self._store.database.transaction(write=True):
                 if self._database and not self._journal.is_to_do(thread):
                     return
-                changes = migrate_thread(self._job, self._rows_of(thread)) if exists else Changes()
+                changes = migrate_thread(self._job, self._rows_of(thread)) if exists else ThreadOutcome()
                 if time.monotonic() - self._looked_at > _BETWEEN_LOOKS:
                     self._refuse_if_changing()
                 if self._database and changes:
@@ -118,7 +120,7 @@ class Migrator:
         else:
             self._count(thread, changes)
 
-    def _count(self, thread: str, changes: Changes | None) -> None:
+    def _count(self, thread: str, changes: ThreadOutcome | None) -> None:
         found = self._found
         if changes is None:
             found.unmatched.append(thread)

@@ -11,7 +11,7 @@ class Refusal(Exception):
 
 
 @dataclass
-class Migration:
+class MigrationOutcome:
     """All that `statepin store migrate` says of a store."""
 
     store: str

@@ -20,7 +20,7 @@ from statepin.store.verify.verdict import Impact
 from statepin.wording import listed
 
 
-class Stop(NamedTuple):
+class MigratedCheckpoint(NamedTuple):
     """The latest checkpoint of a graph that is under way, migrated."""
 
     record: Record
@@ -30,7 +30,7 @@ class Stop(NamedTuple):
     """False if its graph is made or found only as a node runs."""
 
 
-def prove(target: Target, thread: str, stops: Sequence[Stop]) -> None:
+def prove(target: Target, thread: str, stops: Sequence[MigratedCheckpoint]) -> None:
     """Raises a Refusal unless the graph shows the same tasks, answers and pauses as were stored."""
     graph = target.compiled.copy(
         {"checkpointer": _saver_class()({each.record.key.namespace: each.record for each in stops})}
@@ -46,7 +46,7 @@ def prove(target: Target, thread: str, stops: Sequence[Stop]) -> None:
         _compare(stop, state)
 
 
-def _compare(stop: Stop, state: Any) -> None:
+def _compare(stop: MigratedCheckpoint, state: Any) -> None:
     record = stop.record
     # A deferred node is no task until the others are done.
     tasks = [(task, moved) for task, moved in stop.tasks if not _is_held_back(record, moved.name)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from statepin.store import packed
 from statepin.store.formats.langgraph_tasks import INPUT, RESUME, seen_triggers, step_of, tasks_of
 from statepin.store.migrate.outcome import Refusal
-from statepin.store.migrate.scope import Scope
+from statepin.store.migrate.scope import GraphOperations
 from statepin.store.records import Task
 from statepin.store.rows.base import Record
 from statepin.store.task_ids import JOIN, PULL_PATH, Step, call_path, caller_of, interrupt_id, join_channel
@@ -52,7 +52,7 @@ class Rekeyer:
         return "|".join(parts)
 
     def step(
-        self, scope: Scope, record: Record, namespace: str, *, is_live: bool
+        self, scope: GraphOperations, record: Record, namespace: str, *, is_live: bool
     ) -> list[tuple[Task, Moved]]:
         """Re-keys a checkpoint's tasks. Returns each with its old id, beside what it becomes."""
         checkpoint = record.as_checkpoint()
@@ -75,7 +75,9 @@ class Rekeyer:
             raise Refusal("it holds the result of a task whose new id can't be worked out")
         return found
 
-    def _task(self, scope: Scope, record: Record, task: Task, old: Step, new: Step) -> tuple[Task, Moved]:
+    def _task(
+        self, scope: GraphOperations, record: Record, task: Task, old: Step, new: Step
+    ) -> tuple[Task, Moved]:
         target, name = scope.target, scope.node(task.node)
         if not task.path.startswith(PULL_PATH):
             index = int(task.path.split(", ")[1])
@@ -97,7 +99,7 @@ class Rekeyer:
             return replace(task, id=known), Moved(name, known, task.path)
         return replace(task, id=known), Moved(name, new.node_task(name, triggers), PULL_PATH + name)
 
-    def _trigger_guesses(self, scope: Scope, record: Record, node: str) -> Iterator[list[str]]:
+    def _trigger_guesses(self, scope: GraphOperations, record: Record, node: str) -> Iterator[list[str]]:
         """A join that nothing has reached isn't in the checkpoint, but the new graph may still have it."""
         seen = seen_triggers(record.as_checkpoint(), node)
         yield from (seen, seen[:1])

@@ -19,7 +19,7 @@ Key = TypeVar("Key", str, bytes)
 _FIELD_OPERATIONS = (AddField, ConvertField, DropField, RenameField)
 
 
-class Scope:
+class GraphOperations:
     """The operations for the graph at some path of one thread."""
 
     def __init__(self, script: Script, path: tuple[str, ...], uses: set[int]) -> None:

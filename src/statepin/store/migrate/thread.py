@@ -7,14 +7,14 @@ from statepin.store import packed
 from statepin.store.formats.langgraph_tasks import INTERRUPT, is_state, path_of, signals_of
 from statepin.store.migrate import edits
 from statepin.store.migrate.channels import migrated_record, migrated_write
-from statepin.store.migrate.proof import Stop, prove
+from statepin.store.migrate.proof import MigratedCheckpoint, prove
 from statepin.store.migrate.rekeying import Rekeyer
-from statepin.store.migrate.scope import Scope
+from statepin.store.migrate.scope import GraphOperations
 from statepin.store.migrate.script import Script
 from statepin.store.migrate.target import Target
 from statepin.store.prune.keeping import live_keys, outline_of
 from statepin.store.records import Obstacle, UnreadableRecord
-from statepin.store.rows.base import Key, Record, ThreadRows, Write
+from statepin.store.rows.base import Key, Record, TaskWrite, ThreadRows
 from statepin.store.task_ids import PULL_PATH
 
 _FORMAT = 4
@@ -31,7 +31,7 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Changes:
+class ThreadOutcome:
     """What became of one thread."""
 
     any: bool = False
@@ -40,7 +40,7 @@ class Changes:
     """The new id of each pause that it waits at, by its old one."""
 
 
-def migrate_thread(job: Job, rows: ThreadRows) -> Changes | None:
+def migrate_thread(job: Job, rows: ThreadRows) -> ThreadOutcome | None:
     """Rewrites a thread in the caller's transaction. Returns None if another graph saved it."""
     return _Migrator(job, rows).run()
 
@@ -51,14 +51,14 @@ class _Migrator:
         self._rows = rows
         self._keys = rows.keys()
         self._heads = {key.namespace: key for key in self._keys}
-        self._changes = Changes()
+        self._changes = ThreadOutcome()
         self._rekeyer = Rekeyer(list(self._heads), job.task_names)
-        self._scopes: dict[tuple[str, ...], Scope] = {}
+        self._scopes: dict[tuple[str, ...], GraphOperations] = {}
         self._namespaces: dict[str, str] = {}
         self._asking: list[Key] = []
-        self._stops: list[Stop] = []
+        self._stops: list[MigratedCheckpoint] = []
 
-    def run(self) -> Changes | None:
+    def run(self) -> ThreadOutcome | None:
         if "" not in self._heads:
             raise UnreadableRecord(Obstacle.CORRUPT)
         outlines, targets = [], {}
@@ -88,10 +88,10 @@ class _Migrator:
             raise UnreadableRecord(Obstacle.OUTDATED if record.header["v"] < _FORMAT else Obstacle.UNKNOWN)
         return record
 
-    def _scope(self, namespace: str) -> Scope:
+    def _scope(self, namespace: str) -> GraphOperations:
         path = path_of(namespace)
         if path not in self._scopes:
-            self._scopes[path] = Scope(self._job.script, path, self._changes.uses)
+            self._scopes[path] = GraphOperations(self._job.script, path, self._changes.uses)
         return self._scopes[path]
 
     def _target_of(self, head: Record) -> Target | None:
@@ -111,7 +111,7 @@ class _Migrator:
         )
         return target if is_alike else None
 
-    def _migrate(self, scope: Scope, old: Record, *, is_live: bool) -> None:
+    def _migrate(self, scope: GraphOperations, old: Record, *, is_live: bool) -> None:
         key, rekeyer = old.key, self._rekeyer
         if key.namespace not in self._namespaces:
             self._namespaces[key.namespace] = rekeyer.namespace(key.namespace, scope.path)
@@ -139,13 +139,15 @@ class _Migrator:
         if any(each.channel == INTERRUPT for each in writes):
             self._asking.append(new.key)
         if is_live:
-            self._stops.append(Stop(replace(new, writes=writes), tasks, scope.target is not None))
+            self._stops.append(
+                MigratedCheckpoint(replace(new, writes=writes), tasks, scope.target is not None)
+            )
 
-    def _rekeyed(self, write: Write) -> Write:
+    def _rekeyed(self, write: TaskWrite) -> TaskWrite:
         moved = self._rekeyer.tasks.get(write.task_id)
         return write._replace(task_id=moved.id, task_path=write.task_path and moved.path) if moved else write
 
-    def _settled(self, stop: Stop) -> Stop:
+    def _settled(self, stop: MigratedCheckpoint) -> MigratedCheckpoint:
         waiting = {moved.id for task, moved in stop.tasks if not task.done}
         writes = [
             self._with_new_ids(each, self._changes.interrupts if each.task_id in waiting else {})
@@ -155,7 +157,7 @@ class _Migrator:
         ]
         return stop._replace(record=replace(stop.record, writes=writes))
 
-    def _with_new_ids(self, write: Write, changed: dict[str, str]) -> Write:
+    def _with_new_ids(self, write: TaskWrite, changed: dict[str, str]) -> TaskWrite:
         def edited(fields: edits.Fields) -> edits.Fields:
             old = packed.decode(fields.get(_ID, packed.NONE))
             if old not in self._rekeyer.interrupts:

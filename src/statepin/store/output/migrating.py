@@ -6,14 +6,14 @@ from typing import Any
 from statepin.model.traversal import grouped
 from statepin.report.terminal import printable
 from statepin.store.databases.base import Backup
-from statepin.store.migrate.outcome import Migration
+from statepin.store.migrate.outcome import MigrationOutcome
 from statepin.store.output.wording import some_of
 from statepin.wording import count
 
 _SHOWN = 20
 
 
-def migration_json(found: Migration) -> dict[str, Any]:
+def migration_json(found: MigrationOutcome) -> dict[str, Any]:
     """Returns the result as the public JSON object."""
     return {
         "store": found.store,
@@ -38,7 +38,7 @@ def backup_text(backup: Backup) -> str:
     return f"Backed up to {name}. To restore it, with every worker stopped:\n  {restore}"
 
 
-def migration_text(found: Migration) -> str:
+def migration_text(found: MigrationOutcome) -> str:
     """Returns the result for people."""
     if found.earlier and not (
         found.migrated or found.unchanged or found.failed or found.unmatched or found.waiting
@@ -48,25 +48,25 @@ def migration_text(found: Migration) -> str:
     return "\n\n".join(filter(None, ("\n".join(each) for each in sections)))
 
 
-def _operations(found: Migration) -> Iterator[str]:
+def _operations(found: MigrationOutcome) -> Iterator[str]:
     for position, label in enumerate(found.operations):
         threads = found.uses[position]
         yield f"{printable(label)}: {count(threads, 'thread') if threads else 'changes no thread'}"
 
 
-def _interrupts(found: Migration) -> Iterator[str]:
+def _interrupts(found: MigrationOutcome) -> Iterator[str]:
     if found.interrupts:
         yield "These pauses have new ids, which a client that resumes by id must use:"
         yield from (f"  {printable(thread)}: {old} -> {new}" for thread, old, new in found.interrupts)
 
 
-def _failures(found: Migration) -> Iterator[str]:
+def _failures(found: MigrationOutcome) -> Iterator[str]:
     for reason, threads in grouped((reason, thread) for thread, reason in found.failed.items()).items():
         yield f"error: {printable(reason)}"
         yield f"   = {count(len(threads), 'thread')} left whole: {some_of(threads, _SHOWN)}"
 
 
-def _summary(found: Migration) -> Iterator[str]:
+def _summary(found: MigrationOutcome) -> Iterator[str]:
     verb = "Migrated" if found.applied else "Would migrate"
     yield f"{verb} {count(found.migrated, 'thread')} in {printable(found.store)}."
     if found.unchanged:

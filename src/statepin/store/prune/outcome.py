@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from statepin.store.records import Obstacle, Status, Thread
-from statepin.store.selection import Selection
+from statepin.store.selection import ThreadSelection
 
 
 @dataclass(frozen=True)
 class Policy:
     """What to keep."""
 
-    selection: Selection
+    selection: ThreadSelection
     """Its age is that at which a whole thread goes."""
     keep_last: int = 1
     unfinished_too: bool = False

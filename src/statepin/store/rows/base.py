@@ -24,7 +24,7 @@ class Key(NamedTuple):
     parent: str | None
 
 
-class Write(NamedTuple):
+class TaskWrite(NamedTuple):
     """A value that a task wrote, as msgpack."""
 
     task_id: str
@@ -43,7 +43,7 @@ class Record:
     """All but its values."""
     values: dict[str, bytes]
     metadata: dict[str, Any]
-    writes: list[Write]
+    writes: list[TaskWrite]
 
     def as_checkpoint(self) -> Checkpoint:
         """Returns it as the readers take it."""
@@ -98,7 +98,7 @@ class ThreadRows(ABC):
         """Removes a value that was stored apart."""
         return
 
-    def writes(self, key: Key, channel: str = "") -> list[Write]:
+    def writes(self, key: Key, channel: str = "") -> list[TaskWrite]:
         """Loads a checkpoint's writes, or only those to one channel."""
         path = "task_path" if self._has_paths else "''"
         query = f"SELECT task_id, idx, {path}, channel, type, {self.value_column} FROM {self.writes_table}"
@@ -106,9 +106,9 @@ class ThreadRows(ABC):
         rows = self._database.fetch(
             f"{query} {WHERE} {'AND channel = ?' if channel else ''} ORDER BY 1, 2", given
         )
-        return [Write(str(row[0]), row[1], row[2], row[3], plain(*row[4:])) for row in rows]
+        return [TaskWrite(str(row[0]), row[1], row[2], row[3], plain(*row[4:])) for row in rows]
 
-    def save_write(self, key: Key, old: Write, namespace: str, new: Write) -> None:
+    def save_write(self, key: Key, old: TaskWrite, namespace: str, new: TaskWrite) -> None:
         """Puts a write in the place of another."""
         changes: dict[str, object] = {
             "checkpoint_ns": namespace,

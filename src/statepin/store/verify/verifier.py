@@ -7,7 +7,7 @@ from statepin.errors import StatepinError
 from statepin.model.graph import Graph
 from statepin.store.formats.base import Store
 from statepin.store.records import Obstacle, Status, Thread
-from statepin.store.selection import Selection
+from statepin.store.selection import ThreadSelection
 from statepin.store.summary import Progress
 from statepin.store.verify import matching
 from statepin.store.verify.app.base import App
@@ -19,7 +19,7 @@ def verify(
     store: Store,
     workspace: Workspace,
     *,
-    selection: Selection,
+    selection: ThreadSelection,
     graph: str | None = None,
     app: App | None = None,
     unfinished_only: bool = False,
