@@ -302,7 +302,8 @@ class Frame(Evaluator):
             within = before
             if known is None:
                 tests.append(test)
-                within, before = self._narrowed(test, True), self._narrowed(test, False)
+                within = self._narrowed(test, True)
+                before = within if within is self.scope.names else self._narrowed(test, False)
             if known is not False:
                 context = (
                     outer.taking(*self._way(node, arm, tests), *tests[-_MOST_TESTS:]) if tests else outer

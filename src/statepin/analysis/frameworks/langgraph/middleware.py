@@ -73,7 +73,15 @@ class Middleware(NamedTuple):
     """Whether its built-in hooks pause for a person."""
 
 
-KnownClasses = dict[Class, tuple[Middleware, bool]]
+class MiddlewareClass(NamedTuple):
+    """What all the instances of a class have in common, and what each may set for itself."""
+
+    shared: Middleware
+    sets_schema: bool
+    has_tools: bool
+
+
+KnownClasses = dict[Class, MiddlewareClass]
 
 
 def is_middleware(adapter: Adapter, cls: Class) -> bool:
@@ -98,15 +106,11 @@ def middleware_of(adapter: Adapter, value: Value, item: Item, known: KnownClasse
         return library_middleware(resolver.called_name(value))._replace(when=item.context.when)
     if value.of not in known:
         known[value.of] = _class_of_middleware(adapter, value.of, item.site)
-    shared, sets_schema = known[value.of]
+    shared, sets_schema, has_tools = known[value.of]
     schema = (
         _schema(adapter, resolver.attribute(value, "state_schema", item.site))
         if sets_schema
         else shared.schema
-    )
-    methods = objects.methods_of(resolver, value.of).values()
-    has_tools = objects.class_attribute(resolver, value.of, "tools") or any(
-        each.uses(methods={"tools="}) for each in methods
     )
     tools = Located(resolver.attribute(value, "tools", item.site), item.site) if has_tools else None
     return shared._replace(schema=schema, when=item.context.when, tools=tools)
@@ -137,8 +141,7 @@ def library_middleware(dotted: str) -> Middleware:
     return Middleware(known.state if known else None, built_in_hooks=hooks, asks=name == _ASKING)
 
 
-def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Middleware, bool]:
-    """What all its instances have in common, and whether each may set a schema of its own."""
+def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> MiddlewareClass:
     resolver = adapter.resolver
     foreign = [each for each in objects.resolution_order(resolver, cls) if not isinstance(each, Class)]
     bases = [built_in_middleware(resolver.external_name(each)) for each in foreign]
@@ -160,7 +163,11 @@ def _class_of_middleware(adapter: Adapter, cls: Class, site: Span) -> tuple[Midd
     names = [f"{cls.name}.{hook}" for each in known for hook in each.hooks]
     asks = any(resolver.external_name(each).endswith(f".{_ASKING}") for each in foreign)
     built_in = tuple(name for name in names if name not in dict(hooks))
-    return Middleware(schema, tuple(hooks), built_in_hooks=built_in, asks=asks), sets_schema
+    has_tools = objects.class_attribute(resolver, cls, "tools") is not None or any(
+        each.uses(methods={"tools="}) for each in methods.values()
+    )
+    shared = Middleware(schema, tuple(hooks), built_in_hooks=built_in, asks=asks)
+    return MiddlewareClass(shared, sets_schema, has_tools)
 
 
 def _is_node(resolver: Resolver, hook: str, given: Value | None) -> bool:
