@@ -38,9 +38,9 @@ class SummaryCache:
 
     def get(self, path: str, names: Mapping[str, Role]) -> FileSummary | None:
         """Returns the summary of a file with these tracked names, if one is stored and still holds."""
-        heading, _, stored = (self._cache.get(_label(path, names)) or b"").partition(b"\n")
+        summary: FileSummary
         try:
-            summary: FileSummary = self._codec.loads(stored)
+            heading, summary = self._codec.loads(self._cache.get(_label(path, names)) or b"")
         except ValueError:
             return None
         is_current = all(
@@ -53,14 +53,12 @@ class SummaryCache:
         # A problem may pass, as a lack of memory does.
         if self._cache.folder is not None and not summary.problems:
             with suppress(ValueError):
-                self._cache.put(
-                    _label(path, names), self._heading(summary) + b"\n" + self._codec.dumps(summary)
-                )
+                self._cache.put(_label(path, names), self._codec.dumps((self._heading(summary), summary)))
 
-    def _heading(self, summary: FileSummary) -> bytes:
+    def _heading(self, summary: FileSummary) -> str:
         fillers = [each for each in self._fillers if each[0] in summary.sought]
         pausing = [path for path, _ in summary.digests if path in self._pausing]
-        return digest_of_values(self._settings, fillers, pausing, self._paths.digest(summary.sought)).encode()
+        return digest_of_values(self._settings, fillers, pausing, self._paths.digest(summary.sought))
 
 
 def _label(path: str, names: Mapping[str, Role]) -> str:

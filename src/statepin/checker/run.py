@@ -67,23 +67,27 @@ class _Inputs:
         consulted = self._index.consulted
         consulted.files |= self._tree.opened
         listed = [sorted(each) for each in (consulted.files, consulted.modules, consulted.imports)]
-        digests = {"exact": self._exact(consulted), "narrow": self._narrow(consulted)}
+        digests = {"bytes": self._bytes(consulted), "exact": self._exact(), "narrow": self._narrow(consulted)}
         return {"consulted": listed, **digests, "installed": self._installed.stamps}
 
     def are_as_in(self, last: dict[str, Any]) -> bool:
+        consulted = Consulted(*last["consulted"])
+        if last["bytes"] != self._bytes(consulted):
+            return False
         if any(stamp is None or stamp != stamp_at(path) for path, stamp in last["installed"].items()):
             return False
-        consulted = Consulted(*last["consulted"])
-        return bool(last["exact"] == self._exact(consulted) or last["narrow"] == self._narrow(consulted))
+        return bool(last["exact"] == self._exact() or last["narrow"] == self._narrow(consulted))
 
-    def _exact(self, consulted: Consulted) -> str:
-        return digest_of_values(self._rest, self._index.fingerprint(consulted.files))
+    def _bytes(self, consulted: Consulted) -> str:
+        return self._index.digest_of_files(sorted(consulted.files))
+
+    def _exact(self) -> str:
+        return digest_of_values(self._rest, self._index.fingerprint())
 
     def _narrow(self, consulted: Consulted) -> str:
-        described = self._index.narrow_fingerprint(consulted.files, consulted.imports)
         modules = ImportPaths(self._tree.paths).digest(consulted.modules)
         packages = sorted(self._index.outside_imports() & self._installed.places.keys())
-        return digest_of_values(self._rest, described, modules, packages)
+        return digest_of_values(self._rest, self._index.narrow_fingerprint(consulted), modules, packages)
 
 
 def _lock_digest(workspace: Workspace) -> str | None:

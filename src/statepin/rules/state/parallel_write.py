@@ -54,13 +54,17 @@ def check(model: Model) -> Iterator[Finding]:
             for together in (*_in_one_step(graph), *_in_one_node(graph), _in_one_turn(graph))
             for key, rivals in grouped(together).items()
             for clash in _clashes(
-                [each for each in rivals if each.overwrites or _takes_one_value(graph.field(key))]
+                [each for each in rivals if _needs_the_key_alone(graph, key, each.overwrites)]
             )
         )
         # Keys that the same nodes clash on have one cause, as when two subgraphs hand back the whole state.
         causes = grouped((_names(clashes[each.name]), each) for each in graph.fields if each.name in clashes)
         for fields in causes.values():
             yield _finding(graph, fields, [clash for field in fields for clash in clashes[field.name]])
+
+
+def _needs_the_key_alone(graph: Graph, key: str, overwrites: bool) -> bool:
+    return overwrites or _takes_one_value(graph.field(key))
 
 
 def _takes_one_value(field: Field | None) -> bool:
@@ -116,8 +120,10 @@ def _in_one_turn(graph: Graph) -> list[tuple[str, Writer]]:
         )
         for step in steps
         for write in step.behaviour.writes
+        if not write.to_parent
+        and graph.field(write.key)
+        and _needs_the_key_alone(graph, write.key, write.overwrites)
         for call in range(2 if _may_repeat(step, write) else 1)
-        if not write.to_parent and graph.field(write.key)
     ]
 
 

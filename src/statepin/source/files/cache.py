@@ -45,7 +45,7 @@ class Cache:
         name = f"{self._section} {name}"
         try:
             with open(self._path(name), "rb") as file:
-                header, _, body = file.read().partition(b"\n")
+                header, body = file.readline(), file.read()
         except OSError:
             return None
         return body if header == _header(name, body) else None
@@ -60,7 +60,7 @@ class Cache:
                 os.makedirs(self.folder, exist_ok=True)
                 for marker, content in _MARKERS.items():
                     replace_file(os.path.join(self.folder, marker), content)
-            replace_file(self._path(name), _header(name, body) + b"\n" + body)
+            replace_file(self._path(name), _header(name, body) + body)
         except OSError:
             return
 
@@ -71,4 +71,4 @@ class Cache:
 
 
 def _header(name: str, body: bytes) -> bytes:
-    return f"{code_stamp()} {zlib.crc32(body):08x} {name!a}".encode()
+    return f"{code_stamp()} {zlib.crc32(body):08x} {name!a}\n".encode()

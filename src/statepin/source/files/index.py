@@ -131,25 +131,31 @@ class FileIndex:
                     self._lines.setdefault(word, []).append(line)
         return self._lines
 
-    def fingerprint(self, consulted: Collection[str]) -> str:
-        """Returns a digest of these files' bytes, and of all that the index says about every file."""
-        return _digest_of_text(self._summary(path, path in consulted) for path in self._entries)
+    def digest_of_files(self, paths: Iterable[str]) -> str:
+        """Returns a digest of some files' bytes."""
+        return _digest_of_text(
+            self._entries[path][_DIGEST] if path in self._entries else "" for path in paths
+        )
 
-    def narrow_fingerprint(self, consulted: Collection[str], imported: set[str]) -> str:
-        """Like `fingerprint`, but of other plain files it covers only the imports with these words."""
-        parts = []
-        folders = tuple(each.removesuffix("*") for each in consulted if each.endswith("*"))
+    def fingerprint(self) -> str:
+        """Returns a digest of all that the index says about every file, but for its bytes."""
+        return _digest_of_text(map(self._summary, self._entries))
+
+    def narrow_fingerprint(self, consulted: Consulted) -> str:
+        """Like `fingerprint`, but of a plain file it covers only the imports that were looked for."""
+        parts, imported = [], consulted.imports
+        folders = tuple(each.removesuffix("*") for each in consulted.files if each.endswith("*"))
         for path, (_, digest, keywords, imports, marked, filled) in self._entries.items():
-            if path in consulted or keywords or marked or filled or not digest or path.startswith(folders):
-                parts.append(self._summary(path, path in consulted))
-            elif not imported.isdisjoint(imports.replace(".", " ").split()):
+            if keywords or marked or filled or not digest or path.startswith(folders):
+                parts.append(self._summary(path))
+            elif path not in consulted.files and not imported.isdisjoint(imports.replace(".", " ").split()):
                 lines = imports.split("\n")
                 parts += [f"{path} {line}" for line in lines if not imported.isdisjoint(_words_of(line))]
         return _digest_of_text(parts)
 
-    def _summary(self, path: str, with_digest: bool) -> str:
+    def _summary(self, path: str) -> str:
         _, digest, *described = self._entries[path]
-        return "\0".join([path, digest if with_digest or not digest else "", *described])
+        return "\0".join([path, "readable" if digest else "", *described])
 
 
 def _words_of(line: str) -> list[str]:
@@ -174,7 +180,8 @@ def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: l
     held = " ".join(keyword for keyword in keywords if keyword.encode() in data)
     marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
     if path.endswith(".ipynb"):
-        data = re.sub(rb'",?\r?\n', b"\n", re.sub(rb'\\n(?:",\s*")?', b"\n", data))
+        data = re.sub(rb'\\n(?:",\s*")?', b"\n", data.replace(b"\r", b""))
+        data = data.replace(b'",\n', b"\n").replace(b'"\n', b"\n")
     imports = "\n".join(dict.fromkeys(_imports(data)))
     targets = {
         each.translate(None, b"() \t").decode(): None for each in re.findall(_FILLED_AT_TOP_LEVEL, data)
