@@ -2,6 +2,7 @@
 
 import pytest
 
+from statepin.analysis.file_analysis import Analyser
 from statepin.analysis.frameworks.builders import Builder
 from statepin.analysis.nodes.behaviour import SymbolicRun
 from statepin.analysis.project import build_model
@@ -65,6 +66,44 @@ def test_a_node_runs_once_for_each_distinct_closure(monkeypatch):
         return len(runs)
 
     assert count(10) == count(2)
+
+
+WRAPPED_FACTORY = """
+from langgraph.graph import StateGraph
+from factory import State
+def make_with(client, extra):
+    model = connect(client) if isinstance(client, str) else client
+    def ask(state):
+        return {"a": model.invoke(state["a"])}
+    return StateGraph(State).add_node("ask", ask).add_node("extra", extra).compile()
+class Agent:
+    def __init__(self, client, extra):
+        self.settings = {"client": client, "extra": extra}
+        self.graph = self.build()
+    def build(self):
+        return make_with(self.settings["client"], self.settings["extra"])
+    def change(self, **changes):
+        for name, value in changes.items():
+            self.settings[name] = value
+        self.graph = self.build()
+"""
+
+
+def test_a_node_runs_once_for_callers_that_say_nothing_more_of_its_closure(monkeypatch):
+    runs = counted(monkeypatch, SymbolicRun, "__init__")
+    files = {"factory.py": FACTORY, "agent.py": WRAPPED_FACTORY}
+    assert unknown_keys(files) == []
+    assert sum(call.action.site.text == "ask" for _, _, call in runs) == 1
+    files["main.py"] = "from agent import make_with\nmake_with('model', lambda state: {'typo': 1})\n"
+    assert unknown_keys(files) == ["typo"]
+
+
+def test_an_example_in_a_docstring_has_no_file_analysed_again(monkeypatch):
+    runs = counted(monkeypatch, Analyser, "summary")
+    example = '"""\nfrom pkg import make\nmake("a")\n"""'
+    files = {"pkg/factory.py": example + FACTORY, "pkg/__init__.py": "from pkg.factory import make\n"}
+    assert unknown_keys(files) == []
+    assert sorted(path for _, path, _ in runs) == sorted(files)
 
 
 def test_an_importer_wires_a_graph_up_only_if_it_needs_the_nodes(monkeypatch):
