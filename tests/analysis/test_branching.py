@@ -137,7 +137,13 @@ def test_a_node_that_keeps_copying_one_mapping_is_followed_to_its_end():
     assert any("typo" in finding.message for finding in each_finding(model, {"unknown-key"}))
 
 
-def test_copies_of_copies_keep_every_key_once():
-    (graph,) = copying_graph("    return remember(state)").graphs
-    keys = [write.key for write in graph.nodes[0].behaviour.writes if write.key.startswith("key")]
-    assert sorted(keys) == sorted(f"key{n}" for n in range(30))
+@pytest.mark.parametrize(
+    "copying", ["out = {**out, 'text': ''} if state['text'] else dict(out)", "out.update(base)"]
+)
+def test_the_last_word_on_a_key_holds_however_often_the_mapping_was_copied(copying):
+    start = "    base = {'text': ''}\n    out = {'typo': 1, 'lines': state['lines']}\n"
+    steps = f"    {copying}\n" * (6 if "else" in copying else 40)
+    end = "    out = {**out, 'lines': []}\n    del out['typo']\n"
+    assert unknown_keys(f"{start}{steps}{end}    return out") == set()
+    assert not is_doubled(f"{start}{steps}{end}    return {{'lines': out['lines']}}")
+    assert is_doubled(f"{start}{steps}    return {{'lines': out['lines']}}")

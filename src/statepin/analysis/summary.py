@@ -47,7 +47,3 @@ class FileSummary(NamedTuple):
     absorbed: frozenset[str]
     """The keys of fragments that a whole graph takes in."""
     problems: tuple[Problem, ...]
-
-    def offers(self, name: str, role: Role) -> bool:
-        """Whether one of its globals or methods is tracked by that name, in at least that role."""
-        return any(each == name and own >= role for each, own in (*self.exports, *self.methods))

@@ -100,35 +100,28 @@ def listed(resolver: Resolver, value: Value) -> list[Item] | None:
 def history(resolver: Resolver, mapping: Mapping, keys: Container[object] | None = None) -> list[Entry]:
     """Returns its entries, with those of the mappings unpacked into it, where they can be opened.
 
-    With `keys`, those that are seen to be for any other key are left out.
+    With `keys`, it is for a look-up, and those that are seen to be for any other key are left out.
     """
     unpacker = _Unpacker(resolver, keys)
     unpacker.unpack(mapping, frozenset())
     resolver.spend(len(unpacker.found))
-    if unpacker.repeats > _MOST_REPEATS:
-        # Some ways to the entries weren't followed, so none is sure to be there or to replace another.
-        entries = enumerate(dict.fromkeys(entry for entry, _ in unpacker.found))
-        return [each._replace(when=each.when | {(f"{each.site.key} {at}", 0)}) for at, each in entries]
     return [each if way <= each.when else each._replace(when=each.when | way) for each, way in unpacker.found]
 
 
 class _Unpacker:
-    """Opens the mappings in a mapping. Copies of copies lead to one of them in ever more ways."""
+    """Opens the mappings in a mapping."""
 
     def __init__(self, resolver: Resolver, keys: Container[object] | None) -> None:
         self.found: list[tuple[Entry, Branches]] = []
         """Each entry, with the branches on the way to its mapping."""
-        self.repeats = 0
         self._resolver = resolver
         self._keys = keys
+        self._repeats = 0
         self._seen: set[Mapping] = set()
         self._open: set[Mapping] = set()
 
     def unpack(self, mapping: Mapping, way: Branches) -> None:
-        if mapping in self._seen:
-            self.repeats += 1
-            if self.repeats > _MOST_REPEATS:
-                return
+        self._repeats += mapping in self._seen
         self._resolver.options(mapping)
         self._seen.add(mapping)
         self._open.add(mapping)
@@ -144,8 +137,12 @@ class _Unpacker:
         return not is_full and self._resolver.spend()
 
     def _spread(self, entry: Entry, options: tuple[Value, ...], outer: Branches) -> None:
-        choice = entry.site.key
-        for arm, option in enumerate(options):
+        choice, arms = entry.site.key, list(enumerate(options))
+        if self._keys is not None and len(options) > 1 and self._repeats > _MOST_REPEATS:
+            # Copies of copies lead to one mapping in ever more ways, too many for each look-up to follow.
+            arms = [(arm, option) for arm, option in arms if option not in self._seen]
+            self.found += [(entry, outer)] if len(arms) < len(options) else []
+        for arm, option in arms:
             way = outer | {(choice, arm)} if len(options) > 1 else outer
             if isinstance(option, Mapping) and option not in self._open:
                 self.unpack(option, way)

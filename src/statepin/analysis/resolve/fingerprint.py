@@ -1,7 +1,6 @@
 """Describes a value and all that it closes over, so that work on one value can serve for an equal one."""
 
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
 
 from statepin.analysis.resolve.resolver import Resolver, is_plain
 from statepin.analysis.resolve.scope import Scope
@@ -19,7 +18,6 @@ from statepin.analysis.resolve.values import (
     Hinted,
     Instance,
     Lazy,
-    Located,
     Mapping,
     Module,
     Narrowed,
@@ -35,10 +33,6 @@ from statepin.source.syntax import ir
 
 _MOST_VALUES = 300
 _OPEN = "parameter"
-
-
-class _Constant(NamedTuple):
-    text: str
 
 
 class Fingerprint:
@@ -60,34 +54,27 @@ class Fingerprint:
             if len(self._seen) > _MOST_VALUES:
                 return value
             self._seen[value] = "itself"
-            if isinstance(value, Either) or (isinstance(value, Lazy) and is_plain(value)):
+            if isinstance(value, Lazy | Either) and is_plain(value):
                 self._seen[value] = self._options(value)
             else:
                 self._seen[value] = self._described(value)
         return self._seen[value]
 
     def _options(self, value: Value) -> Hashable:
-        """It is the same whether or not a choice's calls have been worked out yet."""
-        found: set[Hashable] = set()
-        for each in self._resolver.options(value) if is_plain(value) else value.result or ():
-            key = self._described(each) if each is value else self._of(each)
-            found |= key if isinstance(key, frozenset) else {key}
+        options = self._resolver.options(value)
+        found = {self._described(each) if each is value else self._of(each): each for each in options}
         if _OPEN in found:
-            # Beside an unfilled parameter, a constant or an unknown decides no branch and names no key.
-            found = {key for key in found if not (isinstance(key, _Constant) or key is Unknown)}
-        return found.pop() if len(found) == 1 else frozenset(found)
+            # Beside an unfilled parameter, a constant decides no branch and names no key.
+            found = {key: each for key, each in found.items() if not isinstance(each, Const)}
+        return next(iter(found)) if len(found) == 1 else frozenset(found)
 
     def _described(self, value: Value) -> Hashable:
         match value:
             case Const():
-                return _Constant(repr(value.value))
+                return repr(value.value)
             case Parameter():
                 return _OPEN
             case Unknown():
-                return Unknown
-            case Element(of=inner) | Subscript(base=inner, key=Located(value=Const())) if (
-                self._of(inner) is Unknown
-            ):
                 return Unknown
             case External():
                 return External, value.name
@@ -104,6 +91,8 @@ class Fingerprint:
 
     def _parts(self, value: Value) -> Hashable:
         match value:
+            case Either():
+                return self._all(value.result)
             case Partial():
                 return self._of(value.callee), self._arguments(value.arguments)
             case Instance() if value is value.of.abstract_instance:
