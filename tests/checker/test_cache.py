@@ -96,6 +96,7 @@ def test_prose_does_not_make_a_broken_file_matter(project, prose):
         "from langgraph.graph import StateGraph\n",
         "from app import graph\n",
         "from app import *\n",
+        '"""Unclosed.""\nfrom langgraph.graph import StateGraph\ndef f():\n    """This too.""\n',
         '"""Unclosed.\nfrom langgraph.graph import StateGraph\ndef f():\n    """Closed."""\n',
     ],
 )

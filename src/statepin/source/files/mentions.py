@@ -1,5 +1,6 @@
 """Tells whether a file that can't be parsed may bear on a graph, or only speaks of one in its prose."""
 
+import re
 from collections.abc import Collection
 
 from statepin.source.errors import SourceError
@@ -30,6 +31,12 @@ def _without_prose(text: str) -> str:
         if token.kind is Kind.UNCLOSED_STRING:
             # After a stray quote, code looks like a string.
             return text
-        if token.kind is not Kind.COMMENT and not token.text.lstrip("rRuU").startswith(('"""', "'''")):
+        if token.kind is not Kind.COMMENT and not _is_docstring(token.text):
             code.append(token.text)
     return " ".join(code)
+
+
+def _is_docstring(text: str) -> bool:
+    """Two stray quotes make a string of the code between them, which then has statements in it."""
+    has_statement = re.search(r"\n\s*(?:from|import|def|async|class)\s", text)
+    return text.lstrip("rRuU").startswith(('"""', "'''")) and not has_statement
