@@ -59,9 +59,7 @@ class Worklist:
                 for importer, name, role in self._uses(path, done[path]):
                     if tracked.setdefault(importer, {}).get(name, -1) < role:
                         tracked[importer][name] = role
-                        # An example in a docstring often seems to import a file's own names back.
-                        if not (importer in done and done[importer].offers(name, role)):
-                            waiting.add(importer)
+                        waiting.add(importer)
         for path, summary in done.items():
             self._index.consulted.files.update(opened for opened, _ in summary.digests)
             self._index.consulted.modules.update([module_word(path), *summary.sought])
