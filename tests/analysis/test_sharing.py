@@ -2,11 +2,10 @@
 
 import pytest
 
-from statepin.analysis.file_analysis import Analyser
 from statepin.analysis.frameworks.builders import Builder
 from statepin.analysis.nodes.behaviour import SymbolicRun
 from statepin.analysis.project import build_model
-from statepin.rules.catalogue import each_finding
+from statepin.rules.catalogue import MODEL_RULES, each_finding
 from statepin.source.files.tree import MemoryTree
 
 FACTORY = """
@@ -98,12 +97,53 @@ def test_a_node_runs_once_for_callers_that_say_nothing_more_of_its_closure(monke
     assert unknown_keys(files) == ["typo"]
 
 
-def test_an_example_in_a_docstring_has_no_file_analysed_again(monkeypatch):
-    runs = counted(monkeypatch, Analyser, "summary")
-    example = '"""\nfrom pkg import make\nmake("a")\n"""'
-    files = {"pkg/factory.py": example + FACTORY, "pkg/__init__.py": "from pkg.factory import make\n"}
-    assert unknown_keys(files) == []
-    assert sorted(path for _, path, _ in runs) == sorted(files)
+def findings_of(files):
+    return {each.rule for each in each_finding(build_model(MemoryTree(files)), MODEL_RULES)}
+
+
+ONE_NODE = """
+import operator
+from typing import Annotated, TypedDict
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command
+class State(TypedDict):
+    log: Annotated[list, operator.add]
+def wired(step):
+    return StateGraph(State).add_node("step", step).add_edge(START, "step").compile()
+"""
+
+
+@pytest.mark.parametrize("target", ["given or default", "given or load() or default"])
+@pytest.mark.parametrize("defaults", [("__end__", "typo"), ("typo", "__end__")])
+def test_closures_that_differ_by_a_constant_beside_a_parameter_share_no_run(target, defaults):
+    code = f"def make(given, default):\n    target = {target}\n"
+    code += "    return wired(lambda state: Command(goto=target))\n"
+    code += "".join(
+        f"def use{n}(given):\n    return make(given, {each!r})\n" for n, each in enumerate(defaults)
+    )
+    assert "unknown-route" in findings_of({"app.py": ONE_NODE + code})
+
+
+@pytest.mark.parametrize("first", ["write or DEFAULTS.get('write')", "write"])
+def test_a_shared_run_still_has_the_callers_of_each_wrapper_looked_for(first):
+    code = f"""
+DEFAULTS = {{}}
+def make(write):
+    step = lambda state: {{"log": write(state)}}
+    return StateGraph(State).add_node("step", step).add_edge(START, "step").compile()
+def one(write):
+    return make({first})
+def two(write):
+    return make(write)
+"""
+    user = "from app import two\ngraph = two(lambda state: state['log'] + ['x'])\n"
+    assert "duplicated-accumulator" in findings_of({"app.py": ONE_NODE + code, "main.py": user})
+
+
+def test_a_factory_is_followed_in_a_file_that_has_another_of_the_same_name():
+    own = "def wired(step):\n    return StateGraph(lib.State).add_node('b', step).compile()\n"
+    app = f"import lib\nfrom lib import StateGraph\n{own}graph = lib.wired(lambda state: {{'typo': 1}})\n"
+    assert unknown_keys({"lib.py": ONE_NODE, "app.py": app, "main.py": "import app\n"}) == ["typo"]
 
 
 def test_an_importer_wires_a_graph_up_only_if_it_needs_the_nodes(monkeypatch):

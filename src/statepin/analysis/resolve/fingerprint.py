@@ -18,6 +18,7 @@ from statepin.analysis.resolve.values import (
     Hinted,
     Instance,
     Lazy,
+    Located,
     Mapping,
     Module,
     Narrowed,
@@ -32,7 +33,7 @@ from statepin.analysis.resolve.values import (
 from statepin.source.syntax import ir
 
 _MOST_VALUES = 300
-_OPEN = "parameter"
+_OPEN = "open parameter"
 
 
 class Fingerprint:
@@ -41,9 +42,18 @@ class Fingerprint:
     def __init__(self, resolver: Resolver, values: Iterable[Value | None]) -> None:
         self.paths: set[str] = set()
         """The files that the values come from."""
+        self.parameters: list[Parameter] = []
+        """The unfilled ones among them. The key doesn't tell one from another."""
+        self.doubts: list[int] = []
+        """Where an unknown stands beside one of them, which may be anything already. The key omits it."""
         self._resolver = resolver
         self._seen: dict[Value, Hashable] = {}
         self.key = self._all(values)
+
+    @property
+    def details(self) -> Hashable:
+        """All that the key omits."""
+        return *[(each.function.site, each.name) for each in self.parameters], *self.doubts
 
     def _all(self, values: Iterable[Value | None]) -> Hashable:
         # Working one value out may add to the object that the rest come from.
@@ -54,27 +64,35 @@ class Fingerprint:
             if len(self._seen) > _MOST_VALUES:
                 return value
             self._seen[value] = "itself"
-            if isinstance(value, Lazy | Either) and is_plain(value):
+            if isinstance(value, Either) or (isinstance(value, Lazy) and is_plain(value)):
                 self._seen[value] = self._options(value)
             else:
                 self._seen[value] = self._described(value)
         return self._seen[value]
 
     def _options(self, value: Value) -> Hashable:
-        options = self._resolver.options(value)
-        found = {self._described(each) if each is value else self._of(each): each for each in options}
-        if _OPEN in found:
-            # Beside an unfilled parameter, a constant decides no branch and names no key.
-            found = {key: each for key, each in found.items() if not isinstance(each, Const)}
-        return next(iter(found)) if len(found) == 1 else frozenset(found)
+        """It is the same whether or not a choice's calls have been worked out yet."""
+        found: set[Hashable] = set()
+        for each in self._resolver.options(value) if is_plain(value) else value.result or ():
+            key = self._described(each) if each is value else self._of(each)
+            found |= key if isinstance(key, frozenset) else {key}
+        if found >= {_OPEN, Unknown}:
+            found.remove(Unknown)
+            self.doubts.append(len(self._seen))
+        return found.pop() if len(found) == 1 else frozenset(found)
 
     def _described(self, value: Value) -> Hashable:
         match value:
             case Const():
                 return repr(value.value)
             case Parameter():
-                return _OPEN
+                self.parameters.append(value)
+                return _OPEN if value.is_open else Parameter
             case Unknown():
+                return Unknown
+            case Element(of=inner) | Subscript(base=inner, key=Located(value=Const())) if (
+                self._of(inner) is Unknown
+            ):
                 return Unknown
             case External():
                 return External, value.name
@@ -91,8 +109,6 @@ class Fingerprint:
 
     def _parts(self, value: Value) -> Hashable:
         match value:
-            case Either():
-                return self._all(value.result)
             case Partial():
                 return self._of(value.callee), self._arguments(value.arguments)
             case Instance() if value is value.of.abstract_instance:
