@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from statepin.analysis.resolve import containers, objects
+from statepin.analysis.resolve import containers, mappings, objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
@@ -186,7 +186,7 @@ class StateValue(Native):
         if method in _COPYING or method in _DUMPING:
             return self._copy(method, call)
         if method == "update" and not self.by_attribute:
-            self._store_all(Mapping(containers.entries_of(call), call.site), call.context)
+            self._store_all(Mapping(mappings.entries_of(call), call.site), call.context)
             return Const(None)
         if key and method in ("get", "pop", "setdefault"):
             how = "read" if method == "pop" and other is None else "peek"
@@ -228,7 +228,7 @@ class StateValue(Native):
         return [site for depth, site in self.returns if depth == nearest] or [self.changes.site]
 
     def _store_all(self, changes: Mapping, context: Context) -> None:
-        for entry in containers.in_force(self.log.resolver, changes):
+        for entry in mappings.in_force(self.log.resolver, changes):
             self.store(entry, context)
 
     def _note_setting(self, key: Value | None, site: Span, context: Context, value: Value | None) -> None:
@@ -241,7 +241,7 @@ class StateValue(Native):
         """Whether the state is read through a mapping that merges it with a default for the key."""
         resolver = self.log.resolver
         merged = [each for each in alternatives(access.base) if isinstance(each, Mapping)]
-        others = [entry for each in merged for entry in containers.history(resolver, each)]
+        others = [entry for each in merged for entry in mappings.history(resolver, each)]
         key = resolver.key(access.key.value)
         return any(
             resolver.key(entry.key) == key if entry.key else not isinstance(entry.value, StateValue)
@@ -266,7 +266,7 @@ class StateValue(Native):
             self.escape(site)
             return None
         found: list[Value] = []
-        changes = containers.in_force(resolver, self.changes)
+        changes = mappings.in_force(resolver, self.changes)
         for name in map(str, names):
             entries = [each for each in changes if resolver.string(each.key) == name]
             # Which of several names is meant isn't known, and any may have been tested for.
@@ -296,7 +296,7 @@ class StateValue(Native):
         if method in _DUMPING:
             copy.changes.entries += [Entry(each.value, None, each.site, each.site) for each in excluded or ()]
         elif method in ("__replace__", "_replace"):
-            copy.changes.entries += containers.entries_of(call)
+            copy.changes.entries += mappings.entries_of(call)
         elif update := arguments.get(None, "update"):
             copy.changes.entries.append(
                 Entry(None, update.value, update.site, update.site, call.context.when)

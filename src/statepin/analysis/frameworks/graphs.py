@@ -8,7 +8,7 @@ from statepin.analysis.frameworks.builders import Builder, Compiled
 from statepin.analysis.nodes.contents import outline_of, removal_in
 from statepin.analysis.nodes.destinations import as_label
 from statepin.analysis.nodes.exact_types import exact_type
-from statepin.analysis.resolve import containers, guards
+from statepin.analysis.resolve import guards, mappings
 from statepin.analysis.resolve.reasons import brief, package_of, why_unknown
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -149,7 +149,7 @@ def invocation(adapter: Adapter, given: Located, call: Call) -> Invocation:
                 instances.append(schema)
             keys += _stray_keywords(schema, option.call) if option.call else ()
         elif isinstance(option, Mapping):
-            for entry in containers.in_force(resolver, option):
+            for entry in mappings.in_force(resolver, option):
                 if (key := resolver.string(entry.key)) is not None:
                     keys.append((key, entry.key_site.location))
                     if entry.value and (removal := removal_in(resolver, adapter.framework.chat, entry.value)):
@@ -185,8 +185,8 @@ def invocation(adapter: Adapter, given: Located, call: Call) -> Invocation:
 
 def _entries(resolver: Resolver, request: Value) -> list[tuple[str | None, Entry]]:
     if isinstance(request, Instance) and request.call:
-        request = Mapping(containers.entries_of(request.call), request.call.site)
-    entries = containers.in_force(resolver, request) if isinstance(request, Mapping) else []
+        request = Mapping(mappings.entries_of(request.call), request.call.site)
+    entries = mappings.in_force(resolver, request) if isinstance(request, Mapping) else []
     return [(resolver.string(entry.key), entry) for entry in entries]
 
 
@@ -218,10 +218,10 @@ def _stray_keywords(schema: Schema, made: Call) -> Iterator[tuple[str, Location]
 def _filled_keys(resolver: Resolver, request: Value) -> frozenset[str] | None:
     mapping = resolver.only(request)
     if isinstance(mapping, Instance) and mapping.call and not mapping.call.arguments.positional:
-        mapping = Mapping(containers.entries_of(mapping.call), mapping.call.site)
+        mapping = Mapping(mappings.entries_of(mapping.call), mapping.call.site)
     if not isinstance(mapping, Mapping):
         return None
-    entries = containers.in_force(resolver, mapping)
+    entries = mappings.in_force(resolver, mapping)
     keys = [resolver.key(entry.key) for entry in entries if not _is_empty_display(entry.value)]
     return None if None in keys else frozenset(filter(None, keys))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from statepin.analysis.dataflow.provenance import inputs_of
 from statepin.analysis.dataflow.symbolic import FieldValue, slice_bounds
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
     Attribute,
@@ -149,7 +149,7 @@ def _kept_whole(resolver: Resolver, chat: ChatLibrary, value: Value) -> Iterator
         case Collection():
             yield from (item.value for item in containers.flattened(resolver, value))
         case Mapping():
-            yield from (entry.value for entry in containers.in_force(resolver, value) if entry.value)
+            yield from (entry.value for entry in mappings.in_force(resolver, value) if entry.value)
         case FieldValue():
             yield from (item.value for item in value.added)
         case Instance(call=Call() as made):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from statepin.analysis.nodes.callees import dotted_name
 from statepin.analysis.nodes.value_types import plain_type_of
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.values import Call, Collection, Const, Instance, Located, Mapping, Value
 from statepin.analysis.schemas.classes import SchemaReader
 from statepin.model.behaviour import Held
@@ -63,7 +63,7 @@ def subclass_instances(
             parts = (
                 containers.flattened(resolver, option)
                 if isinstance(option, Collection)
-                else containers.in_force(resolver, option)
+                else mappings.in_force(resolver, option)
             )
             for part in parts:
                 if part.value:

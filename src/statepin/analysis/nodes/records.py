@@ -1,7 +1,7 @@
 """Works out where the ids come from, in the records that a node writes."""
 
 from statepin.analysis.dataflow.provenance import inputs_of, members, source_keys
-from statepin.analysis.resolve import containers, objects
+from statepin.analysis.resolve import mappings, objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
     Call,
@@ -62,7 +62,7 @@ def _is_drawn(resolver: Resolver, call: Call) -> bool:
 def _ids(resolver: Resolver, record: Value, names: frozenset[str]) -> list[Value] | None:
     """Empty if the record has no id, and None if that can't be told."""
     if isinstance(record, Mapping):
-        entries = containers.in_force(resolver, record)
+        entries = mappings.in_force(resolver, record)
         keys = [resolver.string(entry.key) for entry in entries]
         name = id_name(names, keys)
         found = [entry.value for entry, key in zip(entries, keys, strict=True) if entry.value and key == name]

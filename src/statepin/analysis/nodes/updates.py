@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statepin.analysis.dataflow.provenance import KeyTracer
 from statepin.analysis.dataflow.symbolic import StateValue
 from statepin.analysis.nodes.contents import contents_of
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
     Call,
@@ -44,15 +44,15 @@ def read_update(resolver: Resolver, value: Value) -> Update:
     """Reads a mapping, a state or a list of pairs as an update."""
     update = Update()
     for option in resolver.options(value):
-        mappings = list(_as_mappings(resolver, option))
-        for mapping in mappings:
+        found = list(_as_mappings(resolver, option))
+        for mapping in found:
             _take(resolver, mapping, update)
             if isinstance(option, Instance) or mapping.of:
                 update.arguments.update(
                     each.site for each in mapping.entries if mapping.site.contains(each.site)
                 )
             update.site = mapping.site if option is value else None
-        if not mappings and not (isinstance(option, Const) and option.value is None):
+        if not found and not (isinstance(option, Const) and option.value is None):
             update.unknown.append(option)
     return update
 
@@ -63,7 +63,7 @@ def _as_mappings(resolver: Resolver, value: Value) -> Iterator[Mapping]:
     elif isinstance(value, StateValue):
         yield from (Mapping([Entry(None, value, site, site)], site) for site in value.places())
     elif isinstance(value, Instance) and value.call and not value.call.arguments.positional:
-        yield Mapping(containers.entries_of(value.call), value.call.site)
+        yield Mapping(mappings.entries_of(value.call), value.call.site)
     elif isinstance(value, Collection):
         pairs = [
             containers.listed(resolver, item.value) or [] for item in containers.flattened(resolver, value)
@@ -76,15 +76,15 @@ def _as_mappings(resolver: Resolver, value: Value) -> Iterator[Mapping]:
 
 def _take(resolver: Resolver, mapping: Mapping, update: Update) -> None:
     entries: list[Entry] = []
-    for entry in containers.history(resolver, mapping):
+    for entry in mappings.history(resolver, mapping):
         entries.append(entry)
         if entry.key is None and isinstance(entry.value, StateValue):
-            entries += containers.history(resolver, entry.value.changes)
+            entries += mappings.history(resolver, entry.value.changes)
     for position, entry in enumerate(entries, 1):
         if entry.key is None and isinstance(entry.value, StateValue):
             later = {str(key) for each in entries[position:] for key in resolver.constants(each.key) or ()}
             update.states.append(StateReturn(entry.site.location, frozenset(later)))
-    for entry in containers.in_force(resolver, Mapping(entries, mapping.site)):
+    for entry in mappings.in_force(resolver, Mapping(entries, mapping.site)):
         keys = resolver.constants(entry.key)
         if entry.value and keys:
             update.entries += [(key, entry.value, entry) for key in keys if isinstance(key, str)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from statepin.analysis.dataflow.symbolic import FieldValue
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.functions import evaluator_for
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -65,7 +65,7 @@ def _type_of_one(schemas: SchemaReader, graph: Graph, value: Value, depth: int) 
         case Mapping(of=cls) if cls:
             return schemas.class_type(cls)
         case Mapping():
-            entries = containers.in_force(resolver, value)
+            entries = mappings.in_force(resolver, value)
             values = type_of_all(each.value if each.key else None for each in entries)
             return _generic("dict", type_of_all(each.key for each in entries), values)
         case Collection():

@@ -12,6 +12,7 @@ from statepin.analysis.resolve import (
     functions,
     hints,
     library,
+    mappings,
     models,
     objects,
 )
@@ -187,7 +188,7 @@ def results(resolver: Resolver, call: Call) -> Iterator[Value]:
         if isinstance(base, Native):
             found = base.invoke(callee.name, call)
         elif isinstance(base, Mapping):
-            found = containers.mapping_method(resolver, base, callee.name, call)
+            found = mappings.mapping_method(resolver, base, callee.name, call)
         elif isinstance(base, Collection):
             found = containers.collection_method(resolver, base, callee.name, call)
         else:
@@ -238,7 +239,7 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
             for option in resolver.options(callee.callee):
                 yield from _apply(resolver, option, combined, call)
         case Class() if objects.is_typed_dict(resolver, callee):
-            yield Mapping(containers.entries_of(call), call.site, callee)
+            yield Mapping(mappings.entries_of(call), call.site, callee)
         case Class() if made := models.made_by_factory(resolver, callee, "__call__", call):
             yield made
         case Class():
@@ -259,7 +260,7 @@ def _apply(resolver: Resolver, callee: Value, arguments: Arguments, call: Call) 
         case Call() if marked := resolver.frameworks.decorate(callee, arguments):
             yield marked
         case Call() if resolver.called_name(callee).endswith(".TypedDict"):
-            yield Mapping(containers.entries_of(call), call.site)
+            yield Mapping(mappings.entries_of(call), call.site)
         case Call() if decorated := library.decorated_by(resolver, callee, arguments):
             yield decorated
         case Attribute() if callee is not call.callee and followed_natives(callee.base, 0):

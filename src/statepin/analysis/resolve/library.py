@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
-from statepin.analysis.resolve import assignment, containers, models
+from statepin.analysis.resolve import assignment, containers, mappings, models
 from statepin.analysis.resolve.scope import Scope
 from statepin.analysis.resolve.values import (
     Arguments,
@@ -76,7 +76,7 @@ def _harmless(resolver: Resolver, call: Call) -> Value:
 
 
 def _dict(resolver: Resolver, call: Call) -> Value:
-    return Mapping(containers.entries_of(call), call.site)
+    return Mapping(mappings.entries_of(call), call.site)
 
 
 def _collector(kind: str, *, reordered: bool = False) -> Callable[[Resolver, Call], Value]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeGuard
 
-from statepin.analysis.resolve import assignment, containers, narrowing, operators, registries
+from statepin.analysis.resolve import assignment, mappings, narrowing, operators, registries
 from statepin.analysis.resolve.expressions import Evaluator
 from statepin.analysis.resolve.scope import Context, Scope, new_tuple
 from statepin.analysis.resolve.values import (
@@ -275,7 +275,7 @@ class Frame(Evaluator):
                         others = (
                             [held for other, held in names.items() if other != name] if is_mapping else ()
                         )
-                        joined[name] = narrowing.widened(containers.joined(joined[name], value, others))
+                        joined[name] = narrowing.widened(mappings.joined(joined[name], value, others))
             self._restore(joined)
         # If only one arm goes on, the rest of the block belongs to it.
         self.context = outcomes[0][1] if len(outcomes) == 1 else outer

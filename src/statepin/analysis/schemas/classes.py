@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from statepin.analysis.resolve import containers, objects
+from statepin.analysis.resolve import mappings, objects
 from statepin.analysis.resolve.annotations import typing_name
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import (
@@ -235,7 +235,7 @@ class SchemaReader:
         name = resolver.string(call.arguments.value(0)) or "TypedDict"
         total = resolver.constants(call.arguments.value(None, "total")) != [False]
         kind, fields = SchemaKind.TYPED_DICT, []
-        for entry in (entries := containers.in_force(resolver, keys)):
+        for entry in (entries := mappings.in_force(resolver, keys)):
             if entry.value and (key := resolver.string(entry.key)) is not None:
                 declared = Declaration(entry.key_site, Located(entry.value, entry.site), None)
                 fields.append(self._field(key, declared, name, kind, total=total, by_name=False))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.annotations import type_arguments
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
@@ -127,7 +127,7 @@ def _is_empty(resolver: Resolver, value: Value) -> bool | None:
     if isinstance(found, Collection):
         return not containers.flattened(resolver, found)
     if isinstance(found, Mapping):
-        return not containers.in_force(resolver, found)
+        return not mappings.in_force(resolver, found)
     if isinstance(found, Call) and resolver.called_name(found) == "builtins.float":
         return False if "inf" in (resolver.string(found.arguments.value(0)) or "").lower() else None
     if isinstance(found, Operation) and found.operator == "negative":

@@ -1,7 +1,7 @@
 """Reads a pydantic model's configuration and validators."""
 
 from statepin.analysis.dataflow.provenance import inputs_of
-from statepin.analysis.resolve import containers, functions, objects
+from statepin.analysis.resolve import functions, mappings, objects
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
@@ -35,7 +35,7 @@ def setting(resolver: Resolver, classes: list[Class], name: str) -> Value | None
         elif isinstance(config, Class):
             found = found or objects.class_attribute(resolver, config, name)
         elif isinstance(config, Mapping):
-            entries = containers.in_force(resolver, config)
+            entries = mappings.in_force(resolver, config)
             found = found or next((each.value for each in entries if resolver.string(each.key) == name), None)
         if found:
             return found

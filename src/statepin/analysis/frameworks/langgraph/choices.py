@@ -11,7 +11,7 @@ from statepin.analysis.frameworks.langgraph.steps import is_call_of
 from statepin.analysis.nodes.destinations import as_label
 from statepin.analysis.nodes.records import is_steady
 from statepin.analysis.nodes.updates import read_update
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call, Collection, Const, Instance, Mapping, Value
 from statepin.model.graph import Edge, EdgeKind
@@ -34,7 +34,7 @@ def path_map(resolver: Resolver, value: Value | None) -> PathMap:
     if isinstance(found, Collection):
         pairs = [(item.value, item.value) for item in containers.flattened(resolver, found)]
     elif isinstance(found, Mapping):
-        pairs = [(entry.key or found, entry.value or found) for entry in containers.in_force(resolver, found)]
+        pairs = [(entry.key or found, entry.value or found) for entry in mappings.in_force(resolver, found)]
     else:
         return PathMap({}, value is None or isinstance(found, Const))
     paths: dict[Label, str] = {}

@@ -8,7 +8,7 @@ from statepin.analysis.frameworks.langgraph import EDITING, LOOKING, RUNNING
 from statepin.analysis.frameworks.langgraph.description import FRAMEWORK
 from statepin.analysis.frameworks.langgraph.steps import is_call_of
 from statepin.analysis.nodes.origins import environment_variable
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import mappings
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.values import Call, Const, Entry, Located, Mapping, Value
 from statepin.model.uses import Checkpointer, GraphCall, Setting
@@ -73,11 +73,11 @@ def _entries(resolver: Resolver, config: Value, depth: int = 1) -> list[tuple[st
     if isinstance(config, Const):
         return []
     if isinstance(config, Call) and resolver.called_name(config).endswith(".RunnableConfig"):
-        config = Mapping(containers.entries_of(config), config.site)
+        config = Mapping(mappings.entries_of(config), config.site)
     if not isinstance(config, Mapping):
         return None
     found: list[tuple[str | None, Entry]] = []
-    for entry in containers.in_force(resolver, config):
+    for entry in mappings.in_force(resolver, config):
         key = resolver.string(entry.key)
         if key in _SAVED_SECTIONS and entry.value and depth:
             for section in resolver.options(entry.value):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from statepin.analysis.dataflow.symbolic import AccessLog, StateValue
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.resolver import Resolver
 from statepin.analysis.resolve.scope import Context
 from statepin.analysis.resolve.values import (
@@ -66,9 +66,7 @@ def _mentions(resolver: Resolver, function: Located, call: Call) -> frozenset[st
     for result in waiting:
         if not resolver.spend() or not isinstance(result, StateValue | Mapping):
             return None
-        for entry in containers.history(
-            resolver, result.changes if isinstance(result, StateValue) else result
-        ):
+        for entry in mappings.history(resolver, result.changes if isinstance(result, StateValue) else result):
             if entry.key is None and isinstance(entry.value, StateValue):
                 waiting += [entry.value] if entry.value not in waiting else []
             else:

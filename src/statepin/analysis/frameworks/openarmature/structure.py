@@ -10,7 +10,7 @@ from statepin.analysis.frameworks.graphs import compiled_graphs, node_names
 from statepin.analysis.frameworks.node_cache import NodeResult
 from statepin.analysis.nodes.behaviour import NodeCall, SymbolicRun, combined
 from statepin.analysis.nodes.destinations import labels_in
-from statepin.analysis.resolve import containers
+from statepin.analysis.resolve import containers, mappings
 from statepin.analysis.resolve.reasons import brief, why_unknown
 from statepin.analysis.resolve.values import (
     Call,
@@ -153,7 +153,7 @@ class GraphBuilderReader:
             given = [(item.value, item.value) for item in containers.flattened(self._resolver, found)]
             pairs = [(self._resolver.string(key), self._resolver.string(other)) for key, other in given]
         elif isinstance(found, Mapping):
-            entries = containers.in_force(self._resolver, found)
+            entries = mappings.in_force(self._resolver, found)
             pairs = [(self._resolver.string(each.key), self._resolver.string(each.value)) for each in entries]
         else:
             return None
@@ -206,7 +206,7 @@ class GraphBuilderReader:
     def _branches_node(self, node: Node, call: Call) -> Node:
         resolver = self._resolver
         branches = resolver.only(call.arguments.value(None, "branches"))
-        entries = containers.in_force(resolver, branches) if isinstance(branches, Mapping) else []
+        entries = mappings.in_force(resolver, branches) if isinstance(branches, Mapping) else []
         subgraphs: list[Subgraph] = []
         parts = [] if entries else [OPAQUE]
         for entry in entries:
