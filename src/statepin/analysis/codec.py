@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 from enum import Enum
 from functools import cache, partial
-from hashlib import sha256
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
 
 import msgpack
+from xxhash import xxh3_128_digest
 
 _PACKAGE = "statepin."
 _VALUE_MODULES = ("model.", "analysis.summary")
@@ -57,7 +57,7 @@ class Codec:
             if id(each) not in self._written:
                 own: dict[bytes, bytes] = {}
                 data = self._pack(_plain(each), own)
-                digest = sha256(data).digest()[:12]
+                digest = xxh3_128_digest(data)
                 self._written[id(each)] = each, digest, own | {digest: data}
             _, digest, own = self._written[id(each)]
             parts.update(own)

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import json
 import re
-from hashlib import sha256
+
+from xxhash import xxh3_128_hexdigest
 
 from statepin.source.files.cache import Cache
 from statepin.source.files.tree import SOURCE_SUFFIXES
@@ -34,7 +35,7 @@ _SEPARATORS = bytes.maketrans(b"(),\\\t\r\n", b"       ")
 
 def digest_of(data: bytes) -> str:
     """Returns a short hash of some bytes."""
-    return sha256(data).hexdigest()[:24]
+    return xxh3_128_hexdigest(data)
 
 
 def digest_of_values(*values: object) -> str:
@@ -177,17 +178,24 @@ def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: l
         return earlier[_DIGEST:]
     # Python can't run UTF-16, but a graph in such a file must be seen, so that the file is reported.
     data = data.replace(b"\0", b"")
+    data = _sources_of_cells(data) if path.endswith(".ipynb") else data
     held = " ".join(keyword for keyword in keywords if keyword.encode() in data)
     marked = "marked" if path.endswith(SOURCE_SUFFIXES) and re.search(_SUPPRESSION, data) else ""
-    if path.endswith(".ipynb"):
-        data = re.sub(rb'\\n(?:",\s*")?', b"\n", data.replace(b"\r", b""))
-        data = data.replace(b'",\n', b"\n").replace(b'"\n', b"\n")
     imports = "\n".join(dict.fromkeys(_imports(data)))
     targets = {
         each.translate(None, b"() \t").decode(): None for each in re.findall(_FILLED_AT_TOP_LEVEL, data)
     }
     filled = [each.rpartition(".")[2] for each in targets if "." in each or each in imports.split()]
     return [digest, held, imports, marked, " ".join(filled)]
+
+
+def _sources_of_cells(notebook: bytes) -> bytes:
+    """Most of a notebook is outputs. One that isn't valid is searched whole, so that it is reported."""
+    try:
+        sources = ["".join(cell.get("source", "")) for cell in json.loads(notebook)["cells"]]
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return notebook.replace(b"\\n", b"\n")
+    return "\n".join(["", *sources]).encode(errors="replace")
 
 
 def _imports(data: bytes) -> Iterator[str]:
