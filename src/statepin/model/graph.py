@@ -12,7 +12,7 @@ from statepin.model.calls import CallSite
 from statepin.model.framework import Framework
 from statepin.model.location import Branches, Location
 from statepin.model.routing import Label
-from statepin.model.saving import Serializer as Serializer
+from statepin.model.saving import Serializer
 from statepin.model.schema import Field, Schema, SchemaKind
 from statepin.model.traversal import grouped
 from statepin.model.types import Type

@@ -143,6 +143,7 @@ def _range(resolver: Resolver, call: Call) -> Value | None:
 
 
 def mapped(resolver: Resolver, call: Call) -> Value | None:
+    """Returns what `map(function, items)` gives, as one result that stands for all."""
     if len(call.arguments.positional) != 2:
         return None
     function, iterable = call.arguments.positional

@@ -6,9 +6,9 @@ from enum import StrEnum
 
 from statepin.evolution.diff.builtins import has_empty_value
 from statepin.evolution.diff.loading import schema_with
-from statepin.evolution.diff.route import Route
 from statepin.model.graph import START, Graph, Node, Step
 from statepin.model.location import Location
+from statepin.model.route import Route
 from statepin.model.schema import Field, Schema, SchemaKind
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 
-from statepin.evolution.diff.route import writes
 from statepin.model.finding import Cause, Edit, Finding, Fix, Related, Severity
 from statepin.model.graph import END, Graph, Node, Router, Step
 from statepin.model.project import Model
+from statepin.model.route import writes
 from statepin.model.routing import Destination, Label, Via
 from statepin.model.traversal import grouped
 from statepin.rules.notes import named, note_at

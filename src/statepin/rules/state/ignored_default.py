@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from statepin.evolution.diff.route import Route
 from statepin.model.finding import Finding, Severity
 from statepin.model.graph import START, EdgeKind, Graph, Node, Step, Subgraph
 from statepin.model.project import Model
+from statepin.model.route import Route
 from statepin.model.schema import Default, Field, Schema, SchemaKind
 from statepin.model.types import TypeKind
 from statepin.rules.notes import readers

@@ -4,9 +4,9 @@ from collections.abc import Set
 from difflib import get_close_matches
 from functools import cached_property
 
-from statepin.evolution.diff.route import writes
 from statepin.model.finding import Related
 from statepin.model.graph import START, EdgeKind, Graph, Node, NodeKind, Router, Step, Subgraph
+from statepin.model.route import writes
 from statepin.model.schema import SchemaKind
 from statepin.model.topology import before, onward, sends_into
 from statepin.model.traversal import reach

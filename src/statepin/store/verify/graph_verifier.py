@@ -7,10 +7,10 @@ from itertools import dropwhile
 
 from statepin.checker.workspace import Workspace
 from statepin.evolution.diff.nodes import refuses_inner_state
-from statepin.evolution.diff.route import Route
 from statepin.evolution.lock.capture import sole_serializer
 from statepin.model.graph import START, Graph, Node
 from statepin.model.resume import LostNode
+from statepin.model.route import Route
 from statepin.model.saving import Serializer, Shape
 from statepin.store.records import FanOut, Status, StoredFrame, Thread
 from statepin.store.verify.classes import ClassFinder

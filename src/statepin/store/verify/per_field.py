@@ -5,9 +5,9 @@ from functools import cache
 
 from statepin.evolution.diff.loading import state_loading
 from statepin.evolution.diff.needs import NeedKind, is_needed_to_build, needs_of, starts_filled
-from statepin.evolution.diff.route import FieldUse, Route
 from statepin.model.graph import START, Graph, Node, Step
 from statepin.model.location import Location
+from statepin.model.route import FieldUse, Route
 from statepin.model.schema import Field, Storage
 from statepin.model.types import ANY
 from statepin.store.records import OPAQUE, StoredFrame, StoredObject, Task

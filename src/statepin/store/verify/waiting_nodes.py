@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from statepin.evolution.diff.nodes import has_lost_join
-from statepin.evolution.diff.route import Route
 from statepin.model.graph import Graph
 from statepin.model.location import Location
 from statepin.model.resume import LostNode
+from statepin.model.route import Route
 from statepin.store.records import Signal, StoredFrame
 from statepin.store.verify.verdict import FIELD_REMOVED, NODE_CHANGED, Cause, Impact
 
