@@ -124,15 +124,12 @@ def remember(state):
 """
 
 
-def copying_graph(last):
+def test_a_node_that_keeps_copying_one_mapping_is_followed_to_its_end():
+    last = "    return {'typo': remember(state)['key0']}"
     steps = "".join(f"    if state['text'] == '{n}': remember(state)['key{n}'] = {n}\n" for n in range(30))
     head = PROGRAM.partition("def rework")[0] + "    notes: dict\n"
     program = f"{head}{COPYING}def step(state):\n{steps}{last}\nStateGraph(Log).add_node(step)\n"
-    return build_model(MemoryTree({"app.py": program}))
-
-
-def test_a_node_that_keeps_copying_one_mapping_is_followed_to_its_end():
-    model = copying_graph("    return {'typo': remember(state)['key0']}")
+    model = build_model(MemoryTree({"app.py": program}))
     assert model.unresolved == ()
     assert any("typo" in finding.message for finding in each_finding(model, {"unknown-key"}))
 

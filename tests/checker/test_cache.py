@@ -105,9 +105,12 @@ def test_a_broken_file_that_may_use_a_graph_is_reported(project, code):
     assert "script.py" in project.run("check").err
 
 
-@pytest.mark.parametrize(("kind", "status"), [("markdown", 0), ("code", 2)])
-def test_a_notebook_s_broken_cell_matters_only_if_its_code_names_a_framework(project, kind, status):
-    cells = [{"cell_type": kind, "source": "A StateGraph"}, {"cell_type": "code", "source": "def ("}]
+@pytest.mark.parametrize(
+    ("kind", "source", "status"),
+    [("markdown", "A StateGraph", 0), ("code", "# A StateGraph", 0), ("code", "A StateGraph", 2)],
+)
+def test_a_notebook_s_broken_cell_matters_only_if_its_code_names_a_framework(project, kind, source, status):
+    cells = [{"cell_type": kind, "source": source}, {"cell_type": "code", "source": "def ("}]
     project.write({"app.py": EXPORTS_A_GRAPH, "notes.ipynb": json.dumps({"nbformat": 4, "cells": cells})})
     assert project.run("check").status == status
 

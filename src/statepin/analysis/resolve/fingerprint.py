@@ -1,6 +1,7 @@
 """Describes a value and all that it closes over, so that work on one value can serve for an equal one."""
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 
 from statepin.analysis.resolve.resolver import Resolver, is_plain
 from statepin.analysis.resolve.scope import Scope
@@ -50,7 +51,7 @@ class Fingerprint:
         self._seen: dict[Value, Hashable] = {}
         self.key = self._all(values)
 
-    @property
+    @cached_property
     def details(self) -> Hashable:
         """All that the key omits."""
         return *[(each.function.site, each.name) for each in self.parameters], *self.doubts

@@ -56,7 +56,8 @@ class _Unpacker:
         self._open: set[Mapping] = set()
 
     def unpack(self, mapping: Mapping, way: Branches) -> None:
-        self._repeats += mapping in self._seen
+        if mapping in self._seen:
+            self._repeats += 1
         self._resolver.options(mapping)
         self._seen.add(mapping)
         self._open.add(mapping)
@@ -76,7 +77,8 @@ class _Unpacker:
         if self._keys is not None and len(options) > 1 and self._repeats > _MOST_REPEATS:
             # Copies of copies lead to one mapping in ever more ways, too many for each look-up to follow.
             arms = [(arm, option) for arm, option in arms if option not in self._seen]
-            self.found += [(entry, outer)] if len(arms) < len(options) else []
+            if len(arms) < len(options):
+                self.found.append((entry, outer))
         for arm, option in arms:
             way = outer | {(choice, arm)} if len(options) > 1 else outer
             if isinstance(option, Mapping) and option not in self._open:

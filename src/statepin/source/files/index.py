@@ -191,11 +191,13 @@ def _describe(tree: SourceTree, path: str, keywords: Collection[str], earlier: l
 
 def _sources_of_cells(notebook: bytes) -> bytes:
     """Most of a notebook is outputs. One that isn't valid is searched whole, so that it is reported."""
+    from statepin.source.errors import SourceError
+    from statepin.source.files.notebook import cell_sources
+
     try:
-        sources = ["".join(cell.get("source", "")) for cell in json.loads(notebook)["cells"]]
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return "".join(f"\n{source}" for _, source in cell_sources(notebook.decode("utf-8-sig"))).encode()
+    except (SourceError, UnicodeError):
         return notebook.replace(b"\\n", b"\n")
-    return "\n".join(["", *sources]).encode(errors="replace")
 
 
 def _imports(data: bytes) -> Iterator[str]:

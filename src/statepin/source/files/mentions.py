@@ -38,5 +38,5 @@ def _without_prose(text: str) -> str:
 
 def _is_docstring(text: str) -> bool:
     """Two stray quotes make a string of the code between them, which then has statements in it."""
-    has_statement = re.search(r"\n\s*(?:from|import|def|async|class)\s", text)
-    return text.lstrip("rRuU").startswith(('"""', "'''")) and not has_statement
+    is_long_string = text.lstrip("rRuU").startswith(('"""', "'''"))
+    return is_long_string and not re.search(r"\n\s*(?:from|import|def|async|class)\s", text)

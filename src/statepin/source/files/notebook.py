@@ -22,8 +22,7 @@ class Cell(NamedTuple):
 
 def read_notebook(document: str) -> tuple[str, tuple[Cell, ...]]:
     """Returns the Python text of a notebook's JSON and its code cells, or raises SourceError."""
-    # Editors make a new notebook as an empty file.
-    sources = list(_code_cells(_load(document))) if document.strip() else []
+    sources = cell_sources(document)
     if sum(len(source) for _, source in sources) > MAX_FILE_BYTES:
         raise SourceError(f"its code is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
     cells: list[Cell] = []
@@ -33,6 +32,12 @@ def read_notebook(document: str) -> tuple[str, tuple[Cell, ...]]:
         cells.append(Cell(number, len(joined) + 2, tuple(source.split("\n"))))
         joined += [opening, *code.split("\n")]
     return "\n".join([*joined, ""]), tuple(cells)
+
+
+def cell_sources(document: str) -> list[tuple[int, str]]:
+    """Returns the number and the source of each code cell, or raises SourceError."""
+    # Editors make a new notebook as an empty file.
+    return list(_code_cells(_load(document))) if document.strip() else []
 
 
 def _plain_text(text: str) -> str:

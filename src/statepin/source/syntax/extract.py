@@ -58,7 +58,7 @@ def _skeleton(text: str, omissions: Iterable[Omission]) -> tuple[str, dict[str, 
     placeholders: dict[str, Omission] = {}
     pieces, at = [], 0
     for omission in omissions:
-        name = f"_statepin_gap_{omission.start}"
+        name = f"_statepin_omitted_{omission.start}"
         placeholders[name] = omission
         pieces += [text[at : omission.start], name]
         at = omission.end
